@@ -1,0 +1,189 @@
+"""A linear model, and the file that holds one."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from cvxssl.errors import InputError
+from cvxssl.inputs import as_floats, as_matrix, column_names, label_array
+from cvxssl.model.surrogates import default_surrogate, get_surrogate
+from cvxssl.storage import PathLike, atomic_text
+
+_FORMAT, _VERSION = "cvxssl-model", 1
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """How a model's features come from a table: feature = (column − center) / scale.
+
+    ``source`` holds what a file reader must know to read another file the same way, as JSON values.
+    """
+
+    names: tuple[str, ...] | None = None
+    center: np.ndarray | None = None
+    scale: np.ndarray | None = None
+    source: dict[str, Any] = field(default_factory=dict)
+
+    def transform(self, X: Any) -> Any:
+        """The features of these rows."""
+        if self.center is not None:
+            X = (X.toarray() if sparse.issparse(X) else X) - self.center
+        if self.scale is None:
+            return X
+        if sparse.issparse(X):
+            return sparse.csr_array((X.data / self.scale[X.indices], X.indices, X.indptr), shape=X.shape)
+        return X / self.scale
+
+    def name(self, column: int) -> str:
+        return repr(self.names[column]) if self.names else str(column)
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class LinearModel:
+    """scores = X @ coef.T + intercept.
+
+    Parameters
+    ----------
+    coef : array of the shape (d,) for one score, else (n_scores, d)
+    intercept : float, or array of the shape (n_scores,)
+    thresholds : array of the shape (n_classes − 1,), for ordered levels
+    classes : the labels that ``predict`` returns. Default: −1 and 1 for two classes, else 0, 1, 2, ...
+    surrogate : the name of the surrogate whose rule ``predict`` follows. Default: the one that the shapes suggest.
+    """
+
+    coef: np.ndarray
+    intercept: Any
+    thresholds: np.ndarray | None
+    classes: np.ndarray
+    surrogate: str
+    _columns: Columns = field(repr=False)
+
+    def __init__(
+        self,
+        coef: Any,
+        intercept: Any = 0.0,
+        *,
+        thresholds: Any = None,
+        classes: Any = None,
+        surrogate: str | None = None,
+        _columns: Columns | None = None,
+    ) -> None:
+        coef, intercept = as_floats(coef, "coef"), as_floats(intercept, "intercept")
+        if coef.ndim not in (1, 2) or not coef.size:
+            raise InputError(f"coef must have the shape (features,) or (scores, features), not {coef.shape}.")
+        n_scores = len(np.atleast_2d(coef))
+        if intercept.shape not in ((), (n_scores,)):
+            raise InputError(f"intercept has the shape {intercept.shape}, but coef gives {n_scores} score(s).")
+        if thresholds is not None:
+            thresholds = as_floats(thresholds, "thresholds")
+            if thresholds.ndim != 1 or not thresholds.size or (np.diff(thresholds) < 0).any():
+                raise InputError("thresholds must be a list of numbers that never falls.")
+        if classes is None:
+            n_classes = max(n_scores, 2) if thresholds is None else len(thresholds) + 1
+            classes = [-1, 1] if n_classes == 2 else range(n_classes)
+        classes = label_array(classes)
+        rule = get_surrogate(surrogate or default_surrogate(n_scores, thresholds is not None))
+        rule.check_shape(len(classes), n_scores, 0 if thresholds is None else len(thresholds))
+        parts = {
+            "coef": coef.ravel() if n_scores == 1 else coef,
+            "intercept": intercept.item() if n_scores == 1 else np.broadcast_to(intercept, (n_scores,)).copy(),
+            "thresholds": thresholds,
+            "classes": classes,
+            "surrogate": rule.name,
+            "_columns": _columns or Columns(),
+        }
+        for name, value in parts.items():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False  # a bound is proved for these very floats
+            object.__setattr__(self, name, value)
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """The scores of these rows: (n,) for one score, else (n, n_scores).
+
+        A model that was fitted on the command line applies its stored standardisation first.
+        A data frame's columns are matched by name, where the model has names.
+        """
+        names, given = self._columns.names, column_names(X)
+        if names and given and names != given:
+            if missing := [name for name in names if name not in given]:
+                raise InputError(f"X lacks the model's column(s) {', '.join(map(repr, missing))}.")
+            X = X[list(names)]
+        X = as_matrix(X, "X", copy=False)
+        if X.shape[1] != self.coef.shape[-1]:
+            raise InputError(f"X has {X.shape[1]} features, but the model has {self.coef.shape[-1]}.")
+        return self._scores(self._columns.transform(X))
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The label of each row. A tie goes to the earlier class."""
+        return self.classes[self._positions(self.decision_function(X))]
+
+    def _scores(self, features: Any) -> np.ndarray:
+        return features @ self.coef.T + self.intercept
+
+    def _positions(self, scores: np.ndarray) -> np.ndarray:
+        return get_surrogate(self.surrogate).predict(scores, self.thresholds, len(self.classes))
+
+    def save(self, path: PathLike) -> None:
+        """Write the model as JSON, with every float exact."""
+        columns = self._columns
+        if not all(isinstance(label, str | int | float) for label in self.classes.tolist()):
+            raise InputError("A model file holds only classes that are text, numbers or booleans.")
+        document = {
+            "format": _FORMAT,
+            "version": _VERSION,
+            "surrogate": self.surrogate,
+            "classes": self.classes,
+            "coef": self.coef,
+            "intercept": self.intercept,
+            "thresholds": self.thresholds,
+            "columns": columns.names,
+            "center": columns.center,
+            "scale": columns.scale,
+            "source": columns.source,
+        }
+        with atomic_text(path) as stream:
+            json.dump(document, stream, indent=1, ensure_ascii=False, default=np.ndarray.tolist)
+            stream.write("\n")
+
+
+def load_model(path: PathLike) -> LinearModel:
+    """Read a model that :meth:`LinearModel.save` wrote."""
+    try:
+        document = json.loads(Path(path).read_bytes())
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not a model file: it is not valid JSON ({error}).") from error
+    if not isinstance(document, dict) or document.get("format") != _FORMAT:
+        raise InputError(f"{path} is not a model file: its format is not {_FORMAT!r}.")
+    if document.get("version") != _VERSION:
+        raise InputError(f"{path} has format version {document.get('version')!r}, which needs a newer cvxssl.")
+    try:
+        return _from_document(document)
+    except KeyError as error:
+        raise InputError(f"{path} is a damaged model file: it lacks {error}.") from error
+    except (TypeError, ValueError, IndexError) as error:
+        raise InputError(f"{path} is a damaged model file: {error}") from error
+
+
+def _from_document(document: dict[str, Any]) -> LinearModel:
+    coef, names = as_floats(document["coef"], "coef"), document["columns"]
+    center, scale = (None if document[key] is None else as_floats(document[key], key) for key in ("center", "scale"))
+    if any(part is not None and np.shape(part) != coef.shape[-1:] for part in (names, center, scale)):
+        raise ValueError("columns, center and scale must have one entry for each feature.")
+    if scale is not None and (scale <= 0).any():
+        raise ValueError("every scale must be positive.")
+    if not isinstance(document["classes"], list):
+        raise ValueError("classes must be a list.")
+    return LinearModel(
+        coef,
+        document["intercept"],
+        thresholds=document["thresholds"],
+        classes=document["classes"],
+        surrogate=document["surrogate"],
+        _columns=Columns(None if names is None else tuple(names), center, scale, dict(document["source"])),
+    )
