@@ -43,7 +43,7 @@ MAX_SETTING_BITS = 4_096  # the same in a loss, a penalty or a cost matrix, whos
 MAX_TABLE_BITS = 2**33  # of a table of scores or other results
 MAX_EXPONENT = 10_000
 # Work on long numbers and matrices is counted in steps of a few nanoseconds. A longer file may take more of them.
-BASE_STEPS, STEPS_PER_BYTE, MAX_STEPS = 10**9, 4_000, 10**11
+BASE_STEPS, STEPS_PER_BYTE, MAX_STEPS = 2 * 10**9, 4_000, 10**11
 
 
 class Invalid(Exception):
@@ -788,6 +788,7 @@ class Problem:
             require(entries <= MAX_ENTRIES, "the knowledge has more entries than the limit")
             statements.append((kind, words))
             self.inequalities += rows
+        spend(1500 * entries)
         confidences = [number(s["confidence"], "a confidence") for s in knowledge if s.get("confidence") is not None]
         require(all(ZERO <= level <= ONE for level in confidences), "a confidence is not from 0 to 1")
         self.assumptions = summarise(statements, confidences)
@@ -1029,18 +1030,18 @@ def hessian(problem: Problem, box: Box) -> list[Vector]:
     result = [[ZERO] * problem.size for _ in range(problem.size)]
     for j in range(problem.n_coef):
         result[j][j] = TWO * problem.l2
-    spend(1000 * len(problem.labeled) * problem.n_classes**2)
     by_term: dict[tuple[int, int], dict[int, Q]] = defaultdict(lambda: defaultdict(lambda: ZERO))
     for i, z in enumerate(problem.spans(box, problem.labeled)):
         option, *rivals = problem.costs.of_label[problem.labels[i]]
         for term, h in () if rivals else problem.costs.curvatures(z, option):
+            spend(500)
             by_term[term.plus, term.minus][i] += problem.omega[i] * h
     for (plus, minus), group in by_term.items():
-        (h,), d = integers([list(group.values())])
+        (numerators,), d = integers([list(group.values())])
         places = [(*place, 1) for place in problem.places(plus)] + [(*place, -1) for place in problem.places(minus)]
         columns = [[sign * problem.x[i][j] for i in group] for _, j, sign in places]
         for (a, _, _), column in zip(places, columns, strict=True):
-            sums = products([list(map(times, h, column))], columns, d * problem.scale**2)[0]
+            sums = products([list(map(times, numerators, column))], columns, d * problem.scale**2)[0]
             for (b, _, _), x in zip(places, sums, strict=True):
                 result[a][b] += x
     return result
