@@ -24,6 +24,7 @@ _HOMES = {
     ],
     "model.losses": ["ExpressionLoss", "PiecewiseLoss", "get_loss"],
     "model.penalties": ["L1", "L2"],
+    "model.surrogates": ["CostSensitive"],
     "problem": ["Problem"],
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}

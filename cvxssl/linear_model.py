@@ -80,8 +80,8 @@ class LinearModel:
             raise InputError(f"intercept has the shape {intercept.shape}, but coef gives {n_scores} score(s).")
         if thresholds is not None:
             thresholds = as_floats(thresholds, "thresholds")
-            if thresholds.ndim != 1 or not thresholds.size or (np.diff(thresholds) < 0).any():
-                raise InputError("thresholds must be a list of numbers that never falls.")
+            if thresholds.ndim != 1 or not thresholds.size:
+                raise InputError(f"thresholds must be a list of numbers, not of the shape {thresholds.shape}.")
         if classes is None:
             n_classes = max(n_scores, 2) if thresholds is None else len(thresholds) + 1
             classes = [-1, 1] if n_classes == 2 else range(n_classes)

@@ -1,0 +1,1 @@
+"""Proofs about any candidate point, ours or not, in intervals and rationals."""

@@ -1,0 +1,1 @@
+"""Immutable descriptions of the game. Nothing here solves anything."""

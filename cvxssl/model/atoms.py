@@ -1,0 +1,171 @@
+"""Scalar convex functions: all that the solvers and the proofs know about a loss.
+
+An atom speaks three languages. ``expression`` is CVXPY's. ``expand`` takes float arrays. ``value``, ``slopes``,
+``least_curvature`` and ``conjugate`` take the rigorous arrays of :mod:`cvxssl.certify`, through their methods alone.
+"""
+
+from abc import ABC, abstractmethod
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+Expansion = tuple[np.ndarray, np.ndarray, Any]
+
+
+class Atom(ABC):
+    """A convex function φ that is bounded below."""
+
+    #: (knot, jump of the derivative there), for each kink.
+    kinks: tuple[tuple[Fraction, Fraction], ...] = ()
+    #: The least and the greatest slope, which bound the conjugate's domain. None is unbounded.
+    slope_range: tuple[Fraction | None, Fraction | None] = (None, Fraction(0))
+    #: The k for which φ(−z) = φ(z) + k·z, if there is one.
+    mirror_slope: Fraction | None = None
+    #: Piecewise linear-quadratic, so that values and slopes at rational points are rational.
+    is_rational = False
+    #: Whether φ reaches its infimum. If not, it falls strictly.
+    has_minimum = False
+
+    @property
+    def is_decreasing(self) -> bool:
+        steepest = self.slope_range[1]
+        return steepest is not None and steepest <= 0
+
+    @abstractmethod
+    def expression(self, z: Any) -> Any:
+        """φ(z) for a CVXPY expression."""
+
+    @abstractmethod
+    def expand(self, z: np.ndarray) -> Expansion:
+        """φ(z), φ′(z) without the jumps at kinks, and φ″(z)."""
+
+    @abstractmethod
+    def value(self, z: Any) -> Any:
+        """φ(z)."""
+
+    @abstractmethod
+    def slopes(self, z: Any) -> tuple[Any, Any]:
+        """The left and the right derivative."""
+
+    @abstractmethod
+    def least_curvature(self, z: Any) -> np.ndarray:
+        """A lower bound on φ″ over each interval."""
+
+    @abstractmethod
+    def conjugate(self, u: Any) -> Any:
+        """An interval whose upper end bounds sup_z u·z − φ(z), for slopes that are known to be in range."""
+
+    def float_slopes(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The left and the right derivative, in floats."""
+        left = right = self.expand(z)[1]
+        for knot, jump in self.kinks:
+            left, right = left + float(jump) * (z > float(knot)), right + float(jump) * (z >= float(knot))
+        return left, right
+
+
+class Logistic(Atom):
+    """ln(1 + e^−z)."""
+
+    slope_range = (Fraction(-1), Fraction(0))
+    mirror_slope = Fraction(1)
+
+    def expression(self, z: Any) -> Any:
+        import cvxpy as cp
+
+        return cp.logistic(-z)
+
+    def expand(self, z: np.ndarray) -> Expansion:
+        tail = np.exp(-np.abs(z))
+        share = 1 / (1 + tail)
+        return np.log1p(tail) - np.minimum(z, 0), -np.where(z > 0, tail, 1) * share, tail * share * share
+
+    def value(self, z: Any) -> Any:
+        return ((-abs(z)).exp() + 1).log() - z.clip(None, 0)
+
+    def slopes(self, z: Any) -> tuple[Any, Any]:
+        slope = -(z.clip(None, 700).exp() + 1).inverse()
+        slope = slope.hull(slope * z.below(700))  # past 700 the slope lies between that at 700 and 0
+        return slope, slope
+
+    def least_curvature(self, z: Any) -> np.ndarray:
+        tail = (-abs(z)).exp()
+        return (tail * (tail + 1).square().inverse()).low
+
+    def conjugate(self, u: Any) -> Any:
+        return (-u).xlogx() + (u + 1).xlogx()
+
+
+class Exponential(Atom):
+    """e^−z."""
+
+    def expression(self, z: Any) -> Any:
+        import cvxpy as cp
+
+        return cp.exp(-z)
+
+    def expand(self, z: np.ndarray) -> Expansion:
+        value = np.exp(-z)
+        return value, -value, value
+
+    def value(self, z: Any) -> Any:
+        return (-z).exp()
+
+    def slopes(self, z: Any) -> tuple[Any, Any]:
+        slope = -self.value(z)
+        return slope, slope
+
+    def least_curvature(self, z: Any) -> np.ndarray:
+        return self.value(z).low
+
+    def conjugate(self, u: Any) -> Any:
+        return (-u).xlogx() + u
+
+
+class LogGap(Atom):
+    """−ln(1 − e^−z), and +∞ unless z > 0."""
+
+    def expression(self, z: Any) -> Any:
+        import cvxpy as cp
+
+        return -cp.log(1 - cp.exp(-z))
+
+    def expand(self, z: np.ndarray) -> Expansion:
+        inside = np.where(z > 0, z, 1)
+        odds = np.exp(-inside) / -np.expm1(-inside)
+        return np.where(z > 0, np.log1p(odds), np.inf), -odds, odds * (1 + odds)
+
+    def value(self, z: Any) -> Any:
+        return -(1 - (-z).exp()).log()
+
+    def slopes(self, z: Any) -> tuple[Any, Any]:
+        slope = 1 - (1 - (-z).exp()).inverse()
+        return slope, slope
+
+    def least_curvature(self, z: Any) -> np.ndarray:
+        odds = (-self.slopes(z)[0]).clip(0, None)
+        return (odds * (odds + 1)).low
+
+    def conjugate(self, u: Any) -> Any:
+        return (-u).xlogx() - (1 - u) * (1 - u).log()
+
+
+class LogSumExp:
+    """ln Σ_t e^(z_t): the one vector atom. Where a surrogate has it, every option of a row pays it once."""
+
+    def expression(self, terms: list[Any]) -> Any:
+        import cvxpy as cp
+
+        return cp.log_sum_exp(cp.vstack(terms), axis=0)
+
+    def expand(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The value and the gradient p of each column. The Hessian is diag(p) − p·pᵀ."""
+        return logsumexp(z, axis=0), softmax(z, axis=0)
+
+    def value(self, terms: list[Any]) -> Any:
+        top = np.max([z.high for z in terms], axis=0)
+        return sum((z - top).exp() for z in terms).log() + top
+
+    def gradient(self, terms: list[Any]) -> list[Any]:
+        return [(sum((other - z).exp() for other in terms if other is not z) + 1).inverse() for z in terms]

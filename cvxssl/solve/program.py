@@ -1,0 +1,170 @@
+"""The game as the solvers see it: in well-scaled variables, around a centre."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from cvxssl.model.game import UNLABELED, Game, Layout, blocks, dense
+
+#: Up to this many weights, matrices over the weights are dense.
+DENSE_WEIGHTS = 1200
+
+
+@dataclass(frozen=True, eq=False)
+class Sides:
+    """Σ_j ridge_j·r_j² + max(left_j·r_j, right_j·r_j), with r = C·w + shift. An infinite slope is a constraint."""
+
+    C: Any
+    shift: np.ndarray
+    ridge: np.ndarray
+    left: np.ndarray
+    right: np.ndarray
+
+    @classmethod
+    def of(cls, game: Game) -> "Sides":
+        """The penalty on each coefficient, if there is a penalty, then the constraints on the weights."""
+        layout, penalty = game.layout, game.penalty
+        counts = [layout.n_coef if penalty else 0, layout.constraints.shape[0]]
+        if layout.size > DENSE_WEIGHTS:
+            C = sparse.vstack([sparse.eye_array(counts[0], layout.size), layout.constraints], format="csr")
+        else:
+            C = np.vstack([np.eye(counts[0], layout.size), dense(layout.constraints)])
+        right = [penalty.l1, np.inf if layout.template.sum_to_zero else 0.0]
+        ridge, left, right = (np.repeat(pair, counts) for pair in ([penalty.l2, 0.0], [-penalty.l1, -np.inf], right))
+        return cls(C, np.zeros(len(ridge)), ridge, left, right)
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """Minimise over x = (w, ν), with ν ≥ 0:
+
+        sides(w) + linear·w + ½·wᵀ·quadratic·w + h·ν + Σ_i max_o [weight_i·cost_o(base_i + X_i·w) + offset_oi − (Gᵀν)_oi]
+
+    Arrays have their rows last. An option that a row may not take has the offset −∞. ``Gt`` is Gᵀ, with one
+    row for each place in an (O, n) array. ``linear`` and ``quadratic`` stand for rows outside a working set,
+    which also take ``used`` from h. ``mass`` is the total weight of all rows, those included.
+    """
+
+    layout: Layout
+    X: Any
+    labels: np.ndarray
+    base: np.ndarray
+    weight: np.ndarray
+    offset: np.ndarray
+    sides: Sides
+    mass: float
+    Gt: Any = None
+    h: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    used: Any = 0.0
+    linear: Any = None
+    quadratic: np.ndarray | None = None
+    knowledge_norms: np.ndarray = field(default_factory=lambda: np.zeros(0))
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.weight)
+
+    @property
+    def size(self) -> int:
+        return self.layout.size + len(self.h)
+
+    def local(self, x: np.ndarray) -> np.ndarray:
+        return self.base + self.layout.float_local(self.X, x[: self.layout.size])
+
+    def prices(self, x: np.ndarray) -> Any:
+        """Gᵀν, of the shape (O, n)."""
+        return (self.Gt @ x[self.layout.size :]).reshape(self.offset.shape) if len(self.h) else None
+
+    def side_change(self, x: np.ndarray) -> np.ndarray:
+        """The linear part of the sides' arguments. ν counts as sides too, with the slopes −∞ and h."""
+        return np.concatenate([self.sides.C @ x[: self.layout.size], x[self.layout.size :]])
+
+    @cached_property
+    def all_sides(self) -> Sides:
+        """The sides followed by those of ν. Its C is that of the weights alone."""
+        sides, zeros = self.sides, np.zeros(len(self.h))
+        pairs = ((sides.shift, zeros), (sides.ridge, zeros), (sides.left, zeros - np.inf), (sides.right, self.h))
+        return Sides(sides.C, *map(np.concatenate, pairs))
+
+    @cached_property
+    def side_norms(self) -> np.ndarray:
+        """How far each side's argument moves when scores move by about 1."""
+        C = self.sides.C
+        norms = np.concatenate([np.sqrt((C * C).sum(1)), 1 / self.knowledge_norms])
+        return np.where(norms > 0, norms, 1.0)
+
+    @cached_property
+    def metric(self) -> np.ndarray:
+        """x·(metric·x) is about the weighted sum of the squared changes of the scores."""
+        return np.concatenate([np.full(self.layout.size, self.mass), self.knowledge_norms**2])
+
+    @cached_property
+    def steepness(self) -> np.ndarray:
+        """How fast each row's options part as its scores move; at least 1 for a row of ordinary weight."""
+        template = self.layout.template
+        spread = np.ones(self.n_rows)
+        if (self.labels == UNLABELED).any() and any(atom.mirror_slope is None for atom, _ in template.groups):
+            slopes = np.maximum(template.expand(template.float_arguments(self.base))[1], -1e100)
+            for direction in template.directions.T:
+                gradients = (template.mix * direction) @ slopes
+                spread = np.maximum(spread, np.where(self.labels == UNLABELED, np.ptp(gradients, axis=0), 0))
+        else:
+            spread *= max(abs(float(atom.mirror_slope or 0)) for atom, _ in template.groups) or 1
+        return spread * np.where(self.weight > 0, self.weight, 1)
+
+    @cached_property
+    def row_softness(self) -> np.ndarray:
+        """μ_i / width. A very steep option acts as a constraint, and gets a penalty of ordinary curvature."""
+        return self.steepness * np.maximum(0.5, self.steepness / 16)
+
+
+def knowledge_columns(game: Game) -> Any:
+    """Gᵀ with one row for each place in an (O, n) array."""
+    template, G = game.template, game.knowledge.G
+    cells = np.arange(game.n_unlabeled) * template.n_classes + template.option_label[:, None]
+    places = np.hstack([np.full((template.n_options, game.n_labeled), G.shape[1]), cells]).ravel()
+    if G.shape[0] <= 8:
+        return np.vstack([G.T.toarray(), np.zeros(G.shape[0])])[places]
+    return sparse.vstack([G.T, sparse.csr_array((1, G.shape[0]))], format="csr")[places]
+
+
+def offsets(game: Game, local: np.ndarray | None) -> np.ndarray:
+    """−weight_i·c_ik for each option that a row may take, else −∞; from the baseline's local coordinates."""
+    if local is None:
+        return np.where(game.allowed(), 0.0, -np.inf)
+    offset = np.minimum(game.template.float_costs(local), 1e150)[game.template.option_label]
+    offset *= -game.weight
+    offset[:, : game.n_labeled][~game.allowed(slice(game.n_labeled))] = -np.inf
+    return offset
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """A point with its multipliers: the options' shares (O, n), how much of each kink's jump is taken, and the sides'
+    slopes. ``width`` is the width, in scores, to which ties and kinks are smoothed."""
+
+    x: np.ndarray
+    shares: np.ndarray
+    kinks: np.ndarray
+    sides: np.ndarray
+    width: float
+
+    @classmethod
+    def cold(cls, program: Program) -> "State":
+        """The centre, with shares inverse to the options' steepness: those that balance a row, where any do."""
+        template = program.layout.template
+        terms, knots, _ = template.kinks
+        shares, kinks = np.empty_like(program.offset), np.empty((len(terms), program.n_rows))
+        for rows in blocks(program.n_rows):
+            z = template.float_arguments(program.base[:, rows])
+            slopes = template.expand(z)[1]
+            if len(terms):
+                kinks[:, rows] = np.clip(z[terms] - knots + 0.5, 0, 1)
+                slopes = slopes + template.per_term(template.kinks[2] * kinks[:, rows])
+            ease = np.isfinite(program.offset[:, rows]) / np.clip(template.mixed(np.abs(slopes)), 1e-100, 1e130)
+            shares[:, rows] = ease / ease.sum(0)
+        sides = np.concatenate([np.zeros(len(program.sides.shift)), program.h])
+        return cls(np.zeros(program.size), shares, kinks, sides, 0.5)

@@ -1,0 +1,148 @@
+"""Preconditioning: a game becomes a program in whitened variables, and its solution is mapped back."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from cvxssl.model.game import Game, blocks, dense
+from cvxssl.solve.program import DENSE_WEIGHTS, Program, Sides, State, knowledge_columns, offsets
+
+#: Relative to the largest, a singular value of the scaled columns below this is taken for rounding.
+RANK_TOLERANCE = 1e-13
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A float solution in the user's units. Nothing about it is proved.
+
+    ``slopes`` (T, n) are the terms' subgradients, ``sides`` the slopes of the kinks of :class:`Sides`,
+    and ``multipliers`` is ν.
+    """
+
+    w: np.ndarray
+    multipliers: np.ndarray
+    shares: np.ndarray
+    slopes: np.ndarray
+    sides: np.ndarray
+    converged: bool
+
+
+class Scaled:
+    """A game around a centre: w = centre + P·x, with the objective divided by a typical row weight.
+
+    The centre is the baseline too, where the game has unlabeled rows.
+    """
+
+    def __init__(self, game: Game, centre: np.ndarray, sides: Sides | None = None) -> None:
+        self.game, self.centre = game, centre
+        positive = game.weight[game.weight > 0]
+        self.unit = float(positive.mean()) if len(positive) else 1.0
+        X, self.P = _whitened(game)
+        self.sides = sides = Sides.of(game) if sides is None else sides
+        base = game.layout.float_local(game.X, centre)
+        offset = offsets(game, base if game.n_unlabeled else None)
+        _leave_room(offset[:, game.n_labeled :], self.unit)
+        offset /= self.unit
+        self.program = Program(
+            replace(game.layout, n_features=X.shape[1]),
+            X,
+            game.labels,
+            base,
+            game.weight / self.unit,
+            offset,
+            Sides(
+                sides.C @ self.P,
+                sides.C @ centre + sides.shift,
+                *(part / self.unit for part in (sides.ridge, sides.left, sides.right)),
+            ),
+            max(len(positive), 1),
+        )
+        self._row_scale = np.zeros(0)
+        if len(game.knowledge):
+            G = game.knowledge.G
+            largest = abs(G).max(axis=1).toarray().ravel() if G.shape[1] else np.zeros(G.shape[0])
+            self._row_scale = 1 / np.where(largest > 0, largest, 1)
+            G = G * self._row_scale[:, None]
+            self.program = replace(
+                self.program,
+                Gt=knowledge_columns(game) * self._row_scale,
+                h=game.knowledge.h * self._row_scale,
+                knowledge_norms=np.sqrt(np.maximum((G * G).sum(1), 1)),
+            )
+            if sparse.issparse(self.program.Gt):
+                self.program = replace(self.program, Gt=sparse.csr_array(self.program.Gt))
+
+    def candidate(self, state: State, converged: bool) -> Candidate:
+        layout, program, template = self.game.layout, self.program, self.game.template
+        w = self.centre + self.P @ state.x[: program.layout.size]
+        slopes = state.sides[: len(self.sides.shift)]
+        if self.game.penalty.l1 and converged:
+            w[: layout.n_coef][np.abs(slopes[: layout.n_coef]) < program.sides.right[: layout.n_coef]] = 0
+        u = template.expand(template.float_arguments(program.local(state.x)))[1]
+        for term, jump, taken in zip(template.kinks[0], template.kinks[2], state.kinks, strict=True):
+            u[term] += jump * taken
+        multipliers = np.maximum(state.x[program.layout.size :], 0) * self._row_scale * self.unit
+        return Candidate(layout.admitted(w), multipliers, state.shares, u, slopes * self.unit, converged)
+
+
+def _leave_room(offset: np.ndarray, unit: float) -> None:
+    """Keep an option with a huge cost clear of a tie, where the rounding of that cost would swallow the gain."""
+    if offset.size and offset.min() < -1e4 * unit:
+        offset[offset < 1e4 * (offset.max(0) - unit)] *= 1 - 1e-10
+
+
+def _whitened(game: Game) -> tuple[Any, Any]:
+    """Features whose weighted second moments, the penalty's included, are about the identity; and the map P."""
+    layout, X, total = game.layout, game.X, game.weight.sum() or 1.0
+    n_scores, n_biases = layout.template.n_scores, len(layout.biased)
+    share = game.weight / total
+    ridge = game.penalty.l2 / total + (game.penalty.l1 / total) ** 2
+    if not game.n_rows:
+        return X, sparse.eye_array(layout.size, format="csr") if layout.size > DENSE_WEIGHTS else np.eye(layout.size)
+    if layout.size > DENSE_WEIGHTS or (sparse.issparse(X) and X.shape[0] * X.shape[1] > max(2**21, 4 * X.nnz)):
+        moments = share @ (X * X) + ridge
+        scale = 1 / np.sqrt(np.where(moments > 0, moments, 1))
+        P = sparse.diags_array(np.concatenate([np.tile(scale, n_scores), np.ones(n_biases)]), format="csr")
+        scaled = sparse.csr_array(X * scale) if sparse.issparse(X) else X * scale
+        return scaled, P if layout.size > DENSE_WEIGHTS else P.toarray()
+    X = dense(X)
+    mean = share @ X if n_biases else np.zeros(X.shape[1])
+    transform = _whitening(X, share, mean, ridge)
+    whitened = np.empty((len(X), transform.shape[1]))
+    for rows in blocks(len(X), 4096):
+        np.matmul(X[rows] - mean, transform, out=whitened[rows])
+    P = np.zeros((layout.size, n_scores * transform.shape[1] + n_biases))
+    P[layout.n_coef :, P.shape[1] - n_biases :] = np.eye(n_biases)
+    for score in range(n_scores):
+        columns = slice(score * transform.shape[1], (score + 1) * transform.shape[1])
+        P[layout.coef(score), columns] = transform
+        if layout.fit_intercept:
+            P[layout.bias(score), columns] = -mean @ transform
+        else:  # moving the score is moving the thresholds the other way
+            P[layout.n_coef :, columns] = mean @ transform
+    return whitened, P
+
+
+def _whitening(X: np.ndarray, share: np.ndarray, mean: np.ndarray, ridge: float) -> np.ndarray:
+    """T with Tᵀ·(covariance + ridge)·T = I, without the directions in which only rounding varies."""
+    root = np.sqrt(share)[:, None]
+    covariance = ridge * np.eye(X.shape[1])
+    for rows in blocks(len(X), 4096):
+        part = (X[rows] - mean) * root[rows]
+        covariance += part.T @ part
+    # Rounding is relative to the columns as given, so they are scaled before they are centred.
+    size = np.sqrt(np.diag(covariance) + (0 if ridge else mean**2))
+    size = np.where(size > 0, size, 1)
+    values, vectors = np.linalg.eigh(covariance / size / size[:, None])
+    if values[0] > 1e-9:
+        return vectors / np.sqrt(values) / size[:, None]
+    factor = np.diag(np.sqrt(ridge) / size)  # the covariance has lost the small directions; QR keeps them
+    for rows in blocks(len(X), 4096):
+        factor = np.linalg.qr(np.vstack([factor, (X[rows] - mean) * root[rows] / size]), mode="r")
+    _, singular, vectors = np.linalg.svd(factor)
+    if ridge or singular[0] <= RANK_TOLERANCE:
+        singular = np.maximum(singular, 1e-8 if ridge else 1.0)
+    kept = singular > RANK_TOLERANCE * max(singular[0], 1)
+    return vectors[kept].T / singular[kept] / size[:, None]

@@ -1,0 +1,181 @@
+"""The structured route: solve on the rows near a tie or a kink, with the others summed into a quadratic; then check all."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from cvxssl.model.game import blocks
+from cvxssl.solve.clock import Clock, OutOfTime
+from cvxssl.solve.hessian import assemble, term_hessian
+from cvxssl.solve.newton import ACCEPTABLE, distance, rounds
+from cvxssl.solve.program import Program, State
+
+#: Fewer rows than this are not worth setting aside.
+SMALL = 1500
+#: Rows are set aside if they are this many times further from a tie than the scores moved in the last round.
+_CAUTION = 1.0
+
+Starter = Callable[[Program, State], State]
+
+
+def minimise(program: Program, state: State, clock: Clock, starter: Starter | None = None) -> tuple[State, bool]:
+    """The solution, and whether it converged. ``starter`` is handed the first program that is small."""
+    route = _Route(program, state, clock, starter)
+    try:
+        return route.solve()
+    except OutOfTime:
+        return route.whole(), False
+
+
+class _Route:
+    """``state`` is about the rows ``kept`` of the program; ``outer`` holds the multipliers of all rows."""
+
+    def __init__(self, program: Program, state: State, clock: Clock, starter: Starter | None) -> None:
+        self.program, self.clock, self.starter = program, clock, starter
+        self.state = self.outer = state
+        self.kept: np.ndarray | None = None
+        self.anchor, self.caution = state.x, _CAUTION
+
+    def whole(self) -> State:
+        if self.kept is not None:
+            shares, kinks = self.outer.shares.copy(), self.outer.kinks.copy()
+            shares[:, self.kept], kinks[:, self.kept] = self.state.shares, self.state.kinks
+            self.state, self.kept = replace(self.state, shares=shares, kinks=kinks), None
+        return self.state
+
+    def solve(self) -> tuple[State, bool]:
+        program, atoms = self.program, [atom for atom, _ in self.program.layout.template.groups]
+        model_is_exact = all(atom.is_rational and (atom.is_polyhedral or not atom.knots) for atom in atoms)
+        pinned, reach = np.zeros(program.n_rows, dtype=bool), None
+        for _ in range(30):
+            start = self.state
+            error, first_reach = self._descend(pinned, reach)
+            if self.kept is None:
+                return self.state, error < ACCEPTABLE
+            set_aside = np.ones(program.n_rows, dtype=bool)
+            set_aside[self.kept] = False
+            state, moved = self.whole(), distance(program, self.state.x - self.anchor)
+            clearance = _clearance(program, state)
+            wrong = set_aside & (clearance < -1e-12)
+            if not wrong.any() and (model_is_exact or moved < 1e-7) and math.isfinite(error):
+                return state, error < ACCEPTABLE
+            violation = -clearance[wrong].min(initial=0)
+            self.state = replace(state, width=min(max(violation, moved**2, 1e-6), start.width))
+            if wrong.any():
+                self.caution *= 2
+                reach = min(max(violation, 0.1 * moved), 2 * first_reach) if math.isfinite(error) else None
+            else:
+                reach = max(moved**2, 0.03 * moved) if math.isfinite(error) else None
+            pinned |= wrong
+        self.caution = math.inf
+        return self.state, self._descend(pinned, None)[0] < ACCEPTABLE
+
+    def _descend(self, pinned: np.ndarray, reach: float | None) -> tuple[float, float]:
+        """Run rounds on ever fewer rows. Returns the error, or ∞ if the scores strayed; and the first reach."""
+        program, first_reach = self.program, math.inf
+        shrinks = not sparse.issparse(program.sides.C)
+        while True:
+            if reach is not None and (part := self._shrink(program, pinned, reach)) is not program:
+                first_reach = reach if math.isinf(first_reach) else first_reach
+                program = part
+            if self.starter is not None and program.n_rows <= SMALL:
+                self.state, self.starter = self.starter(program, self.state), None
+            error = math.inf
+            for done in rounds(program, self.state, self.clock):
+                self.state, error = done.state, done.error
+                if self.kept is not None and distance(program, self.state.x - self.anchor) > 10 * first_reach + 1e-3:
+                    return math.inf, first_reach
+                reach = self.caution * done.moved
+                worthwhile = shrinks and program.n_rows > SMALL and error > ACCEPTABLE and math.isfinite(reach)
+                if worthwhile and _near_share(program, self.state, reach) < 0.4:
+                    break
+            else:
+                return error, first_reach
+            pinned = pinned if pinned.mean() < 0.05 else np.zeros_like(pinned)
+
+    def _shrink(self, program: Program, pinned: np.ndarray, reach: float) -> Program:
+        state = self.state
+        near = (_clearance(program, state) <= reach) | (pinned if self.kept is None else pinned[self.kept])
+        rows = np.flatnonzero(near)
+        if 2 * len(rows) > program.n_rows:
+            return program
+        if self.kept is None:
+            self.outer, self.kept, self.anchor = state, rows, state.x
+        else:
+            kept = self.kept
+            self.outer, self.kept = self.whole(), kept[rows]
+        self.state = replace(state, shares=state.shares.take(rows, 1), kinks=state.kinks.take(rows, 1))
+        return _restricted(program, state, near)
+
+
+def _near_share(program: Program, state: State, reach: float) -> float:
+    """The share of rows within reach of a tie, estimated on a sample."""
+    return float(np.mean(_clearance_of(program, state, slice(None, None, program.n_rows // 1000 | 1)) <= reach))
+
+
+def _clearance(program: Program, state: State) -> np.ndarray:
+    return np.concatenate([_clearance_of(program, state, rows) for rows in blocks(program.n_rows)])
+
+
+def _clearance_of(program: Program, state: State, rows: slice) -> np.ndarray:
+    """How far the scores can move before a row leaves the option, and the side of each kink, that the state gives it.
+
+    It is negative where the row has left them, and 0 where the state has it on a tie or a kink.
+    """
+    layout, X, shares = program.layout, program.X[rows], state.shares[:, rows]
+    template = layout.template
+    z = template.float_arguments(program.base[:, rows] + layout.float_local(X, state.x[: layout.size]))
+    gains = template.mixed(np.minimum(template.expand(z)[0], 1e130)) * program.weight[rows] + program.offset[:, rows]
+    if len(program.h):
+        places = np.arange(*rows.indices(program.n_rows)) + program.n_rows * np.arange(len(gains))[:, None]
+        gains -= (program.Gt[places.ravel()] @ state.x[layout.size :]).reshape(gains.shape)
+    chosen = shares > 0
+    lead = np.where(chosen, gains, -np.inf).max(0) - np.where(chosen, -np.inf, gains).max(0)
+    clearance = np.where(chosen.sum(0) > 1, 0, lead / program.steepness[rows])
+    terms, knots, _ = template.kinks
+    if len(terms):
+        taken = state.kinks[:, rows]
+        room = (z[terms] - knots) * ((taken == 1).astype(float) - (taken == 0))
+        clearance = np.minimum(clearance, np.where(template.masses(shares)[terms] > 0, room, np.inf).min(0))
+    lengths = (X * X).sum(1) if sparse.issparse(X) else np.einsum("ij,ij->i", X, X)
+    return clearance / np.sqrt((lengths + 1) / (X.shape[1] + 1))
+
+
+def _restricted(program: Program, state: State, near: np.ndarray) -> Program:
+    """The program on the near rows. The others keep their multipliers, and enter by their second-order expansion."""
+    layout, rows, p = program.layout, np.flatnonzero(near), program.layout.size
+    template, weight = layout.template, program.weight * ~near
+    gradient, curvature = np.empty_like(program.base), np.empty((len(template.atoms), program.n_rows))
+    local = program.local(state.x)
+    probabilities = None if template.shared is None else template.shared.expand(template.float_arguments(local))[1]
+    for span in blocks(program.n_rows):
+        _, slopes, bend = template.expand(template.float_arguments(local[:, span]))
+        if len(state.kinks):
+            slopes = slopes + template.per_term(template.kinks[2] * state.kinks[:, span])
+        mass = template.masses(state.shares[:, span]) * weight[span]
+        gradient[:, span] = template.directions.T @ (mass * np.maximum(slopes, -1e130))
+        curvature[:, span] = mass * np.minimum(bend, 1e130)
+    if probabilities is not None:
+        gradient += weight * probabilities
+    quadratic = assemble(layout, program.X, lambda r, s: term_hessian(template, curvature, weight, probabilities, r, s))
+    linear = layout.gather(program.X, gradient) - quadratic @ state.x[:p]
+    if program.quadratic is not None:
+        linear, quadratic = linear + program.linear, quadratic + program.quadratic
+    part = replace(
+        program,
+        X=program.X[rows],
+        labels=program.labels[rows],
+        base=program.base.take(rows, 1),
+        weight=program.weight[rows],
+        offset=program.offset.take(rows, 1),
+        linear=linear,
+        quadratic=quadratic,
+    )
+    if not len(program.h):
+        return part
+    places = (rows + program.n_rows * np.arange(len(state.shares))[:, None]).ravel()
+    used = (state.shares * ~near).ravel() @ program.Gt
+    return replace(part, Gt=program.Gt[places], used=program.used + used)
