@@ -835,7 +835,9 @@ class Problem:
         spend(300 * len(rows) * (1 + len(self.costs.terms)))
         numerators, d = integers([[weights[j] for j, _ in self.places(s)] for s in range(self.n_scores)])
         rest = [*weights[self.size - self.n_thresholds :], ZERO]
-        require(len(rows) * self.n_classes * d.bit_length() <= MAX_TABLE_BITS, "a table is larger than the limit")
+        bits = max(map(int.bit_length, chain([d], *numerators)))
+        require(len(rows) * self.n_classes * bits <= MAX_TABLE_BITS, "a table is larger than the limit")
+        spend_on_products(len(rows), bits, bits)  # ahead of the losses, so that too much is refused at once
         for scores in products(self.data(rows, absolute), numerators, d * self.scale):
             f = scores + rest
             yield [f[t.plus] + f[t.minus] if absolute else f[t.plus] - f[t.minus] for t in self.costs.terms]

@@ -1,0 +1,171 @@
+"""Change the checker in one place at a time, and list the changes that its tests do not notice.
+
+    python tools/mutate_checker.py [FIRST_LINE LAST_LINE]
+
+Each mutant runs in a forked process, against the tests that reach its line, the quickest first. Needs a POSIX system.
+"""
+
+import ast
+import copy
+import os
+import signal
+import sys
+import time
+from collections import Counter
+from functools import partial
+from pathlib import Path
+
+import pytest
+
+from cvxssl import checker
+
+TESTS = Path(__file__).parents[1] / "tests" / "checker"
+OPERATORS = {
+    ast.Add: [ast.Sub],
+    ast.Sub: [ast.Add],
+    ast.Mult: [ast.Add],
+    ast.Div: [ast.Mult],
+    ast.FloorDiv: [ast.Mult],
+    ast.And: [ast.Or],
+    ast.Or: [ast.And],
+    ast.Lt: [ast.LtE, ast.Gt],
+    ast.LtE: [ast.Lt, ast.GtE],
+    ast.Gt: [ast.GtE, ast.Lt],
+    ast.GtE: [ast.Gt, ast.LtE],
+    ast.Eq: [ast.NotEq],
+    ast.NotEq: [ast.Eq],
+    ast.Is: [ast.IsNot],
+    ast.IsNot: [ast.Is],
+    ast.In: [ast.NotIn],
+    ast.NotIn: [ast.In],
+}
+PAIRS = [("min", "max"), ("any", "all"), ("ZERO", "ONE"), ("low", "high"), ("bisect_left", "bisect_right")]
+NAMES = {**dict(PAIRS), **{b: a for a, b in PAIRS}, "TWO": "ONE", "HALF": "ONE"}
+
+
+def replaced(node, **fields):
+    result = copy.copy(node)
+    vars(result).update(fields)
+    return result
+
+
+def variants(node):
+    match node:
+        case ast.BinOp() | ast.BoolOp() | ast.AugAssign():
+            yield from (replaced(node, op=new()) for new in OPERATORS.get(type(node.op), []))
+        case ast.Compare():
+            for i, old in enumerate(node.ops):
+                yield from (
+                    replaced(node, ops=[*node.ops[:i], new(), *node.ops[i + 1 :]]) for new in OPERATORS[type(old)]
+                )
+        case ast.UnaryOp():
+            yield node.operand
+        case ast.Constant(value=bool()):
+            yield ast.Constant(not node.value)
+        case ast.Constant(value=int()) if node.value <= 4:
+            yield ast.Constant(node.value + 1)
+        case ast.Name(id="up", ctx=ast.Load()):
+            yield ast.UnaryOp(ast.Not(), node)
+        case ast.Name(ctx=ast.Load()) if node.id in NAMES:
+            yield replaced(node, id=NAMES[node.id])
+        case ast.Call(func=ast.Name(id="abs" | "nonnegative")):
+            yield node.args[0]
+        case ast.If() | ast.IfExp():
+            yield from (replaced(node, test=ast.Constant(value)) for value in (True, False))
+    if isinstance(node, ast.BoolOp):
+        yield from node.values
+    if isinstance(node, ast.AugAssign | ast.Raise) or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Call)):
+        yield ast.Pass()
+
+
+def mutants(node):
+    """(old node, new node, the tree with that change). Types and the prices of work are left alone."""
+    if isinstance(node, ast.Call) and ast.unparse(node.func).startswith("spend"):
+        return
+    yield from ((node, new, new) for new in variants(node))
+    for field, value in ast.iter_fields(node):
+        for i, child in enumerate(value if isinstance(value, list) else [value]):
+            if isinstance(child, ast.AST) and field not in ("annotation", "returns"):
+                for old, new, tree in mutants(child):
+                    changed = [*value[:i], tree, *value[i + 1 :]] if isinstance(value, list) else tree
+                    yield old, new, replaced(node, **{field: changed})
+
+
+def compiled(statement):
+    module = ast.fix_missing_locations(ast.Module([statement], []))
+    return compile(module, checker.__file__, "exec", flags=checker.annotations.compiler_flag)
+
+
+def profile(test):
+    """The seconds that a test takes, and the checker's lines that it reaches."""
+    lines = set()
+
+    def trace(frame, event, argument):
+        if frame.f_code.co_filename == checker.__file__:
+            lines.add(frame.f_lineno)
+            return trace
+
+    sys.settrace(trace)
+    test()
+    sys.settrace(None)
+    start = time.perf_counter()
+    test()
+    return time.perf_counter() - start, lines
+
+
+def first_failure(code, tests):
+    """The place of the first test that fails, -1 for a crash or a hang, or None."""
+    reader, writer = os.pipe()
+    if not (child := os.fork()):
+        place = -1
+        try:
+            signal.alarm(20)
+            for statement in code:
+                exec(statement, vars(checker))
+            for test in tests:
+                place += 1
+                test()
+            place = None
+        finally:
+            os.write(writer, repr(place).encode())
+            os._exit(0)
+    os.close(writer)
+    os.waitpid(child, 0)
+    with os.fdopen(reader) as pipe:
+        return ast.literal_eval(pipe.read() or "-1")
+
+
+class Mutation:
+    def __init__(self, first=1, last=10**6):
+        self.lines = range(int(first), int(last) + 1)
+
+    def pytest_runtestloop(self, session):
+        items = [item for item in session.items if "tmp_path" not in item.fixturenames]
+        tests = [partial(item.obj, **getattr(getattr(item, "callspec", None), "params", {})) for item in items]
+        profiles = {test: profile(test) for test in tests}
+        body = ast.parse(Path(checker.__file__).read_text(encoding="utf-8")).body
+        code, count, survivors = list(map(compiled, body)), 0, 0
+        assert first_failure(code, tests) is None
+        for place, statement in enumerate(body):
+            if getattr(statement, "name", "") in ("verify", "main") or isinstance(statement, ast.If):
+                continue  # They only open the file, and their tests need real files.
+            kills = Counter()
+            for old, new, tree in mutants(statement):
+                if old.lineno in self.lines:
+                    reached = [test for test in tests if old.lineno in profiles[test][1]]
+                    chosen = reached if reached and not isinstance(statement, ast.Assign) else tests
+                    chosen = sorted(chosen, key=lambda test: (-kills[test], profiles[test][0]))
+                    failure = first_failure([*code[:place], compiled(tree), *code[place + 1 :]], chosen)
+                    count += 1
+                    if failure is None:
+                        survivors += 1
+                        before, after = (ast.unparse(node).splitlines()[0][:70] for node in (old, new))
+                        print(f"{old.lineno}:{old.col_offset}  {before}  ->  {after}", flush=True)
+                    else:
+                        kills[chosen[failure]] += 1
+        print(f"{count} mutants, {survivors} survived")
+        return True
+
+
+if __name__ == "__main__":
+    sys.exit(pytest.main(["-qs", "--assert=plain", "-p", "no:cacheprovider", str(TESTS)], [Mutation(*sys.argv[1:])]))
