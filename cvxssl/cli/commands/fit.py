@@ -1,0 +1,70 @@
+"""``cvxssl fit``."""
+
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from cvxssl.cli.options import add_answer_options, add_problem_options, at_least_zero
+from cvxssl.cli.paths import check_outputs
+from cvxssl.storage import atomic_text
+
+SUMMARY = "fit a model that is proven no worse than the supervised one"
+EXAMPLES = """\
+A row whose label is empty or ? is unlabeled. Ctrl-C acts like --time-limit; a second one quits.
+
+examples:
+  cvxssl fit data.csv --model model.json --predictions predictions.csv
+  cvxssl fit data.csv --label diagnosis --ignore id --unlabeled unknown
+  cvxssl fit labeled.csv --unlabeled-file rest.csv --loss logistic --share sick=0.3:0.4
+  cvxssl fit ratings.csv --surrogate all_threshold --classes low,medium,high
+  cvxssl fit data.csv --exact --certificate proof.json"""
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_problem_options(parser)
+    add = parser.add_argument_group("solving").add_argument
+    add("--exact", action="store_true", help="also find the optimum in fractions, where it is rational")
+    add("--solver", metavar="NAME", help="CLARABEL, ECOS, SCS or HIGHS")
+    add("--time-limit", metavar="SECONDS", type=at_least_zero, help="then stop, with the best safe model so far")
+    add_output = add_answer_options(parser)
+    add_output("--model", metavar="FILE", help="save the model, for 'cvxssl predict'")
+    add_output("--predictions", metavar="FILE", help="save the predicted label of every row, as CSV")
+
+
+def run(options: Namespace) -> int:
+    outputs = {"--model": options.model, "--predictions": options.predictions, "--certificate": options.certificate}
+    check_outputs(outputs, [options.data, options.unlabeled_file])
+
+    from cvxssl.cli.output import as_json, write_predictions
+    from cvxssl.cli.task import read_task
+    from cvxssl.solve.clock import interruptible
+
+    task = read_task(options)
+    with interruptible():
+        solution = task.problem.solve(solver=options.solver, exact=options.exact, time_limit=options.time_limit)
+    try:
+        if options.model:
+            solution.model.save(options.model)
+        if options.predictions:
+            with atomic_text(options.predictions) as stream:
+                write_predictions(solution.model, task.data.X, stream)
+        if options.certificate:
+            solution.certificate.save(options.certificate)
+    finally:  # A full disk must not cost the answer, nor a closed pipe the files.
+        print(as_json(task.summary() | _fields(solution)) if options.json else solution)
+    return 0
+
+
+def _fields(solution: Any) -> dict[str, Any]:
+    from cvxssl.cli.output import weights
+
+    exact = solution.exact
+    return {
+        **weights(solution.model),
+        "baseline": weights(solution.baseline),
+        "status": solution.status,
+        "improved": solution.improved,
+        "upper": solution.upper,
+        "lower": solution.lower,
+        "exact": None if exact is None else {"value": exact.value, **weights(exact)},
+        "report": str(solution),
+    }

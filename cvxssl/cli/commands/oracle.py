@@ -1,0 +1,44 @@
+"""``cvxssl oracle``."""
+
+from argparse import ArgumentParser, Namespace
+
+from cvxssl.cli.options import add_answer_options, add_problem_options
+from cvxssl.cli.paths import check_outputs
+
+SUMMARY = "decide whether the unlabeled rows allow any safe gain"
+EXAMPLES = """\
+The supervised fit is a member (of C) if some soft labeling of the unlabeled rows leaves it optimal.
+Then no model is better under every labeling. If it is not a member, some model is.
+
+examples:
+  cvxssl oracle data.csv
+  cvxssl oracle data.csv --loss hinge --prevalence sick=0.35 --json
+  cvxssl oracle data.csv --certificate proof.json"""
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_problem_options(parser)
+    add_answer_options(parser)
+
+
+def run(options: Namespace) -> int:
+    check_outputs({"--certificate": options.certificate}, [options.data, options.unlabeled_file])
+
+    from cvxssl.cli.output import as_json, weights
+    from cvxssl.cli.task import read_task
+
+    task = read_task(options)
+    answer = task.problem.membership()
+    fields = {
+        "is_member": answer.is_member,
+        "reason": answer.reason,
+        "gain_bound": answer.gain_bound,
+        "direction": None if answer.direction is None else weights(answer.direction),
+        "report": str(answer),
+    }
+    try:
+        if options.certificate:
+            answer.certificate.save(options.certificate)
+    finally:
+        print(as_json(task.summary() | fields) if options.json else answer)
+    return 0

@@ -1,0 +1,1 @@
+"""Data files: CSV and svmlight, as people save them."""

@@ -1,0 +1,63 @@
+"""The bytes of a data file, and places in it."""
+
+import codecs
+import gzip
+import sys
+import warnings
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from cvxssl.errors import CvxsslWarning, InputError
+
+
+@dataclass(frozen=True)
+class Source:
+    """UTF-8 text without a byte-order mark, and what messages call it."""
+
+    name: str
+    data: bytes
+
+    def error(self, message: str, *place: str) -> InputError:
+        return InputError(f"{', '.join([self.name, *place])}: {message}")
+
+
+def read_source(path: str) -> Source:
+    """Read a file, a gzip file if its name ends in .gz, or standard input for ``-``."""
+    name = "standard input" if path == "-" else path
+    try:
+        data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
+        if path.lower().endswith(".gz"):
+            data = gzip.decompress(data)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"Cannot read {name}: {getattr(error, 'strerror', None) or error}.") from error
+    source = Source(name, data.removeprefix(codecs.BOM_UTF8))
+    try:
+        if not source.data.isascii():
+            source.data.decode()
+        wrong, cause = source.data.find(b"\0"), "it holds a NUL byte"
+    except UnicodeDecodeError as error:
+        wrong, cause = error.start, f"it holds the byte {source.data[error.start]:#x}"
+    if wrong >= 0:
+        line = len(source.data[: wrong + 1].splitlines())
+        raise source.error(
+            f"this is not UTF-8 text ({cause}). Save a spreadsheet as 'CSV UTF-8'; a gzip file's name must end in .gz.",
+            f"line {line}",
+        )
+    if not source.data or source.data.isspace():
+        raise source.error("the file is empty.")
+    return source
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, CvxsslWarning, stacklevel=2)
+
+
+def shown(text: str) -> str:
+    """A piece of a file, quoted and short enough for a one-line message."""
+    return repr(text) if len(text) <= 40 else f"{text[:40]!r}..."
+
+
+def listed(values: list, most: int = 12) -> str:
+    words = [shown(value) if isinstance(value, str) else str(value) for value in values[:most]]
+    return ", ".join(words) + (f" and {len(values) - most} more" if len(values) > most else "")

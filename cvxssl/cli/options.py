@@ -1,0 +1,77 @@
+"""The flags that several commands share. This module needs only the standard library."""
+
+import csv
+import math
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Callable
+from typing import Any
+
+DATA_HELP = "a CSV or svmlight file, also as .gz; - is standard input"
+
+
+def add_problem_options(parser: ArgumentParser) -> None:
+    """DATA, and the flags from which :func:`cvxssl.cli.task.read_task` builds a problem."""
+    parser.add_argument("data", metavar="DATA", help=DATA_HELP)
+    add = parser.add_argument_group("data").add_argument
+    add("--label", metavar="COLUMN", help="name or number of the label column (default: 'label', else the last)")
+    add("--unlabeled", metavar="MARKER", help="a label that means unlabeled, as an empty cell and ? always do")
+    add("--unlabeled-file", metavar="FILE", help="more unlabeled rows, with the same feature columns")
+    add("--ignore", metavar="COLUMNS", action="append", default=[], help="columns to leave out, as in id,notes or 1,7")
+    add("--classes", metavar="A,B,...", type=_cells, help="the classes in order; ordered levels from lowest to highest")
+    add("--no-standardize", action="store_true", help="use the features as they are, not scaled over all rows")
+    add = parser.add_argument_group("model").add_argument
+    add("--loss", metavar="NAME", help="the margin loss (default: quadratic); 'cvxssl losses' lists them")
+    add("--surrogate", metavar="NAME", help="for more classes or ordered levels (default: binary, else one_vs_rest)")
+    add("--alpha", metavar="A", type=at_least_zero, default=1.0, help="the strength of the penalty (default: 1)")
+    add("--l1-ratio", metavar="R", type=_share, default=0.0, help="the share of it that is L1, not L2 (default: 0)")
+    add = parser.add_argument_group("knowledge (the guarantee then holds only if it is true)").add_argument
+    repeated: dict[str, Any] = {"action": "append", "default": []}
+    add("--share", metavar="LABEL=LOW:HIGH", type=_range, **repeated, help="this label's share of the unlabeled rows")
+    add("--prevalence", metavar="LABEL=P", type=_rate, **repeated, help="its rate in the population (95%% confidence)")
+
+
+def add_answer_options(parser: ArgumentParser) -> Callable[..., object]:
+    """--certificate and --json. Returns the function that adds a flag to their group."""
+    add = parser.add_argument_group("output").add_argument
+    add("--json", action="store_true", help="print one JSON object, not the report")
+    add("--certificate", metavar="FILE", help="save the proof, for 'cvxssl verify'; it holds all of the data")
+    return add
+
+
+def _number(text: str, most: float, wanted: str) -> float:
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not (0 <= value <= most and math.isfinite(value)):
+        raise ArgumentTypeError(f"{text!r} is not {wanted}")
+    return value
+
+
+def at_least_zero(text: str) -> float:
+    return _number(text, math.inf, "a number that is zero or more, such as 0.5")
+
+
+def _share(text: str) -> float:
+    return _number(text, 1, "a number from 0 to 1, such as 0.3")
+
+
+def _cells(text: str) -> list[str]:
+    return next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True))
+
+
+def _range(text: str) -> tuple[str, float, float]:
+    label, _, shares = text.rpartition("=")
+    if not label or shares.count(":") != 1:
+        raise ArgumentTypeError(f"{text!r} is not of the form LABEL=LOW:HIGH, such as sick=0.3:0.4")
+    low, high = map(_share, shares.split(":"))
+    if low > high:
+        raise ArgumentTypeError(f"in {text!r}, LOW is above HIGH")
+    return label, low, high
+
+
+def _rate(text: str) -> tuple[str, float]:
+    label, _, rate = text.rpartition("=")
+    if not label:
+        raise ArgumentTypeError(f"{text!r} is not of the form LABEL=P, such as sick=0.35")
+    return label, _share(rate)

@@ -1,0 +1,48 @@
+"""Results as JSON and as CSV."""
+
+import csv
+import json
+import math
+from collections.abc import Mapping
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any, TextIO
+
+import numpy as np
+
+from cvxssl.cli.files.labels import as_cell
+from cvxssl.errors import InputError
+from cvxssl.linear_model import LinearModel
+
+
+def as_json(fields: Mapping[str, Any]) -> str:
+    """Strict JSON on one line: null stands for an infinite bound, and a fraction is the text "n/d"."""
+    return json.dumps(_plain(fields), allow_nan=False)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {key: _plain(part) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(part) for part in value]
+    if isinstance(value, Fraction):  # Unlike int, Decimal prints any number of digits.
+        return f"{Decimal(value.numerator)}/{Decimal(value.denominator)}"
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def weights(model: Any) -> dict[str, Any]:
+    return {"coef": model.coef, "intercept": model.intercept, "thresholds": model.thresholds}
+
+
+def write_predictions(model: LinearModel, X: Any, stream: TextIO) -> None:
+    """One CSV column with the label of each of these unscaled rows."""
+    with np.errstate(all="ignore"):
+        scores = model.decision_function(X)
+    for place in np.argwhere(~np.isfinite(scores))[:1]:
+        raise InputError(f"The values of data row {place[0] + 1} are too large: its score overflows.")
+    rows = [(as_cell(label),) for label in model.classes.tolist()]
+    writer = csv.writer(stream, lineterminator="\n")
+    writer.writerow(["prediction"])
+    writer.writerows(rows[position] for position in model._positions(scores).tolist())

@@ -1,0 +1,110 @@
+"""From the problem options and a data file to a :class:`cvxssl.Problem`."""
+
+from argparse import Namespace
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Any
+
+from cvxssl import checker
+from cvxssl.cli.files.dataset import Dataset, read_dataset
+from cvxssl.cli.files.labels import Label, LabelRule, find_class
+from cvxssl.cli.files.source import listed
+from cvxssl.cli.scaling import standardized
+from cvxssl.errors import InputError
+from cvxssl.inputs import label_array
+from cvxssl.model.knowledge import ClassShare
+from cvxssl.model.losses import LOSSES
+from cvxssl.model.penalties import L1, L2
+from cvxssl.model.surrogates import SURROGATES
+from cvxssl.problem import Problem
+
+
+@dataclass(frozen=True)
+class Task:
+    """A problem, and the unscaled data that it came from; ``data.columns`` holds the scaling."""
+
+    data: Dataset
+    problem: Problem
+    settings: dict[str, Any]
+
+    def summary(self) -> dict[str, Any]:
+        """The keys that every command's JSON object starts with."""
+        columns, n_labeled = self.data.columns, int((self.data.positions >= 0).sum())
+        return {
+            "n_labeled": n_labeled,
+            "n_unlabeled": len(self.data.positions) - n_labeled,
+            "classes": self.data.classes,
+            **self.settings,
+            "label_column": columns.source.get("label"),
+            "columns": columns.names,
+            "center": columns.center,
+            "scale": columns.scale,
+        }
+
+
+def read_task(options: Namespace) -> Task:
+    """Read the data that :func:`cvxssl.cli.options.add_problem_options` names, and state the problem."""
+    return build_task(read_data(options), options)
+
+
+def read_data(options: Namespace) -> Dataset:
+    _check_name(options.loss, LOSSES, "loss")
+    _check_name(options.surrogate, SURROGATES, "surrogate")
+    surrogate = SURROGATES[options.surrogate or "binary"]
+    surrogate.loss(options.loss)
+    rule = LabelRule(options.unlabeled, options.classes, surrogate.is_ordinal)
+    return read_dataset(
+        options.data, rule, label=options.label, ignore=options.ignore, unlabeled_path=options.unlabeled_file
+    )
+
+
+def build_task(data: Dataset, options: Namespace) -> Task:
+    """The problem on these rows, which need not come from a file."""
+    surrogate = SURROGATES[options.surrogate or ("binary" if len(data.classes) == 2 else "one_vs_rest")]
+    loss = surrogate.loss(options.loss)
+    if getattr(options, "certificate", None) is not None:
+        template = surrogate.template(loss, len(data.classes))
+        _check_certificate_size(data.X.shape[0], max(data.X.shape[1], *template.mix.shape))
+    knowledge = [ClassShare(_class(label, data, "--share"), low, high) for label, low, high in options.share]
+    knowledge += [ClassShare.from_prevalence(_class(label, data, "--prevalence"), p) for label, p in options.prevalence]
+    if not options.no_standardize:
+        data = replace(data, columns=standardized(data.X, data.columns))
+    labeled = data.positions >= 0
+    problem = Problem(
+        data.columns.transform(data.X[labeled]),
+        label_array(data.classes)[data.positions[labeled]],
+        data.columns.transform(data.X[~labeled]),
+        loss=options.loss,
+        penalty=L1(options.alpha * options.l1_ratio) + L2(options.alpha * (1 - options.l1_ratio)),
+        classes=data.classes,
+        surrogate=surrogate.name,
+        knowledge=knowledge,
+    )
+    problem._annotate(data.columns)
+    settings = {
+        "loss": loss and loss.name,
+        "surrogate": surrogate.name,
+        "alpha": options.alpha,
+        "l1_ratio": options.l1_ratio,
+    }
+    return Task(data, problem, settings)
+
+
+def _check_name(name: str | None, names: Collection[str], kind: str) -> None:
+    if name is not None and name not in names:
+        raise InputError(f"Unknown {kind} {name!r}. Choose from {', '.join(names)}.")
+
+
+def _class(text: str, data: Dataset, flag: str) -> Label:
+    if (label := find_class(text, data.classes)) is None:
+        raise InputError(f"{flag} names {text!r}, which is not among the classes {listed(data.classes)}.")
+    return label
+
+
+def _check_certificate_size(n_rows: int, width: int) -> None:
+    most = min(checker.MAX_ROWS, checker.MAX_CELLS // width)
+    if n_rows > most:
+        raise InputError(
+            f"With these features and classes a certificate holds at most {most:,} rows, and there are {n_rows:,}. "
+            "Leave out --certificate; the answer is proven without one."
+        )
