@@ -116,6 +116,8 @@ REFUSED = [
     ("0,1,2\n1.5,2.5,1\n3.5,4.5,0\n", "row 1: 0, 1, 2, ... may be data or column names"),
     (CLEAN.replace("weight", "height"), "columns 1, 2 are all named 'height'"),
     (CLEAN.replace("weight", ""), "column 2 has no name.*--ignore 2"),
+    ("a,b,y\n1,5,6,0\n2,7,8,1\n", "row 1: the header has 3 cell.*rows have 4"),
+    ("a,y,\n1,0,sure\n2,1,unsure\n", "column 3 has no name. Pass --label 3 or --ignore 3"),
     (CLEAN.replace(",", " "), "only one column"),
     ("height,weight,age,label\n\n", "no data row"),
     ("", "empty"),

@@ -86,7 +86,15 @@ def _from_svmlight(source: Source, rule: LabelRule, unlabeled_path: str | None) 
 
 
 def _body(source: Source, names: Sequence[str], marker: str | None = None) -> Body:
-    return Body(source, find_layout(source, names, marker))
+    layout = find_layout(source, names, marker)
+    body = Body(source, layout)
+    beyond = range(layout.header_width, len(layout.names)) if layout.has_header else ()
+    if len(body.empty_columns(beyond)) < len(beyond):  # R leaves out the first name, so all others would shift.
+        raise source.error(
+            f"the header has {layout.header_width} cell(s), but the rows have {len(layout.names)}. Name every column.",
+            f"row {layout.first_row - 1}",
+        )
+    return body
 
 
 def _columns_in_use(body: Body) -> list[int]:
@@ -110,6 +118,8 @@ def _from_csv(source: Source, rule: LabelRule, label: str | None, ignore: Sequen
     if ignored.intersection(named):
         raise InputError(f"--label and --ignore both name {layout.column(named[0])}.")
     target = (named or columns or [0])[-1]
+    if not named and not layout.names[target]:
+        raise source.error(f"column {target + 1} has no name. Pass --label {target + 1} or --ignore {target + 1}.")
     features = _features(body, [k for k in columns if k != target])
     X, cells = body.read(features, target, can_ignore=True)
     classes, positions = resolve_labels(cells, rule)
@@ -155,7 +165,7 @@ def _features(body: Body, columns: list[int]) -> list[int]:
         columns = columns[1:]
     if not columns:
         raise source.error("no column is left for the features.")
-    uses = Counter(names[k] for k in columns)
+    uses = Counter(names)
     for k in columns:
         if not names[k]:
             raise source.error(f"column {k + 1} has no name. Name it, or leave it out with --ignore {k + 1}.")

@@ -38,14 +38,19 @@ class _Row(NamedTuple):
 class Layout:
     """``names`` has one entry for each column: empty where the header has none, and "1", "2", ... without a header.
 
-    The data begin at the byte ``offset``, in the row that a spreadsheet numbers ``first_row``.
+    The header has ``header_width`` cells. The data begin at the byte ``offset``, in the row that a spreadsheet
+    numbers ``first_row``.
     """
 
     separator: str
     names: tuple[str, ...]
-    has_header: bool
+    header_width: int
     offset: int
     first_row: int
+
+    @property
+    def has_header(self) -> bool:
+        return self.header_width > 0
 
     def find(self, name: str) -> list[int]:
         """The columns of this name or, failing that, of this name in another letter case."""
@@ -72,9 +77,10 @@ def find_layout(source: Source, names: Collection[str] = (), marker: str | None 
         raise source.error("there is no data row below the header.")
     width = Counter(len(row.cells) for row in body).most_common(1)[0][0]
     if header is None:
-        return Layout(separator, tuple(str(k + 1) for k in range(width)), False, body[0].start, body[0].number)
+        return Layout(separator, tuple(str(k + 1) for k in range(width)), 0, body[0].start, body[0].number)
     width = max(width, *(k + 1 for k, cell in enumerate(header.cells) if cell))
-    return Layout(separator, tuple((header.cells + [""] * width)[:width]), True, header.end, header.number + 1)
+    padded = (header.cells + [""] * width)[:width]
+    return Layout(separator, tuple(padded), len(header.cells), header.end, header.number + 1)
 
 
 def _head(source: Source, separator: str) -> list[_Row]:

@@ -1,0 +1,90 @@
+"""``cvxssl fit`` on a large CSV file, beside ``pandas.read_csv`` with exact floats on the same file.
+
+    python benchmarks/files.py [--rows 1000000] [--repeats 3]
+
+Target, at 1,000,000 × 20: the whole command takes at most 3 times as long as that one call, in under 2 GB.
+The command's time includes starting Python and its imports; the yardstick's does not. Needs Linux or macOS.
+"""
+
+import argparse
+import json
+import os
+import platform
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from importlib.metadata import version
+from pathlib import Path
+
+N_LABELED, N_FEATURES, SHIFT = 100, 20, 3.0
+MOST_RATIO, MOST_BYTES = 3.0, 2e9
+
+YARDSTICK = """
+import sys, time, warnings, pandas
+warnings.simplefilter("ignore")  # From pandas 3.1 on, the default is exact and the argument is deprecated.
+start = time.perf_counter()
+pandas.read_csv(sys.argv[1], float_precision="round_trip")
+print(time.perf_counter() - start)
+"""
+
+
+def write_rows(path: Path, n_rows: int) -> None:
+    """Two Gaussian classes, with every float in full and a label in the first rows only."""
+    import numpy as np
+    import pyarrow as pa
+    import pyarrow.csv
+
+    rng, blocks, labels = np.random.default_rng(0), [], []
+    for n in (N_LABELED, n_rows - N_LABELED):
+        y = rng.choice([-1.0, 1.0], n)
+        X = rng.standard_normal((n, N_FEATURES))
+        X[:, 0] += SHIFT * y
+        blocks.append(X)
+        labels.append(y)
+    columns = {f"x{k}": column for k, column in enumerate(np.vstack(blocks).T)}
+    columns["label"] = pa.array(np.concatenate(labels), mask=np.arange(n_rows) >= N_LABELED)
+    pyarrow.csv.write_csv(pa.table(columns), path)
+
+
+def measure(*arguments: str) -> tuple[str, float, int]:
+    """The output, the seconds and the peak bytes of one Python process."""
+    start = time.perf_counter()
+    with subprocess.Popen([sys.executable, *arguments], stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout is not None
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{arguments} failed.")
+    return output, time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--repeats", type=int, default=3)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "rows.csv")
+        with ProcessPoolExecutor(1) as pool:  # A child's peak memory starts at its parent's, so this one stays small.
+            pool.submit(write_rows, path, options.rows).result()
+        size, reads, fits = path.stat().st_size, [], []
+        for _ in range(options.repeats):
+            reads.append(float(measure("-c", YARDSTICK, str(path))[0]))
+            fits.append(measure("-m", "cvxssl", "fit", str(path), "--json"))
+    answer = json.loads(fits[0][0])
+    read, fit, peak = min(reads), min(run[1] for run in fits), max(run[2] for run in fits)
+    is_right = answer["improved"] and answer["n_unlabeled"] == options.rows - N_LABELED
+    is_met = is_right and fit <= MOST_RATIO * read and peak < MOST_BYTES
+    packages = ", ".join(f"{name} {version(name)}" for name in ("cvxssl", "pandas", "pyarrow"))
+    print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}, {packages}")
+    print(f"{options.rows:,} rows x {N_FEATURES} features, {size / 1e6:.0f} MB; the best of {options.repeats} run(s)")
+    print(f"pandas.read_csv  {read:6.2f} s")
+    print(f"cvxssl fit       {fit:6.2f} s, peak {peak / 1e9:.2f} GB, bounds {answer['lower']} to {answer['upper']}")
+    print(f"ratio            {fit / read:6.2f}; at most {MOST_RATIO:g} in under 2 GB: {'met' if is_met else 'MISSED'}")
+    return 0 if is_met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
