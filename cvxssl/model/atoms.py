@@ -19,12 +19,15 @@ class Atom(ABC):
 
     #: (knot, jump of the derivative there), for each kink.
     kinks: tuple[tuple[Fraction, Fraction], ...] = ()
+    #: (slope, low, high), for each longest interval on which φ is linear. None is unbounded.
+    lines: tuple[tuple[Fraction, Fraction | None, Fraction | None], ...] = ()
     #: The least and the greatest slope, which bound the conjugate's domain. None is unbounded.
     slope_range: tuple[Fraction | None, Fraction | None] = (None, Fraction(0))
     #: The k for which φ(−z) = φ(z) + k·z, if there is one.
     mirror_slope: Fraction | None = None
     #: Piecewise linear-quadratic, so that values and slopes at rational points are rational.
     is_rational = False
+    is_polyhedral = False
     #: Whether φ reaches its infimum. If not, it falls strictly.
     has_minimum = False
 

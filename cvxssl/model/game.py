@@ -126,6 +126,12 @@ class Polytope:
     def __len__(self) -> int:
         return len(self.h)
 
+    @cached_property
+    def row_scale(self) -> np.ndarray:
+        """The factor that makes the largest entry of each row 1."""
+        largest = abs(self.G).max(axis=1).toarray().ravel() if self.G.shape[1] else np.zeros(len(self))
+        return 1 / np.where(largest > 1e-300, largest, 1)
+
 
 NO_KNOWLEDGE = Polytope(None, np.zeros(0))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from fractions import Fraction
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,6 +61,9 @@ class Piecewise(Atom):
         start = self._segment(0).anchor
         bends = [2 * p[0] * (self._clamp(j, start) - self._segment(j).anchor) for j, p in enumerate(self.pieces)]
         self._base_slope = piece_slope(first, start) - sum(bends)
+        linear = [(piece[1], ends) for piece, ends in zip(self.pieces, self.ends, strict=True) if not piece[0]]
+        runs = [(slope, [ends for _, ends in run]) for slope, run in groupby(linear, key=lambda entry: entry[0])]
+        self.lines = tuple((slope, ends[0][0], ends[-1][1]) for slope, ends in runs)
         self._float_segments: list[Any] = [tuple(map(_float, segment)) for segment in self.segments]
 
     def _clamp(self, j: int, z: Fraction) -> Fraction:
@@ -130,6 +134,14 @@ class Piecewise(Atom):
         right = left
         for knot, jump in self.kinks:
             left, right = left + z.above(knot) * jump, right + (1 - z.below(knot)) * jump
+        return left, right
+
+    def curvatures(self, z: Any) -> tuple[Any, Any]:
+        """The second derivative to the left and to the right."""
+        left = right = z * 0 + 2 * self.pieces[0][0]
+        for knot, before, after in zip(self.knots, self.pieces, self.pieces[1:], strict=False):
+            if step := 2 * (after[0] - before[0]):
+                left, right = left + z.above(knot) * step, right + (1 - z.below(knot)) * step
         return left, right
 
     def least_curvature(self, z: Any) -> np.ndarray:

@@ -120,10 +120,12 @@ class Template:
 
         Then w_sup is in C whatever the rows are: the paper's Theorems 1 and 2, and q = softmax for logsumexp.
         """
-        if self.shared is not None:
-            return True
-        mirrored = self.mix.shape == (2, 2) and not self.directions.sum(0).any() and not self.constants.any()
-        return mirrored and not self.n_thresholds and all(atom.is_decreasing for atom in self.atoms)
+        return self.shared is not None or (self.is_mirrored and self.atoms[0].is_decreasing)
+
+    @cached_property
+    def is_mirrored(self) -> bool:
+        """Whether this is the paper's setting: two labels that cost φ(−f) and φ(f)."""
+        return self._mix_is_identity and self.directions.tolist() == [[-1], [1]] and not self.constants.any()
 
     def mixed(self, values: np.ndarray) -> np.ndarray:
         """mix @ values, in which an infinite term spoils only the options that use it."""

@@ -17,9 +17,13 @@ class OutOfTime(Exception):
 
 
 class Clock:
-    """Solvers call :meth:`tick` at each step. Use it as a context manager, so that the display is cleared."""
+    """Solvers call :meth:`tick` at each step. Use it as a context manager, so that the display is cleared.
 
-    def __init__(self, time_limit: float | None = None) -> None:
+    Work without which there is no answer at all runs on a clock that has no limit and is not interruptible.
+    """
+
+    def __init__(self, time_limit: float | None = None, *, interruptible: bool = True) -> None:
+        self._interruptible = interruptible
         self._start = time.monotonic()
         self._limit = math.inf if time_limit is None else time_limit
         self._display: Any = None
@@ -34,7 +38,7 @@ class Clock:
 
     @property
     def remaining(self) -> float:
-        return 0.0 if _interrupted.is_set() else self._limit - (time.monotonic() - self._start)
+        return 0.0 if self._interruptible and _interrupted.is_set() else self._limit - (time.monotonic() - self._start)
 
     def tick(self, doing: str) -> None:
         if self.remaining <= 0:

@@ -18,7 +18,7 @@ class Candidate:
     """A float solution in the user's units. Nothing about it is proved.
 
     ``slopes`` (T, n) are the terms' subgradients, ``sides`` the slopes of the kinks of :class:`Sides`,
-    and ``multipliers`` is ν.
+    and ``multipliers`` is ν. ``moved`` is about how far the scores are from the centre's.
     """
 
     w: np.ndarray
@@ -27,6 +27,7 @@ class Candidate:
     slopes: np.ndarray
     sides: np.ndarray
     converged: bool
+    moved: float = 0.0
 
 
 class Scaled:
@@ -61,18 +62,14 @@ class Scaled:
         )
         self._row_scale = np.zeros(0)
         if len(game.knowledge):
-            G = game.knowledge.G
-            largest = abs(G).max(axis=1).toarray().ravel() if G.shape[1] else np.zeros(G.shape[0])
-            self._row_scale = 1 / np.where(largest > 0, largest, 1)
-            G = G * self._row_scale[:, None]
+            self._row_scale = game.knowledge.row_scale
+            G, Gt = game.knowledge.G * self._row_scale[:, None], knowledge_columns(game) * self._row_scale
             self.program = replace(
                 self.program,
-                Gt=knowledge_columns(game) * self._row_scale,
-                h=game.knowledge.h * self._row_scale,
+                Gt=sparse.csr_array(Gt) if sparse.issparse(Gt) else Gt,
+                h=np.minimum(game.knowledge.h * self._row_scale, abs(G).sum(1) + 1),  # past that it binds nothing
                 knowledge_norms=np.sqrt(np.maximum((G * G).sum(1), 1)),
             )
-            if sparse.issparse(self.program.Gt):
-                self.program = replace(self.program, Gt=sparse.csr_array(self.program.Gt))
 
     def candidate(self, state: State, converged: bool) -> Candidate:
         layout, program, template = self.game.layout, self.program, self.game.template
@@ -80,11 +77,16 @@ class Scaled:
         slopes = state.sides[: len(self.sides.shift)]
         if self.game.penalty.l1 and converged:
             w[: layout.n_coef][np.abs(slopes[: layout.n_coef]) < program.sides.right[: layout.n_coef]] = 0
+        if template.n_thresholds > 1 and converged:
+            thresholds = layout.split(w)[2]
+            for j in np.flatnonzero(slopes[1 - len(thresholds) :] < 0):
+                thresholds[j + 1] = thresholds[j]
         u = template.expand(template.float_arguments(program.local(state.x)))[1]
         for term, jump, taken in zip(template.kinks[0], template.kinks[2], state.kinks, strict=True):
             u[term] += jump * taken
         multipliers = np.maximum(state.x[program.layout.size :], 0) * self._row_scale * self.unit
-        return Candidate(layout.admitted(w), multipliers, state.shares, u, slopes * self.unit, converged)
+        moved = float(np.linalg.norm(state.x[: program.layout.size]))
+        return Candidate(layout.admitted(w), multipliers, state.shares, u, slopes * self.unit, converged, moved)
 
 
 def _leave_room(offset: np.ndarray, unit: float) -> None:

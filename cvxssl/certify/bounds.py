@@ -1,0 +1,139 @@
+"""D and its maximum over the labelings, evaluated rigorously for any weights."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from cvxssl.certify.interval import Interval, IntervalMatrix
+from cvxssl.certify.rational import Exact, ExactMatrix, ExactSparse
+from cvxssl.certify.shares import Shares
+from cvxssl.model.game import UNLABELED, Game, blocks
+from cvxssl.model.template import largest
+
+
+def spans(game: Game) -> Iterator[slice]:
+    return blocks(game.n_rows, max(1024, 16384 // len(game.template.atoms)))
+
+
+def penalty_at(game: Game, w: Any) -> Any:
+    """Ω(w), in the arithmetic of w."""
+    coef = w[: game.layout.n_coef]
+    return (abs(coef) * game.penalty.l1 + coef.square() * game.penalty.l2).sum()
+
+
+def worst_label(game: Game, span: slice, gains: list[Any]) -> Any:
+    """Each row's largest gain among the labels that it may have."""
+    labels, worst = game.labels[span], largest(gains)
+    for k in np.unique(labels[labels != UNLABELED]):
+        worst = gains[k].where(labels == k, worst)
+    return worst
+
+
+def weighted(values: Any, weight: np.ndarray) -> Any:
+    """weight·values, where no weight means nothing, even of a value that overflowed."""
+    if (weight == 1).all():
+        return values
+    return (values * weight).where(weight > 0, 0.0)
+
+
+class Judge:
+    """Compares weights with a baseline, in intervals. The baseline may be a box; then results hold throughout it."""
+
+    def __init__(self, game: Game, baseline: Any) -> None:
+        self.game, self.baseline = game, self._number(baseline)
+
+    _number: Any = staticmethod(Interval.of)
+
+    def _spans(self) -> Iterator[tuple[slice, Any]]:
+        return ((span, IntervalMatrix(self.game.X[span])) for span in spans(self.game))
+
+    def _transposed_knowledge(self) -> Any:
+        return IntervalMatrix(self.game.knowledge.G.T.tocsr())
+
+    def _total(self, parts: list[Any]) -> Any:
+        return type(self.baseline).concatenate(parts).sum()
+
+    def costs(self, X: Any, w: Any) -> list[Any]:
+        """c_ik(w), for each label."""
+        template = self.game.template
+        return template.by_label(template.option_costs(template.arguments(self.game.layout.local(X, w))))
+
+    @cached_property
+    def baseline_costs(self) -> list[list[Any]]:
+        return [self.costs(X, self.baseline) for _, X in self._spans()]
+
+    def _gains(self, w: Any) -> Iterator[tuple[slice, list[Any]]]:
+        """weight_i·Δ_ik, block by block."""
+        for (span, X), before in zip(self._spans(), self.baseline_costs, strict=True):
+            pairs = zip(self.costs(X, w), before, strict=True)
+            yield span, [weighted(new - old, self.game.weight[span]) for new, old in pairs]
+
+    def priced(self, gains: Iterator[tuple[slice, list[Any]]], multipliers: np.ndarray) -> Any:
+        """h·ν + Σ_i max_k [gains_ik − (Gᵀν)_ik], which is at least the largest Σ q·gains that the knowledge allows."""
+        game, n_classes = self.game, self.game.template.n_classes
+        parts = [(self._number(multipliers) * game.knowledge.h).sum()]
+        if multipliers.any():
+            prices = self._transposed_knowledge() @ multipliers
+            prices = type(prices).concatenate([self._number(np.zeros(game.n_labeled * n_classes)), prices])
+        for span, each in gains:
+            if multipliers.any():
+                each = [gain - prices[k::n_classes][span] for k, gain in enumerate(each)]
+            parts.append(worst_label(game, span, each).sum())
+        return self._total(parts)
+
+    def worst_case(self, w: np.ndarray, multipliers: np.ndarray) -> Any:
+        """The sum of maxes, which is at least max_q D(w, q) for any multipliers ν ≥ 0."""
+        point = self._number(w)
+        return self.priced(self._gains(point), multipliers) + self._penalty_change(point)
+
+    def _penalty_change(self, w: Any) -> Any:
+        return penalty_at(self.game, w) - penalty_at(self.game, self.baseline)
+
+    def _share_array(self, shares: Shares) -> Any:
+        return shares.enclosure
+
+    def _expected(self, per_label: Iterator[tuple[slice, list[Any]]], shares: Shares) -> Any:
+        array, parts = self._share_array(shares), []
+        for span, each in per_label:
+            for option, label in enumerate(self.game.template.option_label):
+                used = shares.enclosure.high[option, span] > 0
+                parts.append((each[label] * array[option, span]).where(used, 0.0).sum())
+        return self._total(parts)
+
+    def difference(self, w: np.ndarray, shares: Shares) -> Any:
+        """D(w, q)."""
+        point = self._number(w)
+        return self._expected(self._gains(point), shares) + self._penalty_change(point)
+
+    def baseline_risk(self, shares: Shares) -> Any:
+        """R_q(w0)."""
+        game = self.game
+        pairs = zip(spans(game), self.baseline_costs, strict=True)
+        costs = ((span, [weighted(cost, game.weight[span]) for cost in each]) for span, each in pairs)
+        return self._expected(costs, shares) + penalty_at(game, self.baseline)
+
+
+class ExactJudge(Judge):
+    """The same in rationals, for rational losses on small data. Only it can tell that something is exactly 0."""
+
+    _number = staticmethod(Exact.of)
+
+    @cached_property
+    def _X(self) -> ExactMatrix:
+        return ExactMatrix(self.game.X)
+
+    def _spans(self) -> Iterator[tuple[slice, Any]]:
+        yield slice(0, self.game.n_rows), self._X
+
+    def _transposed_knowledge(self) -> Any:
+        return ExactSparse(self.game.knowledge.G.T)
+
+    def _share_array(self, shares: Shares) -> Any:
+        return Exact.of(np.array([shares.row(row) for row in range(self.game.n_rows)], dtype=object).T)
+
+    def worst_labels(self, w: np.ndarray) -> np.ndarray:
+        """The hard q (U, K) of largest D, where there is no knowledge."""
+        ((_, gains),) = self._gains(Exact.of(w))
+        return np.eye(len(gains))[Exact.stack(gains).numerators.argmax(0)[self.game.n_labeled :]]

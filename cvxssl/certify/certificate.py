@@ -1,0 +1,232 @@
+"""Certificates: the problem, a claim and its proof, in the JSON format of docs/certificates.md."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+from scipy import sparse
+
+from cvxssl import checker
+from cvxssl.certify.dual import Dual
+from cvxssl.certify.exact import Optimum
+from cvxssl.certify.location import Curvature, Location
+from cvxssl.certify.oracle import Direction, Verdict
+from cvxssl.certify.rational import Exact
+from cvxssl.certify.shares import Shares
+from cvxssl.certify.stationarity import Stationary
+from cvxssl.certify.witness import Interior
+from cvxssl.errors import InputError
+from cvxssl.model.game import Game, blocks, dense
+from cvxssl.storage import PathLike, atomic_text
+
+_FORMAT, _VERSION = "cvxssl-certificate", 1
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """The problem that a certificate is about. ``settings`` has its keys other than the data and the baseline."""
+
+    game: Game
+    settings: dict[str, Any]
+    baseline: np.ndarray | None
+    feasible: Shares | None
+
+    def _rest(self) -> dict[str, Any]:
+        return self.settings | {"baseline": _weights(self.game, self.baseline)}
+
+    @cached_property
+    def fingerprint(self) -> str:
+        game = self.game
+        digest = hashlib.sha256(_dumps(self._rest(), sort_keys=True).encode())
+        for X in (game.supervised.X, game.unlabeled.X):
+            parts = [(span.start, sparse.coo_array(X[span])) for span in blocks(X.shape[0])]
+            digest.update(np.array([X.shape[0], sum(part.nnz for _, part in parts)], dtype="<i8").tobytes())
+            for start, part in parts:
+                digest.update(((start + part.row.astype("<i8")) * X.shape[1] + part.col).astype("<i8").tobytes())
+            for _, part in parts:
+                digest.update(part.data.astype("<f8").tobytes())
+        digest.update(game.supervised.labels.astype("<i8").tobytes() + (game.weight + 0.0).astype("<f8").tobytes())
+        return digest.hexdigest()
+
+    def document(self) -> dict[str, Any]:
+        labeled, unlabeled = self.game.supervised, self.game.unlabeled
+        data = {"labeled": dense(labeled.X), "unlabeled": dense(unlabeled.X), "labels": labeled.labels}
+        return self._rest() | data | {"labeled_weight": labeled.weight, "unlabeled_weight": unlabeled.weight}
+
+
+@dataclass(frozen=True, eq=False)
+class FitProof:
+    """The numbers of a solution, and all that proves them."""
+
+    model: np.ndarray
+    baseline: np.ndarray
+    upper: float
+    multipliers: np.ndarray
+    lower: float
+    dual: Dual
+    supervised_excess: float
+    supervised: Dual
+    verdict: Verdict
+    exact: Optimum | None = None
+    exact_baseline: Location | None = None
+
+    def parts(self, game: Game) -> tuple[dict[str, Any], dict[str, Any]]:
+        is_member, exact, located = self.verdict.is_member or None, self.exact, self.exact_baseline
+        claim = {
+            "kind": "fit",
+            "model": _weights(game, self.model),
+            "baseline": _weights(game, self.baseline),
+            "upper": self.upper,
+            "lower": _finite(self.lower),
+            "supervised_excess": _finite(self.supervised_excess),
+            "is_member": is_member,
+            "exact": None,
+        }
+        proof = {
+            "multipliers": self.multipliers,
+            "lower": None if claim["lower"] is None else _dual(self.dual),
+            "supervised": None if claim["supervised_excess"] is None else _dual(self.supervised),
+            "membership": _membership(game, self.verdict) if is_member else None,
+            "location": _location(game, located or (self.verdict.location if is_member else None)),
+            "exact": None,
+        }
+        if exact is not None and located is not None:
+            size = game.layout.size
+            claim["exact"] = {"value": exact.value, "model": _weights(game, exact.x[:size]), "baseline": _weights(game, located.point)}
+            proof["exact"] = {"stationary": _stationary(game, exact.proof), "multipliers": exact.x[size:]}
+        return claim, proof
+
+
+@dataclass(frozen=True, eq=False)
+class MembershipProof:
+    """An oracle's answer on ``model``, or on w_sup if that is None, and all that proves it."""
+
+    model: np.ndarray | None
+    verdict: Verdict
+    gain_bound: float
+    dual: Dual | None
+    gain_baseline: np.ndarray | None
+
+    def parts(self, game: Game) -> tuple[dict[str, Any], dict[str, Any]]:
+        verdict, gain_bound = self.verdict, _finite(self.gain_bound)
+        claim = {
+            "kind": "membership",
+            "model": _weights(game, self.model),
+            "is_member": verdict.is_member,
+            "direction": _weights(game, verdict.proof.step) if isinstance(verdict.proof, Direction) else None,
+            "gain_bound": gain_bound,
+            "gain_baseline": None if gain_bound is None else _weights(game, self.gain_baseline),
+        }
+        needs_location = verdict.is_member is not None or gain_bound is not None
+        proof = {
+            "location": _location(game, verdict.location) if needs_location else None,
+            "membership": None if verdict.is_member is None else _membership(game, verdict),
+            "lower": None if self.dual is None or gain_bound is None else _dual(self.dual),
+        }
+        return claim, proof
+
+
+class Certificate:
+    """A claim with its proof and all of the data, which :func:`cvxssl.verify` checks without trusting us."""
+
+    def __init__(self, subject: Subject, proof: FitProof | MembershipProof) -> None:
+        self._subject, self._proof = subject, proof
+
+    def __repr__(self) -> str:
+        return "<Certificate: write it with .save(path), and check it with cvxssl.verify(path)>"
+
+    def save(self, path: PathLike) -> None:
+        """Write the certificate as JSON. It holds every row, so share it only where the data may go."""
+        subject, game = self._subject, self._subject.game
+        widest = max(game.layout.n_features, *game.template.mix.shape)
+        if game.n_rows > checker.MAX_ROWS or game.n_rows * widest > checker.MAX_CELLS:
+            raise InputError(
+                f"A certificate holds at most {checker.MAX_ROWS:,} rows, and {checker.MAX_CELLS:,} rows times features "
+                f"or terms, but this problem has {game.n_rows:,} × {widest:,}. Its bounds are proved all the same."
+            )
+        claim, proof = self._proof.parts(game)
+        proof["feasible"] = subject.feasible.responsibilities(game) if subject.feasible else None
+        text = _dumps({"format": _FORMAT, "version": _VERSION, "problem": subject.document(), "claim": claim, "proof": proof})
+        if len(text) >= checker.MAX_BYTES:
+            raise InputError(f"The certificate would have {len(text):,} bytes, and the limit is {checker.MAX_BYTES:,}.")
+        with atomic_text(path) as stream:
+            stream.write(text + "\n")
+
+
+def _dumps(document: Any, **options: Any) -> str:
+    return json.dumps(document, separators=(",", ":"), allow_nan=False, default=_encoded, **options)
+
+
+def _encoded(value: Any) -> Any:
+    if isinstance(value, Exact):
+        return value.rationals()
+    if not isinstance(value, fmpq | Fraction):
+        return value.tolist()
+    top, bottom = int(value.numerator), int(value.denominator)
+    if top.bit_length() <= 53 and bottom.bit_length() <= 1000 and not bottom & (bottom - 1):
+        return top / bottom
+    return f"{top:#x}/{bottom:#x}"  # Python refuses to write long integers in decimal
+
+
+def _finite(bound: float) -> float | None:
+    return bound if np.isfinite(bound) else None
+
+
+def _weights(game: Game, w: Any) -> dict[str, Any] | None:
+    if w is None:
+        return None
+    return dict(zip(("coef", "intercept", "thresholds"), game.layout.split(w.rationals() if isinstance(w, Exact) else w), strict=True))
+
+
+def _shares(shares: Shares) -> list[Any]:
+    return [shares.exact.get(row, floats) for row, floats in enumerate(shares.grid.T.tolist())]
+
+
+def _dual(dual: Dual) -> dict[str, Any]:
+    slopes = dual.slopes.T.tolist()
+    for (term, row), slope in dual.repaired.items():
+        slopes[row][term] = slope
+    return {"shares": _shares(dual.shares), "slopes": slopes, "constraints": dual.constraints}
+
+
+def _stationary(game: Game, proof: Stationary) -> dict[str, Any]:
+    first = game.layout.n_coef if game.penalty else 0
+    return {
+        "shares": _shares(proof.shares),
+        "kinks": [[row, term, slope] for (row, term), slope in sorted(proof.kinks.items())],
+        "constraints": [-slope for slope in proof.sides[first : first + game.layout.constraints.shape[0]]],
+    }
+
+
+def _location(game: Game, location: Location | None) -> dict[str, Any] | None:
+    if location is None or location.proof is None:
+        return None
+    proof = location.proof
+    if isinstance(proof, Curvature):
+        box = {"radius": proof.radius, "factor": proof.factor, "constraints": proof.constraints}
+        return {"kind": "box", "weights": _weights(game, location.centre), "invariant": list(proof.invariant.items())} | box
+    return {"kind": "exact", "weights": _weights(game, location.point), "stationary": _stationary(game, proof.proof)}
+
+
+def _membership(game: Game, verdict: Verdict) -> dict[str, Any]:
+    proof = verdict.proof
+    if isinstance(proof, Direction):
+        return {"kind": "direction", "multipliers": proof.multipliers}
+    if isinstance(proof, Stationary):
+        return {"kind": "stationary", "stationary": _stationary(game, proof)}
+    if isinstance(proof, Interior):
+        return {
+            "kind": "interior",
+            "shares": _shares(proof.shares)[game.n_labeled :],
+            "moves": [[[row - game.n_labeled, option, x] for (row, option), x in sorted(move.items())] for move in proof.moves],
+            "radius": proof.radius,
+            "inverse": proof.inverse,
+            "penalty": proof.penalty,
+            "invariant": list(proof.invariant.items()),
+        }
+    return {"kind": "theorem"}

@@ -1,0 +1,237 @@
+"""Lower bounds on min R_q by Fenchel duality, from any float slopes.
+
+With y_it the slope of row i's term t times its mass m_it, and g = Σ y_it·∇z_it − Σ μ·∇constraint,
+
+    min R_q ≥ Σ [y_it·c_t − m_it·atom*(y_it / m_it)] − Ω*(−g)
+
+Along weights with no penalty g must be exactly 0, so a few slopes are repaired in rationals.
+"""
+
+import math
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from cvxssl.certify.bounds import spans, weighted
+from cvxssl.certify.interval import Interval, IntervalMatrix
+from cvxssl.certify.linear import spanning
+from cvxssl.certify.rational import ONE, ZERO, Exact, exact_product, rational
+from cvxssl.certify.shares import Shares
+from cvxssl.certify.simplex import Repair
+from cvxssl.model.game import Game, blocks, dense
+from cvxssl.model.template import combine
+from cvxssl.solve.clock import Clock
+from cvxssl.solve.scaling import Candidate
+
+#: The most weights without a penalty for which slopes are repaired. Past it, the slopes are 0 and the bound is wide.
+MAX_FLAT = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Dual:
+    """The slopes y are ``slopes`` (T, n), but for those that ``repaired`` lists by (term, row)."""
+
+    shares: Shares
+    slopes: np.ndarray
+    constraints: list[Any]
+    repaired: dict[tuple[int, int], Any] = field(default_factory=dict)
+    bound: float = -math.inf
+
+
+def dual_bound(game: Game, shares: Shares, candidate: Candidate, clock: Clock) -> Dual:
+    """The best of the bounds that the candidate's slopes lead to. Slopes of 0 always give one."""
+    n_constraints = game.layout.constraints.shape[0]
+    multipliers = np.nan_to_num(-candidate.sides[len(candidate.sides) - n_constraints :])
+    multipliers = multipliers if game.template.sum_to_zero else np.maximum(multipliers, 0)
+    slopes, best = _float_slopes(game, shares, candidate), None
+    for margin in (1e-13, 1e-10, 1e-6) if game.penalty.l1 and not game.penalty.l2 else (0,):
+        factor = _l1_factor(game, slopes, multipliers, margin) if margin else 1.0
+        dual = Dual(shares, _in_range(game, shares, slopes, factor), [rational(mu * factor) for mu in multipliers])
+        if (best := _repaired(game, dual, clock)) is not None:
+            best = replace(best, bound=_evaluate(game, best))
+            if best.bound > 0:
+                return best
+    trivial = Dual(shares, np.zeros_like(slopes), [ZERO] * n_constraints)
+    trivial = replace(trivial, bound=_evaluate(game, trivial))
+    return best if best is not None and best.bound > trivial.bound else trivial
+
+
+def _masses(game: Game, shares: Shares) -> np.ndarray:
+    mass = game.template.masses(shares.floats) * game.weight
+    mass[mass < 1e-250] = 0
+    return mass
+
+
+def _float_slopes(game: Game, shares: Shares, candidate: Candidate) -> np.ndarray:
+    template, slopes = game.template, _masses(game, shares)
+    if template.shared is not None:
+        slopes = game.weight * template.shared.expand(game.layout.float_local(game.X, candidate.w))[1] - slopes
+    else:
+        for atom, terms in template.groups:
+            low, high = (None if end is None else float(end) for end in atom.slope_range)
+            slopes[terms] *= np.clip(candidate.slopes[terms], -1e130 if low is None else low, high)
+    return slopes if np.isfinite(slopes).all() else np.zeros_like(slopes)
+
+
+def _in_range(game: Game, shares: Shares, slopes: np.ndarray, factor: float) -> np.ndarray:
+    """Slopes that are in range in spite of the masses' rounding. Every range holds 0, so shrinking does it."""
+    slopes = slopes * (factor * (1 - (game.template.n_options + 8) * 2.0**-52))
+    slopes[np.abs(slopes) < 1e-250] = 0
+    if game.template.shared is not None:
+        # A row's slopes must sum to 0. On a grid they can, and the entry with most room takes up the rest.
+        grid = np.spacing(4 * game.weight)
+        slopes = np.trunc(slopes / grid) * grid
+        slopes[(slopes + _masses(game, shares)).argmax(0), np.arange(game.n_rows)] -= slopes.sum(0)
+    return slopes
+
+
+def _l1_factor(game: Game, slopes: np.ndarray, multipliers: np.ndarray, margin: float) -> float:
+    """The factor that brings ‖g‖∞ within the L1 penalty, with a margin for rounding and for the repair."""
+    layout, directions = game.layout, game.template.directions.T
+    gradient = layout.gather(game.X, directions @ slopes) - multipliers @ layout.constraints
+    sizes = layout.gather(abs(game.X), np.abs(directions) @ np.abs(slopes))
+    needed = (np.abs(gradient) + margin * sizes)[: layout.n_coef].max()
+    return game.penalty.l1 / needed if needed > game.penalty.l1 else 1.0
+
+
+def _flat_gradient(game: Game, dual: Dual, first: int) -> list[Any]:
+    """g from the position ``first`` on, which is 0 or that of the first bias, exactly."""
+    layout, template = game.layout, game.template
+    sums = Exact.of(np.zeros((len(dual.slopes), 1 if first else layout.n_features + 1)))
+    for span in blocks(game.n_rows, 65536 if first else 8192):
+        ones = np.ones((span.stop - span.start, 1))
+        sums = sums + exact_product(dual.slopes[:, span], ones if first else np.hstack([dense(game.X[span]), ones]))
+    local = [combine(column, [sums[t] for t in range(len(sums))]).rationals() for column in template.directions.T]
+    gradient = [x for part in local[: template.n_scores] for x in part[:-1]] + [local[r][-1] for r in layout.biased]
+    for mu, row in zip(dual.constraints, _constraint_rows(game), strict=True):
+        for position, entry in row.items():
+            if position >= first:
+                gradient[position - first] -= mu * entry
+    return gradient
+
+
+def _constraint_rows(game: Game) -> list[dict[int, Any]]:
+    if not game.layout.constraints.shape[0]:
+        return []
+    A = sparse.csr_array(game.layout.constraints)
+    pairs = map(slice, A.indptr, A.indptr[1:])
+    return [dict(zip(A.indices[span].tolist(), map(rational, A.data[span]), strict=True)) for span in pairs]
+
+
+def _repaired(game: Game, dual: Dual, clock: Clock) -> Dual | None:
+    """The dual with g exactly 0 along the weights that have no penalty."""
+    layout, template = game.layout, game.template
+    first = layout.n_coef if game.penalty else 0
+    if layout.size - first > MAX_FLAT:
+        return None
+    gradient = _flat_gradient(game, dual, first) if first < layout.size else []
+    if not any(gradient):
+        return dual
+
+    def columns(entries: np.ndarray) -> np.ndarray:
+        terms, rows = np.divmod(entries, game.n_rows)
+        local = template.directions[terms].T
+        return local[layout.biased.start :] if first else dense(layout.lift(game.X[rows], local)).T
+
+    near, far = _room(game, dual)
+    chosen = spanning(near.ravel(), columns, layout.size - first)
+    for extra in (0, 4, 2000 // len(far)):
+        entries = set(chosen.tolist())
+        for t in range(len(far) if extra else 0):
+            entries.update((t * game.n_rows + np.argsort(-far[t] - 1e3 * near[t])[:extra]).tolist())
+        if template.shared is not None:  # a row's slopes move together
+            entries = {entry % game.n_rows + t * game.n_rows for entry in entries for t in range(len(far))}
+        repair, places, ordered = Repair(), {}, np.array(sorted(entries), dtype=int)
+        for entry, column in zip(ordered.tolist(), columns(ordered).T.tolist(), strict=True):
+            t, row = divmod(entry, game.n_rows)
+            equations: dict[Any, Any] = {first + j: rational(value) for j, value in enumerate(column) if value}
+            if template.shared is not None:
+                equations["row", row] = ONE
+            places[repair.add(equations, *_bounds(game, dual, t, row))] = (t, row)
+        owners = {}
+        for j, equations in enumerate(_constraint_rows(game)):
+            if min(equations) >= first:
+                low = None if template.sum_to_zero else -dual.constraints[j]
+                owners[j] = repair.add({position: -entry for position, entry in equations.items()}, low, None)
+        for position, value in enumerate(gradient, first):
+            repair.require(position, -value)
+        moves = repair.solve(clock, max_pivots=20 + 2000 / (layout.size - first)).moves
+        if moves is not None:
+            repaired = {places[v]: rational(dual.slopes[places[v]]) + moves[v] for v in moves.keys() & places.keys()}
+            constraints = [mu + moves.get(owners.get(j, -1), ZERO) for j, mu in enumerate(dual.constraints)]
+            return replace(dual, repaired=repaired, constraints=constraints)
+    return None
+
+
+def _room(game: Game, dual: Dual) -> tuple[np.ndarray, np.ndarray]:
+    """How far each slope can move both ways, and how far one way."""
+    mass = _masses(game, dual.shares)
+    if game.template.shared is not None:
+        return mass + dual.slopes, mass + dual.slopes
+    near = mass.copy()
+    for atom, terms in game.template.groups:
+        for end in atom.slope_range:
+            if end is not None:
+                near[terms] = np.minimum(near[terms], np.abs(mass[terms] * float(end) - dual.slopes[terms]))
+    near[near < 1e-12 * mass] = 0
+    return near, mass
+
+
+def _bounds(game: Game, dual: Dual, t: int, row: int) -> tuple[Any, Any]:
+    """How far a slope may fall and rise, exactly."""
+    template, slope = game.template, rational(dual.slopes[t, row])
+    pairs = zip(template.mix[:, t], dual.shares.row(row), strict=True)
+    mass = rational(game.weight[row]) * sum((rational(weight) * share for weight, share in pairs if weight), ZERO)
+    if not mass and (template.shared is None or not game.weight[row]):
+        return ZERO, ZERO
+    ends = (-1, None) if template.shared is not None else template.atoms[t].slope_range
+    low, high = (None if end is None else mass * rational(end) - slope for end in ends)
+    return low, high
+
+
+def _evaluate(game: Game, dual: Dual) -> float:
+    """The bound, for a dual whose slopes are in range and whose g is 0 where it must be."""
+    layout, template = game.layout, game.template
+    slopes = Interval.of(dual.slopes)
+    if dual.repaired:
+        slopes, index = Interval(dual.slopes.copy(), dual.slopes.copy()), tuple(np.array(list(dual.repaired)).T)
+        ends = Interval.of_rationals(list(dual.repaired.values()))
+        slopes.low[index], slopes.high[index] = ends.low, ends.high
+    parts, gradient = [], Interval.of(np.zeros(layout.n_coef))
+    for span in spans(game):
+        y = [slopes[t, span] for t in range(len(template.atoms))]
+        shares = [dual.shares.enclosure[o, span] for o in range(template.n_options)]
+        parts.append(_row_values(game, y, shares, game.weight[span]).sum())
+        if game.penalty:
+            Xt = IntervalMatrix(game.X[span]).T
+            by_score = [Xt @ combine(column, y) for column in template.directions.T[: template.n_scores]]
+            gradient = gradient + Interval.concatenate(by_score)
+    if game.penalty:
+        if template.sum_to_zero:
+            pulled = IntervalMatrix(layout.constraints.T.tocsr()) @ Interval.of_rationals(dual.constraints)
+            gradient = gradient - pulled[: layout.n_coef]
+        if game.penalty.l2:
+            excess = (abs(gradient) - game.penalty.l1).clip(0, None)
+            parts.append(-excess.square().sum() * (1 / (4 * rational(game.penalty.l2))))
+        elif not (abs(gradient).high <= game.penalty.l1).all():
+            return -math.inf
+    return Interval.concatenate(parts).sum().lower
+
+
+def _row_values(game: Game, y: list[Interval], shares: list[Interval], weight: np.ndarray) -> Interval:
+    template, parts = game.template, []
+    for t, atom in enumerate(template.atoms):
+        used = (weight > 0) & (template.mix[:, t] @ [share.high > 0 for share in shares] > 0)
+        if template.shared is not None:
+            p = shares[t] + y[t] * Interval.of(np.where(weight > 0, weight, 1)).inverse()
+            parts.append(weighted(-p.xlogx(), weight))
+        elif used.any():
+            rows = slice(None) if used.all() else np.flatnonzero(used)
+            mass = weighted(combine(template.mix[:, t], [share[rows] for share in shares]), weight[rows])
+            # A mass too small to divide by has the slope 0, unless the repair moved it.
+            idle = (y[t].low[rows] == 0) & (y[t].high[rows] == 0)
+            u = Interval.of(0.0).where(idle, y[t][rows] * mass.inverse()).clip(*atom.slope_range)
+            parts.append(y[t][rows] * int(template.constants[t]) - mass * atom.conjugate(u))
+    return Interval.concatenate(parts or [Interval.of(0.0)])

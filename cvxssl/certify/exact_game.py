@@ -1,0 +1,207 @@
+"""The game in rationals, and its local structure at a point: which options tie, and which terms sit on a kink."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from cvxssl.certify.bounds import penalty_at
+from cvxssl.certify.rational import ZERO, Exact, ExactMatrix, ExactSparse, objects, rational
+from cvxssl.model.game import Game, dense
+from cvxssl.model.template import combine
+from cvxssl.solve.program import Sides
+
+
+@dataclass(frozen=True, eq=False)
+class ExactSides:
+    """:class:`Sides` in rationals. A slope that is None is infinite."""
+
+    C: ExactMatrix
+    shift: Exact
+    ridge: np.ndarray
+    left: list[Any]
+    right: list[Any]
+
+    @classmethod
+    def of(cls, sides: Sides) -> "ExactSides":
+        left, right = ([rational(x) if np.isfinite(x) else None for x in end] for end in (sides.left, sides.right))
+        return cls(ExactMatrix(sides.C), Exact.of(sides.shift), sides.ridge, left, right)
+
+
+class ExactGame:
+    """A game with rational atoms, over x = (w, ν). As in the float program, ν counts as sides with slopes −∞ and h."""
+
+    def __init__(self, game: Game, baseline: Exact | None = None, sides: ExactSides | None = None) -> None:
+        self.game, self.layout, self.template, self.baseline = game, game.layout, game.template, baseline
+        self.X, self.weight, self.allowed = ExactMatrix(game.X), Exact.of(game.weight), game.allowed()
+        self.sides = ExactSides.of(Sides.of(game)) if sides is None else sides
+        self.n_prices = len(game.knowledge)
+        self.size = self.layout.size + self.n_prices
+        self.left = self.sides.left + [None] * self.n_prices
+        self.right = self.sides.right + [rational(bound) for bound in game.knowledge.h]
+        self.ridge = Exact.of(np.append(self.sides.ridge, np.zeros(self.n_prices)))
+        self.kinked = np.array([a is None or a != b for a, b in zip(self.left, self.right, strict=True)], dtype=bool)
+        self._Gt = ExactSparse(game.knowledge.G.T) if self.n_prices else None
+
+    @cached_property
+    def baseline_local(self) -> list[Exact]:
+        return self.layout.local(self.X, self.baseline)
+
+    @cached_property
+    def offsets(self) -> list[Any]:
+        """c_ik(w0), for each label."""
+        if self.baseline is None:
+            return [0] * self.template.n_classes
+        return self.template.by_label(self.template.option_costs(self.template.arguments(self.baseline_local)))
+
+    def by_option(self, costs: list[Exact], x: Exact | None) -> Exact:
+        """weight·costs − Gᵀν, of the shape (O, n)."""
+        gains = Exact.stack(costs) * self.weight
+        if self._Gt is None or x is None or not x[self.layout.size :].sign().any():
+            return gains
+        n_classes = self.template.n_classes
+        prices = Exact.concatenate([np.zeros(self.game.n_labeled * n_classes), self._Gt @ x[self.layout.size :]])
+        return gains - prices[np.arange(self.game.n_rows) * n_classes + self.template.option_label[:, None]]
+
+    def side_change(self, x: Exact) -> Exact:
+        return Exact.concatenate([self.sides.C @ x[: self.layout.size], x[self.layout.size :]])
+
+    def side_row(self, j: int) -> dict[int, Any]:
+        """The gradient of a side's argument."""
+        if j >= len(self.sides.ridge):
+            return {self.layout.size + j - len(self.sides.ridge): rational(1)}
+        return {position: entry for position, entry in enumerate(self.sides.C.entries[j].rationals()) if entry}
+
+    def lift(self, row: int, local: list[Any]) -> dict[int, Any]:
+        """A row's gradient by w, from its gradient by the local coordinates."""
+        layout, features = self.layout, dense(self.game.X[row : row + 1])[0]
+        entries = [(j, rational(x)) for j, x in enumerate(features.tolist()) if x]
+        scores = [(layout.coef(s).start, local[s]) for s in range(self.template.n_scores) if local[s]]
+        gradient = {start + j: slope * x for start, slope in scores for j, x in entries}
+        return gradient | {layout.bias(r): local[r] for r in layout.biased if local[r]}
+
+    def gradient(self, pulls: list[Exact], shares: np.ndarray, side_slopes: Exact) -> Exact:
+        """The gradient by x, from each term's slope times its mass, float shares (O, n), and the sides' slopes."""
+        local = [combine(column, pulls) for column in self.template.directions.T]
+        by_score = [self.X.T @ part for part in local[: self.template.n_scores]]
+        n_sides = len(self.sides.ridge)
+        by_w = Exact.concatenate(by_score + [local[r].sum() for r in self.layout.biased])
+        by_w = by_w + self.sides.C.T @ side_slopes[:n_sides]
+        if not self.n_prices:
+            return by_w
+        used = ExactSparse(self.game.knowledge.G) @ self.game.responsibilities(shares).ravel()
+        return Exact.concatenate([by_w, side_slopes[n_sides:] - used])
+
+    def hessian(self, curvatures: list[Exact]) -> np.ndarray:
+        """The Hessian by x, from each term's second derivative times its mass."""
+        layout, directions = self.layout, self.template.directions
+        hessian = np.full((self.size, self.size), ZERO, dtype=object)
+        if self.sides.ridge.any():
+            doubled = self.sides.C.entries * (2 * self.sides.ridge[:, None])
+            hessian[: layout.size, : layout.size] = (self.sides.C.T @ doubled).rationals()
+        for r in range(layout.biased.stop):
+            for s in range(r + 1):
+                weight = combine(directions[:, r] * directions[:, s], curvatures)
+                rows = np.flatnonzero(weight.sign())
+                if len(rows):
+                    design = Exact.concatenate([self.X.entries[rows], np.ones((len(rows), 1))])
+                    gram = (ExactMatrix(design).T @ (design * weight[rows, None])).rationals()
+                    (a, columns_a), (b, columns_b) = self._block(r), self._block(s)
+                    hessian[np.ix_(a, b)] += gram[np.ix_(columns_a, columns_b)]
+                    if r != s:
+                        hessian[np.ix_(b, a)] += gram[np.ix_(columns_b, columns_a)]
+        return hessian
+
+    def _block(self, r: int) -> tuple[list[int], list[int]]:
+        """The positions of a local coordinate's weights, and their columns in [X, 1]."""
+        layout = self.layout
+        columns = list(range(layout.n_features)) if r < self.template.n_scores else []
+        positions = [layout.coef(r).start + j for j in columns]
+        return ([*positions, layout.bias(r)], [*columns, -1]) if r in layout.biased else (positions, columns)
+
+
+def best_of(values: Exact, among: np.ndarray) -> np.ndarray:
+    """Which entries of each column are the largest among those marked."""
+    marked = np.where(among, values.numerators, values.numerators[among.argmax(0), np.arange(among.shape[1])])
+    return among & (marked == marked.max(0)).astype(bool)
+
+
+class Site:
+    """An exact game at the point x."""
+
+    def __init__(self, exact: ExactGame, x: Exact) -> None:
+        self.exact, self.x, template = exact, x, exact.template
+        self.local = exact.layout.local(exact.X, x[: exact.layout.size])
+        self.z = template.arguments(self.local)
+        self.left, self.right = zip(*(atom.slopes(z) for atom, z in zip(template.atoms, self.z, strict=True)), strict=True)
+        self.r = exact.side_change(x) + Exact.concatenate([exact.sides.shift, np.zeros(exact.n_prices)])
+        self.side_sign = self.r.sign()
+
+    @cached_property
+    def gains(self) -> Exact:
+        """weight·Δ − Gᵀν, of the shape (O, n)."""
+        exact, template = self.exact, self.exact.template
+        pairs = zip(template.option_costs(self.z), template.option_label, strict=True)
+        return exact.by_option([cost - exact.offsets[label] for cost, label in pairs], self.x)
+
+    @cached_property
+    def active(self) -> np.ndarray:
+        """The options that attain their row's max."""
+        allowed = self.exact.allowed
+        return allowed if allowed.sum() == allowed.shape[1] else best_of(self.gains, allowed)
+
+    @cached_property
+    def on_kink(self) -> np.ndarray:
+        """The terms (T, n) whose slope can be chosen, and that an active option pays."""
+        jumps = np.array([(right - left).sign() > 0 for left, right in zip(self.left, self.right, strict=True)])
+        return jumps & self.paid(self.active)
+
+    def paid(self, options: np.ndarray) -> np.ndarray:
+        return (self.exact.template.mix.T @ options > 0) & (self.exact.game.weight > 0)
+
+    @cached_property
+    def curvatures(self) -> list[tuple[Exact, Exact]]:
+        """Each term's second derivative to the left and to the right."""
+        return [atom.curvatures(z) for atom, z in zip(self.exact.template.atoms, self.z, strict=True)]
+
+    def option_gradient(self, row: int, option: int) -> np.ndarray:
+        """The gradient of weight·cost by the local coordinates, with left derivatives."""
+        template, weight = self.exact.template, rational(self.exact.game.weight[row])
+        gradient = np.full(template.directions.shape[1], ZERO, dtype=object)
+        for t in np.flatnonzero(template.mix[option]):
+            slope = weight * rational(template.mix[option, t]) * self.left[t].item(row)
+            gradient += objects(slope * int(entry) for entry in template.directions[t])
+        return gradient
+
+    def side_slopes(self, signs: np.ndarray) -> list[Any]:
+        """The slope of each side's kink on the side that the sign gives; the left one, or else 0, for the sign 0."""
+        exact = self.exact
+        ends = zip(signs, exact.left, exact.right, strict=True)
+        return [right if sign > 0 else left if sign < 0 else left or ZERO for sign, left, right in ends]
+
+    @property
+    def is_feasible(self) -> bool:
+        return all(slope is not None for slope in self.side_slopes(self.side_sign))
+
+    def value(self) -> Any:
+        """The objective, less Ω(w0)."""
+        exact = self.exact
+        rows = self.gains[self.active.argmax(0), np.arange(exact.game.n_rows)].sum()
+        sides = ((exact.ridge * self.r + Exact.of(self.side_slopes(self.side_sign))) * self.r).sum()
+        return (rows + sides - (0 if exact.baseline is None else penalty_at(exact.game, exact.baseline))).item()
+
+    def along(self, direction: Exact) -> tuple[list[Exact], Exact]:
+        """The change of each term's argument along a direction, and each option's one-sided derivative (O, n)."""
+        exact, template = self.exact, self.exact.template
+        change = template.arguments(exact.layout.local(exact.X, direction[: exact.layout.size]), linear=True)
+        rates = [b.where(dz.sign() > 0, a) * dz for a, b, dz in zip(self.left, self.right, change, strict=True)]
+        return change, exact.by_option([combine(weights, rates) for weights in template.mix], direction)
+
+    def side_derivative(self, direction: Exact) -> Any:
+        """The sides' one-sided derivative along a direction; None if it leaves the constraints."""
+        change = self.exact.side_change(direction)
+        slopes = self.side_slopes(np.where(self.side_sign != 0, self.side_sign, change.sign()))
+        if any(slope is None for slope in slopes):
+            return None
+        return ((self.exact.ridge * self.r * 2 + Exact.of(slopes)) * change).sum().item()

@@ -1,0 +1,116 @@
+"""Where the true w_sup lies: at a rational point, or in a box that R's curvature proves."""
+
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from cvxssl.certify.bounds import spans, weighted
+from cvxssl.certify.dependence import invariant_directions
+from cvxssl.certify.derivatives import arguments, gradient, penalty_slopes
+from cvxssl.certify.exact import Optimum
+from cvxssl.certify.interval import Interval, IntervalMatrix
+from cvxssl.certify.rational import Exact
+from cvxssl.certify.shares import Shares
+from cvxssl.model.game import Game, dense
+from cvxssl.solve.scaling import Candidate
+
+#: The most weights for which a box or an interior witness is tried.
+MAX_WEIGHTS = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Curvature:
+    """The proof of a box: with D = diag(radius), D·H·D − factor·factorᵀ is diagonally dominant by over 2·‖D·g‖."""
+
+    radius: np.ndarray
+    factor: np.ndarray
+    constraints: np.ndarray
+    invariant: dict[int, np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class Location:
+    """Weights that lie in ``box``, near the floats ``centre``, and at ``point`` if that is known.
+
+    ``proof`` shows that they minimise R. Without one, they are a given model's own floats.
+    """
+
+    centre: np.ndarray
+    box: Interval
+    point: Exact | None
+    proof: Optimum | Curvature | None
+
+    @classmethod
+    def of_model(cls, w: np.ndarray) -> "Location":
+        return cls(w, Interval.of(w), Exact.of(w) if len(w) <= MAX_WEIGHTS else None, None)
+
+    @classmethod
+    def of_optimum(cls, optimum: Optimum) -> "Location":
+        return cls(optimum.x.floats(), optimum.x.interval(), optimum.x, optimum)
+
+
+def enclose(game: Game, candidate: Candidate) -> Location | None:
+    """A box that holds R's minimisers, if R is strongly convex around the candidate.
+
+    R(w + δ) ≥ R(w) + g·δ + ½·δᵀ·H·δ in the box. If that exceeds R(w) all over the ellipsoid inside the box,
+    then by convexity no minimiser is outside.
+    """
+    layout, template, w = game.layout, game.template, candidate.w
+    if layout.size > MAX_WEIGHTS or template.n_options > template.n_classes:
+        return None
+    invariant = invariant_directions(game)
+    moving = np.array([position not in invariant for position in range(layout.size)])
+    constraints = -candidate.sides[len(candidate.sides) - layout.constraints.shape[0] :]
+    if not template.sum_to_zero:
+        constraints = np.where(layout.constraints @ w == 0, np.maximum(constraints, 0), 0)
+    point = Interval.of(w)
+    g = gradient(game, point, Shares.of_labels(game, np.zeros((0, template.n_classes))))
+    g = g - IntervalMatrix(dense(layout.constraints).T) @ constraints
+    # At a zero coefficient the L1 penalty takes up as much of the gradient as it can.
+    at_zero = (abs(g[: layout.n_coef]) - game.penalty.l1).clip(0, None)
+    by_coef = at_zero.where(w[: layout.n_coef] == 0, g[: layout.n_coef] + penalty_slopes(game, point))
+    size = abs(Interval.concatenate([by_coef, g[layout.n_coef :]])).high[moving]
+    hessian = _least_hessian(game, point).low[np.ix_(moving, moving)]
+    if not moving.any() or not np.isfinite(hessian).all() or not (hessian.diagonal() > 1e-200).all():
+        return None
+    scale = 1 / np.sqrt(hessian.diagonal())
+    least = np.linalg.eigvalsh(hessian * scale * scale[:, None])[0]
+    if not least > 1e-13:
+        return None
+    radius = np.zeros(layout.size)
+    radius[moving] = scale * (16 * np.linalg.norm(scale * size) / least + 1e-30)
+    box, r = Interval.around(w, radius), radius[moving]
+    scaled = _least_hessian(game, box)[np.ix_(moving, moving)] * r * r[:, None]
+    try:
+        factor = np.linalg.cholesky(scaled.midpoint()[0] - 0.5 * least * (r[0] / scale[0]) ** 2 * np.eye(len(r)))
+    except np.linalg.LinAlgError:
+        return None
+    rest = scaled - IntervalMatrix(factor) @ factor.T
+    others = IntervalMatrix(abs(rest).high * (1 - np.eye(len(r)))) @ np.ones(len(r))
+    margin = Interval.of((Interval.of(rest.low.diagonal()) - others).low.min())
+    # The factor 16 instead of 4 leaves another checker room to bound the curvature a little differently.
+    if not (margin.lower > 0 and ((Interval.of(size) * r).square().sum() * 16 - margin.square()).upper < 0):
+        return None
+    return Location(w, box, None, Curvature(radius, factor, constraints, invariant))
+
+
+def _least_hessian(game: Game, box: Interval) -> Interval:
+    """A matrix that R's curvature is at least, throughout the box."""
+    layout, template = game.layout, game.template
+    total = Interval.of(np.diag(np.where(np.arange(layout.size) < layout.n_coef, 2 * game.penalty.l2, 0)))
+    for span in spans(game):
+        z = arguments(game, IntervalMatrix(game.X[span]), box)
+        bends: list[tuple[np.ndarray, Any]] = []
+        if template.shared is not None:
+            p = template.shared.gradient(z)
+            bends = [(template.directions[a] - template.directions[b], p[a] * p[b]) for a, b in combinations(range(len(p)), 2)]
+        for t, atom in enumerate(template.atoms if template.shared is None else ()):
+            bends.append((template.directions[t], Interval.of(atom.least_curvature(z[t])) * template.mix[game.labels[span], t]))
+        for direction, bend in bends:
+            least = np.maximum(weighted(bend, game.weight[span]).low, 0)
+            rows = np.flatnonzero(~(least < 1e-200))
+            lifted = dense(layout.lift(game.X[span][rows], np.outer(direction, np.ones(len(rows)))))
+            total = total + IntervalMatrix(lifted.T) @ (Interval.of(lifted) * least[rows, None])
+    return total

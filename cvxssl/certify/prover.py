@@ -1,0 +1,251 @@
+"""From a game to proved answers: the baseline, the safety gate, the oracle's verdict and the audit."""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from cvxssl.certify.bounds import ExactJudge, Judge
+from cvxssl.certify.certificate import FitProof, MembershipProof
+from cvxssl.certify.dependence import dependent_to_rounding
+from cvxssl.certify.descent import NotRational
+from cvxssl.certify.dual import Dual, dual_bound
+from cvxssl.certify.exact import Optimum, exact_optimum, exact_supervised, is_quadratic_program, is_within_reach
+from cvxssl.certify.interval import Interval
+from cvxssl.certify.location import Location, enclose
+from cvxssl.certify.oracle import Verdict, balanced, decide, exact_membership, holds_by_theorem, valid_shares
+from cvxssl.certify.rational import ZERO, Exact
+from cvxssl.certify.shares import Shares, within_knowledge
+from cvxssl.certify.stationarity import Stationary
+from cvxssl.errors import InputError
+from cvxssl.model.game import Game
+from cvxssl.solve.backends import Backend
+from cvxssl.solve.clock import Clock, OutOfTime
+from cvxssl.solve.labelings import worst_labeling
+from cvxssl.solve.routes import solve_game
+from cvxssl.solve.scaling import Candidate
+from cvxssl.solve.supervised import least_norm, some_minimiser
+
+#: In units of 1 + R(w0): a gain up to the first is rounding, and up to the second the oracle is asked about it.
+NEGLIGIBLE, _SUSPICIOUS = 1e-9, 1e-4
+
+
+class Supervised:
+    """R's minimiser, in floats and as exactly as it can be had. Each is computed once, when it is first needed."""
+
+    def __init__(self, game: Game, classes: list[Any]) -> None:
+        self.game, self._classes = game.supervised, classes
+        self.dependent_columns = dependent_to_rounding(game)
+        self._optimum: Optimum | None = None
+
+    @cached_property
+    def candidate(self) -> Candidate:
+        game = self.game
+        with Clock(interruptible=False) as clock:
+            candidate = some_minimiser(game, self._classes, clock)
+            shortest = least_norm(game, candidate, clock)
+            candidate = candidate if shortest is None else replace(candidate, w=shortest)
+            # Where it is cheap, the exact minimiser puts the floats right on the kinks, and settles ties for good.
+            has_kinks, entries = game.penalty.l1 or len(game.template.kinks[0]), game.n_rows * game.layout.size
+            worthwhile = (shortest is not None or has_kinks or not candidate.converged) and entries * game.layout.size < 2e5
+            if worthwhile and (optimum := self._exact(candidate, clock)) is not None:
+                return replace(candidate, w=game.layout.admitted(optimum.x.floats()), converged=True)
+        return candidate
+
+    def _exact(self, guess: Candidate, clock: Clock) -> Optimum | None:
+        if self._optimum is None and is_within_reach(self.game) and not self.dependent_columns:
+            with suppress(NotRational):
+                self._optimum = exact_supervised(self.game, guess, clock)
+        return self._optimum
+
+    def location(self, clock: Clock) -> Location | None:
+        """Where the true w_sup is proved to lie."""
+        optimum = self._exact(self.candidate, clock)
+        if optimum is not None:
+            return replace(Location.of_optimum(optimum), centre=self.candidate.w)
+        return None if self.dependent_columns else enclose(self.game, self.candidate)
+
+    @cached_property
+    def dual(self) -> Dual:
+        game = self.game
+        try:
+            candidate = self.candidate
+        except InputError:  # R has no minimiser, but it has an infimum
+            zeros, shares = np.zeros(game.layout.size), game.allowed() / game.allowed().sum(0)
+            slopes = np.zeros((len(game.template.atoms), game.n_rows))
+            candidate = Candidate(zeros, zeros[:0], shares, slopes, np.zeros(game.layout.constraints.shape[0]), False)
+        with Clock(interruptible=False) as clock:
+            return dual_bound(game, valid_shares(game, candidate, None, clock), candidate, clock)
+
+    def excess(self, w: np.ndarray) -> float:
+        """An upper bound on R(w) − min R."""
+        shares = Shares.of_labels(self.game, np.zeros((0, self.game.template.n_classes)))
+        return max((Judge(self.game, w).baseline_risk(shares) - self.dual.bound).upper, 0.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Judgement:
+    """The worst case of some weights: a proven upper bound, whether it is safe, and the worst q."""
+
+    worst_case: float
+    is_safe: bool | None
+    responsibilities: np.ndarray
+
+
+class Prover:
+    """Answers about one game. ``feasible`` meets the knowledge, and ``supplied`` is a user's own baseline."""
+
+    def __init__(self, game: Game, supervised: Supervised, supplied: np.ndarray | None, feasible: Shares | None) -> None:
+        self.game, self.supervised, self.supplied, self.feasible = game, supervised, supplied, feasible
+
+    @property
+    def baseline(self) -> np.ndarray:
+        return self.supervised.candidate.w if self.supplied is None else self.supplied
+
+    def _shares(self, candidate: Candidate) -> Shares:
+        with Clock(interruptible=False) as clock:
+            return valid_shares(self.game, candidate, self.feasible, clock)
+
+    def _dual(self, candidate: Candidate, shares: Shares) -> Dual:
+        with Clock(interruptible=False) as clock:
+            return dual_bound(self.game, shares, candidate, clock)
+
+    def _verdict(self, model: np.ndarray | None, candidate: Candidate, shares: Shares, clock: Clock) -> Verdict:
+        if model is None and holds_by_theorem(self.game):
+            return Verdict(None if self.supervised.dependent_columns else True)
+        try:
+            location = self.supervised.location(clock) if model is None else Location.of_model(model)
+        except OutOfTime:
+            return Verdict(None)
+        return Verdict(None) if location is None else decide(self.game, location, candidate, shares, clock)
+
+    def _candidate(self, model: np.ndarray | None, clock: Clock, backend: Backend | None = None, direct: bool = False) -> Candidate:
+        """A float solution against a model, or against w_sup."""
+        if model is None and holds_by_theorem(self.game):
+            return balanced(self.game, self.supervised.candidate)
+        return solve_game(self.game, self.supervised.candidate.w if model is None else model, clock, backend, direct=direct)
+
+    def fit(self, clock: Clock, backend: Backend | None = None, *, direct: bool = False, exact: bool = False) -> tuple[FitProof, bool]:
+        """The safe model with its proof, and whether the solver converged."""
+        game, baseline = self.game, self.baseline
+        candidate = self._candidate(self.supplied, clock, backend, direct)
+        judge, shares = Judge(game, baseline), self._shares(candidate)
+        scale = 1 + game.supervised.float_risk(baseline)
+        optimum = located = None
+        verdict: Verdict | None = None
+        if exact:
+            verdict = self._verdict(self.supplied, candidate, shares, clock)
+            with suppress(NotRational, OutOfTime):
+                # A minimiser need not be unique. Starting from our own float solution makes it the same for all solvers.
+                optimum, located = self._exact(candidate if backend is None else self._candidate(self.supplied, clock), verdict, clock)
+        if optimum is not None:
+            x = optimum.x.floats()
+            candidate = replace(candidate, w=game.layout.admitted(x[: len(baseline)]), multipliers=x[len(baseline) :])
+        w, multipliers, upper = self._gate(judge, candidate, NEGLIGIBLE * scale)
+        trusted = self.supplied is not None or self.supervised.candidate.converged
+        if verdict is None and not (upper < -_SUSPICIOUS * scale and trusted):
+            verdict = self._verdict(self.supplied, candidate, shares, clock)
+        verdict = verdict or Verdict(None)
+        if verdict.is_member:
+            w, multipliers, upper = baseline, np.zeros(len(multipliers)), 0.0
+        dual = self._dual(candidate, shares)
+        lower = min((dual.bound - judge.baseline_risk(shares)).lower, upper)
+        excess = self.supervised.excess(baseline)
+        proof = FitProof(w, baseline, upper, multipliers, lower, dual, excess, self.supervised.dual, verdict, optimum, located)
+        return proof, candidate.converged
+
+    def _gate(self, judge: Judge, candidate: Candidate, negligible: float) -> tuple[np.ndarray, np.ndarray, float]:
+        """Weights with a proven gain, their multipliers and their bound; else the baseline, whose bound is exactly 0."""
+        game, baseline = self.game, self.baseline
+        best = (baseline, np.zeros(len(candidate.multipliers)), 0.0)
+        if not game.n_unlabeled or not candidate.moved > 1e-14 or not np.isfinite(candidate.w).all():
+            return best
+        # An unfinished solution may overshoot. The worst case is convex and 0 at the baseline, so a part may still gain.
+        for part in (1.0,) if candidate.converged else (1.0, 0.5, 0.125):
+            w = candidate.w if part == 1 else game.layout.admitted(baseline + part * (candidate.w - baseline))
+            upper = judge.worst_case(w, part * candidate.multipliers).upper
+            if upper < min(best[2], -negligible):
+                best = (w, part * candidate.multipliers, upper)
+            elif best[2] < 0:
+                break
+        return best
+
+    def _exact(self, guess: Candidate, verdict: Verdict, clock: Clock) -> tuple[Optimum | None, Location | None]:
+        game = self.game
+        if not game.template.is_rational:
+            return None, None
+        located = self.supervised.location(clock) if self.supplied is None else Location.of_model(self.supplied)
+        if located is None or located.point is None:
+            return None, None
+        if verdict.is_member:
+            proof = verdict.proof if isinstance(verdict.proof, Stationary) else exact_membership(game, located.point, guess, clock)
+            assert isinstance(proof, Stationary)
+            return Optimum(Exact.concatenate([located.point, np.zeros(len(game.knowledge))]), ZERO, proof), located
+        if not is_quadratic_program(game):
+            return None, None
+        return exact_optimum(game, located.point, guess, clock), located
+
+    def membership(self, model: np.ndarray | None, clock: Clock) -> tuple[MembershipProof, np.ndarray]:
+        """The oracle's answer with its proof, and the float shares that go with it."""
+        candidate = self._candidate(model, clock)
+        if model is None and holds_by_theorem(self.game):
+            return MembershipProof(None, Verdict(True), 0.0, None, None), candidate.shares
+        shares = self._shares(candidate)
+        verdict = self._verdict(model, candidate, shares, clock)
+        if verdict.is_member:
+            return MembershipProof(model, verdict, 0.0, None, None), verdict.proof.shares.floats  # type: ignore[union-attr]
+        dual, location = self._dual(candidate, shares), verdict.location
+        against = None if location else self.supervised.candidate.w
+        risk = Judge(self.game, location.box if location else against).baseline_risk(shares)
+        return MembershipProof(model, verdict, max((risk - dual.bound).upper, 0.0), dual, against), shares.floats
+
+    def judge(self, w: np.ndarray) -> Judgement:
+        """The worst case of anybody's weights against the baseline."""
+        game, baseline = self.game, self.baseline
+        gains = (game.unlabeled.float_costs(w) - game.unlabeled.float_costs(baseline)).T
+        q, multipliers = worst_labeling(gains, game.knowledge)
+        with Clock(interruptible=False) as clock:
+            shares = within_knowledge(game, Shares.of_labels(game, q), clock)[0] or self.feasible
+        assert shares is not None
+        if np.array_equal(w, baseline):
+            return Judgement(0.0, True, game.responsibilities(shares.floats))
+        if is_within_reach(game):
+            exact = ExactJudge(game, baseline)
+            if not len(game.knowledge):
+                shares = Shares.of_labels(game, exact.worst_labels(w))
+            upper, reached = exact.worst_case(w, multipliers).interval().upper, exact.difference(w, shares).item()
+        else:
+            judge = Judge(game, baseline)
+            upper, reached = judge.worst_case(w, multipliers).upper, judge.difference(w, shares).lower
+        return Judgement(upper, True if upper <= 0 else False if reached > 0 else None, game.responsibilities(shares.floats))
+
+    def value_of(self, q: np.ndarray) -> float:
+        """A lower bound on min_w D(w, q), for a q that is first moved exactly into the simplex and the knowledge."""
+        game = self.game
+        with Clock(interruptible=False) as clock:
+            shares = within_knowledge(game, Shares.of_labels(game, q), clock)[0]
+            if shares is None:
+                return -math.inf
+            expanded = game.labeled_as(game.responsibilities(shares.floats))
+            candidate = solve_game(expanded, self.baseline, clock)
+        # The expanded game's rows are the labeled ones, then one for each label that has a share.
+        rows, labels = np.nonzero(game.responsibilities(shares.floats))
+        source = np.append(np.arange(game.n_labeled), game.n_labeled + rows)
+        amounts = np.append(np.ones(game.n_labeled), game.responsibilities(shares.floats)[rows, labels])
+        masses = game.template.masses(candidate.shares) * amounts
+
+        def merged(values: np.ndarray) -> np.ndarray:
+            return np.array([np.bincount(source, part, game.n_rows) for part in values])
+
+        slopes = merged(masses * candidate.slopes) / np.maximum(merged(masses), 1e-300)
+        candidate = replace(candidate, shares=merged(candidate.shares * amounts), slopes=slopes)
+        shares = self._shares(candidate)
+        return (self._dual(candidate, shares).bound - Judge(game, self.baseline).baseline_risk(shares)).lower
+
+
+def difference_up(a: float, b: float) -> float:
+    """a − b, rounded up."""
+    return 0.0 if a == b and math.isfinite(a) else (Interval.of(float(a)) - float(b)).upper

@@ -1,0 +1,159 @@
+"""Is 0 among the subgradients at a rational point? The oracle's LP, solved exactly from a float guess.
+
+The unknowns are the shares of tied options, the slopes of terms on a kink, and those of the sides. Most rows keep
+the guess; a few are left free, and more are freed for as long as the Farkas direction shows that they could help.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cvxssl.certify.exact_game import Site, best_of
+from cvxssl.certify.linear import spanning
+from cvxssl.certify.rational import ONE, ZERO, Exact, objects, rational
+from cvxssl.certify.shares import KnowledgeColumns, Shares, on_grid
+from cvxssl.certify.simplex import Repair
+from cvxssl.model.game import dense
+from cvxssl.model.template import combine
+from cvxssl.solve.clock import Clock
+from cvxssl.solve.scaling import Candidate
+
+
+@dataclass(frozen=True, eq=False)
+class Stationary:
+    """Multipliers that make the gradient 0. ``kinks`` has the slope of each (row, term) on a kink that is paid."""
+
+    shares: Shares
+    kinks: dict[tuple[int, int], Any]
+    sides: list[Any]
+
+
+def stationarity(site: Site, guess: Candidate, clock: Clock) -> Stationary | Exact:
+    """Multipliers that prove the point optimal, or a direction along which the objective falls."""
+    lp = _Subgradients(site, guess)
+    free = lp.first_rows()
+    while True:
+        clock.tick("checking optimality in rationals")
+        result = lp.solve(free, clock)
+        if isinstance(result, Stationary):
+            return result
+        helpful = np.setdiff1d(lp.helpful_rows(result, max(len(free), 10), free), free)
+        if not len(helpful):
+            return result
+        free = lp.columns.neighbours(np.union1d(free, helpful))
+
+
+class _Subgradients:
+    def __init__(self, site: Site, guess: Candidate) -> None:
+        self.site, self.exact, self.template = site, site.exact, site.exact.template
+        exact, self.columns = self.exact, KnowledgeColumns(site.exact.game)
+        shares = np.nan_to_num(guess.shares) * site.active
+        shares[:, shares.sum(0) < 0.5] += site.active[:, shares.sum(0) < 0.5]
+        self.shares = Shares.near(shares)
+        self.taken = np.zeros(site.on_kink.shape)  # how much of its jump each term on a kink takes
+        self.slopes = list(site.left)
+        for t, rows in enumerate(map(np.flatnonzero, site.on_kink)):
+            if len(rows):
+                left, right = site.left[t][rows].floats(), site.right[t][rows].floats()
+                self.taken[t, rows] = on_grid(np.nan_to_num((guess.slopes[t, rows] - left) / (right - left)).clip(0, 1))
+                self.slopes[t] = site.left[t] + (site.right[t] - site.left[t]) * self.taken[t]
+        self.sides = site.side_slopes(site.side_sign)
+        self.loose = np.flatnonzero(exact.kinked & (site.side_sign == 0)).tolist()
+        used = exact.game.knowledge.G @ exact.game.responsibilities(shares).ravel() if exact.n_prices else []
+        wanted = np.nan_to_num(np.concatenate([guess.sides, used]))
+        for j in self.loose:
+            slope = rational(wanted[j]) if exact.left[j] is None else max(rational(wanted[j]), exact.left[j])
+            self.sides[j] = slope if exact.right[j] is None else min(slope, exact.right[j])
+        grid = [Exact.of(part) * exact.weight for part in self.shares.grid]
+        pulls = [combine(weights, grid) * u for weights, u in zip(self.template.mix.T, self.slopes, strict=True)]
+        side_slopes = exact.ridge * site.r * 2 + Exact.of(self.sides)
+        self.gradient = exact.gradient(pulls, self.shares.grid, side_slopes)
+        self.guess = guess
+
+    def first_rows(self) -> np.ndarray:
+        """Rows that have room to move, and that together can move the gradient in every direction."""
+        exact, site, grid, template = self.exact, self.site, self.shares.grid, self.template
+        movable = np.flatnonzero((site.active.sum(0) > 1) | site.on_kink.any(0))
+        if len(movable) <= 2 * exact.layout.size:
+            return movable
+        top, n_rows = grid.argmax(0), exact.game.n_rows
+        option_room = np.where(np.arange(len(grid))[:, None] == top, 0, grid)
+        kink_room = np.minimum(self.taken, 1 - self.taken) * template.masses(grid)
+
+        def columns(entries: np.ndarray) -> np.ndarray:
+            which, rows = np.divmod(entries, n_rows)
+            mix = template.mix[np.minimum(which, len(grid) - 1)] - template.mix[top[rows]]
+            ties = (mix * np.nan_to_num(self.guess.slopes.T[rows])) @ template.directions
+            local = np.where((which < len(grid))[:, None], ties, template.directions[np.maximum(which - len(grid), 0)])
+            return dense(exact.layout.lift(exact.game.X[rows], local.T * exact.game.weight[rows])).T
+
+        entries = spanning(np.vstack([option_room, kink_room]).ravel(), columns, exact.layout.size)
+        return self.columns.neighbours(np.unique(entries % n_rows))
+
+    def solve(self, free: np.ndarray, clock: Clock) -> Stationary | Exact:
+        exact, site, template = self.exact, self.site, self.template
+        repair, p = Repair(), exact.layout.size
+        places, scales, kink_variables = {}, {}, {}
+
+        def add(row: int, local: Any, others: dict[Any, Any], low: Any, high: Any) -> int:
+            # A slope may have thousands of digits. Scaling it into the variable keeps it out of the dense equations.
+            scale = abs(next((entry for entry in local if entry), ONE))
+            column = exact.lift(row, [entry / scale for entry in local]) | {k: v / scale for k, v in others.items()}
+            variable = repair.add(column, low * scale, None if high is None else high * scale)
+            scales[variable] = scale
+            return variable
+
+        for row in free.tolist():
+            shares, kinks = self.shares.row(row), np.flatnonzero(site.on_kink[:, row]).tolist()
+            options, top = np.flatnonzero(site.active[:, row]).tolist(), self.shares.grid[:, row].argmax()
+            reference = site.option_gradient(row, top) if len(options) > 1 else None
+            for o in options if len(options) > 1 else ():
+                others: dict[Any, Any] = {p + j: -entry for j, entry in self.columns(row, o).items()}
+                others |= {("row", row): ONE} | {("kink", row, t): -rational(template.mix[o, t]) for t in kinks}
+                local = site.option_gradient(row, o) - reference
+                places[add(row, local, others, -shares[o], ONE - shares[o])] = (row, o)
+            for t in kinks:
+                mass, taken = self._mass(shares, t), rational(self.taken[t, row])
+                jump = rational(exact.game.weight[row]) * (site.right[t].item(row) - site.left[t].item(row))
+                local = [jump * int(entry) for entry in template.directions[t]]
+                kink_variables[row, t] = add(row, local, {("kink", row, t): ONE}, -mass * taken, None)
+                repair.add({("kink", row, t): ONE}, -mass * (1 - taken), None)
+        side_variables = {}
+        for j in self.loose:
+            low, high = (None if end is None else end - self.sides[j] for end in (exact.left[j], exact.right[j]))
+            side_variables[j] = repair.add(exact.side_row(j), low, high)
+        for position, value in enumerate(self.gradient.rationals()):
+            repair.require(position, -value)
+        outcome = repair.solve(clock)
+        if outcome.moves is None:
+            farkas = outcome.farkas or {}
+            return Exact.of(objects(farkas.get(position, ZERO) for position in range(exact.size)))
+        moves = {variable: move / scales.get(variable, ONE) for variable, move in outcome.moves.items()}
+        moved, slopes = self.shares.moved(places, moves), {}
+        for t, row in np.argwhere(site.on_kink).tolist():
+            if mass := self._mass(moved.row(row), t):
+                taken = rational(self.taken[t, row]) * self._mass(self.shares.row(row), t)
+                taken += moves.get(kink_variables.get((row, t), -1), ZERO)
+                left = site.left[t].item(row)
+                slopes[row, t] = left + (site.right[t].item(row) - left) * taken / mass
+        sides = [slope + moves.get(side_variables.get(j, -1), ZERO) for j, slope in enumerate(self.sides)]
+        return Stationary(moved, slopes, sides)
+
+    def _mass(self, shares: list[Any], term: int) -> Any:
+        pairs = zip(self.template.mix[:, term], shares, strict=True)
+        return sum((rational(weight) * share for weight, share in pairs if weight), ZERO)
+
+    def helpful_rows(self, direction: Exact, count: int, free: np.ndarray) -> np.ndarray:
+        """The rows whose guess is furthest from their worst case along the direction; none if it descends anyway."""
+        exact, site = self.exact, self.site
+        change, rates = site.along(direction)
+        worst = rates[best_of(rates, site.active).argmax(0), np.arange(exact.game.n_rows)]
+        if worst.sum().item() + site.side_derivative(direction) < 0:
+            return np.zeros(0, dtype=int)
+        held = [u * dz for u, dz in zip(self.slopes, change, strict=True)]
+        guessed = exact.by_option([combine(weights, held) for weights in self.template.mix], direction) * self.shares.grid
+        excess = (worst - Exact(guessed.numerators.sum(0), guessed.denominator)).numerators
+        excess[free] = 0
+        order = np.argsort(-excess, kind="stable")[:count]
+        return order[(excess[order] > 0).astype(bool)]

@@ -1,0 +1,137 @@
+"""A proof that some q near a float one makes the gradient exactly 0, wherever in a box the weights lie.
+
+A few moves of q keep the tight knowledge. With r the gradient, J its change per move and Y an approximate inverse,
+|Y·r| + |I − Y·J|·radius < radius shows that J·δ = −r has a solution with |δ| ≤ radius.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from cvxssl.certify.dependence import invariant_directions
+from cvxssl.certify.derivatives import arguments, gradient, slope_ranges
+from cvxssl.certify.interval import Interval, IntervalMatrix
+from cvxssl.certify.linear import pivoted, spanning
+from cvxssl.certify.location import MAX_WEIGHTS, Location
+from cvxssl.certify.rational import ONE, ZERO, approximate, rational
+from cvxssl.certify.shares import KnowledgeColumns, Shares
+from cvxssl.certify.simplex import Repair
+from cvxssl.model.game import Game, dense
+from cvxssl.model.template import combine
+from cvxssl.solve.scaling import Candidate
+
+#: A change of the shares, by (row, option).
+Move = dict[tuple[int, int], Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Interior:
+    shares: Shares
+    moves: list[Move]
+    radius: np.ndarray
+    inverse: np.ndarray
+    penalty: np.ndarray | None
+    invariant: dict[int, np.ndarray]
+
+
+def interior_witness(game: Game, location: Location, shares: Shares, candidate: Candidate) -> Interior | None:
+    """The proof for shares that meet the knowledge exactly; None if it does not go through."""
+    layout, template, box = game.layout, game.template, location.box
+    if layout.size > MAX_WEIGHTS or template.n_options > template.n_classes or not game.n_unlabeled:
+        return None
+    if location.proof is None:
+        signs = np.sign(location.centre) * (np.arange(layout.size) < layout.n_coef)
+        if game.penalty.l1:
+            zeros = np.flatnonzero(location.centre[: layout.n_coef] == 0)
+            signs[zeros] = np.clip(candidate.sides[zeros] / game.penalty.l1, -1, 1)
+        coef = box.where(np.arange(layout.size) < layout.n_coef, 0.0)
+        residual = gradient(game, box, shares) + coef * 2 * game.penalty.l2 + Interval.of(signs) * game.penalty.l1
+        involved = game
+    else:  # 0 is among R's subgradients, so the unlabeled rows must balance by themselves
+        signs, involved = None, game.unlabeled
+        residual = gradient(replace(game, weight=game.weight * (game.labels < 0)), box, shares)
+    invariant = invariant_directions(involved)
+    kept = np.array([position for position in range(layout.size) if position not in invariant], dtype=int)
+    if not len(kept):
+        return Interior(shares, [], np.zeros(0), np.zeros((0, 0)), signs, invariant)
+    columns = KnowledgeColumns(game)
+    slack = columns.slack(shares)
+    moves = _moves(game, shares, candidate, kept, columns, slack)
+    if len(moves) < len(kept):
+        return None
+    jacobian = _jacobian(game, box, moves)[kept]
+    reach = [min(shares.floats[o, row] / abs(approximate(x)) for (row, o), x in move.items()) for move in moves]
+    chosen = pivoted(jacobian.midpoint()[0] * reach)[0][: len(kept)]
+    moves, jacobian = [moves[m] for m in chosen], jacobian[:, chosen]
+    try:
+        inverse = np.linalg.inv(jacobian.midpoint()[0])
+    except np.linalg.LinAlgError:
+        return None
+    Y = IntervalMatrix(inverse)
+    start, spread = abs(Y @ residual[kept]).high, IntervalMatrix(abs(Y @ jacobian - np.eye(len(kept))).high)
+    radius = 2 * start
+    for _ in range(3):
+        radius = 2 * (start + spread.matrix @ radius)
+    # The factor 1.5 leaves another checker room for intervals that are a little wider.
+    if not (np.isfinite(radius).all() and (((spread @ radius + start) * 1.5).high < radius).all()):
+        return None
+    proof = Interior(shares, moves, radius, inverse, signs, invariant)
+    return proof if _stays_valid(proof, columns, slack) else None
+
+
+def _moves(game: Game, shares: Shares, candidate: Candidate, kept: np.ndarray, columns: KnowledgeColumns, slack: list) -> list[Move]:
+    """Moves among rows with room that keep each row's sum, and each inequality that has no room."""
+    template, floats = game.template, shares.floats
+    top = floats.argmax(0) if len(floats) > 2 else (floats[1] > floats[0]).astype(int)
+    room = np.where(np.arange(len(floats))[:, None] == top, 0, floats) * (game.weight > 0)
+
+    def float_columns(entries: np.ndarray) -> np.ndarray:
+        options, rows = np.divmod(entries, game.n_rows)
+        local = ((template.mix[options] - template.mix[top[rows]]) * candidate.slopes.T[rows]) @ template.directions
+        return dense(game.layout.lift(game.X[rows], local.T)).T[kept]
+
+    rows = spanning(room.ravel(), float_columns, len(kept)) % game.n_rows
+    if len(game.knowledge):  # each tight count uses up a row
+        rows = np.append(rows, np.argsort(-room.max(0))[: min(len(slack), 200)])
+    system, places = Repair(), {}
+    for row in columns.neighbours(np.unique(rows)).tolist():
+        for option, share in enumerate(shares.row(row)):
+            if 0 < share < 1:
+                tight = {j: entry for j, entry in columns(row, option).items() if slack[j] < abs(entry) / 1000}
+                places[system.add({("row", row): ONE} | tight, -share, share)] = (row, option)
+    factors, moves = system.basis(), []
+    for variable in sorted(places.keys() - set(factors.basic)):
+        followers = factors.solve(system.columns[variable])[0]
+        moves.append({places[variable]: ONE} | {places[v]: -value for v, value in followers.items()})
+    return moves
+
+
+def _jacobian(game: Game, box: Interval, moves: list[Move]) -> Interval:
+    """The change (p, moves) of the gradient."""
+    layout, template = game.layout, game.template
+    owners, rows, options = np.array([(m, row, o) for m, move in enumerate(moves) for row, o in move]).T
+    X = dense(game.X[rows])
+    amounts = Interval.of_rationals([x for move in moves for x in move.values()]) * game.weight[rows]
+    slopes = slope_ranges(game, arguments(game, IntervalMatrix(X), box))
+    pulls = [u * template.mix[options, t] for t, u in enumerate(slopes)]
+    local = [(combine(column, pulls) * amounts)[:, None] for column in template.directions.T]
+    lifted = Interval.concatenate([part * X for part in local[: template.n_scores]] + [local[r] for r in layout.biased])
+    total = IntervalMatrix((np.arange(len(moves))[:, None] == owners).astype(float)) @ lifted
+    return Interval(total.low.T, total.high.T)
+
+
+def _stays_valid(proof: Interior, columns: KnowledgeColumns, slack: list[Any]) -> bool:
+    """Whether the shares stay in the simplex and within the knowledge for every δ within the radius."""
+    falls: dict[tuple[int, int], Any] = defaultdict(lambda: ZERO)
+    slack = list(slack)
+    for move, radius in zip(proof.moves, map(rational, proof.radius), strict=True):
+        uses: dict[int, Any] = defaultdict(lambda: ZERO)
+        for place, amount in move.items():
+            falls[place] += abs(amount) * radius
+            for j, entry in columns(*place).items():
+                uses[j] += entry * amount
+        for j, amount in uses.items():
+            slack[j] -= abs(amount) * radius
+    return all(x >= 0 for x in slack) and all(fall <= proof.shares.row(row)[o] for (row, o), fall in falls.items())

@@ -1,0 +1,125 @@
+"""The answers that users hold. Each prints as a short report in words."""
+
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any, NoReturn
+
+import numpy as np
+
+from cvxssl.linear_model import LinearModel
+
+
+@dataclass(frozen=True, eq=False)
+class _Reported:
+    _report: str = field(kw_only=True)
+
+    def __repr__(self) -> str:
+        return self._report
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ExactModel:
+    """Weights in Fractions, in the shapes of a :class:`LinearModel`'s."""
+
+    coef: np.ndarray
+    intercept: Any
+    thresholds: np.ndarray | None
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} in Fractions, with coef near {self.coef.astype(float)}>"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ExactSolution(ExactModel):
+    """The rational optimum, against the exact w_sup or a supplied baseline's floats.
+
+    ``coef``, ``intercept`` and ``thresholds`` attain ``value``, and ``responsibilities`` (U, K) prove that nothing does better.
+    """
+
+    value: Fraction
+    baseline: ExactModel
+    responsibilities: np.ndarray
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Solution(_Reported):
+    """lower ≤ value ≤ max_q D(model, q) ≤ upper ≤ 0, proved against ``baseline`` for these very floats.
+
+    The guarantee concerns the surrogate loss on the given rows, not accuracy.
+
+    Attributes
+    ----------
+    status : "improved", "no_gain_exists" (the baseline is proved to be in C) or "no_gain_proved"
+    responsibilities : the adversary's q, (U, K). These are not probabilities.
+    supervised_excess : a proven upper bound on R(baseline) − min R
+    exact : with ``exact=True``, the rational optimum; None where there is none
+    """
+
+    model: LinearModel
+    baseline: LinearModel
+    upper: float
+    lower: float
+    gap: float
+    status: str
+    responsibilities: np.ndarray
+    supervised_excess: float
+    exact: ExactSolution | None
+    certificate: Any
+
+    @property
+    def improved(self) -> bool:
+        """When False, ``model`` is the baseline bit for bit and ``upper`` is 0."""
+        return self.status == "improved"
+
+    @property
+    def guaranteed_gain(self) -> float:
+        return 0.0 - self.upper
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Membership(_Reported):
+    """Whether a point is in C.
+
+    Attributes
+    ----------
+    is_member : True, False, or None for undecided
+    responsibilities : when True, the witness q (U, K), to rounding
+    direction : when False, a step of the weights along which the loss falls for every labeling, to rounding
+    gain_bound : a proven limit on any safe gain
+    """
+
+    is_member: bool | None
+    responsibilities: np.ndarray | None
+    direction: LinearModel | None
+    gain_bound: float
+    reason: str
+    certificate: Any
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError("An answer can be undecided, so it is not a truth value. Look at its .is_member.")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Audit(_Reported):
+    """A judgement of anybody's weights.
+
+    Attributes
+    ----------
+    worst_case : a proven upper bound on max_q D, tight to rounding
+    is_safe : True; False, where D > 0 is proved for ``responsibilities``; or None
+    responsibilities, labels : the worst q (U, K), and its labels; ``labels`` is None if that q is fractional
+    suboptimality : a proven upper bound on worst_case − value
+    supervised_excess : a proven upper bound on R(model) − min R
+    adversary_suboptimality : for a given q, a proven upper bound on value − min_w D(w, q); else None
+    """
+
+    worst_case: float
+    is_safe: bool | None
+    responsibilities: np.ndarray
+    labels: np.ndarray | None
+    suboptimality: float
+    supervised_excess: float
+    adversary_suboptimality: float | None
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError("An audit can be undecided, so it is not a truth value. Look at its .is_safe.")

@@ -1,0 +1,77 @@
+"""The set of all minimisers of R, as linear constraints that one solution's multipliers give.
+
+A term that is paid must keep its slope: it stays on the line that has this slope, or else where it is.
+"""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from cvxssl.model.game import Game
+from cvxssl.model.piecewise import Piecewise
+
+PINNED = -1
+
+
+class Bound(NamedTuple):
+    """direction·local + constant ≥ 0 on these rows; if the constant is None, direction·local stays as it is."""
+
+    rows: np.ndarray
+    direction: list[Fraction]
+    constant: Fraction | None
+
+
+def row_bounds(game: Game, support: np.ndarray, lines: np.ndarray) -> Iterator[Bound]:
+    """The bounds on the labeled rows. ``support`` (O, n) marks the options with a share, and ``lines`` (T, n)
+    gives the place in its atom's ``lines`` of the line that has each term's slope, or PINNED."""
+    template, weighed = game.template, game.weight > 0
+    directions = [np.array([Fraction(x) for x in row]) for row in template.directions]
+    if template.shared is not None:
+        yield from (Bound(np.flatnonzero(weighed), list(row - directions[0]), None) for row in directions[1:])
+        return
+    paid = (template.mix.T @ support > 0) & weighed
+    if template.n_options > template.n_classes:
+        yield from _rival_bounds(game, support & weighed, lines, directions)
+    for t, (atom, direction) in enumerate(zip(template.atoms, directions, strict=True)):
+        yield Bound(np.flatnonzero(paid[t] & (lines[t] == PINNED)), list(direction), None)
+        for place, (_, low, high) in enumerate(atom.lines):
+            yield from _between(np.flatnonzero(paid[t] & (lines[t] == place)), direction, template.constants[t], low, high)
+
+
+def _between(rows: np.ndarray, direction: np.ndarray, constant: float, *ends: Fraction | None) -> Iterator[Bound]:
+    for sign, end in zip((1, -1), ends, strict=True):
+        if end is not None:
+            yield Bound(rows, list(sign * direction), sign * (Fraction(constant) - end))
+
+
+def _rival_bounds(game: Game, support: np.ndarray, lines: np.ndarray, directions: list[np.ndarray]) -> Iterator[Bound]:
+    """Where a label has several options, of one term each, those with a share must stay the largest.
+
+    That is linear for a polyhedral atom. For another, rivals are held where they are, unless the cost is at its
+    floor; so the least norm is then taken over part of the minimisers only.
+    """
+    template = game.template
+    term, atom = template.mix.argmax(1), template.atoms[0]
+    for options in template.options_of:
+        for own in options:
+            for place, (slope, low, high) in [*enumerate(atom.lines), (PINNED, (None, None, None))]:
+                rows = np.flatnonzero(support[own] & (lines[term[own]] == place))
+                for rival in options[options != own] if len(rows) else ():
+                    if slope == 0:
+                        yield from _between(rows, directions[term[rival]], 0, low, high)
+                    elif not atom.is_polyhedral:
+                        yield Bound(rows, list(directions[term[rival]]), None)
+                    else:
+                        yield from _below_line(rows, atom, place, directions[term[own]], directions[term[rival]])
+
+
+def _below_line(rows: np.ndarray, atom: Piecewise, place: int, own: np.ndarray, rival: np.ndarray) -> Iterator[Bound]:
+    if place == PINNED and len(atom.kinks) > 1:
+        yield Bound(rows, list(rival), None)
+        return
+    # At the only kink, every line of the atom has the term's value.
+    line = next(piece for piece in atom.pieces if piece[1] == atom.lines[max(place, 0)][0])
+    for piece in atom.pieces:
+        yield Bound(rows, list(line[1] * own - piece[1] * rival), line[2] - piece[2])

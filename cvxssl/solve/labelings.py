@@ -1,0 +1,125 @@
+"""Linear programs over the labelings that the knowledge allows, and the statements to blame when it allows none."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import LinearConstraint, linprog, milp
+from scipy.sparse.csgraph import connected_components
+
+from cvxssl.errors import SolverError
+from cvxssl.model.game import Polytope
+from cvxssl.model.knowledge import Fact
+
+_TIGHT = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
+
+
+def _row_sums(n_rows: int, n_classes: int) -> Any:
+    return sparse.kron(sparse.eye_array(n_rows), np.ones((1, n_classes)), format="csr")
+
+
+def _scaled(knowledge: Polytope) -> tuple[Any, np.ndarray, np.ndarray]:
+    scale = knowledge.row_scale
+    return sparse.csr_array(knowledge.G * scale[:, None]), knowledge.h * scale, scale
+
+
+def some_labeling(knowledge: Polytope, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
+    """The q that violates the knowledge least; and, if that is more than rounding, the inequalities to blame."""
+    G, h, _ = _scaled(knowledge)
+    n_rows = G.shape[1] // n_classes
+    if not n_rows:
+        return np.zeros((0, n_classes)), np.flatnonzero(h < 0)[:1]
+    # Rows that the knowledge cannot tell apart are one unknown, so a count over a million rows is a tiny LP.
+    rng = np.random.default_rng(0)
+    marks = (rng.random(len(h)) @ G).reshape(n_rows, n_classes) @ rng.random(n_classes)
+    _, first, group, sizes = np.unique(marks, return_index=True, return_inverse=True, return_counts=True)
+    columns = G[:, (first[:, None] * n_classes + np.arange(n_classes)).ravel()]
+    result = linprog(
+        np.append(np.zeros(columns.shape[1]), 1),
+        A_ub=sparse.hstack([columns, -np.ones((len(h), 1))]),
+        b_ub=np.clip(h, -1e15, 1e15),
+        A_eq=sparse.hstack([_row_sums(len(first), n_classes), np.zeros((len(first), 1))]),
+        b_eq=sizes,
+        options=_TIGHT,
+    )
+    if result.x is None:
+        raise SolverError(f"The LP that checks the knowledge failed: {result.message}")
+    order = np.argsort(group, kind="stable")
+    rank = np.empty(n_rows)
+    rank[order] = np.arange(n_rows) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    filled = np.clip(np.cumsum(result.x[:-1].reshape(-1, n_classes).clip(0), axis=1)[group] - rank[:, None], 0, 1)
+    filled[:, -1] = 1
+    blamed = np.flatnonzero(np.abs(result.ineqlin.marginals) > 1e-9) if result.fun > 1e-7 else np.zeros(0, dtype=int)
+    return np.diff(filled, axis=1, prepend=0), blamed
+
+
+def worst_labeling(gains: np.ndarray, knowledge: Polytope) -> tuple[np.ndarray, np.ndarray]:
+    """The q (U, K) of largest Σ q·gains, and the multipliers ν of the knowledge."""
+    gains = np.nan_to_num(gains, posinf=1e300, neginf=-1e300)
+    hard = np.eye(gains.shape[1])[gains.argmax(1)]
+    if not len(knowledge) or (knowledge.G @ hard.ravel() <= knowledge.h).all():
+        return hard, np.zeros(len(knowledge))
+    G, h, scale = _scaled(knowledge)
+    regrets = gains.max(1, keepdims=True) - gains
+    unit = np.quantile(regrets[regrets > 0], 0.9) * 1e-2 if regrets.any() else 1.0
+    costs, sums = np.minimum(regrets / unit, 1e12).ravel(), _row_sums(*gains.shape)
+    for method in ("highs-ds", "highs-ipm")[:: 1 if len(gains) < 5000 else -1]:
+        result = linprog(costs, G, np.minimum(h, 1e15), sums, np.ones(len(gains)), method=method, options=_TIGHT)
+        if result.status == 0:
+            q = np.where(result.x < 1e-11, 0, result.x).reshape(gains.shape)
+            return q / q.sum(1, keepdims=True), np.maximum(-result.ineqlin.marginals, 0) * scale * unit
+    return hard, np.zeros(len(knowledge))
+
+
+def contradicting_pairs(facts: Sequence[Fact], n_rows: int, n_classes: int) -> list[int]:
+    """The places of same-label and different-label statements that no hard labeling meets; none if one does."""
+    places = np.array([j for j, fact in enumerate(facts) if fact.record["kind"] in ("same", "different")], dtype=int)
+    differs = np.array([facts[j].record["kind"] == "different" for j in places], dtype=bool)
+    if not differs.any():
+        return []
+    ends = np.array([facts[j].record["rows"] for j in places])
+
+    def contradicts(chosen: list[int]) -> bool:
+        same, different = ends[chosen][~differs[chosen]], ends[chosen][differs[chosen]]
+        return not _is_colourable(_components(same, n_rows)[different], n_rows, n_classes)
+
+    everything = list(range(len(places)))
+    return sorted(places[_least_conflict(contradicts, [], everything)].tolist()) if contradicts(everything) else []
+
+
+def _components(edges: np.ndarray, n_nodes: int) -> np.ndarray:
+    graph = sparse.coo_array((np.ones(len(edges)), tuple(edges.T)), shape=(n_nodes, n_nodes))
+    return connected_components(graph, directed=False)[1]
+
+
+def _is_colourable(edges: np.ndarray, n_nodes: int, n_colours: int) -> bool:
+    if (edges[:, 0] == edges[:, 1]).any():
+        return False
+    if n_colours == 2:  # in the graph of (node, colour), no node may reach its own other colour
+        other = np.array([0, n_nodes])
+        parts = _components(np.vstack([edges + other, edges + other[::-1]]), 2 * n_nodes)
+        return not (parts[:n_nodes] == parts[n_nodes:]).any()
+    # A node with fewer neighbours than colours can always be coloured last.
+    while not (crowded := (np.bincount(edges.ravel(), minlength=n_nodes)[edges] >= n_colours).all(1)).all():
+        edges = edges[crowded]
+    if not len(edges):
+        return True
+    nodes, edges = np.unique(edges, return_inverse=True)
+    incidence = sparse.csr_array((np.ones(edges.size), (np.arange(edges.size) // 2, edges.ravel())))
+    apart = LinearConstraint(sparse.kron(incidence, sparse.eye_array(n_colours)), ub=1)
+    one = LinearConstraint(_row_sums(len(nodes), n_colours), 1, 1)
+    size = len(nodes) * n_colours
+    result = milp(np.zeros(size), constraints=[apart, one], integrality=np.ones(size), options={"time_limit": 10})
+    return result.status != 2
+
+
+def _least_conflict(contradicts: Callable[[list[int]], bool], kept: list[int], suspects: list[int]) -> list[int]:
+    """Suspects that contradict together with the kept ones, none of which can be left out; found by halving."""
+    if kept and contradicts(kept):
+        return []
+    if len(suspects) == 1:
+        return suspects
+    first, second = suspects[: len(suspects) // 2], suspects[len(suspects) // 2 :]
+    late = _least_conflict(contradicts, kept + first, second)
+    return _least_conflict(contradicts, kept + late, first) + late
