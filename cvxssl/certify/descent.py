@@ -57,7 +57,7 @@ def _jump(start: Site, guess: Candidate) -> tuple[Site | None, bool]:
         for knot, _ in atom.kinks:
             knots += [(t, row, knot) for row in np.flatnonzero(paid & (np.abs((z - knot).floats()) < 1e-9)).tolist()]
     # Ties whose multipliers have most room come first: they are the surest.
-    pairs = [(row, o) for o, row in np.argwhere(support).tolist() if o != top[row]]
+    pairs = _distinct_pairs(start, support, top)
     columns = KnowledgeColumns(exact.game)
     ranked: list[tuple[float, Any]] = [(shares[o, row], (_option_tie, columns, row, o, top[row])) for row, o in pairs]
     for t, row, knot in knots:
@@ -126,8 +126,24 @@ def _ties(site: Site) -> list[Tie]:
     for t, (atom, z, paid) in enumerate(zip(exact.template.atoms, site.z, site.paid(site.active), strict=True)):
         for knot in atom.knots:
             ties += [_knot_tie(site, t, row, knot) for row in np.flatnonzero(paid & ((z - knot).sign() == 0)).tolist()]
-    pairs = np.argwhere(site.active).tolist()
-    return ties + [_option_tie(site, columns, row, o, top[row]) for o, row in pairs if o != top[row]]
+    return ties + [_option_tie(site, columns, row, o, top[row]) for row, o in _distinct_pairs(site, site.active, top)]
+
+
+def _distinct_pairs(site: Site, options: np.ndarray, top: np.ndarray) -> list[tuple[int, int]]:
+    """The (row, option) that tie with the row's top one, without those whose ties would repeat each other.
+
+    Where two options run parallel, as on the absolute loss's plateaus, the tie constrains ν alone.
+    """
+    exact, template, rows = site.exact, site.exact.template, np.arange(len(top))
+    parts = np.zeros(options.shape, dtype=bool)
+    for direction in template.directions.T:
+        gradients = Exact.stack([combine(weights * direction, site.left) for weights in template.mix])
+        parts |= ((gradients - gradients[top, rows]).sign() != 0) & (exact.game.weight > 0)
+    columns, pairs = KnowledgeColumns(exact.game), {}
+    for o, row in np.argwhere(options & (np.arange(len(options))[:, None] != top) & (parts | bool(exact.n_prices))).tolist():
+        key = (row, o) if parts[o, row] else (tuple(columns(row, o).items()), tuple(columns(row, top[row]).items()))
+        pairs[key] = (row, o)
+    return list(pairs.values())
 
 
 def _dense(exact: ExactGame, gradient: dict[int, Any]) -> list[Any]:

@@ -6,7 +6,8 @@ ties. That is what the dual bounds and exact mode need, and what interior-point 
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
@@ -36,6 +37,20 @@ def distance(program: Program, change: np.ndarray) -> float:
 
 def rounds(program: Program, state: State, clock: Clock) -> Iterator[Round]:
     """Minimise, update the multipliers, narrow the smoothing, and again, until the error stops falling."""
+    # Narrow smoothing converges in fewer rounds, but magnifies the rounding in the multipliers.
+    comfortable = 1e-5 / max(1, program.mass / 1e3)
+    last = None
+    for last in _rounds(program, state, clock, comfortable, 1e-10):
+        yield last
+    if last is not None and last.error < ACCEPTABLE and last.state.width < 0.1 * comfortable:
+        # The solution is a fixed point at any width, so a wider one takes that rounding out again.
+        for cleaned in islice(_rounds(program, replace(last.state, width=comfortable), clock, comfortable, comfortable), 4):
+            if cleaned.error <= max(10 * _TARGET, last.error):
+                yield cleaned
+                return
+
+
+def _rounds(program: Program, state: State, clock: Clock, comfortable: float, narrowest: float) -> Iterator[Round]:
     local, radius = program.local(state.x), 1.0
     best, stalls = math.inf, 0
     for _ in range(_MAX_ROUNDS):
@@ -49,14 +64,11 @@ def rounds(program: Program, state: State, clock: Clock) -> Iterator[Round]:
                 break
         if not math.isfinite(decrement):
             return
-        size = 1 + distance(program, point.x)
-        error = max(violation, math.sqrt(decrement / program.mass)) / size
-        # Narrow smoothing converges in fewer rounds, but magnifies the rounding in the multipliers.
-        narrowest = 1e-5 / max(1, program.mass / 1e3) if error < 0.1 * best else 1e-10
+        error = max(violation, math.sqrt(decrement / program.mass)) / (1 + distance(program, point.x))
         moved, local = distance(program, point.x - state.x), point.local
-        # While the scores still travel, narrow smoothing would stop each step at the next tie.
         narrower = state.width * (0.1 if steps <= 2 else 0.25 if steps <= 8 else 0.5)
-        width = min(state.width, max(narrowest, narrower, 0.03 * moved))
+        # While the scores still travel, narrow smoothing would stop each step at the next tie.
+        width = min(state.width, max(comfortable if error < 0.2 * best else narrowest, narrower, 0.03 * moved))
         state = State(point.x, point.rows.shares, point.rows.kinks, point.sides, width)
         yield Round(state, moved, error)
         stalls = 0 if error < 0.5 * best else stalls + 1
