@@ -33,6 +33,7 @@ def run(options: Namespace) -> int:
     print(
         f"Breast Cancer Wisconsin (Wolberg, Street and Mangasarian): {len(X)} tumours, {X.shape[1]} features.\n"
         f"The first {_LABELS_PER_CLASS} rows of each class keep their labels, and the other {hidden.sum()} lose theirs."
+        "\nw_sup is the supervised fit, and C the set of fits that some soft labeling of the other rows would give."
     )
     parser = ArgumentParser()
     add_problem_options(parser)

@@ -23,7 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_problem_options(parser)
     add = parser.add_argument_group("solving").add_argument
     add("--exact", action="store_true", help="also find the optimum in fractions, where it is rational")
-    add("--solver", metavar="NAME", help="CLARABEL, ECOS, SCS or HIGHS")
+    add("--solver", metavar="NAME", help="start from the answer of CLARABEL, ECOS, SCS or HIGHS")
     add("--time-limit", metavar="SECONDS", type=at_least_zero, help="then stop, with the best safe model so far")
     add_output = add_answer_options(parser)
     add_output("--model", metavar="FILE", help="save the model, for 'cvxssl predict'")

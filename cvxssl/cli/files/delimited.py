@@ -4,8 +4,10 @@ Arrow does the parsing because it reports a short row. pandas pads one, and it w
 """
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -32,7 +34,7 @@ class Body:
         """These columns as floats, and the label column. ``can_ignore`` tells whether errors may suggest --ignore."""
         numbers = Numbers(self.source, self.layout.separator)
         blocks, labels, rows = [], [], []
-        for batch, row_numbers in self._batches():
+        for batch, row_numbers in _one_ahead(self._batches()):
             block = np.empty((len(features), len(batch)))
             for values, k in zip(block, features, strict=True):
                 place = partial(self._place, row_numbers, k)
@@ -40,7 +42,7 @@ class Body:
                     values[:] = numbers.convert(batch[k], place)
                 except NotANumber as wrong:
                     raise self.source.error(self._explain(wrong, k, can_ignore), place(wrong.position)) from None
-            blocks.append(block.T.copy())
+            blocks.append(block.T)
             rows.append(row_numbers)
             labels.append(pa.repeat("", len(batch)) if label is None else batch[label])
         if not blocks:
@@ -49,7 +51,8 @@ class Body:
         coded = pa.concat_arrays(labels).dictionary_encode()
         column = "" if label is None else self.layout.column(label)
         texts, codes = coded.dictionary.to_pylist(), coded.indices.to_numpy()
-        return np.concatenate(blocks), LabelCells(self.source.name, column, texts, codes, np.concatenate(rows))
+        X = np.concatenate(blocks, out=np.empty((len(codes), len(features))))  # row by row in memory
+        return X, LabelCells(self.source.name, column, texts, codes, np.concatenate(rows))
 
     def empty_columns(self, columns: Sequence[int]) -> set[int]:
         """Those of these columns that have no value in any row."""
@@ -74,13 +77,14 @@ class Body:
             return "skip"
 
         n_rows, last_cell = 0, ""
+        has_quotes = self.source.data.find(b'"', layout.offset) >= 0  # Without any, Arrow saves a pass.
         try:
             for batch in pyarrow.csv.open_csv(
                 pa.py_buffer(self.source.data)[layout.offset :],
                 pyarrow.csv.ReadOptions(use_threads=False, block_size=MAX_ROW_BYTES, column_names=names),
                 pyarrow.csv.ParseOptions(
                     delimiter=layout.separator,
-                    newlines_in_values=True,
+                    newlines_in_values=has_quotes,
                     ignore_empty_lines=False,
                     invalid_row_handler=on_ragged,
                 ),
@@ -131,6 +135,15 @@ class Body:
             f"{shown(wrong.text)} is not a finite number. "
             f"Write numbers like -1234.5, with no unit or separator of thousands.{remedy if can_ignore else ''}"
         )
+
+
+def _one_ahead(items: Iterator[Any]) -> Iterator[Any]:
+    """The same items. A second thread makes the next while the caller works on this one."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
 
 
 def _is_blank(cells: pa.Array) -> np.ndarray:
