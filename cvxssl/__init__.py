@@ -12,6 +12,9 @@ __version__ = "0.1.0"
 _HOMES = {
     "checker": ["verify"],
     "errors": ["CvxsslError", "CvxsslWarning", "InputError", "SolverError"],
+    "learn.estimators": ["PessimisticClassifier", "PessimisticOrdinalClassifier"],
+    "learn.ranking": ["pairs"],
+    "learn.splitting": ["LabeledKFold"],
     "linear_model": ["LinearModel", "load_model"],
     "model.knowledge": [
         "Candidates",
@@ -26,12 +29,16 @@ _HOMES = {
     "model.penalties": ["L1", "L2"],
     "model.surrogates": ["CostSensitive"],
     "problem": ["Problem"],
+    "sensitivity": ["gain_curve"],
 }
+_MODULES = ["consistency"]
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
-__all__ = sorted(_HOME_OF)
+__all__ = sorted([*_HOME_OF, *_MODULES])
 
 
 def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f"cvxssl.{name}")
     if name not in _HOME_OF:
         raise AttributeError(f"module 'cvxssl' has no attribute {name!r}")
     return getattr(import_module(f"cvxssl.{_HOME_OF[name]}"), name)

@@ -1,0 +1,1 @@
+"""Estimators, splitters and ranking: thin layers over Problem."""
