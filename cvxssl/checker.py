@@ -1068,20 +1068,18 @@ def check_location(problem: Problem, value: Any) -> Box:
     costs, slopes, doubt = problem.costs, [], ZERO
     for i, z in enumerate(problem.spans(Box(weights), problem.labeled)):
         option, *rivals = options = costs.largest(z, problem.labels[i])
-        if rivals:  # The chosen option may be below the largest by a rounding.
-            shortfall = max(costs.values(z, options, True).values()) - costs.values(z, [option], False)[option]
-            doubt += problem.omega[i] * shortfall
+        if rivals:  # The chosen option may be below the largest, by at most the widths of their enclosures.
+            low, high = (total(costs.values(z, options, up).values()) for up in (False, True))
+            doubt += problem.omega[i] * (high - low)
         shares = [ONE if o == option else ZERO for o in range(len(costs.options))]
         left = costs.slopes(z, shares, False)
         slopes.append((left, left if costs.is_piecewise else costs.slopes(z, shares, True)))
     gradient, error = problem.enclose(problem.labeled, slopes)
     add_constraints(problem, gradient, constraints, weights)
-    sizes = [abs(g) + e for g, e in zip(gradient, error, strict=True)]
-    for j, w in enumerate(weights[: problem.n_coef]):
-        sizes[j] = (
-            abs(gradient[j] + problem.penalty.slope(w, True)) + error[j] if w else max(sizes[j] - problem.l1, ZERO)
-        )
-    scaled = [radius[j] * sizes[j] for j in free]
+    scaled = []
+    for j in free:  # The least size that the penalty's subgradients leave, for the worst gradient in the enclosure.
+        low, high = (problem.penalty.slope(weights[j], up) if j < problem.n_coef else ZERO for up in (False, True))
+        scaled.append(radius[j] * max(gradient[j] + error[j] + low, error[j] - gradient[j] - high, ZERO))
 
     # On the ellipsoid ‖D⁻¹(w − weights)‖ = 1, R exceeds R(weights) by at least λ/2 − ‖Dg‖ − doubt.
     curvature, square = hessian(problem, Box(weights, radius)), times_transpose(factor, factor)

@@ -1,6 +1,6 @@
 """Change the checker in one place at a time, and list the changes that its tests do not notice.
 
-    python tools/mutate_checker.py [FIRST_LINE LAST_LINE]
+    python tools/mutate_checker.py [LINE | FIRST-LAST ...]
 
 Each mutant runs in a forked process, against the tests that reach its line, the quickest first. Needs a POSIX system.
 """
@@ -136,8 +136,9 @@ def first_failure(code, tests):
 
 
 class Mutation:
-    def __init__(self, first=1, last=10**6):
-        self.lines = range(int(first), int(last) + 1)
+    def __init__(self, ranges):
+        ends = [list(map(int, text.split("-"))) for text in ranges or ["1-9999"]]
+        self.lines = {line for pair in ends for line in range(pair[0], pair[-1] + 1)}
 
     def pytest_runtestloop(self, session):
         items = [item for item in session.items if "tmp_path" not in item.fixturenames]
@@ -168,4 +169,4 @@ class Mutation:
 
 
 if __name__ == "__main__":
-    sys.exit(pytest.main(["-qs", "--assert=plain", "-p", "no:cacheprovider", str(TESTS)], [Mutation(*sys.argv[1:])]))
+    sys.exit(pytest.main(["-qs", "--assert=plain", "-p", "no:cacheprovider", str(TESTS)], [Mutation(sys.argv[1:])]))

@@ -117,3 +117,29 @@ def test_softmax(scores, up):
     shares = [1 - sum(shares), *shares]
     entropy = checker.total(costs.conjugates([q(x) for x in shares], q(1), [q(0)] * n))
     check_bound(entropy, reference.dot(shares, map(ln, shares)), True)
+
+
+@pytest.mark.parametrize("up", [False, True])
+def test_no_rounding_hides_behind_another(up):
+    # At these extremes all but one of the steps of each formula are far more accurate than 40 digits.
+    def bounds(bound, low, high):
+        return plain(bound) >= low if up else plain(bound) <= high
+
+    for tiny in (F(1, k * 10**50) for k in (3, 7, 11)):
+        assert checker.decimal(q(1 + tiny), True) > 1 > checker.decimal(q(1 - tiny), False)
+        assert bounds(checker.ln(q(1 + tiny), up), tiny - tiny**2, tiny)
+        assert bounds(checker.exp(q(-10_000 - tiny), up), exp(-10_000) * (1 - tiny), 0)
+        assert bounds(checker.gap_odds(q(tiny), up), 1 / tiny - 1, 1 / tiny)
+        assert plain(checker.GAP.conjugate(q(-tiny))) >= tiny * ln(tiny) - tiny - tiny**2
+    small = exp(-150)
+    costs = checker.Softmax([checker.SURROGATES["multinomial"].options(k, 2) for k in range(2)], checker.GAP)
+    assert bounds(atom("logistic").value(q(150), up), small - small**2, small)
+    assert bounds(costs.values([(q(0), q(0)), (q(-150), q(-150))], [0], up)[0], small - small**2, small)
+    for z in (F(k, 997) for k in range(1, 20)):
+        assert plain(checker.GAP.curvature(q(z), q(z))) <= ATOMS["gap"][2](z)
+
+
+def test_every_option_that_can_be_the_largest_counts():
+    options = [checker.SURROGATES["crammer_singer"].options(k, 4) for k in range(4)]
+    costs = checker.Costs(options, atom("hinge"))
+    assert costs.largest([(q(low), q(low + 2)) for low in (-4, -3, -1)], 0) == [0, 1]

@@ -5,7 +5,8 @@ from fractions import Fraction as F
 import pytest
 from checker import by_hand as h
 from checker.by_hand import EVEN, NO, TINY, YES, accepted, count, edit, linear, problem, rejected, scores, weights
-from checker.reference import exp, ln, sigmoid
+from checker.reference import exp, ln
+from cvxssl import checker
 
 UPPER = h.fit(h.OUTSIDE, weights(F(3, 5)), weights(1), F(-4, 5))
 KNOWN_UPPER = edit(h.KNOWN, {"claim.lower": None, "claim.exact": None, "proof.location": None})
@@ -56,6 +57,24 @@ BOX_GAIN = h.membership(
 # R = 2(1 − w)² + w² is curved by 6 left of 1 and by 2 right of it, and g = −0.4 at 0.6.
 CROSSING = h.located(problem([1, 1], [1, 1], [], loss="squared_hinge", l2=1), h.box(weights(F(3, 5)), [F(2, 5)]))
 
+CONSTANT = edit(
+    HINGE,
+    {"problem.loss": {"knots": [], "coefficients": [[0, 0, 3]]}, "proof.supervised.slopes.0.1": 0, "problem.l2": 0},
+)
+
+# At least 7/8 of the row 1/2 has label 1: the model is 11/10, and Δ differs by 1/5 between the labels.
+FRACTIONAL = edit(
+    KNOWN_EXACT,
+    {
+        "problem.knowledge": [count(0, 0, F(1, 8))],
+        "claim": KNOWN_EXACT["claim"] | {"model": weights(1), "upper": 0},
+        "claim.exact": {"value": F(-1, 80), "model": weights(F(11, 10)), "baseline": weights(1)},
+        "proof.exact": {"stationary": h.stationary([YES, [F(1, 8), F(7, 8)]]), "multipliers": [0, F(1, 5)]},
+    },
+)
+# Both options cost ln 2, each known to 2e-40, so the margin 2·r² must exceed 8e-40.
+DOUBT = h.located(h.SEVERAL | {"labeled": [[0]], "loss": "logistic"}, h.box(scores(0, 0, 0), [2.1e-20] * 3))
+
 
 def with_loss(knots, *pieces):
     return edit(h.LOGISTIC, {"problem.loss": {"knots": knots, "coefficients": list(pieces)}})
@@ -76,6 +95,12 @@ def tied(*thresholds, direction, radius=None):
 
 TRUE = h.TRUE | {
     "l1 dual": L1_DUAL,
+    "fractional labeling": FRACTIONAL,
+    "doubt about the largest option": DOUBT,
+    "dual of a constant loss": CONSTANT,
+    "weightless softmax rows": edit(
+        h.SOFTMAX, {"problem.labeled_weight": [0, 0], "proof.supervised.slopes": [[0, 0], [0, 0]]}
+    ),
     "hinge dual": HINGE,
     "hinge dual at the end of the domain": edit(HINGE, {"problem.l2": 0.5, "proof.supervised.slopes.0.1": -1}),
     "lasso": LASSO,
@@ -202,7 +227,7 @@ FALSE = {
     "not prove the lower bound": [(x, {"claim.lower": x["claim"]["lower"] + TINY}) for x in (h.FIT, h.KNOWN)],
     "not prove supervised_excess": [
         *[(x, {"claim.supervised_excess": -TINY}) for x in (h.FIT, h.INTERCEPT, h.TIE, h.SOFTMAX, HINGE, L1_DUAL)],
-        *[(x, {"claim.supervised_excess": -TINY}) for x in (CENTRED_DUAL, ABSOLUTE_ERROR)],
+        *[(x, {"claim.supervised_excess": -TINY}) for x in (CENTRED_DUAL, ABSOLUTE_ERROR, CONSTANT)],
         (h.INTERCEPT, {"claim.model": weights(0.6), "claim.baseline": weights(0.6)}),
     ],
     "not prove gain_bound": [
@@ -250,6 +275,8 @@ FALSE = {
         (UPPER, {"proof.feasible": [[0, 2]]}),
     ],
     "does not meet the knowledge": [
+        (h.knowing([{"kind": "candidates", "row": 1, "labels": [0, 1]}], [[1, 0, 0], [0, 0, 1]]), {}),
+        (h.knowing([{"kind": "errors", "predicted": [0, 2], "most": 1}], [[0, 1, 0], [1, 0, 0]]), {}),
         (KNOWN_UPPER, {"problem.knowledge.0.low": 2}),
         (h.KNOWN, {"proof.lower.shares.1": [TINY, 1 - TINY]}),
         (h.MEMBER, {"problem.knowledge": [count(1, 1, 1)], "proof.feasible": [YES]}),
@@ -287,6 +314,7 @@ FALSE = {
     ],
     "kink is listed twice": [(h.KINK, {f"{STATIONARY}.kinks": [[0, 1, -0.5]] * 2})],
     "not the largest of its label": [
+        (h.OPTIONS, {"claim.model": scores(F(1, 3), F(-1, 3), 0)}),
         (h.OPTIONS, {"claim.model": scores(F(1, 3), F(-1, 3), 0), f"{STATIONARY}.shares.0": [1, 0, 0, 0, 0, 0]}),
     ],
     "constraint that is not tight": [
@@ -313,8 +341,20 @@ FALSE = {
         (h.LINK, {"claim.model.thresholds": [1, 1]}),
         (h.LINK, {"problem.classes": list("abcd"), "claim.model.thresholds": [0, 1, 1]}),
     ],
-    "has an intercept, but": [(UPPER, {"claim.model.intercept": [TINY]})],
+    "has an intercept, but": [
+        (h.CENTRED, {"claim.model.intercept": [0, 1]}),
+        (UPPER, {"claim.model.intercept": [TINY]}),
+    ],
     "box is not proved": [
+        (DOUBT, {"proof.location.radius": [1.9e-20] * 3}),
+        (h.located(problem([[1, 2], [0, 1]], [1, 1], []), h.box(weights(-1, 1), [1, 1])), {}),
+        (
+            h.located(
+                problem([0, 0], [0, 2], [], 3, surrogate="crammer_singer", l2=1, fit_intercept=True),
+                h.box(scores(0, 0, 0), [99, 99, 99, 0, 99, 99], invariant=[[3, [0, 0, 0, 1, 1, 1]]]),
+            ),
+            {},
+        ),
         (h.BOX, {"proof.location.radius": [F(1, 50)]}),
         (h.BOX, {"proof.location.factor": [[1]]}),
         (LASSO_BOX, {"problem.l1": 2 - TINY}),
@@ -354,6 +394,7 @@ FALSE = {
         ),
     ],
     "invariant changes the penalty": [
+        (h.located(problem([[1, 0]], [1], [], l2=1), h.box(weights(0.5, 9), [1, 0], invariant=[[1, [0, 1]]])), {}),
         (FREE, {"problem.l1": 1e-9}),
         (FREE, {"problem.l2": 1e-9}),
         (h.TWINS, {"problem.l2": 1e-9, "proof.location": None, "claim.model": weights(1, 0)}),
@@ -374,6 +415,15 @@ FALSE = {
         (h.INTERIOR, {"proof.membership.radius": [0.3], MOVES: [[[0, 0, 1], [0, 1, -1]]]}),
     ],
     "move does not sum to 0": [
+        (
+            h.INTERIOR,
+            {
+                "problem.unlabeled": [[0.5], [0]],
+                "problem.unlabeled_weight": [1, 1],
+                "proof.membership.shares": [h.SHARES[1], EVEN],
+                MOVES: [[*h.MOVE, [1, 0, 1]]],
+            },
+        ),
         (h.INTERIOR, {f"{MOVES}.0.0.2": -1 + TINY}),
         (h.INTERIOR, {MOVES: [[*h.MOVE, [0, 1, 1]]]}),
     ],
@@ -464,7 +514,9 @@ FALSE = {
         (h.STATEMENTS, {"problem.knowledge.3.row": 3}),
         (h.STATEMENTS, {"problem.knowledge.5.rows.0.columns.1": 9}),
     ],
-    "not a finite number": [(UPPER, {"problem.labeled.0.0": x}) for x in (True, None, "0x1/0x1", 10**309)],
+    "not a finite number": [
+        (UPPER, {"problem.labeled.0.0": x}) for x in (True, None, "0x1/0x1", 10**309, -2 * 10**308)
+    ],
     "not a hexadecimal fraction": [(UPPER, {"claim.upper": x}) for x in ("0", "0x1/-0x1", "0x0/0x1\n", "0x_0/0x1")],
     "denominator 0": [(UPPER, {"claim.upper": "0x0/0x0"})],
     "not a certificate": [(UPPER, {"format": "cvxssl-model"})],
@@ -511,10 +563,11 @@ def test_the_baseline_is_rounded_outward_against_a_dual(labeled, key):
     rejected(edit(certificate, {name: sign * (exp(-1) - TINY)}), "dual does not prove")
 
 
-@pytest.mark.parametrize("l2", [sigmoid(-1) / 2 + TINY, sigmoid(-1) / 2 - TINY])
-def test_a_box_allows_for_the_rounding_of_the_gradient(l2):
-    # The minimiser is about 1e-70 from the centre.
-    stated = problem([1], [1], [], loss="logistic", l2=l2)
+@pytest.mark.parametrize("up", [False, True])
+def test_a_box_allows_for_the_rounding_of_the_gradient(up):
+    # The penalty cancels one end of the slope's enclosure, and the minimiser is about 1e-40 from the centre.
+    end = checker.LOSSES["logistic"].slope(checker.ONE, up)
+    stated = problem([1], [1], [], loss="logistic", l2=F(-end.n, 2 * end.d))
     accepted(h.located(stated, h.box(weights(1), [1e-35])))
     rejected(h.located(stated, h.box(weights(1), [1e-42])), "box is not proved")
 

@@ -100,7 +100,7 @@ def test_a_failure_of_the_checker_is_not_a_proof():
     [
         ("MAX_BYTES", len(TEXT), "FIT", "larger than the limit"),
         ("MAX_ROWS", 2, "FIT", "more rows"),
-        ("MAX_CELLS", 4, "FIT", "more cells"),
+        ("MAX_CELLS", 8, "TIE", "more cells"),
         ("MAX_CLASSES", 3, "TIE", "number of classes"),
         ("MAX_KNOTS", 1, "CUSTOM", "more knots"),
         ("MAX_EXACT_WEIGHTS", 3, "TIE", "exact part is larger"),
@@ -233,6 +233,8 @@ def test_the_report_of_a_fit():
         ("NON_MEMBER", {"claim.gain_baseline": weights(0.5)}, "Against the weights listed as gain_baseline"),
         ("KINK", {}, "holds for the model listed in the claim"),
         ("BOX", {}, "left undecided"),
+        ("BOX", {}, "soft ones included."),
+        ("LINK", {"problem.surrogate": {"costs": [[0, 1, 2]] * 3}, "problem.loss": "hinge"}, "cost-matrix surrogate"),
         ("BOX", {"problem.unlabeled_weight": [2]}, "weighted rows"),
         ("CUSTOM", {}, "piecewise loss, l1 = 0, l2 = 0.25"),
         ("SOFTMAX", {}, "multinomial surrogate, l1"),
