@@ -113,7 +113,7 @@ def _too_many(cells: LabelCells, count: int) -> InputError:
 def _stated_classes(texts: Sequence[str]) -> list[Label]:
     classes = [parse_label(text) for text in texts]
     if len({str(label).casefold() for label in classes}) < max(len(classes), 2):
-        raise InputError(f"--classes needs two or more different labels between commas, not {listed(classes)}.")
+        raise InputError("--classes needs two or more different labels between commas, as in low,medium,high.")
     return classes
 
 

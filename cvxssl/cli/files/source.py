@@ -25,6 +25,8 @@ class Source:
 def read_source(path: str) -> Source:
     """Read a file, a gzip file if its name ends in .gz, or standard input for ``-``."""
     name = "standard input" if path == "-" else path
+    if path == "-" and sys.stdin is None:
+        raise InputError("Cannot read standard input: it is closed.")
     try:
         data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
         if path.lower().endswith(".gz"):
