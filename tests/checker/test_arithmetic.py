@@ -131,6 +131,8 @@ def test_no_rounding_hides_behind_another(up):
         assert bounds(checker.exp(q(-10_000 - tiny), up), exp(-10_000) * (1 - tiny), 0)
         assert bounds(checker.gap_odds(q(tiny), up), 1 / tiny - 1, 1 / tiny)
         assert plain(checker.GAP.conjugate(q(-tiny))) >= tiny * ln(tiny) - tiny - tiny**2
+    for large in (10**50 + F(1, 10), 10**50 + F(9, 10)):
+        assert bounds(checker.gap_odds(q(1 / large), up), large - F(1, 2), large - F(1, 2))
     small = exp(-150)
     costs = checker.Softmax([checker.SURROGATES["multinomial"].options(k, 2) for k in range(2)], checker.GAP)
     assert bounds(atom("logistic").value(q(150), up), small - small**2, small)

@@ -6,6 +6,7 @@ import pytest
 from checker import by_hand as h
 from checker.by_hand import EVEN, NO, TINY, YES, accepted, count, edit, linear, problem, rejected, scores, weights
 from checker.reference import exp, ln
+
 from cvxssl import checker
 
 UPPER = h.fit(h.OUTSIDE, weights(F(3, 5)), weights(1), F(-4, 5))
@@ -96,6 +97,10 @@ def tied(*thresholds, direction, radius=None):
 TRUE = h.TRUE | {
     "l1 dual": L1_DUAL,
     "fractional labeling": FRACTIONAL,
+    "a price on the other label": edit(
+        FRACTIONAL, {"problem.knowledge": [count(1, F(7, 8), 1)], "proof.exact.multipliers": [F(1, 5), 0]}
+    ),
+    "lasso box for the other label": edit(LASSO_BOX, {"problem.labels": [0]}),
     "doubt about the largest option": DOUBT,
     "dual of a constant loss": CONSTANT,
     "weightless softmax rows": edit(
