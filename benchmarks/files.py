@@ -9,16 +9,19 @@ The command's time includes starting Python and its imports; the yardstick's doe
 import argparse
 import json
 import os
-import platform
 import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
 from importlib.metadata import version
 from pathlib import Path
 
-N_LABELED, N_FEATURES, SHIFT = 100, 20, 3.0
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+from common import alone, generated, machine
+
+N_LABELED, N_FEATURES = 100, 20
 MOST_RATIO, MOST_BYTES = 3.0, 2e9
 
 YARDSTICK = """
@@ -32,19 +35,9 @@ print(time.perf_counter() - start)
 
 def write_rows(path: Path, n_rows: int) -> None:
     """Two Gaussian classes, with every float in full and a label in the first rows only."""
-    import numpy as np
-    import pyarrow as pa
-    import pyarrow.csv
-
-    rng, blocks, labels = np.random.default_rng(0), [], []
-    for n in (N_LABELED, n_rows - N_LABELED):
-        y = rng.choice([-1.0, 1.0], n)
-        X = rng.standard_normal((n, N_FEATURES))
-        X[:, 0] += SHIFT * y
-        blocks.append(X)
-        labels.append(y)
-    columns = {f"x{k}": column for k, column in enumerate(np.vstack(blocks).T)}
-    columns["label"] = pa.array(np.concatenate(labels), mask=np.arange(n_rows) >= N_LABELED)
+    X, y, X_unlabeled, _ = generated(n_rows - N_LABELED, n_features=N_FEATURES)
+    columns = {f"x{k}": column for k, column in enumerate(np.vstack([X, X_unlabeled]).T)}
+    columns["label"] = pa.array([*y, *[None] * len(X_unlabeled)])
     pyarrow.csv.write_csv(pa.table(columns), path)
 
 
@@ -67,8 +60,7 @@ def main() -> int:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "rows.csv")
-        with ProcessPoolExecutor(1) as pool:  # A child's peak memory starts at its parent's, so this one stays small.
-            pool.submit(write_rows, path, options.rows).result()
+        alone(write_rows, path, options.rows)  # A child's peak memory starts at its parent's, so this one stays small.
         size, reads, fits = path.stat().st_size, [], []
         for _ in range(options.repeats):
             reads.append(float(measure("-c", YARDSTICK, str(path))[0]))
@@ -77,8 +69,7 @@ def main() -> int:
     read, fit, peak = min(reads), min(run[1] for run in fits), max(run[2] for run in fits)
     is_right = answer["improved"] and answer["n_unlabeled"] == options.rows - N_LABELED
     is_met = is_right and fit <= MOST_RATIO * read and peak < MOST_BYTES
-    packages = ", ".join(f"{name} {version(name)}" for name in ("cvxssl", "pandas", "pyarrow"))
-    print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}, {packages}")
+    print(f"{machine()}, pandas {version('pandas')}, pyarrow {version('pyarrow')}")
     print(f"{options.rows:,} rows x {N_FEATURES} features, {size / 1e6:.0f} MB; the best of {options.repeats} run(s)")
     print(f"pandas.read_csv  {read:6.2f} s")
     print(f"cvxssl fit       {fit:6.2f} s, peak {peak / 1e9:.2f} GB, bounds {answer['lower']} to {answer['upper']}")
