@@ -207,16 +207,16 @@ def _log(x: Any) -> np.ndarray:
 
 
 def _sum_up(values: Any) -> float:
-    """An upper bound on a sum. Each folding in half loses at most u of the sum of sizes; fsum rounds once."""
-    values, folds = np.ravel(values), 0
+    """An upper bound on a sum. Each pass adds in groups of 8, and loses at most 7u of the sum of sizes."""
+    values, passes, leftovers = np.ravel(values), 0, []
     size = float(np.abs(values).sum())
     if not size < 1e300:
         return math.nan
-    while len(values) > 256:
-        half = len(values) // 2
-        values, folds = np.append(values[:half] + values[half : 2 * half], values[2 * half :]), folds + 1
-    total = math.fsum([*values.tolist(), 1.01 * _U * folds * size])
-    return math.nextafter(total, math.inf)
+    while len(values) > 64:
+        whole = len(values) // 8 * 8
+        leftovers += values[whole:].tolist()
+        values, passes = values[:whole].reshape(8, -1).sum(0), passes + 1
+    return math.nextafter(math.fsum([*values.tolist(), *leftovers, 7.1 * _U * passes * size]), math.inf)
 
 
 class IntervalMatrix:

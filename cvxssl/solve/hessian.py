@@ -17,14 +17,14 @@ _DENSE_KNOWLEDGE = 200
 
 def _gram(X: Any, weight: np.ndarray) -> np.ndarray:
     """[X, 1]ᵀ·diag(weight)·[X, 1]."""
-    if len(weight) > 512 and 2 * np.count_nonzero(weight) < len(weight):
+    if len(weight) > 512 and 4 * np.count_nonzero(weight) < len(weight):
         rows = np.flatnonzero(weight)
         X, weight = X[rows], weight[rows]
     gram = np.zeros((X.shape[1] + 1,) * 2)
     if sparse.issparse(X):
         gram[:-1, :-1] = (X.T @ (X * weight[:, None])).toarray()
     else:
-        for span in blocks(len(weight), 2048):
+        for span in blocks(len(weight), 1024):
             gram[:-1, :-1] += (X[span].T * weight[span]) @ X[span]
     gram[-1, :-1] = gram[:-1, -1] = weight @ X
     gram[-1, -1] = weight.sum()

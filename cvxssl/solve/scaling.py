@@ -112,9 +112,9 @@ def _whitened(game: Game) -> tuple[Any, Any]:
     X = dense(X)
     mean = share @ X if n_biases else np.zeros(X.shape[1])
     transform = _whitening(X, share, mean, ridge)
-    whitened = np.empty((len(X), transform.shape[1]))
-    for rows in blocks(len(X), 4096):
-        np.matmul(X[rows] - mean, transform, out=whitened[rows])
+    whitened = np.empty((len(X), transform.shape[1]), order="F")  # weighting the rows then runs along memory
+    for rows in blocks(len(X), 2048):
+        whitened.T[:, rows] = transform.T @ (X[rows] - mean).T
     P = np.zeros((layout.size, n_scores * transform.shape[1] + n_biases))
     P[layout.n_coef :, P.shape[1] - n_biases :] = np.eye(n_biases)
     for score in range(n_scores):
@@ -131,9 +131,10 @@ def _whitening(X: np.ndarray, share: np.ndarray, mean: np.ndarray, ridge: float)
     """T with Tᵀ·(covariance + ridge)·T = I, without the directions in which only rounding varies."""
     root = np.sqrt(share)[:, None]
     covariance = ridge * np.eye(X.shape[1])
-    for rows in blocks(len(X), 4096):
-        part = (X[rows] - mean) * root[rows]
-        covariance += part.T @ part
+    is_even = share.min() == share.max()
+    for rows in blocks(len(X), 2048):
+        part = X[rows] - mean if is_even else (X[rows] - mean) * root[rows]
+        covariance += part.T @ part * (share[0] if is_even else 1)
     # Rounding is relative to the columns as given, so they are scaled before they are centred.
     size = np.sqrt(np.diag(covariance) + (0 if ridge else mean**2))
     size = np.where(size > 0, size, 1)
