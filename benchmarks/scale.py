@@ -65,7 +65,9 @@ def wide():
     y, frequency = rng.choice([-1, 1], n_rows), 1 / np.arange(20, n_features + 20)
     words = rng.choice(n_features, (n_rows, 50), p=frequency / frequency.sum())
     words[:, :10] = rng.integers(0, 50, (n_rows, 10)) + 50 * (y[:, None] > 0)
-    X = sparse.csr_array((rng.exponential(size=words.size), (np.arange(words.size) // 50, words.ravel())), (n_rows, n_features))
+    X = sparse.csr_array(
+        (rng.exponential(size=words.size), (np.arange(words.size) // 50, words.ravel())), (n_rows, n_features)
+    )
     seconds, solution = timed(lambda: problem_of(X[:100], y[:100], X[100:]).solve())
     return f"{seconds:.1f} s | | peak {peak_bytes() / 2**30:.2f} GB, {solution.status} | {gap_of(solution):.0e} | "
 

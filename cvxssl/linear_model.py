@@ -161,7 +161,8 @@ def load_model(path: PathLike) -> LinearModel:
     if not isinstance(document, dict) or document.get("format") != _FORMAT:
         raise InputError(f"{path} is not a model file: its format is not {_FORMAT!r}.")
     if document.get("version") != _VERSION:
-        raise InputError(f"{path} has format version {document.get('version')!r}, which needs a newer cvxssl.")
+        version = document.get("version")
+        raise InputError(f"{path} has format version {version!r}, not {_VERSION}. It may need a newer cvxssl.")
     try:
         return _from_document(document)
     except KeyError as error:

@@ -82,7 +82,9 @@ class Problem:
         _row_numbers: np.ndarray | None = None,
     ) -> None:
         settings = {"loss": loss, "penalty": penalty, "fit_intercept": fit_intercept, "classes": classes}
-        self._setup = Setup.of(X, y, X_unlabeled, weights=(sample_weight, unlabeled_weight), surrogate=surrogate, **settings)
+        self._setup = Setup.of(
+            X, y, X_unlabeled, weights=(sample_weight, unlabeled_weight), surrogate=surrogate, **settings
+        )
         self._supplied = None if baseline is None else self._setup.admissible(baseline, "The baseline")
         self._supervised = Supervised(self._setup.game, self.classes.tolist())
         self._has_warned = False
@@ -99,6 +101,10 @@ class Problem:
     def _annotate(self, columns: Columns) -> None:
         """Say how the features came from a table, for reports and for the models that are returned."""
         self._setup = replace(self._setup, columns=columns)
+
+    def _require_certifiable(self) -> None:
+        """Refuse now what ``certificate.save`` would refuse after the work."""
+        self._subject.require_small()
 
     def __repr__(self) -> str:
         return f"<Problem: {self._setup.setting()}>"
@@ -165,7 +171,9 @@ class Problem:
             raise InputError(f"time_limit must not be negative, but is {time_limit}.")
         if exact:
             if self._game.template.is_rational and (excess := past_limits(self._game, with_prices=True)):
-                raise InputError(f"The problem is too large for exact mode: it has {excess}. Without it, bounds are proved too.")
+                raise InputError(
+                    f"The problem is too large for exact mode: it has {excess}. Without it, bounds are proved too."
+                )
             self._require_independent_columns("Exact mode")
         with Clock(time_limit) as clock:
             wanted = solver is not None or solver_params is not None or method == "direct"
@@ -196,7 +204,9 @@ class Problem:
             step = verdict.proof.step
             direction = self._setup.model(step.floats() if isinstance(step, Exact) else step)
         reason = self._reason(verdict, w is not None)
-        report = self._reporter.membership(verdict.is_member, w is not None, reason, proof.gain_bound, proof.gain_baseline is None)
+        report = self._reporter.membership(
+            verdict.is_member, w is not None, reason, proof.gain_bound, proof.gain_baseline is None
+        )
         witness = self._game.responsibilities(shares) if verdict.is_member else None
         certificate = Certificate(self._subject, proof)
         return Membership(verdict.is_member, witness, direction, proof.gain_bound, reason, certificate, _report=report)
@@ -269,7 +279,11 @@ class Problem:
         if self._supervised.dependent_columns and not self._has_warned:
             self._has_warned = True
             consequence = "The fit leaves that direction out. It is still proved safe, but its lower bound may be wide."
-            warnings.warn(f"{self._dependence()} {consequence} A penalty such as L2(1) avoids this.", CvxsslWarning, stacklevel=5)
+            warnings.warn(
+                f"{self._dependence()} {consequence} A penalty such as L2(1) or --alpha 1 avoids this.",
+                CvxsslWarning,
+                stacklevel=5,
+            )
         return self._supervised.candidate.w
 
     @cached_property
@@ -296,7 +310,7 @@ class Problem:
         if self._supervised.dependent_columns:
             raise InputError(
                 f"{self._dependence()} {who} would fit that rounding, with huge coefficients. "
-                "Add a penalty such as L2(1), or leave one of these columns out."
+                "Add a penalty such as L2(1) or --alpha 1, or leave one of these columns out."
             )
 
     def _require_provable(self) -> None:
@@ -305,11 +319,18 @@ class Problem:
 
     @property
     def _reporter(self) -> reports.Reporter:
-        return reports.Reporter(self._game, self._setup.setting(), [f.words for f in self._facts], self._supplied is not None)
+        return reports.Reporter(
+            self._game,
+            f"{self._setup.setting()}\n{self._setup.labels()}",
+            [f.words for f in self._facts],
+            self._supplied is not None,
+        )
 
     def _reason(self, verdict: Verdict, of_model: bool) -> str:
         by_theorem = bool(verdict.is_member) and verdict.proof is None
-        return self._reporter.reason(verdict.is_member, of_model=of_model, by_theorem=by_theorem, short_cut=short_cut(self._game, verdict))
+        return self._reporter.reason(
+            verdict.is_member, of_model=of_model, by_theorem=by_theorem, short_cut=short_cut(self._game, verdict)
+        )
 
     def _solution(self, proof: FitProof, notes: list[str]) -> Solution:
         game, verdict, exact = self._game, proof.verdict, None
@@ -317,8 +338,12 @@ class Problem:
         reason = None
         if not game.n_unlabeled and not verdict.is_member:
             reason = "No row is unlabeled."
-        elif status != "improved" and not notes:
-            reason = reports.TOO_SMALL if verdict.is_member is False else self._reason(verdict, self._supplied is not None)
+        elif status != "improved" and (
+            verdict.is_member is not None or not (notes or self._supervised.dependent_columns)
+        ):
+            reason = (
+                reports.TOO_SMALL if verdict.is_member is False else self._reason(verdict, self._supplied is not None)
+            )
         if self._supervised.dependent_columns:
             notes.append(f"{self._dependence()} The fit leaves that direction out, so the lower bound may be wide.")
         if proof.exact is not None and proof.exact_baseline is not None:

@@ -47,14 +47,20 @@ class Setup:
         if n_labeled != len(labels):
             raise InputError(f"X has {n_labeled} rows, but y has {len(labels)} labels.")
         n_unlabeled = rows.shape[0] - n_labeled
-        weight = np.append(as_weights(weights[0], n_labeled, "sample_weight"), as_weights(weights[1], n_unlabeled, "unlabeled_weight"))
+        weight = np.append(
+            as_weights(weights[0], n_labeled, "sample_weight"), as_weights(weights[1], n_unlabeled, "unlabeled_weight")
+        )
         if not weight[:n_labeled].any():
-            raise InputError("Every labeled row has the weight zero. The supervised fit needs at least one that counts.")
+            raise InputError(
+                "Every labeled row has the weight zero. The supervised fit needs at least one that counts."
+            )
         if max(weight.max(), penalty.l1, penalty.l2, rows.max(), -rows.min()) > _LARGEST:
             raise InputError(f"Features, weights and penalties must be at most {_LARGEST:g} in size. Rescale them.")
         for k, label in enumerate(classes.tolist() if surrogate.needs_every_level else ()):
             if not weight[:n_labeled][labels == k].any():
-                raise InputError(f"{surrogate.name} needs a labeled row at every level, and the level {label!r} has none.")
+                raise InputError(
+                    f"{surrogate.name} needs a labeled row at every level, and the level {label!r} has none."
+                )
         template = surrogate.template(loss, len(classes))
         layout = Layout(template, rows.shape[1], bool(settings["fit_intercept"]) and not template.n_thresholds)
         classes.flags.writeable = False
@@ -73,6 +79,12 @@ class Setup:
             f"features {scaling}",
         ]
         return f"{', '.join(filter(None, parts))}; {game.n_labeled:,} labeled and {game.n_unlabeled:,} unlabeled rows"
+
+    def labels(self) -> str:
+        """The second line of a report."""
+        column = self.columns.source.get("label")
+        separator = " < " if self.surrogate.is_ordinal else ", "
+        return f"Classes{'' if column is None else f' in the column {column!r}'}: {separator.join(map(repr, self.classes.tolist()))}"
 
     def settings(self, facts: list[Fact]) -> dict[str, Any]:
         """The keys of a certificate's problem, but for the data and the baseline."""
@@ -98,7 +110,9 @@ class Setup:
     def model(self, w: np.ndarray) -> LinearModel:
         coef, intercept, thresholds = self.shaped(w)
         rule = model_surrogate(self.surrogate)
-        return LinearModel(coef, intercept, thresholds=thresholds, classes=self.classes, surrogate=rule, _columns=self.columns)
+        return LinearModel(
+            coef, intercept, thresholds=thresholds, classes=self.classes, surrogate=rule, _columns=self.columns
+        )
 
     def weights(self, model: Any, name: str = "The model") -> np.ndarray:
         """The vector of a LinearModel, or of a fitted linear scikit-learn estimator."""
@@ -112,12 +126,22 @@ class Setup:
         elif hasattr(model, "coef_") and hasattr(model, "intercept_"):
             coef = as_floats(model.coef_.toarray() if sparse.issparse(model.coef_) else model.coef_, "coef_")
             intercept, thresholds = as_floats(model.intercept_, "intercept_"), getattr(model, "thresholds_", None)
-            theirs, names = np.asarray(getattr(model, "classes_", classes)).tolist(), getattr(model, "feature_names_in_", None)
+            theirs, names = (
+                np.asarray(getattr(model, "classes_", classes)).tolist(),
+                getattr(model, "feature_names_in_", None),
+            )
         else:
-            raise InputError(f"{name} must be a LinearModel or a fitted linear scikit-learn estimator, not {type(model).__name__}.")
+            raise InputError(
+                f"{name} must be a LinearModel or a fitted linear scikit-learn estimator, not {type(model).__name__}."
+            )
         if theirs != classes:
             raise InputError(f"{name} has the classes {theirs}, but the problem has {classes}, in this order.")
-        if names is not None and self.columns.names and tuple(names) != self.columns.names and set(names) == set(self.columns.names):
+        if (
+            names is not None
+            and self.columns.names
+            and tuple(names) != self.columns.names
+            and set(names) == set(self.columns.names)
+        ):
             raise InputError(f"{name} has the problem's columns in another order.")
         thresholds = np.zeros(0) if thresholds is None else as_floats(thresholds, "thresholds")
         wanted = (template.n_scores, layout.n_features)

@@ -78,7 +78,9 @@ class Reporter:
         knowledge = "state what you know about the labels, such as a class's share (ClassShare, or --share)"
         if self.game.template.is_balanced:
             return f"To try: {knowledge}; or use a loss that rises again, such as quadratic."
-        return f"To try: {knowledge}; or a weaker penalty, since gains come from rows that the baseline scores too high."
+        return (
+            f"To try: {knowledge}; or a weaker penalty, since gains come from rows that the baseline scores too high."
+        )
 
     def solution(
         self, status: str, upper: float, lower: float, excess: float, reason: str | None, notes: list[str]
@@ -117,7 +119,9 @@ class Reporter:
         bound = f"No safe gain {'' if located else 'over the float supervised fit '}exceeds {up(gain_bound)}."
         return self._page(verdict, f"Why: {reason}", self._advice() if is_member else bound)
 
-    def audit(self, is_safe: bool | None, worst: float, suboptimality: float, excess: float, adversary: float | None) -> str:
+    def audit(
+        self, is_safe: bool | None, worst: float, suboptimality: float, excess: float, adversary: float | None
+    ) -> str:
         if is_safe:
             verdict = f"Safe: under every {self._labelings}, the model's loss less that of {self._baseline} is at most {up(worst)}."
         elif is_safe is None:
@@ -128,7 +132,9 @@ class Reporter:
             verdict,
             f"Its worst case is at most {up(suboptimality)} above the best one.",
             f"On the labeled rows alone, it is at most {up(excess)} worse than the best fit.",
-            None if adversary is None else f"The given responsibilities are at most {up(adversary)} short of the adversary's best.",
+            None
+            if adversary is None
+            else f"The given responsibilities are at most {up(adversary)} short of the adversary's best.",
         )
 
 

@@ -53,6 +53,15 @@ class Subject:
         digest.update(game.supervised.labels.astype("<i8").tobytes() + (game.weight + 0.0).astype("<f8").tobytes())
         return digest.hexdigest()
 
+    def require_small(self) -> None:
+        game = self.game
+        most = min(checker.MAX_ROWS, checker.MAX_CELLS // max(game.layout.n_features, *game.template.mix.shape))
+        if game.n_rows > most:
+            raise InputError(
+                f"With these features and classes a certificate holds at most {most:,} rows, and there are "
+                f"{game.n_rows:,}. Leave out the certificate; the answer is proven without one."
+            )
+
     def document(self) -> dict[str, Any]:
         labeled, unlabeled = self.game.supervised, self.game.unlabeled
         data = {"labeled": dense(labeled.X), "unlabeled": dense(unlabeled.X), "labels": labeled.labels}
@@ -97,7 +106,11 @@ class FitProof:
         }
         if exact is not None and located is not None:
             size = game.layout.size
-            claim["exact"] = {"value": exact.value, "model": _weights(game, exact.x[:size]), "baseline": _weights(game, located.point)}
+            claim["exact"] = {
+                "value": exact.value,
+                "model": _weights(game, exact.x[:size]),
+                "baseline": _weights(game, located.point),
+            }
             proof["exact"] = {"stationary": _stationary(game, exact.proof), "multipliers": exact.x[size:]}
         return claim, proof
 
@@ -143,15 +156,12 @@ class Certificate:
     def save(self, path: PathLike) -> None:
         """Write the certificate as JSON. It holds every row, so share it only where the data may go."""
         subject, game = self._subject, self._subject.game
-        widest = max(game.layout.n_features, *game.template.mix.shape)
-        if game.n_rows > checker.MAX_ROWS or game.n_rows * widest > checker.MAX_CELLS:
-            raise InputError(
-                f"A certificate holds at most {checker.MAX_ROWS:,} rows, and {checker.MAX_CELLS:,} rows times features "
-                f"or terms, but this problem has {game.n_rows:,} × {widest:,}. Its bounds are proved all the same."
-            )
+        subject.require_small()
         claim, proof = self._proof.parts(game)
         proof["feasible"] = subject.feasible.responsibilities(game) if subject.feasible else None
-        text = _dumps({"format": _FORMAT, "version": _VERSION, "problem": subject.document(), "claim": claim, "proof": proof})
+        text = _dumps(
+            {"format": _FORMAT, "version": _VERSION, "problem": subject.document(), "claim": claim, "proof": proof}
+        )
         if len(text) >= checker.MAX_BYTES:
             raise InputError(f"The certificate would have {len(text):,} bytes, and the limit is {checker.MAX_BYTES:,}.")
         with atomic_text(path) as stream:
@@ -180,7 +190,13 @@ def _finite(bound: float) -> float | None:
 def _weights(game: Game, w: Any) -> dict[str, Any] | None:
     if w is None:
         return None
-    return dict(zip(("coef", "intercept", "thresholds"), game.layout.split(w.rationals() if isinstance(w, Exact) else w), strict=True))
+    return dict(
+        zip(
+            ("coef", "intercept", "thresholds"),
+            game.layout.split(w.rationals() if isinstance(w, Exact) else w),
+            strict=True,
+        )
+    )
 
 
 def _shares(shares: Shares) -> list[Any]:
@@ -209,7 +225,11 @@ def _location(game: Game, location: Location | None) -> dict[str, Any] | None:
     proof = location.proof
     if isinstance(proof, Curvature):
         box = {"radius": proof.radius, "factor": proof.factor, "constraints": proof.constraints}
-        return {"kind": "box", "weights": _weights(game, location.centre), "invariant": list(proof.invariant.items())} | box
+        return {
+            "kind": "box",
+            "weights": _weights(game, location.centre),
+            "invariant": list(proof.invariant.items()),
+        } | box
     return {"kind": "exact", "weights": _weights(game, location.point), "stationary": _stationary(game, proof.proof)}
 
 
@@ -223,7 +243,9 @@ def _membership(game: Game, verdict: Verdict) -> dict[str, Any]:
         return {
             "kind": "interior",
             "shares": _shares(proof.shares)[game.n_labeled :],
-            "moves": [[[row - game.n_labeled, option, x] for (row, option), x in sorted(move.items())] for move in proof.moves],
+            "moves": [
+                [[row - game.n_labeled, option, x] for (row, option), x in sorted(move.items())] for move in proof.moves
+            ],
             "radius": proof.radius,
             "inverse": proof.inverse,
             "penalty": proof.penalty,

@@ -73,7 +73,8 @@ def invariant_directions(game: Game) -> dict[int, np.ndarray]:
             gram = gram + exact_product(_design(game, rows).T, _design(game, rows))
         spanning_rows = gram.rationals()  # a Gram matrix has the row space of its design
     equations = [
-        [int(a) * x for a in direction[: template.n_scores] for x in row[1:]] + [int(direction[r]) * row[0] for r in layout.biased]
+        [int(a) * x for a in direction[: template.n_scores] for x in row[1:]]
+        + [int(direction[r]) * row[0] for r in layout.biased]
         for direction in np.unique(directions, axis=0)
         for row in spanning_rows
     ]

@@ -90,7 +90,9 @@ def _side_sizes(exact: ExactGame, guess: Candidate) -> np.ndarray:
     """The size against which each side's argument counts as 0."""
     C = np.abs(exact.sides.C.entries.floats())
     single = np.count_nonzero(C, axis=1) == 1  # a coefficient: the float solution has its zeros exactly
-    return np.append(np.where(single & (exact.game.penalty.l1 > 0), 1e-290, 1 + C @ np.abs(guess.w)), np.ones(exact.n_prices))
+    return np.append(
+        np.where(single & (exact.game.penalty.l1 > 0), 1e-290, 1 + C @ np.abs(guess.w)), np.ones(exact.n_prices)
+    )
 
 
 def _option_tie(site: Site, columns: KnowledgeColumns, row: int, option: int, top: int) -> Tie:
@@ -140,7 +142,9 @@ def _distinct_pairs(site: Site, options: np.ndarray, top: np.ndarray) -> list[tu
         gradients = Exact.stack([combine(weights * direction, site.left) for weights in template.mix])
         parts |= ((gradients - gradients[top, rows]).sign() != 0) & (exact.game.weight > 0)
     columns, pairs = KnowledgeColumns(exact.game), {}
-    for o, row in np.argwhere(options & (np.arange(len(options))[:, None] != top) & (parts | bool(exact.n_prices))).tolist():
+    for o, row in np.argwhere(
+        options & (np.arange(len(options))[:, None] != top) & (parts | bool(exact.n_prices))
+    ).tolist():
         key = (row, o) if parts[o, row] else (tuple(columns(row, o).items()), tuple(columns(row, top[row]).items()))
         pairs[key] = (row, o)
     return list(pairs.values())

@@ -25,7 +25,7 @@ from cvxssl.model.template import combine
 from cvxssl.solve.clock import Clock
 from cvxssl.solve.scaling import Candidate
 
-#: The most weights without a penalty for which slopes are repaired. Past it, the slopes are 0 and the bound is wide.
+#: The most weights without a penalty for which slopes are repaired. Past it, the bound may be wide.
 MAX_FLAT = 512
 
 
@@ -41,7 +41,7 @@ class Dual:
 
 
 def dual_bound(game: Game, shares: Shares, candidate: Candidate, clock: Clock) -> Dual:
-    """The best of the bounds that the candidate's slopes lead to. Slopes of 0 always give one."""
+    """The best of the bounds that the candidate's slopes lead to. Slopes that cancel within each row always give one."""
     n_constraints = game.layout.constraints.shape[0]
     multipliers = np.nan_to_num(-candidate.sides[len(candidate.sides) - n_constraints :])
     multipliers = multipliers if game.template.sum_to_zero else np.maximum(multipliers, 0)
@@ -51,9 +51,11 @@ def dual_bound(game: Game, shares: Shares, candidate: Candidate, clock: Clock) -
         dual = Dual(shares, _in_range(game, shares, slopes, factor), [rational(mu * factor) for mu in multipliers])
         if (best := _repaired(game, dual, clock)) is not None:
             best = replace(best, bound=_evaluate(game, best))
-            if best.bound > 0:
-                return best
-    trivial = Dual(shares, np.zeros_like(slopes), [ZERO] * n_constraints)
+            if best.bound > -math.inf:
+                break
+    if best is not None and best.bound > 0 and game.penalty:
+        return best
+    trivial = Dual(shares, _cancelling(game, _in_range(game, shares, slopes, 1.0)), [ZERO] * n_constraints)
     trivial = replace(trivial, bound=_evaluate(game, trivial))
     return best if best is not None and best.bound > trivial.bound else trivial
 
@@ -85,6 +87,17 @@ def _in_range(game: Game, shares: Shares, slopes: np.ndarray, factor: float) -> 
         slopes = np.trunc(slopes / grid) * grid
         slopes[(slopes + _masses(game, shares)).argmax(0), np.arange(game.n_rows)] -= slopes.sum(0)
     return slopes
+
+
+def _cancelling(game: Game, slopes: np.ndarray) -> np.ndarray:
+    """The part of the slopes that cancels between terms of opposite directions. On wide data that is all of them."""
+    directions, kept = game.template.directions, np.zeros_like(slopes)
+    for t, direction in enumerate(directions):
+        opposite = np.flatnonzero((directions == -direction).all(1))
+        if len(opposite) == 1 == (directions == direction).all(1).sum():
+            own, other = slopes[t], slopes[opposite[0]]
+            kept[t] = (np.sign(own) == np.sign(other)) * np.sign(own) * np.minimum(np.abs(own), np.abs(other))
+    return kept
 
 
 def _l1_factor(game: Game, slopes: np.ndarray, multipliers: np.ndarray, margin: float) -> float:

@@ -30,7 +30,9 @@ def past_limits(game: Game, *, with_prices: bool = False) -> str | None:
         "rows times weights": (game.n_rows * game.layout.size, MAX_ENTRIES),
         "inequalities of knowledge": (len(game.knowledge) * with_prices, MAX_KNOWLEDGE),
     }
-    return next((f"{size:,} {name}, and the limit is {most:,}" for name, (size, most) in sizes.items() if size > most), None)
+    return next(
+        (f"{size:,} {name}, and the limit is {most:,}" for name, (size, most) in sizes.items() if size > most), None
+    )
 
 
 def is_within_reach(game: Game) -> bool:
@@ -43,7 +45,9 @@ def is_quadratic_program(game: Game) -> bool:
     template = game.template
     if not template.is_rational:
         return False
-    if all(atom.is_polyhedral for atom in template.atoms) or (template.directions.shape[1] == 1 and not len(game.knowledge)):
+    if all(atom.is_polyhedral for atom in template.atoms) or (
+        template.directions.shape[1] == 1 and not len(game.knowledge)
+    ):
         return True
     bends = np.array([float(atom.pieces[0][0]) for atom in template.atoms])
     hessians = np.einsum("ot,tr,ts->ors", template.mix * bends, template.directions, template.directions)
@@ -128,7 +132,9 @@ def _face(site: Site, first: Site, proof: Stationary, free: np.ndarray) -> tuple
     return pinned, [limit for limit in limits if any(limit[0])]
 
 
-def _shortest(w: Exact, measured: np.ndarray, pinned: list[Constraint], limits: list[Constraint], near: np.ndarray, clock: Clock) -> Exact:
+def _shortest(
+    w: Exact, measured: np.ndarray, pinned: list[Constraint], limits: list[Constraint], near: np.ndarray, clock: Clock
+) -> Exact:
     """The step of least ‖(w + step)[measured]‖ under the constraints: a game that has sides and no rows."""
     size, counts = len(w), [int(measured.sum()), len(pinned), len(limits)]
     C = Exact.of(np.vstack([np.eye(size, dtype=int)[measured].astype(object), _matrix(pinned + limits, size)]))

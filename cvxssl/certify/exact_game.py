@@ -134,7 +134,9 @@ class Site:
         self.exact, self.x, template = exact, x, exact.template
         self.local = exact.layout.local(exact.X, x[: exact.layout.size])
         self.z = template.arguments(self.local)
-        self.left, self.right = zip(*(atom.slopes(z) for atom, z in zip(template.atoms, self.z, strict=True)), strict=True)
+        self.left, self.right = zip(
+            *(atom.slopes(z) for atom, z in zip(template.atoms, self.z, strict=True)), strict=True
+        )
         self.r = exact.side_change(x) + Exact.concatenate([exact.sides.shift, np.zeros(exact.n_prices)])
         self.side_sign = self.r.sign()
 

@@ -37,7 +37,9 @@ def _rounded(number: Any) -> tuple[float, float]:
         return math.nan, math.nan
     a, b = near.as_integer_ratio()
     excess = a * bottom - top * b
-    return math.nextafter(near, -math.inf) if excess > 0 else near, math.nextafter(near, math.inf) if excess < 0 else near
+    return math.nextafter(near, -math.inf) if excess > 0 else near, math.nextafter(
+        near, math.inf
+    ) if excess < 0 else near
 
 
 class Interval:

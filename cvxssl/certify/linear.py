@@ -35,14 +35,18 @@ def independent_columns(matrix: np.ndarray) -> list[int]:
     """The first columns of a rational matrix that span the others."""
     if not matrix.size:
         return []
-    entries = [int(x.numerator % _PRIME) * pow(int(x.denominator % _PRIME), -1, _PRIME) if x else 0 for x in matrix.flat]
+    entries = [
+        int(x.numerator % _PRIME) * pow(int(x.denominator % _PRIME), -1, _PRIME) if x else 0 for x in matrix.flat
+    ]
     return pivots(nmod_mat(*matrix.shape, [entry % _PRIME for entry in entries], _PRIME))
 
 
 def _basis(matrix: np.ndarray) -> tuple[list[int], list[int]]:
     """The rows and columns of a largest regular submatrix."""
     columns = independent_columns(matrix)
-    return list(range(len(matrix))) if len(columns) == len(matrix) else independent_columns(matrix[:, columns].T), columns
+    return list(range(len(matrix))) if len(columns) == len(matrix) else independent_columns(
+        matrix[:, columns].T
+    ), columns
 
 
 def solve_any(matrix: np.ndarray, targets: np.ndarray) -> np.ndarray | None:

@@ -105,9 +105,14 @@ def _least_hessian(game: Game, box: Interval) -> Interval:
         bends: list[tuple[np.ndarray, Any]] = []
         if template.shared is not None:
             p = template.shared.gradient(z)
-            bends = [(template.directions[a] - template.directions[b], p[a] * p[b]) for a, b in combinations(range(len(p)), 2)]
+            bends = [
+                (template.directions[a] - template.directions[b], p[a] * p[b])
+                for a, b in combinations(range(len(p)), 2)
+            ]
         for t, atom in enumerate(template.atoms if template.shared is None else ()):
-            bends.append((template.directions[t], Interval.of(atom.least_curvature(z[t])) * template.mix[game.labels[span], t]))
+            bends.append(
+                (template.directions[t], Interval.of(atom.least_curvature(z[t])) * template.mix[game.labels[span], t])
+            )
         for direction, bend in bends:
             least = np.maximum(weighted(bend, game.weight[span]).low, 0)
             rows = np.flatnonzero(~(least < 1e-200))

@@ -82,7 +82,11 @@ def decide(game: Game, location: Location, candidate: Candidate, shares: Shares,
     step = candidate.w - location.centre
     step = game.layout.admitted(step) if game.template.sum_to_zero else step
     attempts = [
-        lambda: Direction(step, candidate.multipliers) if descends(game, location.box, step, candidate.multipliers) else None,
+        lambda: (
+            Direction(step, candidate.multipliers)
+            if descends(game, location.box, step, candidate.multipliers)
+            else None
+        ),
         lambda: interior_witness(game, location, shares, candidate),
     ]
     if candidate.moved < 1e-9:
@@ -131,7 +135,11 @@ def short_cut(game: Game, verdict: Verdict) -> str | None:
         return "inside" if inside else None
     z = template.float_arguments(game.layout.float_local(game.supervised.X, location.centre))
     terms, knots, _ = template.kinks
-    if verdict.is_member is None or game.penalty.l1 or (np.abs(z[terms] - knots) < 1e-6)[game.supervised.allowed()[terms]].any():
+    if (
+        verdict.is_member is None
+        or game.penalty.l1
+        or (np.abs(z[terms] - knots) < 1e-6)[game.supervised.allowed()[terms]].any()
+    ):
         return None
     atom = template.atoms[0]
     if outside:

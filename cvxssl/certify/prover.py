@@ -50,7 +50,9 @@ class Supervised:
             candidate = candidate if shortest is None else replace(candidate, w=shortest)
             # Where it is cheap, the exact minimiser puts the floats right on the kinks, and settles ties for good.
             has_kinks, entries = game.penalty.l1 or len(game.template.kinks[0]), game.n_rows * game.layout.size
-            worthwhile = (shortest is not None or has_kinks or not candidate.converged) and entries * game.layout.size < 2e5
+            worthwhile = (
+                shortest is not None or has_kinks or not candidate.converged
+            ) and entries * game.layout.size < 2e5
             if worthwhile and (optimum := self._exact(candidate, clock)) is not None:
                 return replace(candidate, w=game.layout.admitted(optimum.x.floats()), converged=True)
         return candidate
@@ -98,7 +100,9 @@ class Judgement:
 class Prover:
     """Answers about one game. ``feasible`` meets the knowledge, and ``supplied`` is a user's own baseline."""
 
-    def __init__(self, game: Game, supervised: Supervised, supplied: np.ndarray | None, feasible: Shares | None) -> None:
+    def __init__(
+        self, game: Game, supervised: Supervised, supplied: np.ndarray | None, feasible: Shares | None
+    ) -> None:
         self.game, self.supervised, self.supplied, self.feasible = game, supervised, supplied, feasible
 
     @property
@@ -122,13 +126,19 @@ class Prover:
             return Verdict(None)
         return Verdict(None) if location is None else decide(self.game, location, candidate, shares, clock)
 
-    def _candidate(self, model: np.ndarray | None, clock: Clock, backend: Backend | None = None, direct: bool = False) -> Candidate:
+    def _candidate(
+        self, model: np.ndarray | None, clock: Clock, backend: Backend | None = None, direct: bool = False
+    ) -> Candidate:
         """A float solution against a model, or against w_sup."""
         if model is None and holds_by_theorem(self.game):
             return balanced(self.game, self.supervised.candidate)
-        return solve_game(self.game, self.supervised.candidate.w if model is None else model, clock, backend, direct=direct)
+        return solve_game(
+            self.game, self.supervised.candidate.w if model is None else model, clock, backend, direct=direct
+        )
 
-    def fit(self, clock: Clock, backend: Backend | None = None, *, direct: bool = False, exact: bool = False) -> tuple[FitProof, bool]:
+    def fit(
+        self, clock: Clock, backend: Backend | None = None, *, direct: bool = False, exact: bool = False
+    ) -> tuple[FitProof, bool]:
         """The safe model with its proof, and whether the solver converged."""
         game, baseline = self.game, self.baseline
         candidate = self._candidate(self.supplied, clock, backend, direct)
@@ -140,7 +150,9 @@ class Prover:
             verdict = self._verdict(self.supplied, candidate, shares, clock)
             with suppress(NotRational, OutOfTime):
                 # A minimiser need not be unique. Starting from our own float solution makes it the same for all solvers.
-                optimum, located = self._exact(candidate if backend is None else self._candidate(self.supplied, clock), verdict, clock)
+                optimum, located = self._exact(
+                    candidate if backend is None else self._candidate(self.supplied, clock), verdict, clock
+                )
         if optimum is not None:
             x = optimum.x.floats()
             candidate = replace(candidate, w=game.layout.admitted(x[: len(baseline)]), multipliers=x[len(baseline) :])
@@ -154,7 +166,9 @@ class Prover:
         dual = self._dual(candidate, shares)
         lower = min((dual.bound - judge.baseline_risk(shares)).lower, upper)
         excess = self.supervised.excess(baseline)
-        proof = FitProof(w, baseline, upper, multipliers, lower, dual, excess, self.supervised.dual, verdict, optimum, located)
+        proof = FitProof(
+            w, baseline, upper, multipliers, lower, dual, excess, self.supervised.dual, verdict, optimum, located
+        )
         return proof, candidate.converged
 
     def _gate(self, judge: Judge, candidate: Candidate, negligible: float) -> tuple[np.ndarray, np.ndarray, float]:
@@ -181,7 +195,11 @@ class Prover:
         if located is None or located.point is None:
             return None, None
         if verdict.is_member:
-            proof = verdict.proof if isinstance(verdict.proof, Stationary) else exact_membership(game, located.point, guess, clock)
+            proof = (
+                verdict.proof
+                if isinstance(verdict.proof, Stationary)
+                else exact_membership(game, located.point, guess, clock)
+            )
             assert isinstance(proof, Stationary)
             return Optimum(Exact.concatenate([located.point, np.zeros(len(game.knowledge))]), ZERO, proof), located
         if not is_quadratic_program(game):
@@ -220,7 +238,9 @@ class Prover:
         else:
             judge = Judge(game, baseline)
             upper, reached = judge.worst_case(w, multipliers).upper, judge.difference(w, shares).lower
-        return Judgement(upper, True if upper <= 0 else False if reached > 0 else None, game.responsibilities(shares.floats))
+        return Judgement(
+            upper, True if upper <= 0 else False if reached > 0 else None, game.responsibilities(shares.floats)
+        )
 
     def value_of(self, q: np.ndarray) -> float:
         """A lower bound on min_w D(w, q), for a q that is first moved exactly into the simplex and the knowledge."""

@@ -138,7 +138,11 @@ def within_knowledge(game: Game, shares: Shares, clock: Clock) -> tuple[Shares |
     involved = game.n_labeled + np.unique(violated.indices // game.template.n_classes)
     roomiest = involved[np.argsort(-room[involved], kind="stable")[: 20 + 4 * violated.shape[0]]]
     outcome = Outcome()
-    for rows in (columns.neighbours(roomiest), np.union1d(roomiest, np.flatnonzero(room > 0)), np.flatnonzero(room >= 0)):
+    for rows in (
+        columns.neighbours(roomiest),
+        np.union1d(roomiest, np.flatnonzero(room > 0)),
+        np.flatnonzero(room >= 0),
+    ):
         if len(rows) > _MAX_FREE_ROWS:
             return None, Outcome()
         repair, places = Repair(), {}

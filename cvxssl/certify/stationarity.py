@@ -152,7 +152,9 @@ class _Subgradients:
         if worst.sum().item() + site.side_derivative(direction) < 0:
             return np.zeros(0, dtype=int)
         held = [u * dz for u, dz in zip(self.slopes, change, strict=True)]
-        guessed = exact.by_option([combine(weights, held) for weights in self.template.mix], direction) * self.shares.grid
+        guessed = (
+            exact.by_option([combine(weights, held) for weights in self.template.mix], direction) * self.shares.grid
+        )
         excess = (worst - Exact(guessed.numerators.sum(0), guessed.denominator)).numerators
         excess[free] = 0
         order = np.argsort(-excess, kind="stable")[:count]

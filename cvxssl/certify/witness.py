@@ -81,7 +81,9 @@ def interior_witness(game: Game, location: Location, shares: Shares, candidate: 
     return proof if _stays_valid(proof, columns, slack) else None
 
 
-def _moves(game: Game, shares: Shares, candidate: Candidate, kept: np.ndarray, columns: KnowledgeColumns, slack: list) -> list[Move]:
+def _moves(
+    game: Game, shares: Shares, candidate: Candidate, kept: np.ndarray, columns: KnowledgeColumns, slack: list
+) -> list[Move]:
     """Moves among rows with room that keep each row's sum, and each inequality that has no room."""
     template, floats = game.template, shares.floats
     top = floats.argmax(0) if len(floats) > 2 else (floats[1] > floats[0]).astype(int)

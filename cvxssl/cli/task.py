@@ -5,7 +5,6 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
-from cvxssl import checker
 from cvxssl.cli.files.dataset import Dataset, read_dataset
 from cvxssl.cli.files.labels import Label, LabelRule, find_class
 from cvxssl.cli.files.source import listed
@@ -62,9 +61,6 @@ def build_task(data: Dataset, options: Namespace) -> Task:
     """The problem on these rows, which need not come from a file."""
     surrogate = SURROGATES[options.surrogate or ("binary" if len(data.classes) == 2 else "one_vs_rest")]
     loss = surrogate.loss(options.loss)
-    if getattr(options, "certificate", None) is not None:
-        template = surrogate.template(loss, len(data.classes))
-        _check_certificate_size(data.X.shape[0], max(data.X.shape[1], *template.mix.shape))
     knowledge = [ClassShare(_class(label, data, "--share"), low, high) for label, low, high in options.share]
     knowledge += [ClassShare.from_prevalence(_class(label, data, "--prevalence"), p) for label, p in options.prevalence]
     if not options.no_standardize:
@@ -81,6 +77,8 @@ def build_task(data: Dataset, options: Namespace) -> Task:
         knowledge=knowledge,
     )
     problem._annotate(data.columns)
+    if getattr(options, "certificate", None) is not None:
+        problem._require_certifiable()
     settings = {
         "loss": loss and loss.name,
         "surrogate": surrogate.name,
@@ -99,12 +97,3 @@ def _class(text: str, data: Dataset, flag: str) -> Label:
     if (label := find_class(text, data.classes)) is None:
         raise InputError(f"{flag} names {text!r}, which is not among the classes {listed(data.classes)}.")
     return label
-
-
-def _check_certificate_size(n_rows: int, width: int) -> None:
-    most = min(checker.MAX_ROWS, checker.MAX_CELLS // width)
-    if n_rows > most:
-        raise InputError(
-            f"With these features and classes a certificate holds at most {most:,} rows, and there are {n_rows:,}. "
-            "Leave out --certificate; the answer is proven without one."
-        )

@@ -32,7 +32,9 @@ def flattened(layout: Layout, given: dict[str, Any]) -> Any:
             raise InputError(f"This problem's model has {name}, so pass an expression or a value for it.")
         part = part if isinstance(part, cp.Expression) else cp.Constant(part)
         if [n for n in part.shape if n > 1] != [n for n in variable.shape if n > 1] or not part.is_affine():
-            raise InputError(f"{name} must be affine and of the shape {variable.shape}, but has the shape {part.shape}.")
+            raise InputError(
+                f"{name} must be affine and of the shape {variable.shape}, but has the shape {part.shape}."
+            )
         parts.append(cp.vec(part, order="C"))
     for name, part in given.items():
         if isinstance(part, cp.Expression) or np.any(part):
@@ -84,7 +86,9 @@ def membership_lp(game: Game, w: np.ndarray) -> cp.Problem:
         constraints.append(taken <= cp.multiply(on_kink, mass[terms]))
         pulls = pulls + (np.eye(len(z))[:, terms] * jumps.T) @ taken
     local = template.directions.T @ cp.multiply(np.tile(game.weight, (len(z), 1)), pulls)
-    parts = [game.X.T @ local[s] for s in range(template.n_scores)] + [cp.sum(local[r], keepdims=True) for r in layout.biased]
+    parts = [game.X.T @ local[s] for s in range(template.n_scores)] + [
+        cp.sum(local[r], keepdims=True) for r in layout.biased
+    ]
     gradient, sides = cp.hstack(parts), Sides.of(game)
     if len(sides.shift):
         r = sides.C @ w

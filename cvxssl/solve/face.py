@@ -37,7 +37,9 @@ def row_bounds(game: Game, support: np.ndarray, lines: np.ndarray) -> Iterator[B
     for t, (atom, direction) in enumerate(zip(template.atoms, directions, strict=True)):
         yield Bound(np.flatnonzero(paid[t] & (lines[t] == PINNED)), list(direction), None)
         for place, (_, low, high) in enumerate(atom.lines):
-            yield from _between(np.flatnonzero(paid[t] & (lines[t] == place)), direction, template.constants[t], low, high)
+            yield from _between(
+                np.flatnonzero(paid[t] & (lines[t] == place)), direction, template.constants[t], low, high
+            )
 
 
 def _between(rows: np.ndarray, direction: np.ndarray, constant: float, *ends: Fraction | None) -> Iterator[Bound]:

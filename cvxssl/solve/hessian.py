@@ -1,5 +1,6 @@
 """The Newton system of the smoothed program, with data and template kept factored."""
 
+from collections.abc import Callable
 from itertools import combinations_with_replacement
 from typing import Any
 
@@ -9,10 +10,10 @@ from scipy.sparse.linalg import LinearOperator, cg, splu
 
 from cvxssl.model.game import Layout, blocks, dense
 from cvxssl.model.template import Template
-from cvxssl.solve.program import DENSE_WEIGHTS
 from cvxssl.solve.smoothing import Point
 
-_DENSE_KNOWLEDGE = 200
+#: Up to so many inequalities of knowledge, and so many rows of wide data, matrices over them are dense.
+_DENSE_KNOWLEDGE, _KERNEL_ROWS = 200, 2000
 
 
 def _gram(X: Any, weight: np.ndarray) -> np.ndarray:
@@ -97,11 +98,11 @@ class Hessian:
         terms = term_hessian(template, self.point.rows.curvature, weight, self.probabilities, r, s)
         return terms + self._per_row(self.tie_local[r] * self.tie_local[s])
 
-    def solve(self, damping: np.ndarray, accuracy: float) -> np.ndarray:
+    def solve(self, damping: np.ndarray) -> np.ndarray:
         """The x with (Hessian + diag(damping))·x = −gradient."""
         program, p, target = self.program, self.program.layout.size, -self.point.gradient
-        if sparse.issparse(program.sides.C) or p > DENSE_WEIGHTS:
-            return self._iterate(damping, accuracy)
+        if program.is_large:
+            return self._iterate(damping)
         C, side_curvature = program.sides.C, self.point.side_curvature
         block = assemble(program.layout, program.X, self.local) + (C.T * side_curvature[: len(C)]) @ C
         if program.quadratic is not None:
@@ -133,11 +134,11 @@ class Hessian:
         local += [self._per_row(part * along) for part in self.tie_local]
         return np.concatenate([layout.gather(program.X, local) + sides[:n_sides] @ program.sides.C, sides[n_sides:]])
 
-    def _iterate(self, damping: np.ndarray, accuracy: float) -> np.ndarray:
+    def _iterate(self, damping: np.ndarray) -> np.ndarray:
         """Conjugate gradients, for many weights.
 
-        On wide data the Hessian is the sides' diagonal plus a part of low rank, and scaling by that diagonal alone
-        keeps it so. Biases, ν and the weights of tall data are scaled by the rows' curvature as well.
+        On wide data the Hessian is the sides' diagonal plus a part of low rank. Where that rank is small, each
+        score's block is inverted through the rows; else scaling by that diagonal alone at least keeps the rank low.
         """
         program, layout, C = self.program, self.program.layout, self.program.sides.C
         n_sides, curvature = len(program.sides.shift), self.point.side_curvature
@@ -146,14 +147,42 @@ class Hessian:
         diagonal = damping + np.concatenate([curvature[:n_sides] @ (C * C), curvature[n_sides:]])
         if len(program.h):
             diagonal[layout.size :] += (self.tie_prices * self.tie_prices).sum(0)
-        if layout.n_features > program.n_rows and program.sides.ridge.any():
-            rows[: layout.n_coef] = 0
-            rows /= 1 + own.mean() * program.X.size / max(program.n_rows, 1) / diagonal[: layout.n_coef].mean()
+        inverses = []
+        if 0 < program.n_rows < layout.n_features:
+            if np.count_nonzero(own[: layout.template.n_scores], axis=1).max() <= _KERNEL_ROWS:
+                floor = diagonal[: layout.size] + 1e-9 * rows
+                inverses = [
+                    _through_rows(program.X, own[s], floor[layout.coef(s)]) for s in range(layout.template.n_scores)
+                ]
+            if inverses or program.sides.ridge.any():
+                rows[: layout.n_coef] = 0
+                rows /= 1 + own.mean() * program.X.size / program.n_rows / diagonal[: layout.n_coef].mean()
         diagonal[: layout.size] += rows
+
+        def precondition(x: np.ndarray) -> np.ndarray:
+            scaled = x / diagonal
+            for s, inverse in enumerate(inverses):
+                scaled[layout.coef(s)] = inverse(x[layout.coef(s)])
+            return scaled
+
         shape = (program.size, program.size)
         system = LinearOperator(shape, lambda x: self._times(x) + damping * x, dtype=float)
-        scaling = LinearOperator(shape, lambda x: x / diagonal, dtype=float)
-        return cg(system, -self.point.gradient, rtol=accuracy, maxiter=1000, M=scaling)[0]
+        scaling = LinearOperator(shape, precondition, dtype=float)
+        return cg(system, -self.point.gradient, rtol=1e-3, maxiter=1000, M=scaling)[0]
+
+
+def _through_rows(X: Any, weight: np.ndarray, diagonal: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """The inverse of diag(diagonal) + Xᵀ·diag(weight)·X, by Woodbury's identity."""
+    rows = np.flatnonzero(weight > 0)
+    root = 1 / np.sqrt(diagonal)
+    A = X[rows] * np.sqrt(weight[rows, None]) * root
+    A = sparse.csr_array(A) if sparse.issparse(A) else A
+    kernel = dense(A @ A.T)
+    kernel.flat[:: len(rows) + 1] = kernel.diagonal() * (1 + 1e-12) + 1
+    factor, failed = linalg.lapack.dpotrf(kernel, overwrite_a=True) if len(rows) else (None, True)
+    if failed:
+        return lambda x: x / diagonal
+    return lambda x: root * (root * x - linalg.lapack.dpotrs(factor, A @ (root * x))[0] @ A)
 
 
 def _solve_definite(matrix: np.ndarray, target: np.ndarray) -> np.ndarray:

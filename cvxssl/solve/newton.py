@@ -38,13 +38,16 @@ def distance(program: Program, change: np.ndarray) -> float:
 def rounds(program: Program, state: State, clock: Clock) -> Iterator[Round]:
     """Minimise, update the multipliers, narrow the smoothing, and again, until the error stops falling."""
     # Narrow smoothing converges in fewer rounds, but magnifies the rounding in the multipliers.
-    comfortable = 1e-5 / max(1, program.mass / 1e3)
+    # It also slows conjugate gradients down, by more than it gains.
+    comfortable = 0.1 if program.is_large else 1e-5 / max(1, program.mass / 1e3)
     last = None
     for last in _rounds(program, state, clock, comfortable, 1e-10):
         yield last
-    if last is not None and last.error < ACCEPTABLE and last.state.width < 0.1 * comfortable:
+    if last and last.error < ACCEPTABLE and last.state.width < 0.1 * comfortable and not program.is_large:
         # The solution is a fixed point at any width, so a wider one takes that rounding out again.
-        for cleaned in islice(_rounds(program, replace(last.state, width=comfortable), clock, comfortable, comfortable), 4):
+        for cleaned in islice(
+            _rounds(program, replace(last.state, width=comfortable), clock, comfortable, comfortable), 4
+        ):
             if cleaned.error <= max(10 * _TARGET, last.error):
                 yield cleaned
                 return
@@ -53,6 +56,8 @@ def rounds(program: Program, state: State, clock: Clock) -> Iterator[Round]:
 def _rounds(program: Program, state: State, clock: Clock, comfortable: float, narrowest: float) -> Iterator[Round]:
     local, radius = program.local(state.x), 1.0
     best, stalls = math.inf, 0
+    # What the Newton step leaves costs its square. Conjugate gradients pay dearly for the last digits of that.
+    scale = program.mass * (1e6 if program.is_large else 1)
     for _ in range(_MAX_ROUNDS):
         smoothed = Smoothed(program, state)
         point = smoothed.at(state.x, local)
@@ -60,11 +65,11 @@ def _rounds(program: Program, state: State, clock: Clock, comfortable: float, na
             clock.tick(f"solving on {program.n_rows:,} rows")
             point, decrement, radius = _step(smoothed, point, radius)
             gain, violation = smoothed.progress(point)
-            if not decrement > max(0.03 * gain, _TARGET**2 * program.mass):
+            if not decrement > max(0.03 * gain, _TARGET**2 * scale):
                 break
         if not math.isfinite(decrement):
             return
-        error = max(violation, math.sqrt(decrement / program.mass)) / (1 + distance(program, point.x))
+        error = max(violation, math.sqrt(decrement / scale)) / (1 + distance(program, point.x))
         moved, local = distance(program, point.x - state.x), point.local
         narrower = state.width * (0.1 if steps <= 2 else 0.25 if steps <= 8 else 0.5)
         # While the scores still travel, narrow smoothing would stop each step at the next tie.
@@ -73,7 +78,11 @@ def _rounds(program: Program, state: State, clock: Clock, comfortable: float, na
         yield Round(state, moved, error)
         stalls = 0 if error < 0.5 * best else stalls + 1
         best = min(best, error)
-        if error <= _TARGET or (stalls >= 2 and error < 100 * _TARGET) or (stalls >= 5 and error < ACCEPTABLE):
+        if (
+            error <= _TARGET * (10 if program.is_large else 1)
+            or (stalls >= 2 and error < 100 * _TARGET)
+            or (stalls >= 5 and error < ACCEPTABLE)
+        ):
             return
 
 
@@ -84,7 +93,7 @@ def _step(smoothed: Smoothed, point: Point, radius: float) -> tuple[Point, float
     if not math.isfinite(steepness + point.value):
         return point, math.nan, radius
     damping = max(steepness / radius, 1e-13) * program.metric
-    direction = Hessian(point, smoothed.row_mu).solve(damping, min(0.01, max(steepness**0.5, 1e-6)))
+    direction = Hessian(point, smoothed.row_mu).solve(damping)
     decrement = -float(gradient @ direction)
     if not decrement > 0:
         return point, 0.0 if math.isfinite(decrement) else math.nan, radius

@@ -71,6 +71,11 @@ class Program:
     def size(self) -> int:
         return self.layout.size + len(self.h)
 
+    @property
+    def is_large(self) -> bool:
+        """Whether there are too many weights for dense matrices over them."""
+        return sparse.issparse(self.sides.C) or self.layout.size > DENSE_WEIGHTS
+
     def local(self, x: np.ndarray) -> np.ndarray:
         return self.base + self.layout.float_local(self.X, x[: self.layout.size])
 
@@ -95,6 +100,11 @@ class Program:
         C = self.sides.C
         norms = np.concatenate([np.sqrt((C * C).sum(1)), 1 / self.knowledge_norms])
         return np.where(norms > 0, norms, 1.0)
+
+    @cached_property
+    def side_softness(self) -> np.ndarray:
+        """μ_j / width, so that a side on its kink curves about as much as all rows together."""
+        return self.side_norms**2 / np.repeat([self.mass, 1], [len(self.sides.shift), len(self.h)])
 
     @cached_property
     def metric(self) -> np.ndarray:

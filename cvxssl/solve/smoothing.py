@@ -71,7 +71,7 @@ class Smoothed:
     def __init__(self, program: Program, state: State) -> None:
         self.program, self.state, self.template = program, state, program.layout.template
         self.row_mu = state.width * program.row_softness
-        self.side_mu = state.width * program.side_norms**2
+        self.side_mu = state.width * program.side_softness
 
     def at(self, x: np.ndarray, local: np.ndarray) -> Point:
         program, state, sides = self.program, self.state, self.program.all_sides

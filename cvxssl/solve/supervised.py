@@ -1,12 +1,13 @@
 """The supervised fit in floats: whether R has a minimiser, and the one of least norm where it has several."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse
 from scipy.optimize import linprog
 
-from cvxssl.errors import InputError
+from cvxssl.errors import CvxsslWarning, InputError
 from cvxssl.model.game import Game, Layout, dense
 from cvxssl.model.losses import get_loss
 from cvxssl.model.penalties import Penalty
@@ -38,8 +39,8 @@ def some_minimiser(game: Game, classes: list[Any], clock: Clock) -> Candidate:
         if not (candidate.converged and np.abs(scores).max() < 6) and _escapes(game, biases_only=False):
             raise InputError(
                 "The supervised fit does not exist: the labeled rows are separable, or within rounding of it, so this "
-                "loss falls forever as the weights grow. Add a penalty, such as L2(1), or use a loss with a minimum, "
-                "such as hinge."
+                "loss falls forever as the weights grow. Add a penalty, such as L2(1) or --alpha 1, or use a loss with "
+                "a minimum, such as hinge."
             )
     return candidate
 
@@ -66,7 +67,9 @@ def _escapes(game: Game, biases_only: bool) -> bool:
     owner = rows if template.n_options > template.n_classes else np.arange(len(rows))
     progress = sparse.csr_array((np.ones(len(rows)), (np.arange(len(rows)), owner)))
     rises = sparse.hstack([-sparse.csr_array(layout.lift(X[rows], local.T)), progress])
-    kept = sparse.hstack([-sparse.csr_array(layout.constraints), sparse.csr_array((layout.constraints.shape[0], progress.shape[1]))])
+    kept = sparse.hstack(
+        [-sparse.csr_array(layout.constraints), sparse.csr_array((layout.constraints.shape[0], progress.shape[1]))]
+    )
     matrix = sparse.vstack([rises, kept, *([-kept] * template.sum_to_zero)])
     costs = np.append(np.zeros(layout.size), -np.ones(progress.shape[1]))
     bounds = [(None, None)] * layout.size + [(0, 1)] * progress.shape[1]
@@ -87,12 +90,18 @@ def least_norm(game: Game, candidate: Candidate, clock: Clock) -> np.ndarray | N
     held = (sides.ridge > 0) | ~(at_left | at_right)
     biases = np.arange(layout.size) >= layout.n_coef
     loose = ~held[: layout.n_coef] if game.penalty else np.ones(layout.n_coef, dtype=bool)
-    stages = [(np.append(loose, biases[layout.n_coef :]), ~biases)] * bool(loose.any()) + [(biases, biases)] * bool(biases.any())
+    stages = [(np.append(loose, biases[layout.n_coef :]), ~biases)] * bool(loose.any()) + [(biases, biases)] * bool(
+        biases.any()
+    )
     result = None
     for free, measured in stages:
         local, r = layout.float_local(game.X, w), sides.C @ w
         C = sides.C[:, free]
-        pinned, limits, rooms = [C[held]], [C[~held & at_right], -C[~held & at_left]], [r[~held & at_right], -r[~held & at_left]]
+        pinned, limits, rooms = (
+            [C[held]],
+            [C[~held & at_right], -C[~held & at_left]],
+            [r[~held & at_right], -r[~held & at_left]],
+        )
         for rows, direction, constant in bounds:
             direction = np.array(direction, dtype=float)
             room = direction @ local[:, rows] + float(constant or 0)
@@ -116,7 +125,22 @@ def _shortest(w: np.ndarray, measured: np.ndarray, pinned: list, limits: list, r
     """The step of least ‖(w + step)[measured]‖ with pinned·step = 0 and limits·step ≥ −rooms; None if it must be 0."""
     if len(w) > DENSE_WEIGHTS:
         equal, limit = (sparse.vstack(list(map(sparse.csr_array, parts)), format="csr") for parts in (pinned, limits))
-        return _least_squares(sparse.eye_array(len(w), format="csr")[measured], w[measured], equal, limit, rooms, clock)
+        equal = equal[np.diff(equal.indptr) > 0]
+        span = sparse.vstack([equal, limit], format="csr")[:, measured]
+        if span.shape[0] + (~measured).sum() > DENSE_WEIGHTS:
+            return _least_squares(
+                sparse.eye_array(len(w), format="csr")[measured], w[measured], equal, limit, rooms, clock
+            )
+        # Whatever is orthogonal to all constraints only adds length, so the answer lies in their span.
+        used = np.flatnonzero(measured)[np.unique(span.indices)]
+        within = linalg.orth(span[:, np.unique(span.indices)].toarray().T)
+        kept, rest = within.shape[1], np.flatnonzero(~measured)
+        short = np.append(w[used] @ within, w[rest])
+        equal, limit = (np.hstack([part[:, used] @ within, part[:, rest].toarray()]) for part in (equal, limit))
+        step = _shortest(short, np.arange(len(short)) < kept, [equal], [limit], rooms, clock) if len(short) else None
+        short, found = short if step is None else short + step, np.zeros(len(w))
+        found[used], found[rest] = within @ short[:kept], short[kept:]
+        return found - w
     equal = np.vstack([dense(part[np.flatnonzero(abs(part).sum(1))]) for part in pinned])
     limit = np.vstack([dense(part) for part in limits])
     sizes = np.sqrt((equal**2).sum(0) + (limit**2).sum(0))
@@ -142,7 +166,13 @@ def _least_squares(A: Any, b: np.ndarray, equal: Any, limit: Any, rooms: np.ndar
         *(np.repeat(each, counts) for each in ([1.0, 0, 0], [0, -np.inf, -np.inf], [0, np.inf, 0])),
     )
     found = solve_game(without_rows(A.shape[1]), np.zeros(A.shape[1]), clock, sides=sides)
-    return size * found.w if found.converged else np.zeros(A.shape[1])
+    if not found.converged:
+        warnings.warn(
+            "R has several minimisers, and the one of least norm was not found; another is used.",
+            CvxsslWarning,
+            stacklevel=2,
+        )
+    return size * found.w * found.converged
 
 
 def without_rows(size: int) -> Game:

@@ -76,7 +76,7 @@ class _Route:
     def _descend(self, pinned: np.ndarray, reach: float | None) -> tuple[float, float]:
         """Run rounds on ever fewer rows. Returns the error, or ∞ if the scores strayed; and the first reach."""
         program, first_reach = self.program, math.inf
-        shrinks = not sparse.issparse(program.sides.C)
+        shrinks = not program.is_large
         while True:
             if reach is not None and (part := self._shrink(program, pinned, reach)) is not program:
                 first_reach = reach if math.isinf(first_reach) else first_reach
