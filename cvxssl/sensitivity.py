@@ -1,0 +1,152 @@
+"""How much must I know? The proven gain against the width of a share interval."""
+
+import copy
+from bisect import bisect_left
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cvxssl.errors import CvxsslError, InputError
+from cvxssl.inputs import as_floats
+from cvxssl.model.knowledge import ClassShare
+from cvxssl.problem import Problem
+from cvxssl.reports import down
+from cvxssl.results import _Reported
+
+_DEFAULT_POINTS = 12
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GainCurve(_Reported):
+    """The gain that is proved if the label's share lies within ``share`` ± width / 2.
+
+    Attributes
+    ----------
+    widths : rising, of the shape (n,)
+    counts : (n, 2), the least and the greatest count that each width admits
+    gains : (n,), the ``guaranteed_gain`` for each width
+    widest, widest_counts : the widest such interval with a proven gain, as knowledge that ``Problem`` takes and as
+        (low, high) counts; None if even the width 0 has none
+    """
+
+    label: Any
+    share: float
+    widths: np.ndarray
+    counts: np.ndarray
+    gains: np.ndarray
+    widest: ClassShare | None
+    widest_counts: tuple[int, int] | None
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the gain against the width on matplotlib axes, new ones by default, and return them."""
+        if ax is None:
+            try:
+                from matplotlib import pyplot
+            except ImportError as error:
+                raise CvxsslError("Plots need matplotlib. Install it with: pip install matplotlib") from error
+            _, ax = pyplot.subplots(layout="constrained")
+        ax.plot(self.widths, self.gains, marker="o", clip_on=False, label="if the share lies in the interval")
+        if (widest := self.widest) is not None:
+            width = 2 * max(self.share - widest.low, widest.high - self.share)
+            ax.axvline(width, color="gray", linestyle="--", label=f"widest with a gain: {_span(widest)}")
+        label = repr(self.label).replace("$", r"\$")  # matplotlib would read a formula between dollar signs
+        ax.set_xlabel(f"Width of the interval around {self.share:.4g} for the share of {label}")
+        ax.set_ylabel("Proven fall of the surrogate loss")
+        ax.set_ylim(bottom=0)
+        ax.legend()
+        return ax
+
+
+def gain_curve(problem: Problem, label: Any, share: float, widths: Any = None, *, rows: Any = None) -> GainCurve:
+    """gain(width) = the guaranteed gain under ``ClassShare(label, share − width / 2, share + width / 2, rows)``.
+
+    Intervals are cut off at 0 and 1. Each is added to the problem's own knowledge and solved against the same
+    baseline; the problem is not changed. The widest interval with a gain is found by bisection over whole counts.
+
+    Parameters
+    ----------
+    share : your best estimate of the label's share among the unlabeled rows
+    widths : by default about a dozen, from 0 to just past the widest with a gain
+    rows : the unlabeled rows that the share is about; by default all
+    """
+    if not isinstance(problem, Problem):
+        raise InputError(f"gain_curve takes a Problem, not {type(problem).__name__}.")
+    if widths is not None:
+        widths = np.unique(as_floats(widths, "widths"))
+        if not len(widths) or widths[0] < 0:
+            raise InputError("widths must hold one or more numbers, and none may be negative.")
+    sweep = _Sweep(problem, ClassShare(label, share, share, rows))
+
+    # More knowledge never raises the value, so the steps with a gain come first.
+    steps = sweep.steps()
+    n_gaining = bisect_left(steps, True, key=lambda width: sweep.gain(width) == 0)
+    if widths is None:
+        shown = steps[: n_gaining + 1] if n_gaining else steps
+        widths = shown[np.linspace(0, len(shown) - 1, _DEFAULT_POINTS).round().astype(int)]
+        widths = np.union1d(widths, steps[:n_gaining][-1:])
+    counts, gains = np.array([sweep.counts(width) for width in widths]), np.array([sweep.gain(w) for w in widths])
+    for array in (widths, counts, gains):
+        array.flags.writeable = False
+
+    last = steps[n_gaining - 1] if n_gaining else None
+    widest = (None, None) if last is None else (sweep.interval(last), sweep.counts(last))
+    table = [f"{'width':>8}{'counts':>22}{'proven gain':>15}"] + [
+        f"{width:8.4f}{f'{low:,} to {high:,}':>22}{down(gain):>15}"
+        for width, (low, high), gain in zip(widths, counts, gains, strict=True)
+    ]
+    caveat = "Each gain rests on its interval as stated knowledge, and holds only if the true count lies in it."
+    report = problem._reporter._page(sweep.verdict(last), *table, caveat)
+    return GainCurve(sweep.label, sweep.share, widths, counts, gains, *widest, _report=report)
+
+
+class _Sweep:
+    """Intervals around one share. Widths that round to the same counts share one solve."""
+
+    def __init__(self, problem: Problem, centre: ClassShare) -> None:
+        self._problem, self._rows, self.share = problem, centre.rows, float(centre.low)
+        record = self._knowing(centre)._facts[-1].record
+        self.label = problem.classes.tolist()[record["label"]]
+        self.n_rows = problem._game.n_unlabeled if record["rows"] is None else len(record["rows"])
+        if not self.n_rows:
+            raise InputError("There is no unlabeled row for the share to be about.")
+        problem._baseline()  # fitted once, and any warning about it given once
+        self._gains: dict[tuple[int, int], float] = {}
+
+    def _knowing(self, interval: ClassShare) -> Problem:
+        problem = copy.copy(self._problem)
+        problem._know([interval], earlier=self._problem._facts)
+        return problem
+
+    def steps(self) -> np.ndarray:
+        """0, and every width at which an end of the interval meets a whole count."""
+        widths = np.sort(np.append(0, 2 * np.abs(np.arange(self.n_rows + 1) / self.n_rows - self.share)))
+        return widths[np.append(True, np.diff(widths) > 2**-50)]
+
+    def interval(self, width: float) -> ClassShare:
+        half = float(width) / 2
+        return ClassShare(self.label, max(self.share - half, 0.0), min(self.share + half, 1.0), self._rows)
+
+    def counts(self, width: float) -> tuple[int, int]:
+        return self.interval(width)._counts(self.n_rows)[:2]
+
+    def gain(self, width: float) -> float:
+        if (counts := self.counts(width)) not in self._gains:
+            self._gains[counts] = self._knowing(self.interval(width)).solve().guaranteed_gain
+        return self._gains[counts]
+
+    def verdict(self, widest: float | None) -> str:
+        subject = f"the share of {self.label!r} among {self.n_rows:,} unlabeled rows"
+        if widest is None:
+            return f"No gain is proved, even if {subject} is known to be {self.share:.4g}."
+        (low, high), gain = self.counts(widest), down(self.gain(widest))
+        if (low, high) == (0, self.n_rows):
+            return f"A gain of at least {gain} is proved whatever {subject} is. Knowing the share can only add to it."
+        return (
+            f"The widest interval around {self.share:.4g} with a proven gain puts {subject} at "
+            f"{_span(self.interval(widest))}, or {low:,} to {high:,} rows. That gains at least {gain}."
+        )
+
+
+def _span(interval: ClassShare) -> str:
+    return f"{interval.low:.4g} to {interval.high:.4g}"
