@@ -1,0 +1,222 @@
+"""The pessimistic fit as scikit-learn classifiers, for unordered classes and for ordered levels."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.metaestimators import available_if
+
+from cvxssl.errors import CvxsslWarning, InputError
+from cvxssl.inputs import as_number
+from cvxssl.learn.base import LinearClassifier, Rows
+from cvxssl.learn.responses import Link, probability_link
+from cvxssl.model.knowledge import as_statements
+from cvxssl.model.losses import Loss
+from cvxssl.model.penalties import L1, L2, Penalty
+from cvxssl.model.surrogates import SURROGATES, Surrogate, get_surrogate
+
+_DEFAULT_LOSS = "quadratic"
+
+
+def _gives_probabilities(estimator: "_Pessimistic") -> bool:
+    if estimator._link() is None:
+        raise AttributeError(
+            "This loss and surrogate give no probabilities. Use decision_function, or loss='logistic' with the "
+            "default surrogate."
+        )
+    return True
+
+
+class _Pessimistic(LinearClassifier):
+    _is_ordinal: bool
+
+    def __init__(
+        self,
+        loss: Any = _DEFAULT_LOSS,
+        alpha: float = 1.0,
+        l1_ratio: float = 0.0,
+        *,
+        surrogate: Any = None,
+        fit_intercept: bool = True,
+        classes: Any = None,
+        unlabeled: Any = "auto",
+        knowledge: Any = (),
+        solver: str | None = None,
+        solver_params: dict[str, Any] | None = None,
+        time_limit: float | None = None,
+        exact: bool = False,
+    ) -> None:
+        self.loss, self.alpha, self.l1_ratio = loss, alpha, l1_ratio
+        self.surrogate, self.fit_intercept = surrogate, fit_intercept
+        self.classes, self.unlabeled, self.knowledge = classes, unlabeled, knowledge
+        self.solver, self.solver_params, self.time_limit, self.exact = solver, solver_params, time_limit, exact
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, knowledge: Any = ()) -> Self:
+        """Fit on all rows, labeled or not.
+
+        Parameters
+        ----------
+        X : an array, a data frame or a sparse matrix
+        y : an entry for each row: its label, or a missing value or the marker where it has none
+        sample_weight : a weight for each row, labeled or not
+        knowledge : statements to add to the constructor's. Their row numbers count within ``X``.
+        """
+        rows = self._rows(X, y, sample_weight, unlabeled=self.unlabeled, classes=self.classes, ordered=self._is_ordinal)
+        surrogate, loss = self._costs(len(rows.labels.classes))
+        if not isinstance(self.exact, bool | np.bool_):
+            raise InputError(f"exact must be True or False, not {self.exact!r}.")
+        problem = rows.problem(
+            loss=loss,
+            surrogate=surrogate.name if self.surrogate is None else self.surrogate,
+            penalty=self._penalty(),
+            fit_intercept=self.fit_intercept,
+            knowledge=[*as_statements(knowledge), *self._standing_knowledge()],
+        )
+        solution = problem.solve(
+            solver=self.solver, solver_params=self.solver_params, time_limit=self.time_limit, exact=self.exact
+        )
+        _warn_of_empty_classes(rows)
+        self._keep(rows, solution.model)
+        self.solution_, self._fitted_link = solution, probability_link(surrogate, loss, len(self.classes_))
+        return self
+
+    @available_if(_gives_probabilities)
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The probabilities (n, K) that the scores stand for. The guarantee says nothing about their calibration."""
+        scores, link = self._scores(X), self._link()
+        assert link is not None
+        return link(self._model, scores)
+
+    @available_if(_gives_probabilities)
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        """The logarithm of ``predict_proba``."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
+    def _link(self) -> Link | None:
+        if hasattr(self, "_fitted_link"):
+            return self._fitted_link
+        # Before the fit the number of classes is unknown. Three is the general case, where the surrogate admits it.
+        for n_classes in (3, 2):
+            try:
+                return probability_link(*self._costs(n_classes), n_classes)
+            except InputError:
+                continue
+        return None
+
+    def _costs(self, n_classes: int) -> tuple[Surrogate, Loss | None]:
+        default = "all_threshold" if self._is_ordinal else "binary" if n_classes == 2 else "one_vs_rest"
+        surrogate = get_surrogate(default if self.surrogate is None else self.surrogate)
+        if surrogate.is_ordinal != self._is_ordinal:
+            other = PessimisticOrdinalClassifier if surrogate.is_ordinal else PessimisticClassifier
+            own = ", ".join(name for name, rule in SURROGATES.items() if rule.is_ordinal == self._is_ordinal)
+            raise InputError(f"The {surrogate.name} surrogate belongs to {other.__name__}. Here, choose from {own}.")
+        # The default loss gives way to a surrogate that has its own.
+        return surrogate, surrogate.loss(None if self.loss == _DEFAULT_LOSS else self.loss)
+
+    def _penalty(self) -> Penalty:
+        alpha, ratio = as_number(self.alpha, "alpha"), as_number(self.l1_ratio, "l1_ratio")
+        if alpha < 0:
+            raise InputError(f"alpha must not be negative, but is {self.alpha}.")
+        if not 0 <= ratio <= 1:
+            raise InputError(f"l1_ratio must lie between 0 and 1, not {self.l1_ratio}.")
+        return L1(alpha * ratio) + L2(alpha * (1 - ratio))
+
+    def _standing_knowledge(self) -> tuple[Any, ...]:
+        statements = as_statements(self.knowledge)
+        for place, statement in enumerate(statements):
+            if getattr(statement, "_names_rows", True):
+                raise InputError(
+                    f"knowledge[{place}] ({type(statement).__name__}) names rows, which cross-validation would shift. "
+                    "Pass it to fit(X, y, knowledge=...), not to the constructor."
+                )
+        return statements
+
+
+def _warn_of_empty_classes(rows: Rows) -> None:
+    labels = rows.labels
+    if empty := np.delete(labels.classes, labels.codes[~labels.unlabeled]).tolist():
+        message = f"No labeled row has the label {' or '.join(map(repr, empty))}, so the model may never predict it."
+        warnings.warn(message, CvxsslWarning, stacklevel=3)
+
+
+class PessimisticClassifier(_Pessimistic):
+    """A linear classifier whose loss on all rows is proved no higher than the supervised fit's, under any labeling.
+
+    The guarantee concerns the surrogate loss on the given rows, not accuracy.
+
+    Parameters
+    ----------
+    loss : a name or a loss object. The default gives way to a surrogate that has its own loss.
+    alpha, l1_ratio : the penalty is ``L1(alpha * l1_ratio) + L2(alpha * (1 - l1_ratio))``, beside a sum of losses.
+        So ``alpha`` is ``Ridge``'s, and 1/(2C).
+    surrogate : a name; by default binary for two classes, else one_vs_rest
+    fit_intercept : whether scores have an intercept, which is not penalised
+    classes : the labels, in order; by default the sorted ones of ``y``
+    unlabeled : the marker of an unlabeled row, beside NaN, None and ``pd.NA``. "auto" is −1 if no label is missing
+        and two other classes remain. None is no marker.
+    knowledge : statements that name no row, such as ``ClassShare``; ``fit`` takes the others. The guarantee then
+        holds only if they are true.
+    solver, solver_params, time_limit, exact : as in ``Problem.solve``
+
+    Attributes
+    ----------
+    coef_, intercept_ : of the shapes (n_scores, d) and (n_scores,); read-only, as the proof is about these floats
+    classes_ : the labels
+    unlabeled_mask_ : for each row of the fit, whether it was unlabeled
+    transduction_ : for each row of the fit, its given label, else the prediction
+    solution_ : the bounds, the baseline and the certificate. Print it for a report.
+    """
+
+    _is_ordinal = False
+
+
+class PessimisticOrdinalClassifier(_Pessimistic):
+    """:class:`PessimisticClassifier` for ordered levels: one score, cut at rising thresholds.
+
+    The guarantee concerns the surrogate loss on the given rows, not accuracy. These differ:
+
+    Parameters
+    ----------
+    surrogate : all_threshold, immediate_threshold, cumulative_link, least_absolute_error or ``CostSensitive(matrix)``
+    fit_intercept : ignored by surrogates that have thresholds
+    classes : the levels, from lowest to highest. Words need it, unless ``y`` is an ordered categorical.
+    unlabeled : the marker of an unlabeled row, beside NaN, None and ``pd.NA``. None is guessed.
+
+    Attributes
+    ----------
+    thresholds_ : of the shape (K − 1,); None for least_absolute_error, which rounds its score
+    """
+
+    _is_ordinal = True
+
+    def __init__(
+        self,
+        loss: Any = _DEFAULT_LOSS,
+        alpha: float = 1.0,
+        l1_ratio: float = 0.0,
+        *,
+        surrogate: Any = "all_threshold",
+        fit_intercept: bool = True,
+        classes: Any = None,
+        unlabeled: Any = None,
+        knowledge: Any = (),
+        solver: str | None = None,
+        solver_params: dict[str, Any] | None = None,
+        time_limit: float | None = None,
+        exact: bool = False,
+    ) -> None:
+        labels = {"classes": classes, "unlabeled": unlabeled, "knowledge": knowledge}
+        solving: dict[str, Any] = {"solver": solver, "solver_params": solver_params, "time_limit": time_limit}
+        super().__init__(
+            loss, alpha, l1_ratio, surrogate=surrogate, fit_intercept=fit_intercept, exact=exact, **labels, **solving
+        )
+
+    @property
+    def thresholds_(self) -> np.ndarray | None:
+        return self.solution_.model.thresholds
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True  # scikit-learn's test classes lie in no order along any line
+        return tags

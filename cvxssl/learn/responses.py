@@ -1,0 +1,98 @@
+"""A model's scores as scikit-learn wants them: one for each class, and probabilities where the surrogate has them.
+
+Both are read off the structure of the surrogate's costs, so a new surrogate needs no entry here.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from scipy.special import expit, log_expit, softmax
+
+from cvxssl.errors import InputError
+from cvxssl.linear_model import LinearModel
+from cvxssl.model.losses import Loss
+from cvxssl.model.surrogates import SURROGATES, Surrogate, get_surrogate
+
+Link = Callable[[LinearModel, np.ndarray], np.ndarray]
+
+
+def class_scores(model: LinearModel, scores: np.ndarray) -> np.ndarray:
+    """(n, K) scores whose first largest is the model's prediction."""
+    surrogate, n_classes = get_surrogate(model.surrogate), len(model.classes)
+    if surrogate.is_ordinal:
+        return np.cumsum(np.column_stack([np.zeros(len(scores)), _past_cuts(model, scores)]), axis=1)
+    if scores.ndim == 1:
+        return np.outer(scores, np.arange(2) == model._positions(np.ones(1)))
+    if _scores_pairs(surrogate):
+        first, second = np.triu_indices(n_classes, 1)
+        winners = np.where(scores >= 0, first, second)
+        return np.column_stack([(winners == k).sum(1) for k in range(n_classes)]).astype(float)
+    return scores
+
+
+def probability_link(surrogate: Surrogate, loss: Loss | None, n_classes: int) -> Link | None:
+    """The map from scores to the distribution for which they minimise the expected cost, if there is one.
+
+    Where some labels pay φ(z) and others φ(−z), the best z of a loss with log-odds is the log of the odds between
+    the two groups, over the loss's factor.
+    """
+    if surrogate not in SURROGATES.values():
+        return None  # a user's costs tilt the odds
+    if surrogate.shared is not None:
+        return partial(_from_odds, 1.0)
+    if loss is None:
+        return partial(_from_cuts, 1.0) if surrogate.shape(n_classes)[1] else None
+    groups = _opposed_groups(surrogate, n_classes)
+    if loss._log_odds is None or groups is None:
+        return None
+    if all(len(group) == n_classes for group in groups):
+        link = _from_cuts if surrogate.is_ordinal else _from_odds if len(groups) == 1 else _from_rest
+        return partial(link, loss._log_odds)
+    if all(len(group) == 2 for group in groups) and not _scores_pairs(surrogate):
+        return partial(_from_odds, loss._log_odds)
+    return None
+
+
+def _scores_pairs(surrogate: Surrogate) -> bool:
+    """Whether there is a score for each pair of classes. Four classes are the fewest that have more pairs."""
+    try:
+        return surrogate.shape(4)[0] > 4
+    except InputError:
+        return False
+
+
+def _opposed_groups(surrogate: Surrogate, n_classes: int) -> list[set[int]] | None:
+    """For each z, the labels that pay φ(z) or φ(−z); None unless every cost is a plain sum of such opposed terms."""
+    payers: dict[tuple[float, ...], set[int]] = defaultdict(set)
+    for label in range(n_classes):
+        option, *others = surrogate.options(None, label, n_classes)
+        if others or any(weight not in (0, 1) for weight, _ in option):
+            return None
+        for direction in (term.direction for weight, term in option if weight):
+            payers[direction].add(label)
+    opposite = {direction: tuple(-entry for entry in direction) for direction in payers}
+    if not set(opposite.values()) <= set(payers):
+        return None
+    return [payers[direction] | payers[other] for direction, other in opposite.items() if direction > other]
+
+
+def _past_cuts(model: LinearModel, scores: np.ndarray) -> np.ndarray:
+    """f − θ_j. A model without thresholds rounds its score into 1..K."""
+    return scores[:, None] - (np.arange(1, len(model.classes)) + 0.5 if model.thresholds is None else model.thresholds)
+
+
+def _from_odds(factor: float, model: LinearModel, scores: np.ndarray) -> np.ndarray:
+    return softmax(factor * class_scores(model, scores), axis=1)
+
+
+def _from_rest(factor: float, model: LinearModel, scores: np.ndarray) -> np.ndarray:
+    """Each class's probability against the rest, normalised."""
+    return softmax(log_expit(factor * scores), axis=1)
+
+
+def _from_cuts(factor: float, model: LinearModel, scores: np.ndarray) -> np.ndarray:
+    """σ(a) − σ(b) = σ(a)·σ(−b)·(1 − e^(b − a)) for neighbouring cuts, which keeps small probabilities accurate."""
+    past = np.pad(factor * _past_cuts(model, scores), ((0, 0), (1, 1)), constant_values=(np.inf, -np.inf))
+    return expit(past[:, :-1]) * expit(-past[:, 1:]) * np.abs(np.expm1(np.diff(past)))
