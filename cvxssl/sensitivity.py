@@ -54,7 +54,7 @@ class GainCurve(_Reported):
         ax.set_xlabel(f"Width of the interval around {self.share:.4g} for the share of {label}")
         ax.set_ylabel("Proven fall of the surrogate loss")
         ax.set_ylim(bottom=0)
-        ax.legend()
+        ax.legend(loc="upper right")
         return ax
 
 
