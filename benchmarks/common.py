@@ -48,7 +48,7 @@ def real(name, seed=0, most=None):
 
 
 def plain(X, y, X_unlabeled, baseline, loss="quadratic", count=None):
-    """The sum of maxes as written, with L2(1) and labels ±1, solved by Clarabel: (coef, intercept), or None if it fails.
+    """The sum of maxes as written, with L2(1) and labels ±1, by Clarabel: (coef, intercept), or None if it fails.
 
     ``count`` is the number of unlabeled rows of the class +1, if that is known.
     """

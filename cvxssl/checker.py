@@ -1130,18 +1130,22 @@ def check_room(problem: Problem, q: list[Vector], moves: list[dict[int, Vector]]
 
 def check_interior(problem: Problem, value: Any, box: Box, minimises: bool) -> None:
     """δ ↦ δ − Y(r + Jδ) maps the box |δ| ≤ radius into its interior, so r + Jδ has a zero there."""
-    keys = "kind shares moves radius inverse penalty invariant"
-    _, q, moves, radius, inverse, signs, invariant = fields(value, keys, "the membership")
+    keys = "kind shares moves constraints radius inverse penalty invariant"
+    _, q, moves, held, radius, inverse, signs, invariant = fields(value, keys, "the membership")
     costs, first = problem.costs, len(problem.labeled)
     require(len(costs.options) == problem.n_classes, "an interior part needs one option for each label")
     rows = problem.unlabeled if minimises else problem.rows
     free = free_positions(problem, invariant, rows, penalised=not minimises)
     q = read_simplex(q, len(problem.unlabeled), problem.n_classes, "shares")
-    moves = read_moves(problem, moves, len(free))
+    constraints = problem.constraints()
+    pairs = [items(pair, 2, "a held constraint") for pair in items(held, None, "constraints")]
+    held = {index(j, len(constraints), "a constraint"): number(mu, "a constraint's multiplier") for j, mu in pairs}
+    moves = read_moves(problem, moves, len(free) - len(held))
     radius = nonnegative(vector(radius, len(free), "radius"), "a radius")
     inverse = matrix(inverse, len(free), len(free), "inverse")
     check_room(problem, q, moves, radius)
-    spans = dict(zip(rows, problem.spans(box, rows), strict=True))
+    measured = problem.rows if held else rows
+    spans = dict(zip(measured, problem.spans(box, measured), strict=True))
 
     def enclose(shares: dict[int, Vector]) -> tuple[Vector, Vector]:
         slopes = ((costs.slopes(spans[i], x, False), costs.slopes(spans[i], x, True)) for i, x in shares.items())
@@ -1159,12 +1163,23 @@ def check_interior(problem: Problem, value: Any, box: Box, minimises: bool) -> N
             require(is_subgradient(problem.penalty, w, slope), "the penalty's number is not a subgradient")
             residual[j] += slope
 
-    columns = [[residual[j] for j in free]]
-    for move, r in zip(moves, radius, strict=True):
+    columns = []
+    for move, r in zip(moves, radius[: len(moves)], strict=True):
         centre, spread = enclose({first + i: row for i, row in move.items()})
         columns.append([centre[j] for j in free])
         error = [e + r * x for e, x in zip(error, spread, strict=True)]
-    for a, (offset, *row) in enumerate(times_transpose(inverse, columns)):
+    own = enclose({i: given[i] for i in problem.labeled}) if held and minimises else None
+    for (c, mu), r in zip(held.items(), radius[len(moves) :], strict=True):
+        if problem.surrogate.ordered:
+            # At a minimiser of R, the multiplier of a tie is minus the sum of R's slopes by the thresholds below it.
+            below = slice(problem.size - problem.n_thresholds, constraints[c][1][0])
+            least = ZERO if own is None else -total(own[0][below]) - total(own[1][below])
+            require(least > ZERO if minimises else not problem.slacks(box.centre)[c], "a held constraint may be slack")
+            require(r <= least + mu, "a held constraint's multiplier can be negative")
+        gradient = dict(constraints[c])
+        residual = [x - mu * gradient.get(j, ZERO) for j, x in enumerate(residual)]
+        columns.append([-gradient.get(j, ZERO) for j in free])
+    for a, (offset, *row) in enumerate(times_transpose(inverse, [[residual[j] for j in free], *columns])):
         row[a] -= ONE
         reach = abs(offset) + dot(map(abs, row), radius) + dot(map(abs, inverse[a]), [error[j] for j in free])
         require(reach < radius[a], "the moves are not proved to reach a zero of the gradient")

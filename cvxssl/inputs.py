@@ -60,7 +60,7 @@ def as_weights(weights: Any, n_rows: int, name: str) -> np.ndarray:
 
 def as_number(value: Any, name: str) -> float:
     """A finite float."""
-    if not isinstance(value, Real) or isinstance(value, bool) or not abs(value) < float("inf"):
+    if not isinstance(value, Real) or isinstance(value, bool) or value != value or abs(value) == np.inf:
         raise InputError(f"{name} must be a finite number, not {value!r}.")
     return float(as_floats(value, name))
 

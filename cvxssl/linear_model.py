@@ -61,6 +61,7 @@ class LinearModel:
     classes: np.ndarray
     surrogate: str
     _columns: Columns = field(repr=False)
+    _has_classes: bool = field(repr=False)
 
     def __init__(
         self,
@@ -82,6 +83,7 @@ class LinearModel:
             thresholds = as_floats(thresholds, "thresholds")
             if thresholds.ndim != 1 or not thresholds.size:
                 raise InputError(f"thresholds must be a list of numbers, not of the shape {thresholds.shape}.")
+        object.__setattr__(self, "_has_classes", classes is not None)
         if classes is None:
             n_classes = max(n_scores, 2) if thresholds is None else len(thresholds) + 1
             classes = [-1, 1] if n_classes == 2 else range(n_classes)
@@ -136,7 +138,7 @@ class LinearModel:
             "format": _FORMAT,
             "version": _VERSION,
             "surrogate": self.surrogate,
-            "classes": self.classes,
+            "classes": self.classes if self._has_classes else None,
             "coef": self.coef,
             "intercept": self.intercept,
             "thresholds": self.thresholds,
@@ -178,7 +180,7 @@ def _from_document(document: dict[str, Any]) -> LinearModel:
         raise ValueError("columns, center and scale must have one entry for each feature.")
     if scale is not None and (scale <= 0).any():
         raise ValueError("every scale must be positive.")
-    if not isinstance(document["classes"], list):
+    if not isinstance(document["classes"], list | None):
         raise ValueError("classes must be a list.")
     return LinearModel(
         coef,

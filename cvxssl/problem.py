@@ -26,7 +26,8 @@ from cvxssl.results import Audit, ExactModel, ExactSolution, Membership, Solutio
 from cvxssl.solve.backends import Backend
 from cvxssl.solve.clock import Clock
 
-_Arguments, _Result = ParamSpec("_Arguments"), TypeVar("_Result")
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
 
 
 def _quietly(method: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
@@ -91,7 +92,10 @@ class Problem:
         self._know(knowledge, _row_numbers)
 
     def _know(self, knowledge: Any, row_numbers: np.ndarray | None = None, earlier: Any = ()) -> None:
-        context = Context(self.classes.tolist(), self._setup.game.n_unlabeled, self._baseline_predictions, row_numbers)
+        game = self._setup.game
+        context = Context(
+            self.classes.tolist(), game.n_unlabeled, self._baseline_predictions, game.n_labeled, row_numbers
+        )
         self._facts = [*earlier, *facts_of(as_statements(knowledge), context)]
         self._game, feasible = with_knowledge(self._setup.game, self._facts)
         self._prover = Prover(self._game, self._supervised, self._supplied, feasible)

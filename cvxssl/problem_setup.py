@@ -35,9 +35,15 @@ class Setup:
 
     @classmethod
     def of(cls, X: Any, y: Any, X_unlabeled: Any, *, weights: tuple[Any, Any], **settings: Any) -> "Setup":
+        if settings["classes"] is None and getattr(getattr(y, "dtype", None), "ordered", False):
+            settings["classes"] = y.dtype.categories  # an ordered pandas Categorical states the order
         classes, labels = encode_labels(y, settings["classes"])
         name = settings["surrogate"]
         surrogate = get_surrogate(("binary" if len(classes) == 2 else "one_vs_rest") if name is None else name)
+        if surrogate.is_ordinal and settings["classes"] is None and any(isinstance(k, str) for k in classes.tolist()):
+            raise InputError(
+                f"Levels that are words need a stated order. List {classes.tolist()} from low to high in classes=[...]."
+            )
         loss, penalty = surrogate.loss(settings["loss"]), settings["penalty"]
         if not isinstance(penalty := Penalty() if penalty is None else penalty, Penalty):
             raise InputError(f"penalty must be L1(a), L2(a), their sum or None, not {penalty!r}.")
@@ -84,7 +90,8 @@ class Setup:
         """The second line of a report."""
         column = self.columns.source.get("label")
         separator = " < " if self.surrogate.is_ordinal else ", "
-        return f"Classes{'' if column is None else f' in the column {column!r}'}: {separator.join(map(repr, self.classes.tolist()))}"
+        where = "" if column is None else f" in the column {column!r}"
+        return f"Classes{where}: {separator.join(map(repr, self.classes.tolist()))}"
 
     def settings(self, facts: list[Fact]) -> dict[str, Any]:
         """The keys of a certificate's problem, but for the data and the baseline."""
@@ -120,8 +127,7 @@ class Setup:
         if isinstance(model, LinearModel):
             coef, intercept, thresholds = model.coef, model.intercept, model.thresholds
             theirs = model.classes.tolist()
-            if set(theirs) != set(classes) or theirs in ([-1, 1], list(range(len(theirs)))):
-                theirs = classes  # a model that was built without classes has stand-ins
+            theirs = theirs if model._has_classes else classes
             names = model._columns.names
         elif hasattr(model, "coef_") and hasattr(model, "intercept_"):
             coef = as_floats(model.coef_.toarray() if sparse.issparse(model.coef_) else model.coef_, "coef_")
@@ -152,7 +158,7 @@ class Setup:
             )
         if not layout.fit_intercept and np.any(intercept):
             raise InputError(f"{name} has an intercept, but the problem's models have none.")
-        intercepts = np.broadcast_to(intercept, template.n_scores) if layout.fit_intercept else []
+        intercepts: Any = np.broadcast_to(intercept, template.n_scores) if layout.fit_intercept else []
         return np.concatenate([np.ravel(coef), intercepts, thresholds])
 
     def admissible(self, model: Any, name: str = "The model") -> np.ndarray:

@@ -122,12 +122,13 @@ class Reporter:
     def audit(
         self, is_safe: bool | None, worst: float, suboptimality: float, excess: float, adversary: float | None
     ) -> str:
+        against, most = self._baseline, f"at most {up(worst)}"
         if is_safe:
-            verdict = f"Safe: under every {self._labelings}, the model's loss less that of {self._baseline} is at most {up(worst)}."
+            verdict = f"Safe: under every {self._labelings}, the model's loss less that of {against} is {most}."
         elif is_safe is None:
-            verdict = f"Undecided: the model is not proved to be safe, nor unsafe. It loses at most {up(worst)} to {self._baseline}."
+            verdict = f"Undecided: the model is not proved to be safe, nor unsafe. It loses {most} to {against}."
         else:
-            verdict = f"Not safe: under the worst {self._labelings}, the model loses to {self._baseline}, by at most {up(worst)}."
+            verdict = f"Not safe: under the worst {self._labelings}, the model loses to {against}, by {most}."
         return self._page(
             verdict,
             f"Its worst case is at most {up(suboptimality)} above the best one.",

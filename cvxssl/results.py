@@ -33,7 +33,7 @@ class ExactModel:
 class ExactSolution(ExactModel):
     """The rational optimum, against the exact w_sup or a supplied baseline's floats.
 
-    ``coef``, ``intercept`` and ``thresholds`` attain ``value``, and ``responsibilities`` (U, K) prove that nothing does better.
+    The weights attain ``value``, and ``responsibilities`` (U, K) prove that nothing does better.
     """
 
     value: Fraction

@@ -246,6 +246,7 @@ def _membership(game: Game, verdict: Verdict) -> dict[str, Any]:
             "moves": [
                 [[row - game.n_labeled, option, x] for (row, option), x in sorted(move.items())] for move in proof.moves
             ],
+            "constraints": list(proof.constraints.items()),
             "radius": proof.radius,
             "inverse": proof.inverse,
             "penalty": proof.penalty,

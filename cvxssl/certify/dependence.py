@@ -7,7 +7,7 @@ from cvxssl.certify.linear import null_space, pivots
 from cvxssl.certify.rational import ZERO, Exact, exact_product, objects, rational
 from cvxssl.model.game import Game, blocks, dense
 from cvxssl.solve.program import DENSE_WEIGHTS
-from cvxssl.solve.scaling import RANK_TOLERANCE
+from cvxssl.solve.scaling import RANK_TOLERANCE, triangle_of
 
 #: Small enough that a block's products add up exactly in floats.
 _PRIME = 1_048_573
@@ -21,9 +21,9 @@ def _design(game: Game, rows: slice) -> np.ndarray:
 
 def _triangle(game: Game) -> np.ndarray:
     """The R of the design's QR, over the rows that have weight, with columns of length 1."""
-    triangle = np.zeros((1, game.layout.n_features + 1))
+    triangle: np.ndarray = np.zeros((1, game.layout.n_features + 1))
     for rows in blocks(game.n_rows, 4096):
-        triangle = np.linalg.qr(np.vstack([triangle, _design(game, rows)[game.weight[rows] > 0]]), mode="r")
+        triangle = triangle_of(np.vstack([triangle, _design(game, rows)[game.weight[rows] > 0]]))
     largest = np.abs(triangle).max(0)
     triangle = triangle / np.where(largest > 0, largest, 1)
     return triangle / np.maximum(np.linalg.norm(triangle, axis=0), 1)

@@ -45,7 +45,7 @@ def penalty_slopes(game: Game, box: Interval) -> Interval:
 
 
 def descends(game: Game, box: Interval, direction: np.ndarray, multipliers: np.ndarray) -> bool:
-    """Whether, throughout the box, the loss falls along the direction under every labeling that the knowledge allows."""
+    """Whether, throughout the box, the loss falls along the direction under every admissible labeling."""
     layout, step = game.layout, Interval.of(direction)
     if game.template.n_thresholds > 1:
         thresholds = slice(layout.size - game.template.n_thresholds, None)

@@ -170,7 +170,7 @@ def _solved(matrix: np.ndarray, targets: np.ndarray) -> Any:
 
 
 def _face_step(site: Site, top: np.ndarray, ties: list[Tie]) -> tuple[Exact, bool]:
-    """The step to the minimum of the local quadratic under the ties, and True; or a ray on which it falls, and False."""
+    """The step to the local quadratic's minimum under the ties, and True; or a ray on which it falls, and False."""
     exact, template = site.exact, site.exact.template
     matrix, targets = _system(exact, ties)
     if len(ties) == exact.size:

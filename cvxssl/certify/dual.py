@@ -8,11 +8,11 @@ Along weights with no penalty g must be exactly 0, so a few slopes are repaired 
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from cvxssl.certify.bounds import spans, weighted
 from cvxssl.certify.interval import Interval, IntervalMatrix
@@ -41,23 +41,55 @@ class Dual:
 
 
 def dual_bound(game: Game, shares: Shares, candidate: Candidate, clock: Clock) -> Dual:
-    """The best of the bounds that the candidate's slopes lead to. Slopes that cancel within each row always give one."""
+    """The best bound that the candidate's slopes lead to. Slopes that cancel within each row always give one."""
     n_constraints = game.layout.constraints.shape[0]
     multipliers = np.nan_to_num(-candidate.sides[len(candidate.sides) - n_constraints :])
     multipliers = multipliers if game.template.sum_to_zero else np.maximum(multipliers, 0)
-    slopes, best = _float_slopes(game, shares, candidate), None
-    for margin in (1e-13, 1e-10, 1e-6) if game.penalty.l1 and not game.penalty.l2 else (0,):
-        factor = _l1_factor(game, slopes, multipliers, margin) if margin else 1.0
-        dual = Dual(shares, _in_range(game, shares, slopes, factor), [rational(mu * factor) for mu in multipliers])
-        if (best := _repaired(game, dual, clock)) is not None:
-            best = replace(best, bound=_evaluate(game, best))
-            if best.bound > -math.inf:
-                break
-    if best is not None and best.bound > 0 and game.penalty:
-        return best
-    trivial = Dual(shares, _cancelling(game, _in_range(game, shares, slopes, 1.0)), [ZERO] * n_constraints)
-    trivial = replace(trivial, bound=_evaluate(game, trivial))
-    return best if best is not None and best.bound > trivial.bound else trivial
+    slopes, found = _float_slopes(game, shares, candidate), []
+    for features in _flat_choices(game, slopes):
+        flat = _Flat(game, features)
+        for margin in (1e-13, 1e-10, 1e-6) if game.penalty.l1 and not game.penalty.l2 else (0,):
+            factor = _l1_factor(flat, slopes, multipliers, margin) if margin else 1.0
+            dual = Dual(shares, _in_range(game, shares, slopes, factor), [rational(mu * factor) for mu in multipliers])
+            if (repaired := _repaired(flat, dual, clock)) is not None:
+                found.append(replace(repaired, bound=_evaluate(game, repaired, flat.mask)))
+                if found[-1].bound > -math.inf:
+                    break
+    if not game.penalty or not any(dual.bound > 0 for dual in found):
+        dual = Dual(shares, _cancelling(game, _in_range(game, shares, slopes, 1.0)), [ZERO] * n_constraints)
+        found.append(replace(dual, bound=_evaluate(game, dual, np.ones(game.layout.size, dtype=bool))))
+    return max(found, key=lambda dual: dual.bound)
+
+
+class _Flat:
+    """The weights along which g is made exactly 0: the biases, and the coefficients of these features."""
+
+    def __init__(self, game: Game, features: np.ndarray) -> None:
+        self.game, self.features = game, np.flatnonzero(features)
+        self.mask = np.append(np.tile(features, game.template.n_scores), np.ones(len(game.layout.biased), dtype=bool))
+        self.positions = np.flatnonzero(self.mask).tolist()
+        self.layout = replace(game.layout, n_features=len(self.features))
+
+    def rows(self, rows: Any) -> np.ndarray:
+        return dense(self.game.X[rows][:, self.features])
+
+    def constraints(self) -> Iterator[tuple[int, dict[int, Any]]]:
+        """The constraints on these weights, with their gradients."""
+        A = self.game.layout.constraints
+        for j in np.flatnonzero(abs(A) @ self.mask).tolist():
+            row = dense(A[[j]])[0]
+            yield j, {position: rational(row[position]) for position in np.flatnonzero(row).tolist()}
+
+
+def _flat_choices(game: Game, slopes: np.ndarray) -> Iterator[np.ndarray]:
+    """The features without a penalty; then also those so large that the slopes' rounding outweighs their penalty."""
+    yield np.full(game.layout.n_features, not game.penalty)
+    if game.penalty:
+        step = game.n_rows // 10_000 + 1
+        rounding = 1e-13 * step * (np.abs(slopes[:, ::step]).sum(0) @ abs(game.X[::step]))
+        large = rounding > max(1e-7 * game.penalty.l1, 1e-5 * math.sqrt(game.penalty.l2))
+        if large.any():
+            yield large
 
 
 def _masses(game: Game, shares: Shares) -> np.ndarray:
@@ -100,56 +132,47 @@ def _cancelling(game: Game, slopes: np.ndarray) -> np.ndarray:
     return kept
 
 
-def _l1_factor(game: Game, slopes: np.ndarray, multipliers: np.ndarray, margin: float) -> float:
+def _l1_factor(flat: _Flat, slopes: np.ndarray, multipliers: np.ndarray, margin: float) -> float:
     """The factor that brings ‖g‖∞ within the L1 penalty, with a margin for rounding and for the repair."""
+    game = flat.game
     layout, directions = game.layout, game.template.directions.T
     gradient = layout.gather(game.X, directions @ slopes) - multipliers @ layout.constraints
     sizes = layout.gather(abs(game.X), np.abs(directions) @ np.abs(slopes))
-    needed = (np.abs(gradient) + margin * sizes)[: layout.n_coef].max()
+    needed = (np.abs(gradient) + margin * sizes)[~flat.mask].max(initial=0)
     return game.penalty.l1 / needed if needed > game.penalty.l1 else 1.0
 
 
-def _flat_gradient(game: Game, dual: Dual, first: int) -> list[Any]:
-    """g from the position ``first`` on, which is 0 or that of the first bias, exactly."""
-    layout, template = game.layout, game.template
-    sums = Exact.of(np.zeros((len(dual.slopes), 1 if first else layout.n_features + 1)))
-    for span in blocks(game.n_rows, 65536 if first else 8192):
-        ones = np.ones((span.stop - span.start, 1))
-        sums = sums + exact_product(dual.slopes[:, span], ones if first else np.hstack([dense(game.X[span]), ones]))
+def _flat_gradient(flat: _Flat, dual: Dual) -> dict[int, Any]:
+    """g at the flat positions, exactly."""
+    game, template = flat.game, flat.game.template
+    sums = Exact.of(np.zeros((len(dual.slopes), len(flat.features) + 1)))
+    for span in blocks(game.n_rows, 8192 if len(flat.features) else 32768):
+        design = np.hstack([flat.rows(span), np.ones((span.stop - span.start, 1))])
+        sums = sums + exact_product(dual.slopes[:, span], design)
     local = [combine(column, [sums[t] for t in range(len(sums))]).rationals() for column in template.directions.T]
-    gradient = [x for part in local[: template.n_scores] for x in part[:-1]] + [local[r][-1] for r in layout.biased]
-    for mu, row in zip(dual.constraints, _constraint_rows(game), strict=True):
+    values = [x for part in local[: template.n_scores] for x in part[:-1]] + [local[r][-1] for r in game.layout.biased]
+    gradient = dict(zip(flat.positions, values, strict=True))
+    for j, row in flat.constraints():
         for position, entry in row.items():
-            if position >= first:
-                gradient[position - first] -= mu * entry
+            gradient[position] -= dual.constraints[j] * entry
     return gradient
 
 
-def _constraint_rows(game: Game) -> list[dict[int, Any]]:
-    if not game.layout.constraints.shape[0]:
-        return []
-    A = sparse.csr_array(game.layout.constraints)
-    pairs = map(slice, A.indptr, A.indptr[1:])
-    return [dict(zip(A.indices[span].tolist(), map(rational, A.data[span]), strict=True)) for span in pairs]
-
-
-def _repaired(game: Game, dual: Dual, clock: Clock) -> Dual | None:
-    """The dual with g exactly 0 along the weights that have no penalty."""
-    layout, template = game.layout, game.template
-    first = layout.n_coef if game.penalty else 0
-    if layout.size - first > MAX_FLAT:
+def _repaired(flat: _Flat, dual: Dual, clock: Clock) -> Dual | None:
+    """The dual with g exactly 0 at the flat positions."""
+    game, template, size = flat.game, flat.game.template, len(flat.positions)
+    if size > MAX_FLAT:
         return None
-    gradient = _flat_gradient(game, dual, first) if first < layout.size else []
-    if not any(gradient):
+    gradient = _flat_gradient(flat, dual) if size else {}
+    if not any(gradient.values()):
         return dual
 
     def columns(entries: np.ndarray) -> np.ndarray:
         terms, rows = np.divmod(entries, game.n_rows)
-        local = template.directions[terms].T
-        return local[layout.biased.start :] if first else dense(layout.lift(game.X[rows], local)).T
+        return flat.layout.lift(flat.rows(rows), template.directions[terms].T).T
 
     near, far = _room(game, dual)
-    chosen = spanning(near.ravel(), columns, layout.size - first)
+    chosen = spanning(near.ravel(), columns, size)
     for extra in (0, 4, 2000 // len(far)):
         entries = set(chosen.tolist())
         for t in range(len(far) if extra else 0):
@@ -159,18 +182,17 @@ def _repaired(game: Game, dual: Dual, clock: Clock) -> Dual | None:
         repair, places, ordered = Repair(), {}, np.array(sorted(entries), dtype=int)
         for entry, column in zip(ordered.tolist(), columns(ordered).T.tolist(), strict=True):
             t, row = divmod(entry, game.n_rows)
-            equations: dict[Any, Any] = {first + j: rational(value) for j, value in enumerate(column) if value}
+            equations: dict[Any, Any] = {j: rational(x) for j, x in zip(flat.positions, column, strict=True) if x}
             if template.shared is not None:
                 equations["row", row] = ONE
             places[repair.add(equations, *_bounds(game, dual, t, row))] = (t, row)
         owners = {}
-        for j, equations in enumerate(_constraint_rows(game)):
-            if min(equations) >= first:
-                low = None if template.sum_to_zero else -dual.constraints[j]
-                owners[j] = repair.add({position: -entry for position, entry in equations.items()}, low, None)
-        for position, value in enumerate(gradient, first):
+        for j, normal in flat.constraints():
+            low = None if template.sum_to_zero else -dual.constraints[j]
+            owners[j] = repair.add({position: -entry for position, entry in normal.items()}, low, None)
+        for position, value in gradient.items():
             repair.require(position, -value)
-        moves = repair.solve(clock, max_pivots=20 + 2000 / (layout.size - first)).moves
+        moves = repair.solve(clock, max_pivots=20 + 2000 / size).moves
         if moves is not None:
             repaired = {places[v]: rational(dual.slopes[places[v]]) + moves[v] for v in moves.keys() & places.keys()}
             constraints = [mu + moves.get(owners.get(j, -1), ZERO) for j, mu in enumerate(dual.constraints)]
@@ -204,8 +226,8 @@ def _bounds(game: Game, dual: Dual, t: int, row: int) -> tuple[Any, Any]:
     return low, high
 
 
-def _evaluate(game: Game, dual: Dual) -> float:
-    """The bound, for a dual whose slopes are in range and whose g is 0 where it must be."""
+def _evaluate(game: Game, dual: Dual, flat: np.ndarray) -> float:
+    """The bound, for a dual whose slopes are in range and whose g is 0 at the flat positions."""
     layout, template = game.layout, game.template
     slopes = Interval.of(dual.slopes)
     if dual.repaired:
@@ -225,6 +247,7 @@ def _evaluate(game: Game, dual: Dual) -> float:
         if template.sum_to_zero:
             pulled = IntervalMatrix(layout.constraints.T.tocsr()) @ Interval.of_rationals(dual.constraints)
             gradient = gradient - pulled[: layout.n_coef]
+        gradient = gradient[~flat[: layout.n_coef]]
         if game.penalty.l2:
             excess = (abs(gradient) - game.penalty.l1).clip(0, None)
             parts.append(-excess.square().sum() * (1 / (4 * rational(game.penalty.l2))))

@@ -150,7 +150,13 @@ class Site:
     @cached_property
     def active(self) -> np.ndarray:
         """The options that attain their row's max."""
-        allowed = self.exact.allowed
+        allowed, template = self.exact.allowed, self.exact.template
+        if template.n_options > template.n_classes and not self.exact.game.weight.all():  # no weight ties them all
+            costs = template.option_costs(self.z)
+            largest = template.by_label(costs)
+            allowed = allowed & [
+                (cost - largest[k]).sign() == 0 for cost, k in zip(costs, template.option_label, strict=True)
+            ]
         return allowed if allowed.sum() == allowed.shape[1] else best_of(self.gains, allowed)
 
     @cached_property

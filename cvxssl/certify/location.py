@@ -66,7 +66,7 @@ def enclose(game: Game, candidate: Candidate) -> Location | None:
     if not template.sum_to_zero:
         constraints = np.where(layout.constraints @ w == 0, np.maximum(constraints, 0), 0)
     point = Interval.of(w)
-    g = gradient(game, point, Shares.of_labels(game, np.zeros((0, template.n_classes))))
+    g = gradient(game, point, Shares.of_labeled(game))
     g = g - IntervalMatrix(dense(layout.constraints).T) @ constraints
     # At a zero coefficient the L1 penalty takes up as much of the gradient as it can.
     at_zero = (abs(g[: layout.n_coef]) - game.penalty.l1).clip(0, None)
@@ -77,7 +77,7 @@ def enclose(game: Game, candidate: Candidate) -> Location | None:
         return None
     scale = 1 / np.sqrt(hessian.diagonal())
     least = np.linalg.eigvalsh(hessian * scale * scale[:, None])[0]
-    if not least > 1e-13:
+    if not least > 1e-11:
         return None
     radius = np.zeros(layout.size)
     radius[moving] = scale * (16 * np.linalg.norm(scale * size) / least + 1e-30)

@@ -1,5 +1,6 @@
 """Is a point in C? A proof either way, or undecided."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -66,9 +67,10 @@ def balanced(game: Game, supervised: Candidate) -> Candidate:
 
 def valid_shares(game: Game, candidate: Candidate, fallback: Shares | None, clock: Clock) -> Shares:
     """Shares near the candidate's that are exactly valid; failing that, the fallback, which meets the knowledge."""
-    floats = candidate.shares
-    if not np.isfinite(floats).all() or floats.sum(0).min() < 0.5:
-        floats = game.allowed() / game.allowed().sum(0)
+    allowed = game.allowed()
+    floats = np.where(allowed & (candidate.shares > 0), candidate.shares, 0)
+    lost = ~floats.any(0)
+    floats[:, lost] = allowed[:, lost]
     delicate = np.zeros(0, dtype=int)
     if not game.template.is_rational and candidate.slopes.min() < -1e3:
         delicate = np.flatnonzero((candidate.slopes.min(0) < -1e3) & ((floats > 0).sum(0) > 1))[:100_000]
@@ -81,7 +83,7 @@ def decide(game: Game, location: Location, candidate: Candidate, shares: Shares,
     """The verdict, from a float solution of the game against the location's centre, and valid shares near its own."""
     step = candidate.w - location.centre
     step = game.layout.admitted(step) if game.template.sum_to_zero else step
-    attempts = [
+    attempts: list[Callable[[], Any]] = [
         lambda: (
             Direction(step, candidate.multipliers)
             if descends(game, location.box, step, candidate.multipliers)

@@ -33,6 +33,11 @@ from cvxssl.solve.supervised import least_norm, some_minimiser
 NEGLIGIBLE, _SUSPICIOUS = 1e-9, 1e-4
 
 
+def _optional_steps(game: Game) -> float:
+    """How many steps in rationals are worth a few seconds."""
+    return 10 + 2e5 / (game.layout.size + 10) ** 2
+
+
 class Supervised:
     """R's minimiser, in floats and as exactly as it can be had. Each is computed once, when it is first needed."""
 
@@ -40,6 +45,8 @@ class Supervised:
         self.game, self._classes = game.supervised, classes
         self.dependent_columns = dependent_to_rounding(game)
         self._optimum: Optimum | None = None
+        # A ridge that is lost in the rounding of the features' squares does not pin the floats down.
+        self._is_firm = game.penalty.l2 > 1e-9 * max(game.X.max(), -game.X.min()) ** 2 * game.weight.max()
 
     @cached_property
     def candidate(self) -> Candidate:
@@ -49,13 +56,17 @@ class Supervised:
             shortest = least_norm(game, candidate, clock)
             candidate = candidate if shortest is None else replace(candidate, w=shortest)
             # Where it is cheap, the exact minimiser puts the floats right on the kinks, and settles ties for good.
-            has_kinks, entries = game.penalty.l1 or len(game.template.kinks[0]), game.n_rows * game.layout.size
-            worthwhile = (
-                shortest is not None or has_kinks or not candidate.converged
-            ) and entries * game.layout.size < 2e5
-            if worthwhile and (optimum := self._exact(candidate, clock)) is not None:
-                return replace(candidate, w=game.layout.admitted(optimum.x.floats()), converged=True)
+            is_delicate = shortest is not None or game.penalty.l1 or len(game.template.kinks[0]) or not self._is_firm
+            if (is_delicate or not candidate.converged) and game.n_rows * game.layout.size**2 < 2e5:
+                with suppress(OutOfTime), clock.allowance(_optional_steps(game)):
+                    if (optimum := self._exact(candidate, clock)) is not None:
+                        return replace(candidate, w=game.layout.admitted(optimum.x.floats()), converged=True)
         return candidate
+
+    @property
+    def is_trusted(self) -> bool:
+        """Whether the floats are surely near w_sup, so that a clear gain over them is one over w_sup too."""
+        return self.candidate.converged and self._is_firm
 
     def _exact(self, guess: Candidate, clock: Clock) -> Optimum | None:
         if self._optimum is None and is_within_reach(self.game) and not self.dependent_columns:
@@ -84,7 +95,7 @@ class Supervised:
 
     def excess(self, w: np.ndarray) -> float:
         """An upper bound on R(w) − min R."""
-        shares = Shares.of_labels(self.game, np.zeros((0, self.game.template.n_classes)))
+        shares = Shares.of_labeled(self.game)
         return max((Judge(self.game, w).baseline_risk(shares) - self.dual.bound).upper, 0.0)
 
 
@@ -149,7 +160,7 @@ class Prover:
         if exact:
             verdict = self._verdict(self.supplied, candidate, shares, clock)
             with suppress(NotRational, OutOfTime):
-                # A minimiser need not be unique. Starting from our own float solution makes it the same for all solvers.
+                # A minimiser need not be unique. Starting from our own floats makes it the same for all solvers.
                 optimum, located = self._exact(
                     candidate if backend is None else self._candidate(self.supplied, clock), verdict, clock
                 )
@@ -157,9 +168,11 @@ class Prover:
             x = optimum.x.floats()
             candidate = replace(candidate, w=game.layout.admitted(x[: len(baseline)]), multipliers=x[len(baseline) :])
         w, multipliers, upper = self._gate(judge, candidate, NEGLIGIBLE * scale)
-        trusted = self.supplied is not None or self.supervised.candidate.converged
-        if verdict is None and not (upper < -_SUSPICIOUS * scale and trusted):
-            verdict = self._verdict(self.supplied, candidate, shares, clock)
+        trusted = self.supplied is not None or self.supervised.is_trusted
+        is_clear = upper < -_SUSPICIOUS * scale
+        if verdict is None and not (is_clear and trusted):
+            with clock.allowance(_optional_steps(game) * (1 if is_clear else 10)):
+                verdict = self._verdict(self.supplied, candidate, shares, clock)
         verdict = verdict or Verdict(None)
         if verdict.is_member:
             w, multipliers, upper = baseline, np.zeros(len(multipliers)), 0.0
@@ -172,12 +185,12 @@ class Prover:
         return proof, candidate.converged
 
     def _gate(self, judge: Judge, candidate: Candidate, negligible: float) -> tuple[np.ndarray, np.ndarray, float]:
-        """Weights with a proven gain, their multipliers and their bound; else the baseline, whose bound is exactly 0."""
+        """Weights with a proven gain, their multipliers and bound; else the baseline, whose bound is exactly 0."""
         game, baseline = self.game, self.baseline
         best = (baseline, np.zeros(len(candidate.multipliers)), 0.0)
         if not game.n_unlabeled or not candidate.moved > 1e-14 or not np.isfinite(candidate.w).all():
             return best
-        # An unfinished solution may overshoot. The worst case is convex and 0 at the baseline, so a part may still gain.
+        # An unfinished solution may overshoot. The worst case is convex and 0 at the baseline, so a part may gain.
         for part in (1.0,) if candidate.converged else (1.0, 0.5, 0.125):
             w = candidate.w if part == 1 else game.layout.admitted(baseline + part * (candidate.w - baseline))
             upper = judge.worst_case(w, part * candidate.multipliers).upper

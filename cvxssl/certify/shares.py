@@ -32,7 +32,10 @@ class Shares:
     @classmethod
     def near(cls, shares: np.ndarray, delicate: Iterable[int] = ()) -> "Shares":
         """Valid shares near these floats. In the delicate rows, tiny shares keep all of their digits."""
-        grid = on_grid(shares / shares.sum(0))
+        shares = np.where(shares > 0, np.minimum(shares, 1), 0)
+        shares[0, ~shares.any(0)] = 1
+        shares /= shares.sum(0)
+        grid = on_grid(shares)
         excess = grid.sum(0) - 1
         off = np.flatnonzero(excess)
         grid[grid[:, off].argmax(0), off] -= excess[off]
@@ -51,6 +54,11 @@ class Shares:
         shares[first, game.n_labeled :] = q.T
         shares[first[game.supervised.labels], np.arange(game.n_labeled)] = 1
         return cls.near(shares)
+
+    @classmethod
+    def of_labeled(cls, game: Game) -> "Shares":
+        """The shares of a game whose rows are all labeled."""
+        return cls.of_labels(game, np.zeros((0, game.template.n_classes)))
 
     def row(self, row: int) -> list[Any]:
         return self.exact.get(row) or [rational(share) for share in self.grid[:, row]]

@@ -48,7 +48,7 @@ class _Subgradients:
     def __init__(self, site: Site, guess: Candidate) -> None:
         self.site, self.exact, self.template = site, site.exact, site.exact.template
         exact, self.columns = self.exact, KnowledgeColumns(site.exact.game)
-        shares = np.nan_to_num(guess.shares) * site.active
+        shares = np.nan_to_num(guess.shares).clip(0, 1) * site.active
         shares[:, shares.sum(0) < 0.5] += site.active[:, shares.sum(0) < 0.5]
         self.shares = Shares.near(shares)
         self.taken = np.zeros(site.on_kink.shape)  # how much of its jump each term on a kink takes
@@ -106,7 +106,7 @@ class _Subgradients:
 
         for row in free.tolist():
             shares, kinks = self.shares.row(row), np.flatnonzero(site.on_kink[:, row]).tolist()
-            options, top = np.flatnonzero(site.active[:, row]).tolist(), self.shares.grid[:, row].argmax()
+            options, top = np.flatnonzero(site.active[:, row]).tolist(), int(self.shares.grid[:, row].argmax())
             reference = site.option_gradient(row, top) if len(options) > 1 else None
             for o in options if len(options) > 1 else ():
                 others: dict[Any, Any] = {p + j: -entry for j, entry in self.columns(row, o).items()}

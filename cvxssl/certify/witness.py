@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy import linalg
 
 from cvxssl.certify.dependence import invariant_directions
 from cvxssl.certify.derivatives import arguments, gradient, slope_ranges
@@ -30,6 +31,7 @@ Move = dict[tuple[int, int], Any]
 class Interior:
     shares: Shares
     moves: list[Move]
+    constraints: dict[int, float]
     radius: np.ndarray
     inverse: np.ndarray
     penalty: np.ndarray | None
@@ -55,30 +57,57 @@ def interior_witness(game: Game, location: Location, shares: Shares, candidate: 
     invariant = invariant_directions(involved)
     kept = np.array([position for position in range(layout.size) if position not in invariant], dtype=int)
     if not len(kept):
-        return Interior(shares, [], np.zeros(0), np.zeros((0, 0)), signs, invariant)
+        return Interior(shares, [], {}, np.zeros(0), np.zeros((0, 0)), signs, invariant)
     columns = KnowledgeColumns(game)
     slack = columns.slack(shares)
     moves = _moves(game, shares, candidate, kept, columns, slack)
-    if len(moves) < len(kept):
+    # A constraint that is surely tight lends its multiplier as one more move.
+    held, floors = _tight_constraints(game, location)
+    normals = dense(layout.constraints)[held][:, kept].T
+    multipliers = np.linalg.lstsq(normals, np.nan_to_num(residual.midpoint()[0][kept]))[0]
+    useful = multipliers + floors > 1e-9
+    held, floors, normals, multipliers = held[useful], floors[useful], normals[:, useful], multipliers[useful]
+    residual = residual[kept] - IntervalMatrix(normals) @ multipliers
+    if not moves or len(moves) + len(held) < len(kept):
         return None
     jacobian = _jacobian(game, box, moves)[kept]
     reach = [min(shares.floats[o, row] / abs(approximate(x)) for (row, o), x in move.items()) for move in moves]
-    chosen = pivoted(jacobian.midpoint()[0] * reach)[0][: len(kept)]
-    moves, jacobian = [moves[m] for m in chosen], jacobian[:, chosen]
+    across = linalg.null_space(normals.T).T if len(held) else np.eye(len(kept))
+    chosen = pivoted(across @ jacobian.midpoint()[0] * reach)[0][: len(kept) - len(held)]
+    moves, jacobian = [moves[m] for m in chosen], Interval.concatenate([jacobian[:, chosen], Interval.of(-normals)])
     try:
         inverse = np.linalg.inv(jacobian.midpoint()[0])
     except np.linalg.LinAlgError:
         return None
     Y = IntervalMatrix(inverse)
-    start, spread = abs(Y @ residual[kept]).high, IntervalMatrix(abs(Y @ jacobian - np.eye(len(kept))).high)
+    start, spread = abs(Y @ residual).high, IntervalMatrix(abs(Y @ jacobian - np.eye(len(kept))).high)
     radius = 2 * start
     for _ in range(3):
         radius = 2 * (start + spread.matrix @ radius)
     # The factor 1.5 leaves another checker room for intervals that are a little wider.
     if not (np.isfinite(radius).all() and (((spread @ radius + start) * 1.5).high < radius).all()):
         return None
-    proof = Interior(shares, moves, radius, inverse, signs, invariant)
+    if not (template.sum_to_zero or ((Interval.of(floors) + multipliers).low >= 2 * radius[len(moves) :]).all()):
+        return None
+    proof = Interior(
+        shares, moves, dict(zip(held.tolist(), multipliers.tolist(), strict=True)), radius, inverse, signs, invariant
+    )
     return proof if _stays_valid(proof, columns, slack) else None
+
+
+def _tight_constraints(game: Game, location: Location) -> tuple[np.ndarray, np.ndarray]:
+    """The constraints that are surely tight, and how far each one's multiplier may fall below 0 on top of R's own."""
+    layout, count = game.layout, game.layout.constraints.shape[0]
+    if game.template.sum_to_zero or not count:
+        return np.arange(count), np.full(count, np.inf)
+    if location.proof is None:
+        held = np.flatnonzero(layout.constraints @ location.centre == 0)
+        return held, np.zeros(len(held))
+    # At w_sup, the multiplier of a tie is minus the sum of R's slopes by the thresholds below it.
+    slopes = gradient(game.supervised, location.box, Shares.of_labeled(game.supervised))[layout.size - count - 1 :]
+    floors = 0.5 * (IntervalMatrix(-np.tri(count, count + 1)) @ slopes).low
+    held = np.flatnonzero(floors > 1e-9)
+    return held, floors[held]
 
 
 def _moves(
@@ -128,7 +157,7 @@ def _stays_valid(proof: Interior, columns: KnowledgeColumns, slack: list[Any]) -
     """Whether the shares stay in the simplex and within the knowledge for every δ within the radius."""
     falls: dict[tuple[int, int], Any] = defaultdict(lambda: ZERO)
     slack = list(slack)
-    for move, radius in zip(proof.moves, map(rational, proof.radius), strict=True):
+    for move, radius in zip(proof.moves, map(rational, proof.radius[: len(proof.moves)]), strict=True):
         uses: dict[int, Any] = defaultdict(lambda: ZERO)
         for place, amount in move.items():
             falls[place] += abs(amount) * radius

@@ -93,7 +93,7 @@ class Logistic(Atom):
         return slope, slope
 
     def least_curvature(self, z: Any) -> np.ndarray:
-        tail = (-abs(z)).exp()
+        tail = (-z.of(abs(z).high)).exp()
         return (tail * (tail + 1).square().inverse()).low
 
     def conjugate(self, u: Any) -> Any:
@@ -147,7 +147,7 @@ class LogGap(Atom):
         return slope, slope
 
     def least_curvature(self, z: Any) -> np.ndarray:
-        odds = (-self.slopes(z)[0]).clip(0, None)
+        odds = (-self.slopes(z.of(z.high))[0]).clip(0, None)
         return (odds * (odds + 1)).low
 
     def conjugate(self, u: Any) -> Any:
@@ -168,7 +168,9 @@ class LogSumExp:
 
     def value(self, terms: list[Any]) -> Any:
         top = np.max([z.high for z in terms], axis=0)
-        return sum((z - top).exp() for z in terms).log() + top
+        total: Any = sum((z - top).exp() for z in terms)
+        return total.log() + top
 
     def gradient(self, terms: list[Any]) -> list[Any]:
-        return [(sum((other - z).exp() for other in terms if other is not z) + 1).inverse() for z in terms]
+        others: list[Any] = [sum((other - z).exp() for other in terms if other is not z) for z in terms]
+        return [(total + 1).inverse() for total in others]

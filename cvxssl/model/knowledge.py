@@ -27,7 +27,13 @@ class Context:
     classes: list[Any]
     n_unlabeled: int
     predicted: Callable[[], np.ndarray]
+    n_labeled: int = 0
     row_numbers: np.ndarray | None = None
+
+    @property
+    def n_passed(self) -> int:
+        """The number of rows in the array that row numbers count within."""
+        return self.n_unlabeled + (0 if self.row_numbers is None else self.n_labeled)
 
     def label(self, label: Any) -> int:
         if np.ndim(label) or plain(label) not in self.classes:
@@ -92,6 +98,7 @@ class _Range(Statement):
     low: Any
     high: Any
     rows: Any = None
+    _mask_length: int | None = field(default=None, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if self.rows is not None:
@@ -102,6 +109,7 @@ class _Range(Statement):
             if len(set(numbers)) < len(numbers):
                 raise InputError("rows names a row twice.")
             object.__setattr__(self, "rows", numbers)
+            object.__setattr__(self, "_mask_length", len(rows) if rows.dtype == bool else None)
 
     @property
     def _names_rows(self) -> bool:
@@ -113,6 +121,8 @@ class _Range(Statement):
 
     def _fact(self, context: Context) -> Fact:
         label = context.label(self.label)
+        if self._mask_length not in (None, context.n_passed):
+            raise InputError(f"its mask has {self._mask_length} entries, but there are {context.n_passed} rows")
         rows = np.arange(context.n_unlabeled) if self.rows is None else np.sort(context.rows(self.rows))
         low, high, confidence = self._counts(len(rows))
         if low > len(rows):

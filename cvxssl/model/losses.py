@@ -172,7 +172,10 @@ class _Opaque(Atom):
     def value(self, z: Any) -> Any:
         raise InputError(UNPROVABLE)
 
-    slopes = least_curvature = conjugate = float_slopes = value
+    slopes = least_curvature = float_slopes = value
+
+    def conjugate(self, u: Any) -> Any:
+        return self.value(u)
 
 
 UNPROVABLE = (

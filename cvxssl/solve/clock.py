@@ -27,6 +27,7 @@ class Clock:
         self._start = time.monotonic()
         self._limit = math.inf if time_limit is None else time_limit
         self._display: Any = None
+        self._steps_left = math.inf
         self.ran_out = False
 
     def __enter__(self) -> "Clock":
@@ -40,7 +41,19 @@ class Clock:
     def remaining(self) -> float:
         return 0.0 if self._interruptible and _interrupted.is_set() else self._limit - (time.monotonic() - self._start)
 
+    @contextmanager
+    def allowance(self, steps: float) -> Iterator[None]:
+        """Cut optional work short after so many steps, which unlike seconds is the same on every machine."""
+        self._steps_left = steps
+        try:
+            yield
+        finally:
+            self._steps_left = math.inf
+
     def tick(self, doing: str) -> None:
+        self._steps_left -= 1
+        if self._steps_left < 0:
+            raise OutOfTime
         if self.remaining <= 0:
             self.ran_out = True
             raise OutOfTime

@@ -13,7 +13,7 @@ from cvxssl.solve.program import Program, Sides
 
 @dataclass(frozen=True)
 class Formulation:
-    """``maxes`` lists (option, rows, constraint): each constraint's multipliers are those rows' shares of the option."""
+    """``maxes`` lists (option, rows, constraint), whose multipliers are those rows' shares of the option."""
 
     objective: Any
     constraints: list[Any]
@@ -34,7 +34,7 @@ def formulate(program: Program, w: Any) -> Formulation:
     multipliers = cp.Variable(len(program.h), nonneg=True, name="nu") if len(program.h) else None
     if multipliers is not None:
         objective += (program.h - program.used) @ multipliers
-    maxes = []
+    maxes: list[Any] = []
     for label in np.unique(program.labels):
         rows = np.flatnonzero((program.labels == label) & ((program.weight > 0) | (label == UNLABELED)))
         if not len(rows):

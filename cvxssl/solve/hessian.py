@@ -72,19 +72,19 @@ class Hessian:
         tied = np.flatnonzero(support[0] & support[1] if len(support) == 2 else support.sum(0) > 1)
         slopes = point.rows.slopes.take(tied, axis=1) * program.weight[tied]
         if len(support) == 2:
-            self.tie_rows, scale = tied, 1 / np.sqrt(2 * row_mu[tied])
+            self.tie_rows, scale = tied, 1 / np.sqrt(2 * row_mu[0, tied])
             self.tie_local = (self.directions.T * (template.mix[1] - template.mix[0])) @ slopes * scale
             if len(program.h):
                 self.tie_prices = (program.Gt[tied] - program.Gt[program.n_rows + tied]) * scale[:, None]
             return
         which, options = np.nonzero(support[:, tied].T)
         self.tie_rows = tied[which]
-        scale = 1 / np.sqrt(row_mu[self.tie_rows])
+        ease = 1 / np.broadcast_to(row_mu, support.shape)[options, self.tie_rows, None]
         members = sparse.csr_array((np.ones(len(which)), which, np.arange(len(which) + 1)), (len(which), len(tied)))
-        share = 1 / np.bincount(which, minlength=len(tied))[:, None]
+        share = 1 / np.bincount(which, ease[:, 0], len(tied))[:, None]
 
         def centred(entries: Any) -> Any:
-            return (entries - members @ ((members.T @ entries) * share)) * scale[:, None]
+            return (entries - members @ ((members.T @ (entries * ease)) * share)) * np.sqrt(ease)
 
         self.tie_local = centred((template.mix[options] * slopes.T[which]) @ self.directions).T
         if len(program.h):

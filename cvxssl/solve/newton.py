@@ -18,7 +18,8 @@ from cvxssl.solve.smoothing import Point, Smoothed
 
 #: Errors are in units of scores. The method aims at the first, and counts the second as converged.
 _TARGET, ACCEPTABLE = 1e-12, 1e-8
-_MAX_ROUNDS, _MAX_STEPS = 60, 60
+#: The most steps in one round, and the most in all.
+_MAX_STEPS, _BUDGET = 60, 800
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,8 @@ def _rounds(program: Program, state: State, clock: Clock, comfortable: float, na
     best, stalls = math.inf, 0
     # What the Newton step leaves costs its square. Conjugate gradients pay dearly for the last digits of that.
     scale = program.mass * (1e6 if program.is_large else 1)
-    for _ in range(_MAX_ROUNDS):
+    taken = 0
+    while taken < _BUDGET:
         smoothed = Smoothed(program, state)
         point = smoothed.at(state.x, local)
         for steps in range(1, _MAX_STEPS + 1):  # noqa: B007
@@ -69,6 +71,7 @@ def _rounds(program: Program, state: State, clock: Clock, comfortable: float, na
                 break
         if not math.isfinite(decrement):
             return
+        taken += max(steps, 10)
         error = max(violation, math.sqrt(decrement / scale)) / (1 + distance(program, point.x))
         moved, local = distance(program, point.x - state.x), point.local
         narrower = state.width * (0.1 if steps <= 2 else 0.25 if steps <= 8 else 0.5)
@@ -127,10 +130,8 @@ def _line_search(smoothed: Smoothed, start: Point, direction: np.ndarray, decrem
             high, high_slope = length, slope
         if low and high - low < 0.01 * low and trial > 12:
             break
-        # The slope is piecewise linear and may be very steep: after a secant step, halve, or go by orders of magnitude.
+        # The slope may be very steep somewhere, so secant steps alternate with geometric halving.
         fraction = -low_slope / (high_slope - low_slope)
-        if trial % 2 and low:
-            length = math.sqrt(low * high)
-        else:
-            length = low + (high - low) * min(max(fraction, 0.02), 0.9)
+        secant = low + (high - low) * min(max(fraction, 0.02), 0.9)
+        length = math.sqrt(low * high) if trial % 2 and low else secant
     return best, low

@@ -32,8 +32,8 @@ class Sides:
             C = sparse.vstack([sparse.eye_array(counts[0], layout.size), layout.constraints], format="csr")
         else:
             C = np.vstack([np.eye(counts[0], layout.size), dense(layout.constraints)])
-        right = [penalty.l1, np.inf if layout.template.sum_to_zero else 0.0]
-        ridge, left, right = (np.repeat(pair, counts) for pair in ([penalty.l2, 0.0], [-penalty.l1, -np.inf], right))
+        wall = np.inf if layout.template.sum_to_zero else 0.0
+        ridge, left, right = np.repeat([[penalty.l2, 0.0], [-penalty.l1, -np.inf], [penalty.l1, wall]], counts, axis=1)
         return cls(C, np.zeros(len(ridge)), ridge, left, right)
 
 
@@ -41,7 +41,7 @@ class Sides:
 class Program:
     """Minimise over x = (w, ν), with ν ≥ 0:
 
-        sides(w) + linear·w + ½·wᵀ·quadratic·w + h·ν + Σ_i max_o [weight_i·cost_o(base_i + X_i·w) + offset_oi − (Gᵀν)_oi]
+        sides(w) + linear·w + ½·wᵀ·quadratic·w + h·ν + Σ_i max_o [weight_i·cost_o(base_i + X_i·w) + (offset − Gᵀν)_oi]
 
     Arrays have their rows last. An option that a row may not take has the offset −∞. ``Gt`` is Gᵀ, with one
     row for each place in an (O, n) array. ``linear`` and ``quadratic`` stand for rows outside a working set,
@@ -113,14 +113,21 @@ class Program:
 
     @cached_property
     def steepness(self) -> np.ndarray:
-        """How fast each row's options part as its scores move; at least 1 for a row of ordinary weight."""
+        """How fast each option parts from its row's cheapest as the scores move; at least 1 at an ordinary weight.
+
+        The shape is (O, n), or (1, n) where one number serves a row.
+        """
         template = self.layout.template
-        spread = np.ones(self.n_rows)
+        spread = np.ones((1, self.n_rows))
         if (self.labels == UNLABELED).any() and any(atom.mirror_slope is None for atom, _ in template.groups):
             slopes = np.maximum(template.expand(template.float_arguments(self.base))[1], -1e100)
             for direction in template.directions.T:
                 gradients = (template.mix * direction) @ slopes
-                spread = np.maximum(spread, np.where(self.labels == UNLABELED, np.ptp(gradients, axis=0), 0))
+                cheapest = np.take_along_axis(gradients, self.offset.argmax(0)[None], 0) if len(gradients) > 2 else 0
+                parting = np.abs(gradients - cheapest if len(gradients) > 2 else gradients[1] - gradients[0])
+                spread = np.maximum(spread, parting * (self.labels == UNLABELED))
+            if spread.max() < 16:
+                spread = spread.max(0, keepdims=True)
         else:
             spread *= max(abs(float(atom.mirror_slope or 0)) for atom, _ in template.groups) or 1
         return spread * np.where(self.weight > 0, self.weight, 1)

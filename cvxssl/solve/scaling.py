@@ -46,6 +46,13 @@ class Scaled:
         offset = offsets(game, base if game.n_unlabeled else None)
         _leave_room(offset[:, game.n_labeled :], self.unit)
         offset /= self.unit
+        C, shift = sides.C @ self.P, sides.C @ centre + sides.shift
+        # Whitening can leave the equalities nearly parallel, so they are replaced by an orthonormal set.
+        self._mixing = np.zeros((0, 0))
+        if game.template.sum_to_zero and not sparse.issparse(C):
+            self._mixing = _orthonormalising(C[-game.layout.constraints.shape[0] :])
+            for part in (C, shift):
+                part[-len(self._mixing) :] = self._mixing @ part[-len(self._mixing) :]
         self.program = Program(
             replace(game.layout, n_features=X.shape[1]),
             X,
@@ -54,8 +61,8 @@ class Scaled:
             game.weight / self.unit,
             offset,
             Sides(
-                sides.C @ self.P,
-                sides.C @ centre + sides.shift,
+                C,
+                shift,
                 *(part / self.unit for part in (sides.ridge, sides.left, sides.right)),
             ),
             max(len(positive), 1),
@@ -74,19 +81,37 @@ class Scaled:
     def candidate(self, state: State, converged: bool) -> Candidate:
         layout, program, template = self.game.layout, self.program, self.game.template
         w = self.centre + self.P @ state.x[: program.layout.size]
-        slopes = state.sides[: len(self.sides.shift)]
+        slopes = state.sides[: len(self.sides.shift)].copy()
+        mixed = slice(len(slopes) - len(self._mixing), None)
+        slopes[mixed] = slopes[mixed] @ self._mixing
         if self.game.penalty.l1 and converged:
-            w[: layout.n_coef][np.abs(slopes[: layout.n_coef]) < program.sides.right[: layout.n_coef]] = 0
+            coef, n = w[: layout.n_coef], layout.n_coef
+            coef[(np.abs(slopes[:n]) < program.sides.right[:n]) & (np.abs(coef) < 1e-8 * program.side_norms[:n])] = 0
         if template.n_thresholds > 1 and converged:
             thresholds = layout.split(w)[2]
             for j in np.flatnonzero(slopes[1 - len(thresholds) :] < 0):
-                thresholds[j + 1] = thresholds[j]
+                if thresholds[j + 1] - thresholds[j] < 1e-8 * (1 + abs(thresholds[j])):
+                    thresholds[j + 1] = thresholds[j]
         u = template.expand(template.float_arguments(program.local(state.x)))[1]
         for term, jump, taken in zip(template.kinks[0], template.kinks[2], state.kinks, strict=True):
             u[term] += jump * taken
         multipliers = np.maximum(state.x[program.layout.size :], 0) * self._row_scale * self.unit
         moved = float(np.linalg.norm(state.x[: program.layout.size]))
         return Candidate(layout.admitted(w), multipliers, state.shares, u, slopes * self.unit, converged, moved)
+
+
+def triangle_of(matrix: np.ndarray) -> np.ndarray:
+    """The R of a QR factorisation."""
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
+
+
+def _orthonormalising(rows: np.ndarray) -> np.ndarray:
+    """M for which the rows of M·rows are orthonormal, or zero."""
+    sizes = np.linalg.norm(rows, axis=1)
+    sizes = np.where(sizes > 0, sizes, 1)
+    vectors, singular, _ = np.linalg.svd(rows / sizes[:, None])
+    singular = np.append(singular, np.zeros(len(rows) - len(singular)))
+    return (vectors / np.where(singular > RANK_TOLERANCE, singular, np.inf)).T / sizes
 
 
 def _leave_room(offset: np.ndarray, unit: float) -> None:
@@ -143,7 +168,7 @@ def _whitening(X: np.ndarray, share: np.ndarray, mean: np.ndarray, ridge: float)
         return vectors / np.sqrt(values) / size[:, None]
     factor = np.diag(np.sqrt(ridge) / size)  # the covariance has lost the small directions; QR keeps them
     for rows in blocks(len(X), 4096):
-        factor = np.linalg.qr(np.vstack([factor, (X[rows] - mean) * root[rows] / size]), mode="r")
+        factor = triangle_of(np.vstack([factor, (X[rows] - mean) * root[rows] / size]))
     _, singular, vectors = np.linalg.svd(factor)
     if ridge or singular[0] <= RANK_TOLERANCE:
         singular = np.maximum(singular, 1e-8 if ridge else 1.0)

@@ -55,16 +55,25 @@ class Point:
         return gradient
 
 
-def project(centre: np.ndarray, scaled: np.ndarray) -> np.ndarray:
-    """The projection of each column of centre + scaled on the simplex, where the largest of ``scaled`` is 0."""
-    raised = centre + scaled
-    shares = (raised == raised.max(0)).astype(float)
-    close = np.flatnonzero((raised > raised.max(0) - 1).sum(0) > 1)
-    raised = raised[:, close]
-    sums = np.cumsum(np.sort(raised, axis=0)[::-1], axis=0)
-    level = ((sums - 1) / np.arange(1, len(raised) + 1)[:, None]).max(0)
-    shares[:, close] = np.maximum(raised - level, 0)
-    return shares
+def project(centre: np.ndarray, gains: np.ndarray, mu: np.ndarray) -> np.ndarray:
+    """argmax_q q·gains − ½·Σ μ·(q − centre)² over the simplex, for each column.
+
+    Michelot's method: level the shares that remain, and drop those that fall below 0. It works on the changes of the
+    shares, so that a tiny share keeps its digits.
+    """
+    leader, ease = (gains - mu).argmax(0)[None], np.broadcast_to(1 / mu, centre.shape)
+    gains = np.maximum(gains - np.take_along_axis(gains, leader, 0), -1e300)
+    kept = centre + (gains + 1 / np.take_along_axis(ease, leader, 0)) * ease > 0
+    shares, open_rows = kept.astype(float), np.flatnonzero(kept.sum(0) > 1)
+    centre, gains, ease, kept = (part.take(open_rows, 1) for part in (centre, gains, ease, kept))
+    gains *= kept
+    while True:
+        level = np.where(kept, gains * ease, -centre).sum(0) / (ease * kept).sum(0)
+        levelled = (centre + (gains - level) * ease) * kept
+        if not (falls := levelled < 0).any():
+            shares[:, open_rows] = np.where(kept.sum(0) > 1, levelled, kept)
+            return shares
+        kept &= ~falls
 
 
 class Smoothed:
@@ -124,7 +133,7 @@ class Smoothed:
         gains = costs + program.offset[:, span]
         if prices is not None:
             gains -= prices[:, span]
-        shares, value = self._smooth_max(gains, self.state.shares[:, span], self.row_mu[span])
+        shares, value = self._smooth_max(gains, self.state.shares[:, span], self.row_mu[:, span])
         mass = template.masses(shares) * weight
         pull = mass * slopes if template.shared is None else mass * slopes + weight * probabilities
         rows = Rows(shares, taken, slopes, mass * curvature, template.directions.T @ pull)
@@ -133,13 +142,13 @@ class Smoothed:
     @staticmethod
     def _smooth_max(gains: np.ndarray, centre: np.ndarray, mu: np.ndarray) -> tuple[np.ndarray, float]:
         if len(gains) == 2:  # each share is found by itself, so that a tiny one keeps its digits
-            step = (gains[1] - gains[0]) / (2 * mu)
+            step = (gains[1] - gains[0]) / (2 * mu[0])
             shares = np.empty_like(centre)
             np.subtract(centre[0], step, out=shares[0])
             np.add(centre[1], step, out=shares[1])
             np.clip(shares, 0, 1, out=shares)
         else:
-            shares = project(centre, (gains - gains.max(0)) / mu)
+            shares = project(centre, gains, mu)
         moved = shares - centre
         return shares, float(np.vdot(shares, np.maximum(gains, -1e300)) - 0.5 * np.vdot(moved * mu, moved))
 

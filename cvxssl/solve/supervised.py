@@ -30,8 +30,9 @@ def some_minimiser(game: Game, classes: list[Any], clock: Clock) -> Candidate:
     absent = [label for k, label in enumerate(classes) if not game.weight[game.labels == k].any()]
     if not attained and absent and _escapes(game, biases_only=True):
         raise InputError(
-            f"The supervised fit does not exist: no labeled row of positive weight has the class {absent[0]!r}, so this "
-            "loss falls forever as that class is pushed away. Label such a row, or use a loss with a minimum, such as hinge."
+            f"The supervised fit does not exist: no labeled row of positive weight has the class {absent[0]!r}, "
+            "so this loss falls forever as that class is pushed away. Label such a row, or use a loss with a "
+            "minimum, such as hinge."
         )
     candidate = solve_game(game, start, clock, rescue=attained or bool(game.penalty))
     if not attained and not game.penalty:
@@ -102,8 +103,8 @@ def least_norm(game: Game, candidate: Candidate, clock: Clock) -> np.ndarray | N
             [C[~held & at_right], -C[~held & at_left]],
             [r[~held & at_right], -r[~held & at_left]],
         )
-        for rows, direction, constant in bounds:
-            direction = np.array(direction, dtype=float)
+        for rows, fractions, constant in bounds:
+            direction = np.array(fractions, dtype=float)
             room = direction @ local[:, rows] + float(constant or 0)
             if free is biases:  # every row then has the same gradient
                 rows, room = rows[:1], room.min(keepdims=True)

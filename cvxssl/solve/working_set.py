@@ -1,4 +1,4 @@
-"""The structured route: solve on the rows near a tie or a kink, with the others summed into a quadratic; then check all."""
+"""The structured route: solve on the rows near a tie or kink, with the others as one quadratic; then check all."""
 
 import math
 from collections.abc import Callable
@@ -134,7 +134,7 @@ def _clearance_of(program: Program, state: State, rows: slice) -> np.ndarray:
         gains -= (program.Gt[places.ravel()] @ state.x[layout.size :]).reshape(gains.shape)
     chosen = shares > 0
     lead = np.where(chosen, gains, -np.inf).max(0) - np.where(chosen, -np.inf, gains).max(0)
-    clearance = np.where(chosen.sum(0) > 1, 0, lead / program.steepness[rows])
+    clearance = np.where(chosen.sum(0) > 1, 0, lead / program.steepness[:, rows].max(0))
     terms, knots, _ = template.kinks
     if len(terms):
         taken = state.kinks[:, rows]

@@ -113,9 +113,9 @@ def box(at, radius, factor=None, constraints=(), invariant=()):
     return {"kind": "box", "weights": at, "constraints": list(constraints)} | parts
 
 
-def interior(shares, moves, radius, inverse, penalty=None, invariant=()):
+def interior(shares, moves, radius, inverse, penalty=None, invariant=(), constraints=()):
     parts = {"radius": radius, "inverse": inverse, "penalty": penalty, "invariant": list(invariant)}
-    return {"kind": "interior", "shares": shares, "moves": moves} | parts
+    return {"kind": "interior", "shares": shares, "moves": moves, "constraints": list(constraints)} | parts
 
 
 def at_rest(stated, model, *parts, feasible=None, **named):
