@@ -70,7 +70,8 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
                 return validate_data(self, X, reset=False, **form)
             return check_array(X, estimator=self, input_name="X", **form)
         except (TypeError, ValueError) as error:
-            if hasattr(X, "columns"):
+            has_other_columns = as_fitted and column_names(X) != self._model._columns.names
+            if hasattr(X, "columns") and not has_other_columns:
                 as_matrix(X, "X", copy=False)  # names the column, which scikit-learn's message does not
             if isinstance(error, TypeError):
                 raise

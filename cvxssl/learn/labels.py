@@ -67,7 +67,7 @@ def read_labels(y: Any, unlabeled: Any = "auto", classes: Any = None, *, ordered
     if stated is None and (_is_auto(unlabeled) or (ordered and unlabeled is None)):
         labeled.warn_of_doubtful_classes(ordered)
     keeps_dtype = stated is None and entries.dtype.kind != "O"
-    return Labels(np.array(order, entries.dtype) if keeps_dtype else label_array(order), labeled.among(order), marker)
+    return Labels(np.array(order, entries.dtype) if keeps_dtype else _as_array(order), labeled.among(order), marker)
 
 
 def group_labels(y: Any, unlabeled: Any = "auto") -> tuple[list[Any], np.ndarray]:
@@ -200,6 +200,13 @@ def _stated_classes(classes: Any, levels_from: Any, unlabeled: Any) -> list[Any]
     if any(_is_marker(label, marker) for label in stated):
         raise InputError(f"classes names {marker!r}, which marks an unlabeled row.")
     return stated
+
+
+def _as_array(classes: list[Any]) -> np.ndarray:
+    """[0.5, 1] becomes floats, since scikit-learn's metrics refuse numbers in an array of objects."""
+    if {type(label) for label in classes} == {int, float} and np.array(classes).tolist() == classes:
+        return np.array(classes)
+    return label_array(classes)
 
 
 def _is_auto(unlabeled: Any) -> bool:

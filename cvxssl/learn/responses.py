@@ -40,10 +40,11 @@ def probability_link(surrogate: Surrogate, loss: Loss | None, n_classes: int) ->
     """
     if surrogate not in SURROGATES.values():
         return None  # a user's costs tilt the odds
+    _, n_thresholds = surrogate.shape(n_classes)
     if surrogate.shared is not None:
         return partial(_from_odds, 1.0)
     if loss is None:
-        return partial(_from_cuts, 1.0) if surrogate.shape(n_classes)[1] else None
+        return partial(_from_cuts, 1.0) if n_thresholds else None
     groups = _opposed_groups(surrogate, n_classes)
     if loss._log_odds is None or groups is None:
         return None

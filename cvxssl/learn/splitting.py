@@ -16,7 +16,7 @@ from cvxssl.learn.labels import group_labels
 class LabeledKFold(BaseCrossValidator):
     """Stratified folds that test on labeled rows only, and keep the unlabeled rows in every training fold.
 
-    Each labeled row is tested once, so any scorer works, and knowledge about all unlabeled rows stays true.
+    Each labeled row is tested once, so scorers never see a marker, and knowledge about all unlabeled rows stays true.
 
     Parameters
     ----------
@@ -34,7 +34,10 @@ class LabeledKFold(BaseCrossValidator):
             raise InputError(f"shuffle must be True or False, not {shuffle!r}.")
         if random_state is not None and not shuffle:
             raise InputError("random_state has no effect without shuffle=True.")
-        self.n_splits, self.shuffle, self.random_state, self.unlabeled = n_splits, shuffle, random_state, unlabeled
+        self.n_splits: int = int(n_splits)
+        self.shuffle: bool = shuffle
+        self.random_state: Any = random_state
+        self.unlabeled: Any = unlabeled
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         return self.n_splits
