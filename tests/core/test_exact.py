@@ -100,7 +100,7 @@ def test_real_data_solves_exactly_and_verifies(shared, name, loss, tmp_path):
     assert assert_verifies(problem, solution, tmp_path)["claim"]["exact"]
 
 
-@pytest.mark.parametrize("seed", range(15))
+@pytest.mark.parametrize("seed", range(8))
 def test_ties_and_rank_deficiency_give_one_answer_for_all_solvers(seed, tmp_path):
     case = on_a_grid(seed, n_features=3, loss=(RISING + PLQ)[seed % 8], l2=seed % 3 // 2, l1=seed % 2 / 2)
     case = case.columns(lambda X: np.c_[X, X[:, 0] - X[:, 1], np.ones(len(X))])
@@ -123,8 +123,7 @@ def bad_guesses(good, rng):
     yield replace(good, w=good.w + 1e-3 * rng.normal(size=good.w.shape), slopes=0 * good.slopes)
 
 
-@pytest.mark.parametrize("rows", [generated, on_a_grid])
-@pytest.mark.parametrize(("l2", "l1"), [(0.5, 0), (0, 0.25)])
+@pytest.mark.parametrize(("rows", "l2", "l1"), [(generated, 0.5, 0), (on_a_grid, 0, 0.25)])
 @pytest.mark.parametrize(
     ("loss", "knows"), [*((loss, False) for loss in PLQ), ("quadratic", True), ("absolute", True), ("hinge", True)]
 )

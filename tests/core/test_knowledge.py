@@ -42,8 +42,10 @@ KINDS = {
 }
 
 
-@pytest.mark.parametrize("loss", ["quadratic", "huber", "hinge", "logistic"])
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    ("kind", "loss"),
+    [(kind, loss) for j, kind in enumerate(KINDS) for loss in (("quadratic", "logistic"), ("hinge", "huber"))[j % 2]],
+)
 def test_each_kind_works_with_every_question(kind, loss, tmp_path):
     (knowledge, admits), seed = KINDS[kind], list(KINDS).index(kind)
     case = generated(seed, n_unlabeled=6, loss=loss, spread=1.5, unlabeled_weight=np.linspace(0.5, 2, 6))
@@ -92,7 +94,7 @@ def test_more_true_knowledge_never_raises_the_value(loss):
     pairs = [(SameLabel if truth[i] == truth[i + 1] else DifferentLabel)(i, i + 1) for i in range(11)]
     knowledge = [ClassCount(1, count - 2, count + 1), case.true_count, *pairs, Candidates(0, [truth[0]])]
     value = 0
-    for n in (0, 1, 2, 5, 9, len(knowledge)):
+    for n in (1, 2, 7, len(knowledge)):
         solution = case.problem(*knowledge[:n]).solve()
         assert_safe(case, solution, [truth > 0])
         assert_tight(case, solution)

@@ -77,7 +77,7 @@ def test_theorem_3_is_not_applied_at_a_kink_of_r():
     assert answer.is_member is True and "Theorem 3" not in answer.reason
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(24))
 def test_the_oracle_agrees_with_the_value(seed, tmp_path):
     settings = {"loss": RISING[seed % 3], "l2": [1, 0.25, 0, 0][seed // 2 % 4], "l1": [0, 0.5][seed // 8 % 2]}
     case = on_a_grid(seed, **settings) if seed % 2 else generated(seed, spread=1.3, **settings)

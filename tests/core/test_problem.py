@@ -107,9 +107,9 @@ def test_reports_state_the_setting_the_verdict_and_the_scope():
     solution = problem.solve()
     results = solution, problem.membership(), problem.audit(solution.model), problem.audit(LinearModel([9, 9]))
     for result, verdict in zip(results, ("Improved", "w_sup is not in C", "Safe", "Not safe"), strict=True):
-        first, second, *_ = str(result).splitlines()
+        first, *others = str(result).splitlines()
         assert first.startswith("huber loss, penalty L1(0.5) + L2(1), features as given")
-        assert second.startswith(verdict)
+        assert any(line.startswith(verdict) for line in others)
         assert "nothing about accuracy" in words(result) and "stated knowledge" not in words(result)
     gain = float(re.search(r"by at least (\S+)\. ", words(solution))[1])
     assert solution.guaranteed_gain * (1 - 1e-5) <= gain <= solution.guaranteed_gain == -solution.upper

@@ -144,6 +144,14 @@ def test_a_member_gets_the_baseline_bit_for_bit(solver):
     assert same_weights(solution.model, problem.supervised())
 
 
+def test_a_member_is_not_improved_where_r_is_flat_to_rounding(shared):
+    """On a column of the size 1e10, the penalty is too small for floats to see, yet it decides w_sup."""
+    case = sample(shared, "mammography", 101, 12, 20, standardise=False, loss="squared_hinge")
+    problem = HARDSHIPS["scaled columns"](case.columns(lambda X: X[:, :8])).problem(cvxssl.ClassCount(1, 10, 10))
+    assert problem.membership().is_member is True
+    assert not problem.solve().improved
+
+
 @pytest.mark.parametrize("loss", LOSSES)
 def test_with_no_unlabeled_row_the_answer_is_the_supervised_fit(loss, tmp_path):
     problem = generated(0, loss=loss).but(unlabeled=None).problem()

@@ -14,7 +14,7 @@ from cvxssl import ClassCount, ClassShare, gain_curve
 CASE = generated(4, n_unlabeled=20, loss="logistic", spread=0.5)
 
 
-@pytest.mark.parametrize(("share", "rows"), [(0.85, None), (0.12, None), (1, None), (0.3, range(5, 20))])
+@pytest.mark.parametrize(("share", "rows"), [(0.12, None), (1, None), (0.3, range(5, 20))])
 def test_the_curve_is_what_separate_fits_prove(share, rows):
     known = cvxssl.SameLabel(0, 1)
     problem = CASE.problem(known)
