@@ -38,8 +38,11 @@ def as_matrix(X: Any, name: str, *, copy: bool = True) -> Any:
             raise InputError(f"{name} has a NaN or infinite value at {place} (counting from 0).")
         return matrix
     for column, dtype in X.dtypes.items() if hasattr(X, "columns") and hasattr(X.dtypes, "items") else ():
+        subject = f"Column {column!r} of {name} (leave it out with .drop(columns={column!r}))"
+        if dtype.kind in "mM":
+            raise InputError(f"{subject} holds dates or durations, not numbers.")
         if dtype.kind not in "biuf":
-            as_floats(X[column], f"Column {column!r} of {name} (leave it out with .drop(columns={column!r}))")
+            as_floats(X[column], subject)
     matrix = as_floats(X, name, copy=copy)
     if matrix.ndim != 2:
         raise InputError(

@@ -60,7 +60,7 @@ class Clock:
         if self._display is None and time.monotonic() - self._start > _QUIET_SECONDS:
             from tqdm import tqdm
 
-            self._display = tqdm(bar_format="{desc} [step {n}, {elapsed}]", leave=False, disable=None)
+            self._display = tqdm(desc=doing, bar_format="{desc} [step {n}, {elapsed}]", leave=False, disable=None)
         if self._display is not None:
             self._display.set_description_str(doing, refresh=False)
             self._display.update()
