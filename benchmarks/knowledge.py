@@ -71,7 +71,8 @@ def pairs(loss):
 def costs(splits):
     print("\n| Work | Target | Ours | Plain, in Clarabel | Result |\n" + "|---" * 5 + "|")
     ours, theirs, failed = np.array([against_plain(rows) for rows in splits]).T
-    result = f"{ours.sum() / theirs.sum():.2f}× the time, at worst {max(ours / theirs):.2f}×; plain failed {failed.sum():.0f}"
+    result = f"{ours.sum() / theirs.sum():.2f}× the time, at worst {max(ours / theirs):.2f}×"
+    result += f"; plain failed on {failed.sum():.0f}"
     print(f"| The logistic fits above | at most 3× the time | {ours.sum():.2f} s | {theirs.sum():.2f} s | {result} |")
     for loss in ("quadratic", "logistic", "hinge"):
         print(f"| 10,000 SameLabel pairs in 20,000 rows, {loss} | under 1 GB | {alone(pairs, loss)} |", flush=True)
