@@ -55,7 +55,9 @@ def test_least_absolute_error_agrees_with_mord(housing):
     peer, X, y = housing
     theirs = next(fit for fit in peer["mord"]["fits"] if fit["model"] == "LAD")
     # mord counts levels from 0 and penalises its intercept. The kinks hold both fits at the same point.
-    ours = cvxssl.Problem(X, y, surrogate="least_absolute_error", penalty=cvxssl.L2(0.5)).supervised()
+    rows, counts = np.unique(np.column_stack([X, y]), axis=0, return_counts=True)
+    settings = {"surrogate": "least_absolute_error", "penalty": cvxssl.L2(0.5), "sample_weight": counts}
+    ours = cvxssl.Problem(rows[:, :-1], rows[:, -1], **settings).supervised()
     objective = (
         total("least_absolute_error", None, X, y, ours) + (ours.coef @ ours.coef + (ours.intercept - 1) ** 2) / 2
     )
