@@ -1,0 +1,130 @@
+"""Penalised least squares on fixed rows, factored once, so that each new labeling costs one product."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import linalg, sparse
+
+from cvxssl.errors import InputError
+from cvxssl.solve.scaling import RANK_TOLERANCE
+
+#: The factors are dense. Past this many features they come from the rows, of which there may then be this many.
+MAX_SIDE = 2_000
+MAX_CELLS = 50_000_000
+
+
+def targets_of(q: np.ndarray) -> np.ndarray:
+    """The expected target ±1 of each score under responsibilities q: one score for two classes, else one for each."""
+    return 2 * (q[:, 1:] if q.shape[1] == 2 else q) - 1
+
+
+@dataclass(frozen=True)
+class Basis:
+    """Coordinates z in which min ‖X·coef + intercept − t‖² + alpha·‖coef‖² has the solution z = scoresᵀ·t.
+
+    The rows' scores are ``scores @ z``. The weights, with the intercept last, are ``weights @ z``; where several
+    weights fit equally well, these have the least ‖coef‖₂, and the others differ by the columns of ``idle``.
+    """
+
+    scores: np.ndarray
+    weights: np.ndarray
+    idle: np.ndarray
+
+    @classmethod
+    def of(cls, X: np.ndarray, alpha: float, fit_intercept: bool) -> "Basis":
+        """An SVD of the centred columns at unit length. XᵀX, or the raw columns, would lose real directions."""
+        n, d = X.shape
+        with np.errstate(all="ignore"):
+            # The computed mean of a constant column can be a rounding off, which scaling would turn into a feature.
+            center = np.where(np.ptp(X, axis=0) == 0, X[0], X.mean(0)) * fit_intercept
+            stacked = np.vstack([X - center, np.sqrt(alpha) * np.eye(d if alpha else 0, d)])
+            sizes = np.linalg.norm(stacked, axis=0)
+        for column in np.flatnonzero(~np.isfinite(sizes) | ((sizes == 0) & stacked.any(0)))[:1]:
+            raise InputError(f"The values of column {column} are too large or too small to square. Change their unit.")
+        sizes[sizes == 0] = 1
+        left, values, right = linalg.svd(stacked / sizes, full_matrices=len(stacked) < d, lapack_driver="gesvd")
+        # Centring keeps a column's rounding and shrinks the column, so a direction's noise grows with the offsets.
+        offsets = np.sqrt(n) * np.abs(center) / sizes * stacked[:n].any(0) * (not alpha)
+        noise = RANK_TOLERANCE * values[0] + np.finfo(float).eps * np.abs(right) @ offsets
+        real = np.pad(values, (0, d - len(values))) > noise
+        kept = real[: len(values)]
+        scores, coef, idle = left[:n, kept], (right[real] / sizes).T / values[kept], (right[~real] / sizes).T
+        if idle.size:
+            idle = linalg.qr(idle, mode="economic")[0]
+            coef -= idle @ (idle.T @ coef)
+        weights, idle = np.vstack([coef, -center @ coef]), np.vstack([idle, -center @ idle])
+        if fit_intercept:
+            scores = np.column_stack([scores, np.full(n, n**-0.5)])
+            weights = np.column_stack([weights, np.append(np.zeros(d), n**-0.5)])
+        return cls(scores, weights, idle)
+
+
+class LeastSquares:
+    """The least-squares fits of all rows, for any labeling of the unlabeled ones.
+
+    ``positions`` holds each row's place among the classes, or −1.
+    """
+
+    def __init__(self, X: Any, positions: np.ndarray, n_classes: int, alpha: float, fit_intercept: bool) -> None:
+        self.n_classes, self.alpha = n_classes, alpha
+        X, self._to_columns = _narrow(X, alpha)
+        labeled = positions >= 0
+        self._X_labeled, self._X_unlabeled = X[labeled], X[~labeled]
+        self.targets = targets_of(np.eye(n_classes)[positions[labeled]])
+        own = Basis.of(self._X_labeled, alpha, fit_intercept)
+        self.supervised = own.weights @ (own.scores.T @ self.targets)
+        self.basis = Basis.of(X, alpha, fit_intercept)
+        self.labeled, self.unlabeled = self.basis.scores[labeled], self.basis.scores[~labeled]
+
+    @cached_property
+    def risk(self) -> tuple[np.ndarray, np.ndarray]:
+        """A and b for which R = ‖A·z − b‖² + a constant."""
+        rows = np.vstack([self.labeled, np.sqrt(self.alpha) * self.basis.weights[:-1]])
+        orthogonal, triangle = np.linalg.qr(rows)
+        return triangle, orthogonal[: len(self.targets)].T @ self.targets
+
+    def unlabeled_scores(self, weights: np.ndarray) -> np.ndarray:
+        return self._X_unlabeled @ weights[:-1] + weights[-1]
+
+    def fit(self, targets: np.ndarray) -> np.ndarray:
+        """z for these targets of the unlabeled rows."""
+        return self.labeled.T @ self.targets + self.unlabeled.T @ targets
+
+    def weights(self, q: np.ndarray) -> np.ndarray:
+        """The member of C that q gives: the supervised fit itself, where the scores differ from its by a millionth."""
+        weights = self.basis.weights @ self.fit(targets_of(q))
+        X = np.vstack([self._X_labeled, self._X_unlabeled])
+        change, size = (np.abs(X @ w[:-1] + w[-1]).max() for w in (weights - self.supervised, self.supervised))
+        return self.supervised if change <= 1e-6 * size else weights
+
+    def in_columns(self, weights: np.ndarray) -> np.ndarray:
+        """These weights for the user's columns."""
+        return np.vstack([self._to_columns(weights[:-1]), weights[-1]])
+
+
+def _narrow(X: Any, alpha: float) -> tuple[np.ndarray, Any]:
+    """Dense features with the same inner products as X's rows, and the map from their coefficients to X's."""
+    n, d = X.shape
+    if d <= MAX_SIDE and n * d <= MAX_CELLS:
+        return X.toarray() if sparse.issparse(X) else X, lambda coef: coef
+    if n > MAX_SIDE or not alpha:
+        raise InputError(
+            f"X has {n:,} rows and {d:,} features. The least-squares methods take up to {MAX_SIDE:,} features and "
+            f"{MAX_CELLS:,} cells or, with alpha > 0, up to {MAX_SIDE:,} rows of any width."
+        )
+    gram = X @ X.T
+    values, vectors = linalg.eigh(gram.toarray() if sparse.issparse(gram) else gram)
+    real = values > RANK_TOLERANCE * values[-1]
+    if _is_lost(X, vectors[:, ~real], alpha):
+        raise InputError("The columns of this wide X differ too much in size. Standardise them, or raise alpha.")
+    if not real.any():
+        return np.zeros((n, 1)), lambda coef: np.zeros((d, coef.shape[1]))
+    roots, vectors = np.sqrt(values[real]), vectors[:, real]
+    return vectors * roots, lambda coef: X.T @ ((vectors / roots) @ coef)
+
+
+def _is_lost(X: Any, dropped: np.ndarray, alpha: float) -> bool:
+    """Whether the directions that XXᵀ takes for rounding are strong enough in X to outweigh the penalty."""
+    return bool(np.linalg.norm(X.T @ dropped.sum(1)) ** 2 > 1e-8 * alpha)

@@ -1,0 +1,114 @@
+"""The transductive support vector machine."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import linprog
+
+from cvxssl.errors import SolverError
+from cvxssl.methods._base import Fit, Method
+from cvxssl.model.penalties import L2
+from cvxssl.problem import Problem
+
+#: The unlabeled rows' weight rises through these shares of its final value, so that early labels can still change.
+_ANNEALING = (1 / 256, 1 / 64, 1 / 16, 1 / 4, 1 / 2, 1)
+
+
+class TransductiveSVM(Method):
+    """min_w min_labels Σ_labeled hinge + unlabeled_weight·Σ_unlabeled hinge + alpha·‖coef‖², with a linear model.
+
+    This problem is not convex, and **the result is a local optimum**: the weights are the best for the imputed
+    labels, and the labels are the best for the weights. Another labeling may have a lower objective. The search
+    starts from the supervised SVM and alternates those two steps while the unlabeled rows' weight rises.
+    More than two classes are fitted one-vs-rest. ``objective_`` holds the value reached.
+
+    Parameters
+    ----------
+    alpha : the penalty is alpha·‖coef‖², so alpha is 1/(2C)
+    unlabeled_weight : the weight of an unlabeled row, where a labeled one has 1
+    balance : give the classes the same shares of the unlabeled rows as they have of the labeled ones. Without this,
+        all unlabeled rows often end in one class.
+    max_iter : the most refits at each weight; ``n_iter_`` holds the most that one took
+    fit_intercept, classes, unlabeled : as for :class:`cvxssl.PessimisticClassifier`
+    """
+
+    _loss = "hinge"
+
+    def __init__(
+        self,
+        *,
+        alpha: float = 1.0,
+        unlabeled_weight: float = 1.0,
+        balance: bool = True,
+        fit_intercept: bool = True,
+        max_iter: int = 100,
+        classes: Any = None,
+        unlabeled: Any = "auto",
+    ) -> None:
+        super().__init__(alpha=alpha, fit_intercept=fit_intercept, classes=classes, unlabeled=unlabeled)
+        self.unlabeled_weight = unlabeled_weight
+        self.balance = balance
+        self.max_iter = max_iter
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        self._require_at_least_zero("unlabeled_weight")
+        self._require_flag("balance")
+        self._require_count("max_iter")
+
+    def _solve(self, X: Any, positions: np.ndarray, n_classes: int) -> Fit:
+        hidden, labels = positions < 0, positions.copy()
+        state = partial(
+            Problem, loss=self._loss, penalty=L2(self.alpha), fit_intercept=self.fit_intercept, classes=range(n_classes)
+        )
+        problem = state(X[~hidden], labels[~hidden])
+        model, n_iter, settled = problem.supervised(), 1, True
+        counts = _apportioned(np.bincount(labels[~hidden], minlength=n_classes), hidden.sum()) if self.balance else None
+        for share in _ANNEALING if hidden.any() else ():
+            weights = np.where(hidden, share * self.unlabeled_weight, 1.0)
+            for refits in range(self.max_iter + 1):
+                costs = _label_costs(model.decision_function(X[hidden]))
+                rows, best = np.arange(len(costs)), _cheapest_labels(costs, counts)
+                saved = (costs[rows, labels[hidden]] - costs[rows, best]).sum()
+                settled = refits > 0 and saved <= 1e-9 * (1 + costs[rows, best].sum())
+                if settled or refits == self.max_iter:
+                    break
+                labels[hidden] = best
+                problem = state(X, labels, sample_weight=weights)
+                model = problem.supervised()
+            n_iter = max(n_iter, refits)
+        found = np.vstack([np.atleast_2d(model.coef).T, model.intercept])
+        return Fit(found, np.eye(n_classes)[labels[hidden]], n_iter, settled, problem.risk(model))
+
+
+def _label_costs(scores: np.ndarray) -> np.ndarray:
+    """The hinge loss of each row under each label."""
+    own, other = np.maximum(1 - scores, 0), np.maximum(1 + scores, 0)
+    return np.column_stack([other, own]) if scores.ndim == 1 else own - other + other.sum(1, keepdims=True)
+
+
+def _apportioned(sizes: np.ndarray, total: int) -> np.ndarray:
+    """Whole numbers in proportion to ``sizes`` that add up to ``total``, by largest remainders."""
+    counts, remainders = np.divmod(sizes * total, sizes.sum())
+    counts[np.argsort(-remainders, kind="stable")[: total - counts.sum()]] += 1
+    return counts
+
+
+def _cheapest_labels(costs: np.ndarray, counts: np.ndarray | None) -> np.ndarray:
+    """The labels of least total cost, among those with these class counts."""
+    n_rows, n_classes = costs.shape
+    if counts is None:
+        return costs.argmin(1)
+    if n_classes == 2:
+        ranks = np.argsort(np.argsort(costs[:, 0] - costs[:, 1], kind="stable"))
+        return (ranks >= counts[0]).astype(int)
+    # A transportation problem, so the simplex method ends at whole labels.
+    per_row = sparse.kron(sparse.eye_array(n_rows), np.ones((1, n_classes)))
+    per_class = sparse.kron(np.ones((1, n_rows)), sparse.eye_array(n_classes))
+    totals = np.append(np.ones(n_rows), counts)
+    found = linprog(costs.ravel(), A_eq=sparse.vstack([per_row, per_class]), b_eq=totals, method="highs-ds")
+    if not found.success:
+        raise SolverError(f"The labels could not be assigned: {found.message}")
+    return found.x.reshape(costs.shape).argmax(1)
