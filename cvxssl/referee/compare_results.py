@@ -1,0 +1,103 @@
+"""What a comparison found, as data frames, a table and a CSV file."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cvxssl.cli.files.labels import as_cell
+from cvxssl.referee import compare_plots
+from cvxssl.referee.compare_entries import SUPERVISED
+from cvxssl.referee.compare_trial import MEASURES, Trial
+from cvxssl.storage import PathLike, atomic_text
+
+#: A measure is worse than the supervised one if it is higher by more than this share of 1 + that one.
+_ROUNDING = 1e-9
+_LEGEND = """\
+Each cell has the mean and, in brackets, the number of splits on which it is worse than supervised.
+Losses are per row, and the loss on the given rows includes the penalty. The pessimistic method's
+guarantee concerns that loss alone, not the errors or the held-out rows."""
+
+
+class Comparison:
+    """Print it for a table.
+
+    Attributes
+    ----------
+    results : a data frame with a row for each split, number of unlabeled rows and method. Its measures are
+        loss_given, loss_held_out, error_given and error_held_out: NaN where a method has no such loss, or failed.
+    summary : a data frame with a row for each number of unlabeled rows and method. For each measure it has the
+        mean, ``_sd``, the standard deviation of the repeats' means, and ``_worse``, the number of splits on which it is
+        worse than supervised.
+    """
+
+    def __init__(self, results: pd.DataFrame, trial: Trial, data: str) -> None:
+        self.results, self._trial, self._data = results, trial, data
+        measures, keys = results[list(MEASURES)], [results["n_unlabeled"], results["method"]]
+        supervised = results[results["method"] == SUPERVISED].set_index(["repeat", "fold", "n_unlabeled"])
+        reference = results[supervised.index.names].join(supervised[list(MEASURES)], on=supervised.index.names)
+        self._changes = measures - reference[list(MEASURES)]
+        worse = (self._changes > _ROUNDING * (1 + reference[list(MEASURES)])).astype(float).where(measures.notna())
+        by_repeat = measures.groupby([*keys, results["repeat"]], sort=False).mean()
+        parts = [
+            measures.groupby(keys, sort=False).mean(),
+            by_repeat.groupby(level=[0, 1], sort=False).std().add_suffix("_sd"),
+            worse.groupby(keys, sort=False).sum(min_count=1).astype("Int64").add_suffix("_worse"),
+            (results["failure"] != "").groupby(keys, sort=False).agg(n_splits="size", n_failed="sum"),
+        ]
+        self.summary = pd.concat(parts, axis=1).reset_index()
+
+    def __repr__(self) -> str:
+        trial, protocol, data = self._trial, self._trial.protocol, self._data
+        penalty = f"penalty L2({trial.alpha:g})" if trial.alpha else "no penalty"
+        scaling = "standardised on each split" if trial.standardize else "not scaled"
+        lines = [
+            f"Comparison: {trial.loss.name} loss, {penalty}, features {scaling}.",
+            f"{data}; {len(protocol):,} splits: {protocol.repeats} × {protocol.folds} folds, seed {protocol.seed}.",
+        ]
+        for size, part in self.summary.groupby("n_unlabeled"):
+            lines += ["", f"{protocol.n_labeled:,} labeled and {size:,} unlabeled rows are given:", *_table(part)]
+        lines += ["", _LEGEND]
+        if self.summary[list(MEASURES)].isna().any(axis=None):
+            lines.append("A loss needs a method's decision_function, and the penalty its coef_; - is no value.")
+        if alone := [entry.name for entry in trial.entries if entry.labeled_only]:
+            lines.append(f"Fitted on the labeled rows alone, since they take -1 for a class: {', '.join(alone)}.")
+        for row in self.results[self.results["failure"] != ""].drop_duplicates("method").itertuples():
+            lines.append(f"The figures of {row.method} leave out the fits that failed, first with {row.failure}")
+        return "\n".join(lines)
+
+    def save(self, path: PathLike) -> None:
+        """Write ``results`` as CSV."""
+        texts = {column: self.results[column].map(as_cell) for column in ("method", "failure")}
+        with atomic_text(path) as stream:
+            self.results.assign(**texts).to_csv(stream, index=False, lineterminator="\n")
+
+    def plot(self) -> Any:
+        """A matplotlib figure with a panel for each measure.
+
+        For several numbers of unlabeled rows it shows learning curves; for one, each split's change from supervised.
+        """
+        if len(self._trial.protocol.sizes) > 1:
+            return compare_plots.curves(self.summary)
+        return compare_plots.changes(self._changes.assign(method=self.results["method"]))
+
+
+def _table(summary: pd.DataFrame) -> list[str]:
+    columns = [["", "Method", *summary["method"]]]
+    for measure in MEASURES:
+        kind, _, rows = measure.partition("_")
+        counts = ["" if pd.isna(count) else f"({count})" for count in summary[f"{measure}_worse"]]
+        counts[0], width = "", max(map(len, counts))
+        cells = [f"{_number(mean)} {count:>{width}}" for mean, count in zip(summary[measure], counts, strict=True)]
+        columns.append([kind.capitalize(), rows.replace("_", " "), *cells])
+    if summary["n_failed"].any():
+        columns.append(["Failed", "splits", *map(str, summary["n_failed"])])
+    widths = [max(map(len, column)) for column in columns]
+    return [
+        "   ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]).rstrip()
+        for name, *cells in zip(*columns, strict=True)
+    ]
+
+
+def _number(value: float) -> str:
+    return "-" if np.isnan(value) else f"{value:.3f}" if value < 1e4 else f"{value:.2e}"
