@@ -14,7 +14,7 @@ from cvxssl import reports
 from cvxssl.certify.certificate import Certificate, FitProof, Subject
 from cvxssl.certify.exact import past_limits
 from cvxssl.certify.oracle import Direction, Verdict, short_cut
-from cvxssl.certify.prover import Prover, Supervised, difference_up
+from cvxssl.certify.prover import NEGLIGIBLE, Prover, Supervised, difference_up
 from cvxssl.certify.rational import Exact, fraction, objects
 from cvxssl.errors import CvxsslWarning, InputError, SolverError
 from cvxssl.inputs import as_number
@@ -345,9 +345,10 @@ class Problem:
         elif status != "improved" and (
             verdict.is_member is not None or not (notes or self._supervised.dependent_columns)
         ):
-            reason = (
-                reports.TOO_SMALL if verdict.is_member is False else self._reason(verdict, self._supplied is not None)
-            )
+            reason = self._reason(verdict, self._supplied is not None)
+            if verdict.is_member is False:
+                is_small = -proof.lower <= NEGLIGIBLE * (1 + game.supervised.float_risk(proof.baseline))
+                reason = reports.TOO_SMALL if is_small else reports.NOT_REACHED
         if self._supervised.dependent_columns:
             notes.append(f"{self._dependence()} The fit leaves that direction out, so the lower bound may be wide.")
         if proof.exact is not None and proof.exact_baseline is not None:

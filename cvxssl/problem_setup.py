@@ -167,6 +167,8 @@ class Setup:
         if not self.game.layout.admits(w):
             rule = "scores that sum to exactly zero" if self.game.template.sum_to_zero else "thresholds that never fall"
             raise InputError(f"{name} must have {rule} under the {self.surrogate.name} surrogate.")
+        if self.surrogate.needs_every_level and not np.diff(self.game.layout.split(w)[2]).all():
+            raise InputError(f"{name} has equal thresholds, so its {self.surrogate.name} loss is infinite.")
         return w
 
     def responsibilities(self, q: Any, tolerance: float = 1e-6) -> np.ndarray:

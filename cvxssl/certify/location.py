@@ -51,16 +51,16 @@ class Location:
         return cls(optimum.x.floats(), optimum.x.interval(), optimum.x, optimum)
 
 
-def enclose(game: Game, candidate: Candidate) -> Location | None:
+def enclose(whole: Game, candidate: Candidate) -> Location | None:
     """A box that holds R's minimisers, if R is strongly convex around the candidate.
 
     R(w + δ) ≥ R(w) + g·δ + ½·δᵀ·H·δ in the box. If that exceeds R(w) all over the ellipsoid inside the box,
     then by convexity no minimiser is outside.
     """
-    layout, template, w = game.layout, game.template, candidate.w
+    game, layout, template, w = whole.supervised, whole.layout, whole.template, candidate.w
     if layout.size > MAX_WEIGHTS or template.n_options > template.n_classes:
         return None
-    invariant = invariant_directions(game)
+    invariant = invariant_directions(whole)  # minimisers that the unlabeled rows tell apart are different baselines
     moving = np.array([position not in invariant for position in range(layout.size)])
     constraints = -candidate.sides[len(candidate.sides) - layout.constraints.shape[0] :]
     if not template.sum_to_zero:

@@ -42,7 +42,7 @@ class Supervised:
     """R's minimiser, in floats and as exactly as it can be had. Each is computed once, when it is first needed."""
 
     def __init__(self, game: Game, classes: list[Any]) -> None:
-        self.game, self._classes = game.supervised, classes
+        self._whole, self.game, self._classes = game, game.supervised, classes
         self.dependent_columns = dependent_to_rounding(game)
         self._optimum: Optimum | None = None
         # A ridge that is lost in the rounding of the features' squares does not pin the floats down.
@@ -79,7 +79,7 @@ class Supervised:
         optimum = self._exact(self.candidate, clock)
         if optimum is not None:
             return replace(Location.of_optimum(optimum), centre=self.candidate.w)
-        return None if self.dependent_columns else enclose(self.game, self.candidate)
+        return None if self.dependent_columns else enclose(self._whole, self.candidate)
 
     @cached_property
     def dual(self) -> Dual:

@@ -332,7 +332,28 @@ def _compiled(function: Callable[[Any], Any], context: Context) -> LinearKnowled
         for sign in signs[type(constraint)]:
             matrices.append(sign * matrix[by_row].T)
             bounds.append(-sign * np.ravel(expression.value, order="F"))
-    return LinearKnowledge(sparse.vstack(matrices), np.concatenate(bounds))
+    return _unrounded(LinearKnowledge(sparse.vstack(matrices), np.concatenate(bounds)))
+
+
+def _unrounded(knowledge: LinearKnowledge) -> LinearKnowledge:
+    """Constraints that admit every labeling that was meant, though their coefficients were computed in floats.
+
+    A row that is a multiple of short numbers, to rounding, becomes those: mean(q) ≤ 0.3 over 10 rows is sum(q) ≤ 3.
+    Any other row is widened by its rounding.
+    """
+    G, h = knowledge.G.copy(), knowledge.h.copy()
+    for j, span in enumerate(map(slice, G.indptr, G.indptr[1:])):
+        row = np.append(G.data[span], h[j])
+        if len(row) == 1 or not (np.frexp(row)[0] * 2.0**26 % 1).any():
+            continue
+        scaled = row / np.abs(row[:-1]).min()
+        short, sizes = np.rint(scaled * 1024) / 1024, np.abs(scaled)
+        sizes[-1] = sizes.sum()
+        if sizes[-1] < 2.0**30 and (np.abs(short - scaled) <= 2.0**-50 * sizes).all():
+            G.data[span], h[j] = short[:-1], short[-1]
+        else:
+            h[j] += 2.0**-50 * np.abs(row).sum()
+    return LinearKnowledge(G, h)
 
 
 def as_statements(knowledge: Any) -> tuple[Any, ...]:

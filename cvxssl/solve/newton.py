@@ -59,7 +59,8 @@ def _rounds(program: Program, state: State, clock: Clock, comfortable: float, na
     best, stalls = math.inf, 0
     # What the Newton step leaves costs its square. Conjugate gradients pay dearly for the last digits of that.
     scale = program.mass * (1e6 if program.is_large else 1)
-    taken = 0
+    # With very many rows the smoothed program is nearly quadratic, so one step leaves little of its decrement.
+    taken, patience = 0, 0.3 if program.n_rows > 50_000 else 0.03
     while taken < _BUDGET:
         smoothed = Smoothed(program, state)
         point = smoothed.at(state.x, local)
@@ -67,7 +68,7 @@ def _rounds(program: Program, state: State, clock: Clock, comfortable: float, na
             clock.tick(f"solving on {program.n_rows:,} rows")
             point, decrement, radius = _step(smoothed, point, radius)
             gain, violation = smoothed.progress(point)
-            if not decrement > max(0.03 * gain, _TARGET**2 * scale):
+            if not decrement > max(patience * gain, _TARGET**2 * scale):
                 break
         if not math.isfinite(decrement):
             return

@@ -16,7 +16,7 @@ from cvxssl.solve.program import Program, State
 #: Fewer rows than this are not worth setting aside.
 SMALL = 1500
 #: Rows are set aside if they are this many times further from a tie than the scores moved in the last round.
-_CAUTION = 1.0
+_CAUTION = 0.5
 
 Starter = Callable[[Program, State], State]
 
