@@ -1,0 +1,1 @@
+"""Comparisons of methods, and the benchmark for other solvers."""
