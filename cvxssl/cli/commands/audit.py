@@ -1,0 +1,107 @@
+"""``cvxssl audit``."""
+
+import csv
+import textwrap
+from argparse import ArgumentParser, Namespace
+from dataclasses import replace
+from typing import Any
+
+from cvxssl.cli.options import add_problem_options
+from cvxssl.cli.paths import check_outputs
+from cvxssl.errors import InputError
+from cvxssl.storage import atomic_text
+
+SUMMARY = "judge anybody's weights, and show the labeling that hurts them most"
+EXAMPLES = """\
+WEIGHTS is a model file, JSON with "coef" and "intercept", a .npy array, or a table of numbers, best with the columns'
+names. Of two classes, the second has the positive score. A model file does not hold the loss, the penalty or the
+knowledge, so repeat those options. The exit status is 0 whatever the verdict is.
+
+examples:
+  cvxssl audit model.json data.csv --loss hinge --labeling worst.csv
+  cvxssl audit coefficients.csv data.csv --units raw
+  cvxssl audit weights.txt data.csv --no-standardize --intercept last --json"""
+
+_MOST_SHOWN = 12
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("weights", metavar="WEIGHTS", help="a model file, or plain weights")
+    add_problem_options(parser)
+    add = parser.add_argument_group("plain weights").add_argument
+    add("--units", choices=["raw", "standardized"], help="do they multiply the columns as they are, or as scaled here?")
+    add("--intercept", choices=["first", "last", "none"], help="its place among numbers that have no names")
+    add = parser.add_argument_group("output").add_argument
+    add("--json", action="store_true", help="print one JSON object, not the report")
+    add("--labeling", metavar="FILE", help="save the worst labeling of the unlabeled rows, as CSV")
+
+
+def run(options: Namespace) -> int:
+    check_outputs({"--labeling": options.labeling}, [options.weights, options.data, options.unlabeled_file])
+    if options.weights == "-" and "-" in (options.data, options.unlabeled_file):
+        raise InputError("Only one file can come from standard input.")
+
+    import numpy as np
+
+    from cvxssl.cli.output import as_json, weights
+    from cvxssl.referee.audit_task import read_case
+
+    case = read_case(options)
+    task, model, audit = case.task, case.model, case.task.problem.audit(case.model)
+    problem, q, rows = task.problem, audit.responsibilities, np.flatnonzero(task.data.positions < 0) + 1
+    losses = problem.risk(model, q), problem.risk(problem.supervised(), q)
+    notes = case.notes
+    if audit.is_safe is not None and abs(audit.worst_case) <= case.rounding(sum(losses)):
+        numbers = audit.worst_case, audit.suboptimality, audit.supervised_excess, None
+        audit = replace(audit, is_safe=None, _report=problem._reporter.audit(None, *numbers))
+        notes.append("The worst case is so near 0 that this rounding could decide its sign.")
+    lines = [str(audit), *(textwrap.fill(note, 110, subsequent_indent="  ") for note in notes)]
+    report = "\n".join([*lines, *_labeling(task.data.classes, rows, q, losses, options.labeling)])
+    fields = {
+        **weights(model),
+        "converted": case.is_converted,
+        **{name: getattr(audit, name) for name in ("is_safe", "worst_case", "suboptimality", "supervised_excess")},
+        "rows": rows,
+        "labels": audit.labels,
+        "responsibilities": q,
+        "report": report,
+    }
+    try:
+        if options.labeling:
+            _write_labeling(options.labeling, task.data.classes, rows, q)
+    finally:
+        print(as_json(task.summary() | fields) if options.json else report)
+    return 0
+
+
+def _labeling(classes: list[Any], rows: Any, q: Any, losses: tuple[float, float], file: str | None) -> list[str]:
+    if not len(rows):
+        return []
+    counts = ", ".join(f"{total:,.10g} × {label!r}" for label, total in zip(classes, q.sum(0), strict=True))
+    lines = [
+        "",
+        f"The labeling that hurts it most has {counts}. These are not predictions.",
+        f"Under it, the model's loss on all rows is {losses[0]:.6g} and the supervised fit's is {losses[1]:.6g}.",
+    ]
+    for row, shares in zip(rows[:_MOST_SHOWN], q, strict=False):
+        parts = [
+            f"{share:.3g} × " * bool(share < 1) + repr(label)
+            for label, share in zip(classes, shares, strict=True)
+            if share
+        ]
+        lines.append(f"  data row {row}: {' + '.join(parts)}")
+    if len(rows) > _MOST_SHOWN:
+        where = f"{file} has" if file else "--labeling FILE saves"
+        lines.append(f"  and {len(rows) - _MOST_SHOWN:,} more rows; {where} them all")
+    return lines
+
+
+def _write_labeling(path: str, classes: list[Any], rows: Any, q: Any) -> None:
+    """A row that knowledge splits between labels has shares, but no label."""
+    from cvxssl.cli.files.labels import as_cell
+
+    with atomic_text(path) as stream:
+        writer = csv.writer(stream, lineterminator="\n")
+        writer.writerow(["row", "label", *(f"share of {label}" for label in classes)])
+        for row, shares in zip(rows.tolist(), q.tolist(), strict=True):
+            writer.writerow([row, as_cell(classes[shares.index(1)]) if 1 in shares else "", *shares])

@@ -1,0 +1,128 @@
+"""From a file of weights and a data file to a problem, and a model in that problem's units."""
+
+from argparse import Namespace
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from cvxssl.cli.files.labels import find_class
+from cvxssl.cli.files.source import listed, warn
+from cvxssl.cli.task import Task, read_task
+from cvxssl.linear_model import Columns, LinearModel
+from cvxssl.referee.audit_units import is_same_scaling, rescaled, rounding_margin
+from cvxssl.referee.audit_weights import Weights, read_weights
+
+
+@dataclass(frozen=True)
+class Case:
+    """``notes`` tell how the file was understood, wherever it left room for doubt."""
+
+    task: Task
+    model: LinearModel
+    is_converted: bool
+    notes: list[str]
+
+    def rounding(self, loss: float) -> float:
+        """The size of worst case up to which a verdict on ``model`` may not be one on the file's own weights."""
+        return rounding_margin(self.model, self.task.problem._game.X, loss) if self.is_converted else -np.inf
+
+
+def read_case(options: Namespace) -> Case:
+    weights = read_weights(options.weights)
+    task = read_task(_with_defaults(options, weights))
+    setup, columns = task.problem._setup, task.data.columns
+    layout = setup.game.layout
+    shape, n_thresholds = (layout.template.n_scores, layout.n_features), layout.template.n_thresholds
+    _check_thresholds(weights, n_thresholds, setup.surrogate.name)
+    coef, intercept, order = weights.matched(columns.names, shape, options.intercept)
+    notes = _check_classes(weights, task, shape[0] == 1 and len(task.data.classes) == 2)
+    _warn_of_settings(weights, task)
+    scaling = _scaling(weights, columns, options.units, order)
+
+    def model(coef: Any, intercept: Any, thresholds: Any) -> LinearModel:
+        rule: dict[str, Any] = {"classes": task.data.classes, "surrogate": setup.surrogate.name}
+        return LinearModel(coef, intercept, thresholds=thresholds, **rule)
+
+    given = model(coef, intercept, weights.thresholds)
+    setup.admissible(given)
+    if is_same_scaling(scaling, columns, shape[1]):
+        return Case(task, given, False, notes)
+    # A threshold model has no intercept: its thresholds take up the shift of the scores.
+    offsets = -weights.thresholds[None] if weights.thresholds is not None else intercept[:, None]
+    coef, offsets = rescaled(coef, offsets, scaling, columns)
+    converted = model(coef, 0.0, -offsets[0]) if n_thresholds else model(coef, offsets[:, 0], None)
+    origin = "the columns as they are" if scaling.scale is None and scaling.center is None else "another scaling"
+    notes.append(
+        f"The weights are for {origin}. They were converted to this problem's features, on which the penalty acts and "
+        "the supervised fit is made, and rounded; the figures are proved for the converted floats."
+    )
+    return Case(task, setup.model(layout.admitted(setup.weights(converted))), True, notes)
+
+
+def _has_stand_ins(classes: list[Any]) -> bool:
+    """A model that was built without classes gets these, which say nothing of the data's labels."""
+    return classes in ([-1, 1], list(range(len(classes))))
+
+
+def _with_defaults(options: Namespace, weights: Weights) -> Namespace:
+    """The options, with what the file says for those that were left out."""
+    stated, classes = weights.stated, weights.stated.get("classes")
+    defaults = {"surrogate": stated.get("surrogate"), "label": stated.get("label_column")}
+    defaults["classes"] = None if classes is None or _has_stand_ins(classes) else [str(label) for label in classes]
+    return Namespace(**vars(options) | {key: value for key, value in defaults.items() if getattr(options, key) is None})
+
+
+def _check_thresholds(weights: Weights, wanted: int, surrogate: str) -> None:
+    found = 0 if weights.thresholds is None else len(weights.thresholds)
+    if found != wanted:
+        hint = ' Give them as JSON with "coef" and "thresholds".' if not found else " Is --surrogate right?"
+        raise weights.error(f"it has {found} threshold(s), but the {surrogate} surrogate needs {wanted}.{hint}")
+
+
+def _check_classes(weights: Weights, task: Task, has_one_sign: bool) -> list[str]:
+    """Refuse weights whose scores stand for other classes. Where the file names none, say which were assumed."""
+    ours, theirs = task.data.classes, weights.stated.get("classes")
+    # The headings of a table's scores may name the classes, or be anything else.
+    if theirs is None and len(headings := weights.stated.get("scores", [])) == len(ours):
+        theirs = headings if all(find_class(heading, ours) is not None for heading in headings) else None
+    found = [find_class(str(label), ours) for label in theirs or []]
+    if found == ours:
+        return []
+    if theirs is not None and (len(theirs) != len(ours) or None not in found or not _has_stand_ins(theirs)):
+        raise weights.error(
+            f"its classes are {listed(theirs)}, but the problem's are {listed(ours)}, in this order. Use --classes."
+        )
+    meaning = f"a positive score means {ours[1]!r}" if has_one_sign else f"they are in the order {listed(ours, 32)}"
+    return [f"The file does not name these classes, so {meaning}. --classes sets their order."]
+
+
+def _warn_of_settings(weights: Weights, task: Task) -> None:
+    for key, ours in task.settings.items():
+        if key != "surrogate" and (theirs := weights.stated.get(key, ours)) != ours:
+            flag = f"--{key.replace('_', '-')}"
+            warn(f"{weights.file} was fitted with {flag} {theirs!r}, but is judged with {flag} {ours!r}.")
+
+
+def _scaling(weights: Weights, columns: Columns, units: str | None, order: list[int]) -> Columns:
+    """The scaling of the features that the weights multiply, in the data's order. It is never guessed."""
+    if (scaling := weights.scaling) is not None:
+        is_scaled = scaling.center is not None or scaling.scale is not None
+        if units is not None and is_scaled:
+            raise weights.error("it states its own scaling, so leave out --units.")
+        theirs, ours = scaling.source.get("index_base"), columns.source.get("index_base")
+        if None not in (theirs, ours) and theirs != ours:
+            raise weights.error(f"its features are numbered from {theirs}, but the data's from {ours}.")
+        center, scale = (None if part is None else part[order] for part in (scaling.center, scaling.scale))
+        # A model from Python stores no scaling, though its rows may have been standardised by hand.
+        if units != "standardized":
+            return replace(scaling, center=center, scale=scale)
+    if columns.scale is None and units == "standardized":
+        raise weights.error("with --no-standardize no feature is standardised, so leave out one of the two options.")
+    if columns.scale is not None and units is None:
+        raise weights.error(
+            "it does not say which units its weights are in. Pass --units raw if they multiply the columns as they "
+            "are, or --units standardized if they multiply the columns as scaled over all rows. If your method never "
+            "scaled them, --no-standardize judges it on those terms."
+        )
+    return columns if units == "standardized" else Columns()
