@@ -846,9 +846,10 @@ class Problem:
         """The range over the box of each term's argument in each row."""
         constants = [Q(term.constant) for term in self.costs.terms]
         radii = self.changes(box.radius, rows, absolute=True) if box.radius else None
-        for change in self.changes(box.centre, rows):
+        for i, change in zip(rows, self.changes(box.centre, rows), strict=True):
             z = [x + c for x, c in zip(change, constants, strict=True)]
-            yield [(x - r, x + r) for x, r in zip(z, next(radii), strict=True)] if radii else [(x, x) for x in z]
+            spans = [(x - r, x + r) for x, r in zip(z, next(radii), strict=True)] if radii else [(x, x) for x in z]
+            yield spans if self.omega[i] else [(ONE, ONE)] * len(z)  # no weight makes any argument harmless
 
     def gradient(self, rows: Sequence[int], slopes: Iterable[Vector], absolute: bool = False) -> Vector:
         """Σ y·∇z over the rows and terms, or Σ y·|∇z|."""

@@ -187,8 +187,8 @@ class Problem:
         notes = backend.notes if backend else []
         if clock.ran_out or not converged:
             notes.append(reports.OUT_OF_TIME if clock.ran_out else reports.NOT_CONVERGED)
-        if self._supplied is None and not self._supervised.candidate.converged:
-            notes.append(reports.BASELINE_NOT_CONVERGED.format(reports.up(proof.supervised_excess)))
+        if self._supplied is None and not proof.supervised_excess <= 1e-5 * self._prover.scale:
+            notes.append(reports.BASELINE_IN_DOUBT.format(reports.up(proof.supervised_excess)))
         if exact and proof.exact is None and not clock.ran_out:
             notes.append(reports.NOT_RATIONAL)
             warnings.warn(reports.NOT_RATIONAL, CvxsslWarning, stacklevel=3)
@@ -347,7 +347,7 @@ class Problem:
         ):
             reason = self._reason(verdict, self._supplied is not None)
             if verdict.is_member is False:
-                is_small = -proof.lower <= NEGLIGIBLE * (1 + game.supervised.float_risk(proof.baseline))
+                is_small = -proof.lower <= NEGLIGIBLE * self._prover.scale
                 reason = reports.TOO_SMALL if is_small else reports.NOT_REACHED
         if self._supervised.dependent_columns:
             notes.append(f"{self._dependence()} The fit leaves that direction out, so the lower bound may be wide.")

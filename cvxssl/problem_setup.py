@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from cvxssl.certify.bounds import is_empty
 from cvxssl.certify.shares import Shares, within_knowledge
 from cvxssl.errors import InputError, SolverError
 from cvxssl.inputs import as_floats, as_matrix, as_weights, column_names, encode_labels
@@ -193,8 +194,8 @@ def _stacked(X: Any, X_unlabeled: Any) -> tuple[Any, int]:
         if sorted(names) != sorted(others):
             raise InputError(f"X and X_unlabeled differ in the columns {sorted(set(names) ^ set(others))}.")
         X_unlabeled = X_unlabeled[list(names)]
-    is_empty = X_unlabeled is None or (isinstance(X_unlabeled, list | tuple) and not X_unlabeled)
-    unlabeled = labeled[:0] if is_empty else as_matrix(X_unlabeled, "X_unlabeled", copy=False)
+    is_absent = X_unlabeled is None or (isinstance(X_unlabeled, list | tuple) and not X_unlabeled)
+    unlabeled = labeled[:0] if is_absent else as_matrix(X_unlabeled, "X_unlabeled", copy=False)
     if unlabeled.shape[1] != labeled.shape[1]:
         raise InputError(f"X has {labeled.shape[1]} features, but X_unlabeled has {unlabeled.shape[1]}.")
     if sparse.issparse(labeled) or sparse.issparse(unlabeled):
@@ -210,14 +211,17 @@ def with_knowledge(game: Game, facts: list[Fact]) -> tuple[Game, Shares | None]:
         return game, None
     conflict = contradicting_pairs(facts, game.n_unlabeled, n_classes)
     if not conflict:
-        q, blamed = some_labeling(game.knowledge, n_classes)
-        if not len(blamed):
+        q, multipliers = some_labeling(game.knowledge, n_classes)
+        blamed = np.flatnonzero(multipliers)
+        if not len(blamed) or not is_empty(game, multipliers):
             with Clock(interruptible=False) as clock:
                 shares, outcome = within_knowledge(game, Shares.of_labels(game, q), clock)
             if shares is not None:
                 return game, shares
             if outcome.farkas is None:
-                raise SolverError("The knowledge is within rounding of contradicting itself. Loosen it a little.")
+                raise SolverError(
+                    "Neither a labeling that meets the knowledge nor a conflict was found. Loosen or rescale it."
+                )
             blamed = np.array([name for name in outcome.farkas if isinstance(name, int)])
         ends = list(accumulate(len(fact.inequalities) for fact in facts))
         conflict = np.unique(np.searchsorted(ends, blamed, side="right")).tolist()

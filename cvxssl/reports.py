@@ -152,6 +152,6 @@ NOT_RATIONAL = (
 )
 OUT_OF_TIME = "Stopped early. The model is the best that was proved safe by then, and the bounds may be wide."
 NOT_CONVERGED = "The solver stalled before full precision, so the bounds may be wide. They are proved all the same."
-BASELINE_NOT_CONVERGED = "The supervised fit stalled: on the labeled rows it may be {} worse than the best fit."
+BASELINE_IN_DOUBT = "The baseline is not proved to be the best fit of the labeled rows: it may be up to {} worse."
 TOO_SMALL = "A gain exists, but it is too small to tell from the rounding of the baseline, so it is not taken."
 NOT_REACHED = "A gain exists, but none could be proved for weights in floats."

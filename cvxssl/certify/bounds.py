@@ -115,6 +115,12 @@ class Judge:
         return self._expected(costs, shares) + penalty_at(game, self.baseline)
 
 
+def is_empty(game: Game, multipliers: np.ndarray) -> bool:
+    """Whether ν ≥ 0 proves that no labeling meets the knowledge: ν·(h − Gq) < 0 for all q."""
+    zeros = ((span, [Interval.of(np.zeros(span.stop - span.start))] * game.template.n_classes) for span in spans(game))
+    return Judge(game, np.zeros(game.layout.size)).priced(zeros, multipliers).upper < 0
+
+
 class ExactJudge(Judge):
     """The same in rationals, for rational losses on small data. Only it can tell that something is exactly 0."""
 

@@ -5,6 +5,8 @@ face of all ties that hold, stopping at each new one; then ask the LP of subgrad
 The objective falls from one face's minimum to the next, and there are finitely many faces.
 """
 
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,7 @@ from cvxssl.certify.rational import ONE, ZERO, Exact, approximate, objects, rati
 from cvxssl.certify.shares import KnowledgeColumns
 from cvxssl.certify.stationarity import Stationary, stationarity
 from cvxssl.errors import SolverError
+from cvxssl.model.game import dense
 from cvxssl.model.template import combine
 from cvxssl.solve.clock import Clock
 from cvxssl.solve.scaling import Candidate
@@ -59,13 +62,13 @@ def _jump(start: Site, guess: Candidate) -> tuple[Site | None, bool]:
     # Ties whose multipliers have most room come first: they are the surest.
     pairs = _distinct_pairs(start, support, top)
     columns = KnowledgeColumns(exact.game)
-    ranked: list[tuple[float, Any]] = [(shares[o, row], (_option_tie, columns, row, o, top[row])) for row, o in pairs]
+    ranked: list[tuple[float, Any]] = [(shares[o, row], (_option_tie, row, o, top[row], columns)) for row, o in pairs]
     for t, row, knot in knots:
         left, right = template.atoms[t].float_slopes(np.array([float(knot)]))
         room = min(guess.slopes[t, row] - left[0], right[0] - guess.slopes[t, row])
-        ranked.append((max(room, 1e-6), (_knot_tie, t, row, knot)))
+        ranked.append((max(room, 1e-6), (_knot_tie, row, t, knot)))
     ranked.sort(key=lambda entry: -entry[0])
-    ranked = ranked[: 6 * exact.size + 50]
+    ranked = list(islice(_without_repeats(exact, ranked), 6 * exact.size + 50))
     close = np.abs(start.r.floats()) < 1e-9 * _side_sizes(exact, guess)
     ranked += [(1.0, (_side_tie, j)) for j in np.flatnonzero(exact.kinked & close).tolist()]
     ties, rooms = [make(start, *arguments) for _, (make, *arguments) in ranked], [room for room, _ in ranked]
@@ -86,6 +89,16 @@ def _jump(start: Site, guess: Candidate) -> tuple[Site | None, bool]:
     return None, False
 
 
+def _without_repeats(exact: ExactGame, ranked: list[tuple[float, Any]]) -> Iterator[tuple[float, Any]]:
+    """The guessed ties, without the copies that duplicate rows give."""
+    seen = set()
+    for room, (make, row, *rest) in ranked:
+        key = (make, row if exact.n_prices and make is _option_tie else dense(exact.game.X[[row]]).tobytes(), *rest)
+        if key not in seen:
+            seen.add(key)
+            yield room, (make, row, *rest)
+
+
 def _side_sizes(exact: ExactGame, guess: Candidate) -> np.ndarray:
     """The size against which each side's argument counts as 0."""
     C = np.abs(exact.sides.C.entries.floats())
@@ -95,7 +108,7 @@ def _side_sizes(exact: ExactGame, guess: Candidate) -> np.ndarray:
     )
 
 
-def _option_tie(site: Site, columns: KnowledgeColumns, row: int, option: int, top: int) -> Tie:
+def _option_tie(site: Site, row: int, option: int, top: int, columns: KnowledgeColumns) -> Tie:
     exact, mix = site.exact, site.exact.template.mix
     local = site.option_gradient(row, option) - site.option_gradient(row, top)
     gap = site.gains.item(top, row) - site.gains.item(option, row)
@@ -112,7 +125,7 @@ def _option_tie(site: Site, columns: KnowledgeColumns, row: int, option: int, to
     return gradient, gap / scale
 
 
-def _knot_tie(site: Site, t: int, row: int, knot: Any) -> Tie:
+def _knot_tie(site: Site, row: int, t: int, knot: Any) -> Tie:
     direction = [rational(entry) for entry in site.exact.template.directions[t]]
     return site.exact.lift(row, direction), rational(knot) - site.z[t].item(row)
 
@@ -127,8 +140,8 @@ def _ties(site: Site) -> list[Tie]:
     ties = [_side_tie(site, j) for j in np.flatnonzero(exact.kinked & (site.side_sign == 0)).tolist()]
     for t, (atom, z, paid) in enumerate(zip(exact.template.atoms, site.z, site.paid(site.active), strict=True)):
         for knot in atom.knots:
-            ties += [_knot_tie(site, t, row, knot) for row in np.flatnonzero(paid & ((z - knot).sign() == 0)).tolist()]
-    return ties + [_option_tie(site, columns, row, o, top[row]) for row, o in _distinct_pairs(site, site.active, top)]
+            ties += [_knot_tie(site, row, t, knot) for row in np.flatnonzero(paid & ((z - knot).sign() == 0)).tolist()]
+    return ties + [_option_tie(site, row, o, top[row], columns) for row, o in _distinct_pairs(site, site.active, top)]
 
 
 def _distinct_pairs(site: Site, options: np.ndarray, top: np.ndarray) -> list[tuple[int, int]]:

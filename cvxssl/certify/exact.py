@@ -106,13 +106,14 @@ def _face(site: Site, first: Site, proof: Stationary, free: np.ndarray) -> tuple
     for (row, t), slope in proof.kinks.items():
         places = [place for place, line in enumerate(template.atoms[t].lines) if rational(line[0]) == slope]
         lines[t, row] = places[0] if places else PINNED
+    falling = np.array([slope.sign() < 0 for slope in first.left])
     pinned: list[Constraint] = []
     limits: list[Constraint] = []
 
     def restricted(gradient: dict[int, Any], sign: int = 1) -> list[Any]:
         return [sign * gradient.get(position, ZERO) for position in free.tolist()]
 
-    for rows, direction, constant in row_bounds(exact.game, proof.shares.enclosure.high > 0, lines):
+    for rows, direction, constant in row_bounds(exact.game, proof.shares.enclosure.high > 0, lines, falling):
         if not len(rows):
             continue
         room = sum((x * entry for entry, x in zip(direction, site.local, strict=True)), site.local[0] * 0)

@@ -120,6 +120,11 @@ class Prover:
     def baseline(self) -> np.ndarray:
         return self.supervised.candidate.w if self.supplied is None else self.supplied
 
+    @property
+    def scale(self) -> float:
+        """1 + |R(w0)|, against which a gain counts as small or large."""
+        return 1 + abs(self.game.supervised.float_risk(self.baseline))
+
     def _shares(self, candidate: Candidate) -> Shares:
         with Clock(interruptible=False) as clock:
             return valid_shares(self.game, candidate, self.feasible, clock)
@@ -154,7 +159,7 @@ class Prover:
         game, baseline = self.game, self.baseline
         candidate = self._candidate(self.supplied, clock, backend, direct)
         judge, shares = Judge(game, baseline), self._shares(candidate)
-        scale = 1 + game.supervised.float_risk(baseline)
+        scale = self.scale
         optimum = located = None
         verdict: Verdict | None = None
         if exact:

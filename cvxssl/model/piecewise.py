@@ -66,6 +66,13 @@ class Piecewise(Atom):
         self.lines = tuple((slope, ends[0][0], ends[-1][1]) for slope, ends in runs)
         self._float_segments: list[Any] = [tuple(map(_float, segment)) for segment in self.segments]
 
+    @property
+    def is_symmetric(self) -> bool:
+        """Whether φ is its own mirror image around its minimiser."""
+        m = 2 * self.minimiser
+        mirrored = tuple((a, -2 * a * m - b, (a * m + b) * m + c) for a, b, c in reversed(self.pieces))
+        return mirrored == self.pieces and self.knots == tuple(m - knot for knot in reversed(self.knots))
+
     def _clamp(self, j: int, z: Fraction) -> Fraction:
         low, high = self.ends[j]
         return low if low is not None and z < low else high if high is not None and z > high else z

@@ -5,6 +5,7 @@ A term that is paid must keep its slope: it stays on the line that has this slop
 
 from collections.abc import Iterator
 from fractions import Fraction
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -23,9 +24,10 @@ class Bound(NamedTuple):
     constant: Fraction | None
 
 
-def row_bounds(game: Game, support: np.ndarray, lines: np.ndarray) -> Iterator[Bound]:
+def row_bounds(game: Game, support: np.ndarray, lines: np.ndarray, falling: np.ndarray) -> Iterator[Bound]:
     """The bounds on the labeled rows. ``support`` (O, n) marks the options with a share, and ``lines`` (T, n)
-    gives the place in its atom's ``lines`` of the line that has each term's slope, or PINNED."""
+    gives the place in its atom's ``lines`` of the line that has each term's slope, or PINNED. ``falling`` marks
+    the terms whose slope is negative."""
     template, weighed = game.template, game.weight > 0
     directions = [np.array([Fraction(x) for x in row]) for row in template.directions]
     if template.shared is not None:
@@ -33,7 +35,7 @@ def row_bounds(game: Game, support: np.ndarray, lines: np.ndarray) -> Iterator[B
         return
     paid = (template.mix.T @ support > 0) & weighed
     if template.n_options > template.n_classes:
-        yield from _rival_bounds(game, support & weighed, lines, directions)
+        yield from _rival_bounds(game, support & weighed, lines, falling, directions)
     for t, (atom, direction) in enumerate(zip(template.atoms, directions, strict=True)):
         yield Bound(np.flatnonzero(paid[t] & (lines[t] == PINNED)), list(direction), None)
         for place, (_, low, high) in enumerate(atom.lines):
@@ -48,25 +50,33 @@ def _between(rows: np.ndarray, direction: np.ndarray, constant: float, *ends: Fr
             yield Bound(rows, list(sign * direction), sign * (Fraction(constant) - end))
 
 
-def _rival_bounds(game: Game, support: np.ndarray, lines: np.ndarray, directions: list[np.ndarray]) -> Iterator[Bound]:
+def _rival_bounds(
+    game: Game, support: np.ndarray, lines: np.ndarray, falling: np.ndarray, directions: list[np.ndarray]
+) -> Iterator[Bound]:
     """Where a label has several options, of one term each, those with a share must stay the largest.
 
-    That is linear for a polyhedral atom. For another, rivals are held where they are, unless the cost is at its
-    floor; so the least norm is then taken over part of the minimisers only.
+    That is linear for an atom that falls, is symmetric or is polyhedral. For a user's other atoms, rivals are held
+    where they are, so the least norm is then taken over part of the minimisers only.
     """
     template = game.template
     term, atom = template.mix.argmax(1), template.atoms[0]
-    for options in template.options_of:
-        for own in options:
-            for place, (slope, low, high) in [*enumerate(atom.lines), (PINNED, (None, None, None))]:
-                rows = np.flatnonzero(support[own] & (lines[term[own]] == place))
-                for rival in options[options != own] if len(rows) else ():
-                    if slope == 0:
-                        yield from _between(rows, directions[term[rival]], 0, low, high)
-                    elif not atom.is_polyhedral:
-                        yield Bound(rows, list(directions[term[rival]]), None)
-                    else:
-                        yield from _below_line(rows, atom, place, directions[term[own]], directions[term[rival]])
+    is_symmetric = atom.is_rational and atom.is_symmetric
+    for own, rival in (pair for options in template.options_of for pair in permutations(options, 2)):
+        ours, theirs = directions[term[own]], directions[term[rival]]
+        for place, (slope, low, high) in [*enumerate(atom.lines), (PINNED, (None, None, None))]:
+            rows = np.flatnonzero(support[own] & (lines[term[own]] == place))
+            if slope == 0:
+                yield from _between(rows, theirs, 0, low, high)
+            elif atom.is_polyhedral:
+                yield from _below_line(rows, atom, place, ours, theirs)
+            elif atom.is_decreasing:
+                yield Bound(rows, list(theirs - ours), Fraction(0))
+            elif is_symmetric:  # the rival lies between the term and its mirror image
+                for sign, side in ((1, falling[term[own], rows]), (-1, ~falling[term[own], rows])):
+                    yield Bound(rows[side], list(sign * (theirs - ours)), Fraction(0))
+                    yield Bound(rows[side], list(-sign * (theirs + ours)), 2 * sign * atom.minimiser)
+            else:
+                yield Bound(rows, list(theirs), None)
 
 
 def _below_line(rows: np.ndarray, atom: Piecewise, place: int, own: np.ndarray, rival: np.ndarray) -> Iterator[Bound]:

@@ -25,11 +25,11 @@ def _scaled(knowledge: Polytope) -> tuple[Any, np.ndarray, np.ndarray]:
 
 
 def some_labeling(knowledge: Polytope, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
-    """The q that violates the knowledge least; and, if that is more than rounding, the inequalities to blame."""
-    G, h, _ = _scaled(knowledge)
+    """The q that violates the knowledge least; and multipliers ν that, if it does violate it, put the blame."""
+    G, h, scale = _scaled(knowledge)
     n_rows = G.shape[1] // n_classes
     if not n_rows:
-        return np.zeros((0, n_classes)), np.flatnonzero(h < 0)[:1]
+        return np.zeros((0, n_classes)), np.eye(1, len(h), h.argmin())[0]
     # Rows that the knowledge cannot tell apart are one unknown, so a count over a million rows is a tiny LP.
     rng = np.random.default_rng(0)
     marks = (rng.random(len(h)) @ G).reshape(n_rows, n_classes) @ rng.random(n_classes)
@@ -50,8 +50,9 @@ def some_labeling(knowledge: Polytope, n_classes: int) -> tuple[np.ndarray, np.n
     rank[order] = np.arange(n_rows) - np.repeat(np.cumsum(sizes) - sizes, sizes)
     filled = np.clip(np.cumsum(result.x[:-1].reshape(-1, n_classes).clip(0), axis=1)[group] - rank[:, None], 0, 1)
     filled[:, -1] = 1
-    blamed = np.flatnonzero(np.abs(result.ineqlin.marginals) > 1e-9) if result.fun > 1e-7 else np.zeros(0, dtype=int)
-    return np.diff(filled, axis=1, prepend=0), blamed
+    return np.diff(filled, axis=1, prepend=0), np.where(
+        result.ineqlin.marginals < -1e-9, -result.ineqlin.marginals, 0
+    ) * scale
 
 
 def worst_labeling(gains: np.ndarray, knowledge: Polytope) -> tuple[np.ndarray, np.ndarray]:

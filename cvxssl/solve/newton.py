@@ -76,8 +76,11 @@ def _rounds(program: Program, state: State, clock: Clock, comfortable: float, na
         error = max(violation, math.sqrt(decrement / scale)) / (1 + distance(program, point.x))
         moved, local = distance(program, point.x - state.x), point.local
         narrower = state.width * (0.1 if steps <= 2 else 0.25 if steps <= 8 else 0.5)
-        # While the scores still travel, narrow smoothing would stop each step at the next tie.
-        width = min(state.width, max(comfortable if error < 0.2 * best else narrowest, narrower, 0.03 * moved))
+        # While the scores still travel across ties, narrow smoothing would stop each step at the next tie.
+        width = min(
+            state.width,
+            max(comfortable if error < 0.2 * best else narrowest, narrower, min(0.03 * moved, 2 * violation)),
+        )
         state = State(point.x, point.rows.shares, point.rows.kinks, point.sides, width)
         yield Round(state, moved, error)
         stalls = 0 if error < 0.5 * best else stalls + 1

@@ -40,9 +40,11 @@ class Scaled:
         self.game, self.centre = game, centre
         positive = game.weight[game.weight > 0]
         self.unit = float(positive.mean()) if len(positive) else 1.0
-        X, self.P = _whitened(game)
-        self.sides = sides = Sides.of(game) if sides is None else sides
         base = game.layout.float_local(game.X, centre)
+        # A labeled row with a huge score is far out on the loss's flat side. It must not set the scale for the others.
+        emphasis = game.weight if game.n_unlabeled else game.weight / np.maximum(np.abs(base).max(0) / 100, 1) ** 2
+        X, self.P = _whitened(game, emphasis)
+        self.sides = sides = Sides.of(game) if sides is None else sides
         offset = offsets(game, base if game.n_unlabeled else None)
         _leave_room(offset[:, game.n_labeled :], self.unit)
         offset /= self.unit
@@ -120,11 +122,11 @@ def _leave_room(offset: np.ndarray, unit: float) -> None:
         offset[offset < 1e4 * (offset.max(0) - unit)] *= 1 - 1e-10
 
 
-def _whitened(game: Game) -> tuple[Any, Any]:
+def _whitened(game: Game, weight: np.ndarray) -> tuple[Any, Any]:
     """Features whose weighted second moments, the penalty's included, are about the identity; and the map P."""
-    layout, X, total = game.layout, game.X, game.weight.sum() or 1.0
+    layout, X, total = game.layout, game.X, weight.sum() or 1.0
     n_scores, n_biases = layout.template.n_scores, len(layout.biased)
-    share = game.weight / total
+    share = weight / total
     ridge = game.penalty.l2 / total + (game.penalty.l1 / total) ** 2
     if not game.n_rows:
         return X, sparse.eye_array(layout.size, format="csr") if layout.size > DENSE_WEIGHTS else np.eye(layout.size)

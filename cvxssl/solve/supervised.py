@@ -1,6 +1,7 @@
 """The supervised fit in floats: whether R has a minimiser, and the one of least norm where it has several."""
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -37,24 +38,33 @@ def some_minimiser(game: Game, classes: list[Any], clock: Clock) -> Candidate:
     candidate = solve_game(game, start, clock, rescue=attained or bool(game.penalty))
     if not attained and not game.penalty:
         scores = layout.float_local(game.X, candidate.w)
-        if not (candidate.converged and np.abs(scores).max() < 6) and _escapes(game, biases_only=False):
+        is_tame = candidate.converged and np.abs(scores).max() < 6 and game.weight.max() < 1e6 * game.weight.min()
+        if not is_tame and _escapes(game, biases_only=False):
             raise InputError(
                 "The supervised fit does not exist: the labeled rows are separable, or within rounding of it, so this "
                 "loss falls forever as the weights grow. Add a penalty, such as L2(1) or --alpha 1, or use a loss with "
                 "a minimum, such as hinge."
             )
+    for _ in range(3):  # outliers hide the other rows from the solver, until their scores give them away
+        if not np.abs(layout.float_local(game.X, candidate.w)).max() > 1e4:
+            break
+        again = solve_game(game, candidate.w, clock, rescue=False)
+        if not game.float_risk(again.w) < game.float_risk(candidate.w) * (1 - 1e-12):
+            break
+        candidate = again
     return candidate
 
 
 def _escapes(game: Game, biases_only: bool) -> bool:
     """Whether some direction raises no row's cost and lowers one, for atoms that fall strictly."""
     game = game.rows(np.flatnonzero(game.weight > 0))
+    game = replace(game, weight=np.ones(game.n_rows))
     if biases_only:
         game = game.rows(np.unique(game.labels, return_index=True)[1])
         layout, X = game.layout, sparse.csr_array(game.X.shape)
     else:
-        program = Scaled(game, np.zeros(game.layout.size)).program
-        layout, X = program.layout, program.X
+        scaled = Scaled(game, np.zeros(game.layout.size))
+        layout, X = scaled.program.layout, scaled.program.X
     template = game.template
     if template.shared is None:
         terms, rows = np.nonzero(template.mix.T @ game.allowed())
@@ -75,7 +85,13 @@ def _escapes(game: Game, biases_only: bool) -> bool:
     costs = np.append(np.zeros(layout.size), -np.ones(progress.shape[1]))
     bounds = [(None, None)] * layout.size + [(0, 1)] * progress.shape[1]
     result = linprog(costs, A_ub=matrix, b_ub=np.zeros(matrix.shape[0]), bounds=bounds)
-    return bool(result.status == 0 and result.fun < -0.5)
+    if result.status != 0 or result.fun > -0.5 or biases_only:
+        return bool(result.status == 0 and result.fun < -0.5)
+    # The LP's tolerance is absolute, and an outlier can push all other rows under it. So ask each row as it was given.
+    gradients, step = game.layout.lift(game.X[rows], local.T), scaled.P @ result.x[: layout.size]
+    effects = abs(gradients).sum(0) * np.abs(step)
+    step[effects < 1e-14 * effects.max()] = 0
+    return bool((gradients @ step >= -1e-11 * (abs(gradients) @ np.abs(step))).all())
 
 
 def least_norm(game: Game, candidate: Candidate, clock: Clock) -> np.ndarray | None:
@@ -85,7 +101,11 @@ def least_norm(game: Game, candidate: Candidate, clock: Clock) -> np.ndarray | N
     for t, atom in enumerate(game.template.atoms):
         for place, (slope, _, _) in enumerate(atom.lines):
             lines[t, np.abs(candidate.slopes[t] - float(slope)) <= _TOLERANCE] = place
-    bounds = [bound for bound in row_bounds(game, candidate.shares > _TOLERANCE, lines) if len(bound.rows)]
+    bounds = [
+        bound
+        for bound in row_bounds(game, candidate.shares > _TOLERANCE, lines, candidate.slopes < 0)
+        if len(bound.rows)
+    ]
     near = _TOLERANCE * (game.penalty.l1 or game.weight.mean())
     at_left, at_right = candidate.sides <= sides.left + near, candidate.sides >= sides.right - near
     held = (sides.ridge > 0) | ~(at_left | at_right)

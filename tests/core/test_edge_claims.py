@@ -1,0 +1,105 @@
+"""Inputs on which a statement could easily be false, each with its right answer."""
+
+import cvxpy as cp
+import numpy as np
+import pytest
+from scipy.optimize import brentq
+from scipy.special import expit
+
+import cvxssl
+from cvxssl import L2, ClassCount, Problem
+
+OVERLAPPING = np.array([[1.0], [2], [-1], [-2], [1], [-1]]), [1, 1, 0, 0, 0, 1]
+
+
+def verifies(result, tmp_path):
+    result.certificate.save(tmp_path / "proof.json")
+    return cvxssl.verify(tmp_path / "proof.json").valid
+
+
+def test_a_column_that_only_unlabeled_rows_use_is_not_taken_for_harmless(tmp_path):
+    X, y = OVERLAPPING
+    X_unlabeled = [[1, 1], [2, -1], [-1, 0.5], [3, 2], [0.5, 0.3], [-2, 1]]
+    problem = Problem(np.column_stack([X, np.zeros(6)]), y, X_unlabeled, loss="logistic", knowledge=ClassCount(1, 2, 4))
+    assert verifies(problem.membership(), tmp_path) and verifies(problem.solve(), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("constraints", "count"),
+    [
+        (lambda q: [cp.sum(q, axis=0) / 10 == np.array([0.5, 0.5])], 5),
+        (lambda q: [cp.mean(q[:, 1]) == 0.3, cp.mean(q[:, 0]) == 0.7], 3),
+        (lambda q: [0.1 * cp.sum(q[:, 1]) <= 0.3], 3),
+        (lambda q: [cp.mean(q[:, 1]) >= 1], 10),
+        (lambda q: [np.sqrt(np.arange(1, 11)) @ q[:, 1] >= np.sqrt(np.arange(1, 11)).sum()], 10),
+    ],
+)
+def test_rounded_coefficients_admit_what_was_meant(constraints, count):
+    counted = ClassCount(1, count, count)
+    alone, both = (
+        Problem([[1], [-1]], [1, 0], np.arange(10)[:, None], penalty=L2(1), knowledge=knowledge).solve()
+        for knowledge in ([counted], [counted, constraints])
+    )
+    assert both.upper == pytest.approx(alone.upper, rel=1e-8)
+
+
+def test_a_badly_scaled_constraint_is_no_conflict():
+    G = np.zeros((201, 2))
+    G[0, 1], G[1:, 1] = 1e10, -5
+    knowledge = cvxssl.LinearKnowledge(G.ravel(), -500)
+    problem = Problem([[1], [-1]], [1, 0], np.ones((201, 1)), penalty=L2(1), knowledge=knowledge)
+    assert G.ravel() @ problem.audit(problem.supervised()).responsibilities.ravel() <= -500 + 1e-5
+
+
+def test_equal_thresholds_have_no_cumulative_link_loss():
+    problem = Problem([[0], [1], [2], [1.5]], [0, 1, 2, 0], [[1]], surrogate="cumulative_link", penalty=L2(1))
+    with pytest.raises(cvxssl.InputError, match="equal thresholds"):
+        problem.membership(cvxssl.LinearModel([1.0], thresholds=[1.0, 1.0]))
+
+
+def test_a_large_gain_that_floats_miss_is_not_called_rounding():
+    problem = Problem([[1], [-1]], [1, 0], [[3], [0]], penalty=L2(1), fit_intercept=False, unlabeled_weight=[1, 1e16])
+    solution = problem.solve(exact=True)
+    assert solution.exact.value == -0.75 and "too small" not in str(solution)
+
+
+@pytest.mark.parametrize("outlier", [1e4, 1e8, 1e10])
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_an_outlier_does_not_make_overlapping_classes_separable(outlier, fit_intercept):
+    X, y = OVERLAPPING
+    problem = Problem(np.vstack([[outlier], X]), [1, *y], loss="logistic", fit_intercept=fit_intercept)
+    best = brentq(lambda w: 4 * expit(w) - 2 - 4 * expit(-2 * w), 0, 5)
+    assert problem.supervised().coef == pytest.approx([best], abs=1e-6)
+
+
+def test_a_row_of_tiny_weight_can_make_the_classes_separable():
+    X, y = OVERLAPPING
+    X = np.vstack([np.column_stack([X, np.zeros(6)]), [0, 1]])
+    with pytest.raises(cvxssl.InputError, match="separable"):
+        Problem(X, [*y, 1], loss="logistic", sample_weight=[1] * 6 + [1e-40]).supervised()
+
+
+@pytest.mark.parametrize("loss", ["squared_hinge", "quadratic", "huber"])
+@pytest.mark.parametrize("seed", range(4))
+def test_crammer_singer_takes_the_least_norm(loss, seed):
+    rng = np.random.default_rng(seed)
+    X, y = np.array([[3.0, 0], [3, 0], [0, 2], rng.integers(-2, 3, 2)]), [0, 1, 2, int(rng.integers(3))]
+    problem = Problem(X, y, loss=loss, surrogate="crammer_singer", fit_intercept=False, classes=range(4))
+    model, W, phi = problem.supervised(), cp.Variable((4, 2)), cvxssl.get_loss(loss).expression
+    risk = sum(cp.maximum(*(phi((W[k] - W[j]) @ x) for j in range(4) if j != k)) for x, k in zip(X, y, strict=True))
+    cp.Problem(cp.Minimize(risk + 1e-5 * cp.sum_squares(W))).solve(solver="CLARABEL")
+    assert problem.risk(model) <= risk.value + 1e-7
+    assert (model.coef**2).sum() == pytest.approx((W.value**2).sum(), rel=5e-3)
+
+
+def test_a_loss_below_zero_is_judged_like_its_shifted_self():
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_normal((60, 2)), np.arange(30) % 2
+    problem = Problem(X[:30], y, X[30:], loss=cvxssl.PiecewiseLoss([], [(1, -2, -9)]), penalty=L2(1))
+    assert problem.membership().is_member is True and problem.solve().status == "no_gain_exists"
+
+
+def test_a_row_without_weight_may_have_any_margin(tmp_path):
+    settings = {"loss": "exponential", "penalty": L2(1), "knowledge": ClassCount(1, 1, 2)}
+    problem = Problem([[1], [-1], [1e6]], [1, 0, 0], [[3], [-1], [0.5]], sample_weight=[1, 1, 0], **settings)
+    assert verifies(problem.solve(), tmp_path) and verifies(problem.membership(), tmp_path)
