@@ -29,9 +29,11 @@ _HOMES = {
     "model.penalties": ["L1", "L2"],
     "model.surrogates": ["CostSensitive"],
     "problem": ["Problem"],
+    "referee.bench": ["bench"],
+    "referee.compare": ["compare"],
     "sensitivity": ["gain_curve"],
 }
-_MODULES = ["consistency"]
+_MODULES = ["consistency", "methods", "plots"]
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 __all__ = sorted([*_HOME_OF, *_MODULES])
 

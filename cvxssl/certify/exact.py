@@ -77,7 +77,8 @@ def exact_supervised(game: Game, guess: Candidate, clock: Clock) -> Optimum:
     for free, measured in stages:
         pinned, limits = _face(site, first, proof, np.flatnonzero(free))
         pinned = [pinned[j] for j in independent_columns(_matrix(pinned, free.sum()).T)]
-        if len(pinned) == free.sum():
+        idle = ~_matrix(pinned + limits, free.sum()).astype(bool).any(0) & (site.x[free].sign() == 0)
+        if len(pinned) + idle.sum() == free.sum():  # nothing can move, but for loose weights that are 0
             break
         step = np.full(layout.size, ZERO, dtype=object)
         near = guess.w[free] - site.x[free].floats()

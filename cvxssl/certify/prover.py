@@ -173,17 +173,19 @@ class Prover:
             x = optimum.x.floats()
             candidate = replace(candidate, w=game.layout.admitted(x[: len(baseline)]), multipliers=x[len(baseline) :])
         w, multipliers, upper = self._gate(judge, candidate, NEGLIGIBLE * scale)
-        trusted = self.supplied is not None or self.supervised.is_trusted
+        excess = self.supervised.excess(baseline)
+        # The baseline's own error could account for such a gain. A user who supplies a baseline is told of it instead.
+        in_doubt = self.supplied is None and not self.supervised.dependent_columns and not -upper > excess
+        trusted = self.supplied is not None or (self.supervised.is_trusted and not in_doubt)
         is_clear = upper < -_SUSPICIOUS * scale
         if verdict is None and not (is_clear and trusted):
             with clock.allowance(_optional_steps(game) * (1 if is_clear else 10)):
                 verdict = self._verdict(self.supplied, candidate, shares, clock)
         verdict = verdict or Verdict(None)
-        if verdict.is_member:
+        if verdict.is_member or (verdict.is_member is None and in_doubt):
             w, multipliers, upper = baseline, np.zeros(len(multipliers)), 0.0
         dual = self._dual(candidate, shares)
         lower = min((dual.bound - judge.baseline_risk(shares)).lower, upper)
-        excess = self.supervised.excess(baseline)
         proof = FitProof(
             w, baseline, upper, multipliers, lower, dual, excess, self.supervised.dual, verdict, optimum, located
         )

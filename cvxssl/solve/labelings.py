@@ -29,7 +29,7 @@ def some_labeling(knowledge: Polytope, n_classes: int) -> tuple[np.ndarray, np.n
     G, h, scale = _scaled(knowledge)
     n_rows = G.shape[1] // n_classes
     if not n_rows:
-        return np.zeros((0, n_classes)), np.eye(1, len(h), h.argmin())[0]
+        return np.zeros((0, n_classes)), np.eye(1, len(h), int(h.argmin()))[0]
     # Rows that the knowledge cannot tell apart are one unknown, so a count over a million rows is a tiny LP.
     rng = np.random.default_rng(0)
     marks = (rng.random(len(h)) @ G).reshape(n_rows, n_classes) @ rng.random(n_classes)

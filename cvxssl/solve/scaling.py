@@ -127,7 +127,7 @@ def _whitened(game: Game, weight: np.ndarray) -> tuple[Any, Any]:
     layout, X, total = game.layout, game.X, weight.sum() or 1.0
     n_scores, n_biases = layout.template.n_scores, len(layout.biased)
     share = weight / total
-    ridge = game.penalty.l2 / total + (game.penalty.l1 / total) ** 2
+    ridge = min(game.penalty.l2 / total + min(game.penalty.l1 / total, 1e100) ** 2, 1e200)
     if not game.n_rows:
         return X, sparse.eye_array(layout.size, format="csr") if layout.size > DENSE_WEIGHTS else np.eye(layout.size)
     if layout.size > DENSE_WEIGHTS or (sparse.issparse(X) and X.shape[0] * X.shape[1] > max(2**21, 4 * X.nnz)):

@@ -103,3 +103,22 @@ def test_a_row_without_weight_may_have_any_margin(tmp_path):
     settings = {"loss": "exponential", "penalty": L2(1), "knowledge": ClassCount(1, 1, 2)}
     problem = Problem([[1], [-1], [1e6]], [1, 0, 0], [[3], [-1], [0.5]], sample_weight=[1, 1, 0], **settings)
     assert verifies(problem.solve(), tmp_path) and verifies(problem.membership(), tmp_path)
+
+
+@pytest.mark.parametrize("loss", ["logistic", "exponential"])
+@pytest.mark.parametrize("outlier", [1e8, 1e9, 1e12, 1e20])
+def test_an_outlier_does_not_make_a_member_improve(loss, outlier):
+    X, y = OVERLAPPING
+    vacuous = ClassCount(1, 0, 3)
+    problem = Problem(
+        np.vstack([[outlier], X]), [1, *y], [[1], [2], [-0.5]], loss=loss, penalty=L2(1), knowledge=vacuous
+    )
+    assert not problem.solve().improved
+
+
+@pytest.mark.parametrize(("weight", "penalty"), [(1e-310, L2(1)), (1e-200, cvxssl.L1(0.3))])
+def test_weights_that_vanish_beside_the_penalty(weight, penalty, tmp_path):
+    solution = Problem(
+        [[1], [-1]], [1, 0], [[3]], penalty=penalty, sample_weight=weight, unlabeled_weight=weight
+    ).solve()
+    assert not solution.improved and abs(solution.model.coef[0]) < 1e-100 and verifies(solution, tmp_path)

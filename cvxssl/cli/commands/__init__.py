@@ -10,5 +10,8 @@ COMMANDS = (
     "oracle",
     "predict",
     "verify",
+    "audit",
+    "compare",
+    "bench",
     "losses",
 )

@@ -43,8 +43,8 @@ def run(options: Namespace) -> int:
 
     import numpy as np
 
+    from cvxssl.cli.auditing.task import read_case
     from cvxssl.cli.output import as_json, weights
-    from cvxssl.referee.audit_task import read_case
 
     case = read_case(options)
     task, model, audit = case.task, case.model, case.task.problem.audit(case.model)

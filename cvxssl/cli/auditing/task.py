@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from cvxssl.cli.auditing.units import is_same_scaling, rescaled, rounding_margin
+from cvxssl.cli.auditing.weights import Weights, read_weights
 from cvxssl.cli.files.labels import find_class
 from cvxssl.cli.files.source import listed, warn
 from cvxssl.cli.task import Task, read_task
 from cvxssl.linear_model import Columns, LinearModel
-from cvxssl.referee.audit_units import is_same_scaling, rescaled, rounding_margin
-from cvxssl.referee.audit_weights import Weights, read_weights
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Reading the weights that ``cvxssl audit`` judges, in the right units."""
