@@ -44,7 +44,9 @@ def published(repeats, jobs):
             ours, worse, splits = summary.loc[method, ["error_held_out", "loss_given_worse", "n_splits"]]
             verdict = "" if theirs is None else "yes" if abs(ours - theirs) <= 0.02 else "NO"
             stated = "" if theirs is None else f"{theirs:.3f}"
-            print(f"| {name} | {method} | {stated} | {ours:.3f} | {verdict} | {worse} of {splits} |", flush=True)
+            print(
+                f"| {name} | {method} | {stated} | {ours:.3f} | {verdict} | {worse:.0f} of {splits:.0f} |", flush=True
+            )
 
 
 def plain_seconds(seed, n_labeled, n_unlabeled):

@@ -71,17 +71,19 @@ class Trial:
             training, held_out = lean = _without_zero_columns(*whole)
             supervised, seed = self._fit(training.first(n_labeled)), self.protocol.random_state(repeat, fold)
 
-            def record(size: int, name: str, measures: dict[str, Any]) -> None:
+            def record(size: int, name: str, measures: dict[str, Any], rows: Rows = training) -> None:
                 place = {"repeat": repeat, "fold": fold, "n_labeled": n_labeled, "n_unlabeled": size, "method": name}
                 outcome.records.append(place | dict.fromkeys(MEASURES, np.nan) | {"failure": ""} | measures)
-                outcome.warnings += [(name, _one_line(warning.message)) for warning in caught]
+                note = "" if rows is whole[0] else " (Any column numbers skip the columns that are all zero.)"
+                outcome.warnings += [(name, _one_line(warning.message) + note) for warning in caught]
                 caught.clear()
 
             for size in self.protocol.sizes:
                 given = training.first(n_labeled + size)
                 record(size, SUPERVISED, self._measures(supervised, given, held_out))
                 for entry in self.entries:
-                    record(size, entry.name, self._try(entry, *(lean if entry.is_ours else whole), size, seed))
+                    seen = lean if entry.is_ours else whole
+                    record(size, entry.name, self._try(entry, *seen, size, seed), seen[0])
                 record(size, ALL_LABELS, self._measures(self._fit(given), given, held_out))
         return outcome
 

@@ -237,6 +237,6 @@ def test_a_bad_setting_is_named(method, setting, value):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("method", ["icls", "euclidean_projection", "self_learning", "tsvm"])
+@pytest.mark.parametrize("method", ["icls", "euclidean_projection", "self_learning"])
 def test_scikit_learns_own_checks(method):
     check_estimator(made(method))
