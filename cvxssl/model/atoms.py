@@ -9,7 +9,6 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from scipy.special import logsumexp, softmax
 
 Expansion = tuple[np.ndarray, np.ndarray, Any]
 
@@ -164,7 +163,10 @@ class LogSumExp:
 
     def expand(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The value and the gradient p of each column. The Hessian is diag(p) − p·pᵀ."""
-        return logsumexp(z, axis=0), softmax(z, axis=0)
+        top = z.max(0)
+        parts = np.exp(z - top)
+        total = parts.sum(0)
+        return top + np.log(total), parts / total
 
     def value(self, terms: list[Any]) -> Any:
         top = np.max([z.high for z in terms], axis=0)

@@ -4,9 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+import scipy  # its parts load on first use
 from scipy import sparse
-from scipy.optimize import LinearConstraint, linprog, milp
-from scipy.sparse.csgraph import connected_components
 
 from cvxssl.errors import SolverError
 from cvxssl.model.game import Polytope
@@ -35,7 +34,7 @@ def some_labeling(knowledge: Polytope, n_classes: int) -> tuple[np.ndarray, np.n
     marks = (rng.random(len(h)) @ G).reshape(n_rows, n_classes) @ rng.random(n_classes)
     _, first, group, sizes = np.unique(marks, return_index=True, return_inverse=True, return_counts=True)
     columns = G[:, (first[:, None] * n_classes + np.arange(n_classes)).ravel()]
-    result = linprog(
+    result = scipy.optimize.linprog(
         np.append(np.zeros(columns.shape[1]), 1),
         A_ub=sparse.hstack([columns, -np.ones((len(h), 1))]),
         b_ub=np.clip(h, -1e15, 1e15),
@@ -66,7 +65,9 @@ def worst_labeling(gains: np.ndarray, knowledge: Polytope) -> tuple[np.ndarray, 
     unit = np.quantile(regrets[regrets > 0], 0.9) * 1e-2 if regrets.any() else 1.0
     costs, sums = np.minimum(regrets / unit, 1e12).ravel(), _row_sums(*gains.shape)
     for method in ("highs-ds", "highs-ipm")[:: 1 if len(gains) < 5000 else -1]:
-        result = linprog(costs, G, np.minimum(h, 1e15), sums, np.ones(len(gains)), method=method, options=_TIGHT)
+        result = scipy.optimize.linprog(
+            costs, G, np.minimum(h, 1e15), sums, np.ones(len(gains)), method=method, options=_TIGHT
+        )
         if result.status == 0:
             q = np.where(result.x < 1e-11, 0, result.x).reshape(gains.shape)
             return q / q.sum(1, keepdims=True), np.maximum(-result.ineqlin.marginals, 0) * scale * unit
@@ -91,7 +92,7 @@ def contradicting_pairs(facts: Sequence[Fact], n_rows: int, n_classes: int) -> l
 
 def _components(edges: np.ndarray, n_nodes: int) -> np.ndarray:
     graph = sparse.coo_array((np.ones(len(edges)), tuple(edges.T)), shape=(n_nodes, n_nodes))
-    return connected_components(graph, directed=False)[1]
+    return sparse.csgraph.connected_components(graph, directed=False)[1]
 
 
 def _is_colourable(edges: np.ndarray, n_nodes: int, n_colours: int) -> bool:
@@ -108,10 +109,12 @@ def _is_colourable(edges: np.ndarray, n_nodes: int, n_colours: int) -> bool:
         return True
     nodes, edges = np.unique(edges, return_inverse=True)
     incidence = sparse.csr_array((np.ones(edges.size), (np.arange(edges.size) // 2, edges.ravel())))
-    apart = LinearConstraint(sparse.kron(incidence, sparse.eye_array(n_colours)), ub=1)
-    one = LinearConstraint(_row_sums(len(nodes), n_colours), 1, 1)
+    apart = scipy.optimize.LinearConstraint(sparse.kron(incidence, sparse.eye_array(n_colours)), ub=1)
+    one = scipy.optimize.LinearConstraint(_row_sums(len(nodes), n_colours), 1, 1)
     size = len(nodes) * n_colours
-    result = milp(np.zeros(size), constraints=[apart, one], integrality=np.ones(size), options={"time_limit": 10})
+    result = scipy.optimize.milp(
+        np.zeros(size), constraints=[apart, one], integrality=np.ones(size), options={"time_limit": 10}
+    )
     return result.status != 2
 
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import scipy  # its parts load on first use
 from scipy import linalg, sparse
-from scipy.optimize import linprog
 
 from cvxssl.errors import CvxsslWarning, InputError
 from cvxssl.model.game import Game, Layout, dense
@@ -84,7 +84,7 @@ def _escapes(game: Game, biases_only: bool) -> bool:
     matrix = sparse.vstack([rises, kept, *([-kept] * template.sum_to_zero)])
     costs = np.append(np.zeros(layout.size), -np.ones(progress.shape[1]))
     bounds = [(None, None)] * layout.size + [(0, 1)] * progress.shape[1]
-    result = linprog(costs, A_ub=matrix, b_ub=np.zeros(matrix.shape[0]), bounds=bounds)
+    result = scipy.optimize.linprog(costs, A_ub=matrix, b_ub=np.zeros(matrix.shape[0]), bounds=bounds)
     if result.status != 0 or result.fun > -0.5 or biases_only:
         return bool(result.status == 0 and result.fun < -0.5)
     # The LP's tolerance is absolute, and an outlier can push all other rows under it. So ask each row as it was given.
