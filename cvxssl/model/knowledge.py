@@ -327,8 +327,12 @@ def _compiled(function: Callable[[Any], Any], context: Context) -> LinearKnowled
         expression = constraint.expr
         if [variable.id for variable in expression.variables()] != [q.id] or expression.value is None:
             raise InputError(f"the constraint {constraint} must involve q and no other unknown")
-        gradient = expression.grad[q]
-        matrix = sparse.csr_array(gradient if sparse.issparse(gradient) else np.reshape(gradient, (q.size, -1)))
+        try:
+            gradient = expression.grad[q]
+            matrix = sparse.csr_array(gradient if sparse.issparse(gradient) else np.reshape(gradient, (q.size, -1)))
+            matrix = sparse.csr_array(matrix.reshape((q.size, expression.size)))
+        except (NotImplementedError, TypeError, ValueError) as error:
+            raise InputError(f"CVXPY gives no coefficients for {constraint}; use sums, indices and products") from error
         for sign in signs[type(constraint)]:
             matrices.append(sign * matrix[by_row].T)
             bounds.append(-sign * np.ravel(expression.value, order="F"))

@@ -42,7 +42,7 @@ class Scaled:
         self.unit = float(positive.mean()) if len(positive) else 1.0
         base = game.layout.float_local(game.X, centre)
         # A labeled row with a huge score is far out on the loss's flat side. It must not set the scale for the others.
-        emphasis = game.weight if game.n_unlabeled else game.weight / np.maximum(np.abs(base).max(0) / 100, 1) ** 2
+        emphasis = game.weight if game.n_unlabeled else game.weight / np.maximum(np.abs(base).max(0) / 100, 1) ** 4
         X, self.P = _whitened(game, emphasis)
         self.sides = sides = Sides.of(game) if sides is None else sides
         offset = offsets(game, base if game.n_unlabeled else None)

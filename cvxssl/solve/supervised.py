@@ -45,8 +45,8 @@ def some_minimiser(game: Game, classes: list[Any], clock: Clock) -> Candidate:
                 "loss falls forever as the weights grow. Add a penalty, such as L2(1) or --alpha 1, or use a loss with "
                 "a minimum, such as hinge."
             )
-    for _ in range(3):  # outliers hide the other rows from the solver, until their scores give them away
-        if not np.abs(layout.float_local(game.X, candidate.w)).max() > 1e4:
+    for _ in range(8):  # outliers hide the other rows from the solver, until their scores give them away
+        if not np.abs(layout.float_local(game.X, candidate.w)).max() > 1e3:
             break
         again = solve_game(game, candidate.w, clock, rescue=False)
         if not game.float_risk(again.w) < game.float_risk(candidate.w) * (1 - 1e-12):

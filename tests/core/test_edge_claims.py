@@ -63,7 +63,7 @@ def test_a_large_gain_that_floats_miss_is_not_called_rounding():
     assert solution.exact.value == -0.75 and "too small" not in str(solution)
 
 
-@pytest.mark.parametrize("outlier", [1e4, 1e8, 1e10])
+@pytest.mark.parametrize("outlier", [1e4, 1e8, 1e10, 1e12])
 @pytest.mark.parametrize("fit_intercept", [True, False])
 def test_an_outlier_does_not_make_overlapping_classes_separable(outlier, fit_intercept):
     X, y = OVERLAPPING
@@ -122,3 +122,8 @@ def test_weights_that_vanish_beside_the_penalty(weight, penalty, tmp_path):
         [[1], [-1]], [1, 0], [[3]], penalty=penalty, sample_weight=weight, unlabeled_weight=weight
     ).solve()
     assert not solution.improved and abs(solution.model.coef[0]) < 1e-100 and verifies(solution, tmp_path)
+
+
+def test_an_atom_without_a_gradient_is_refused_in_words():
+    with pytest.raises(cvxssl.InputError, match="no coefficients"):
+        Problem([[1], [-1]], [1, 0], [[3], [2]], knowledge=lambda q: [cp.real(q) <= 1])
