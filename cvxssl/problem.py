@@ -14,8 +14,9 @@ from cvxssl import reports
 from cvxssl.certify.certificate import Certificate, FitProof, Subject
 from cvxssl.certify.exact import past_limits
 from cvxssl.certify.oracle import Direction, Verdict, short_cut
-from cvxssl.certify.prover import NEGLIGIBLE, Prover, Supervised, difference_up
+from cvxssl.certify.prover import NEGLIGIBLE, Prover, difference_up
 from cvxssl.certify.rational import Exact, fraction, objects
+from cvxssl.certify.supervised import Supervised
 from cvxssl.errors import CvxsslWarning, InputError, SolverError
 from cvxssl.inputs import as_number
 from cvxssl.linear_model import Columns, LinearModel

@@ -1,102 +1,32 @@
-"""From a game to proved answers: the baseline, the safety gate, the oracle's verdict and the audit."""
+"""From a game to proved answers: the safety gate, the oracle's verdict and the audit."""
 
 import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from cvxssl.certify.bounds import ExactJudge, Judge
 from cvxssl.certify.certificate import FitProof, MembershipProof
-from cvxssl.certify.dependence import dependent_to_rounding
 from cvxssl.certify.descent import NotRational
 from cvxssl.certify.dual import Dual, dual_bound
-from cvxssl.certify.exact import Optimum, exact_optimum, exact_supervised, is_quadratic_program, is_within_reach
+from cvxssl.certify.exact import Optimum, exact_optimum, is_quadratic_program, is_within_reach
 from cvxssl.certify.interval import Interval
-from cvxssl.certify.location import Location, enclose
+from cvxssl.certify.location import Location
 from cvxssl.certify.oracle import Verdict, balanced, decide, exact_membership, holds_by_theorem, valid_shares
 from cvxssl.certify.rational import ZERO, Exact
 from cvxssl.certify.shares import Shares, within_knowledge
 from cvxssl.certify.stationarity import Stationary
-from cvxssl.errors import InputError
+from cvxssl.certify.supervised import Supervised, optional_steps
 from cvxssl.model.game import Game
 from cvxssl.solve.backends import Backend
 from cvxssl.solve.clock import Clock, OutOfTime
 from cvxssl.solve.labelings import worst_labeling
 from cvxssl.solve.routes import solve_game
 from cvxssl.solve.scaling import Candidate
-from cvxssl.solve.supervised import least_norm, some_minimiser
 
 #: In units of 1 + R(w0): a gain up to the first is rounding, and up to the second the oracle is asked about it.
 NEGLIGIBLE, _SUSPICIOUS = 1e-9, 1e-4
-
-
-def _optional_steps(game: Game) -> float:
-    """How many steps in rationals are worth a few seconds."""
-    return 10 + 2e5 / (game.layout.size + 10) ** 2
-
-
-class Supervised:
-    """R's minimiser, in floats and as exactly as it can be had. Each is computed once, when it is first needed."""
-
-    def __init__(self, game: Game, classes: list[Any]) -> None:
-        self._whole, self.game, self._classes = game, game.supervised, classes
-        self.dependent_columns = dependent_to_rounding(game)
-        self._optimum: Optimum | None = None
-        # A ridge that is lost in the rounding of the features' squares does not pin the floats down.
-        self._is_firm = game.penalty.l2 > 1e-9 * max(game.X.max(), -game.X.min()) ** 2 * game.weight.max()
-
-    @cached_property
-    def candidate(self) -> Candidate:
-        game = self.game
-        with Clock(interruptible=False) as clock:
-            candidate = some_minimiser(game, self._classes, clock)
-            shortest = least_norm(game, candidate, clock)
-            candidate = candidate if shortest is None else replace(candidate, w=shortest)
-            # Where it is cheap, the exact minimiser puts the floats right on the kinks, and settles ties for good.
-            is_delicate = shortest is not None or game.penalty.l1 or len(game.template.kinks[0]) or not self._is_firm
-            if (is_delicate or not candidate.converged) and game.n_rows * game.layout.size**2 < 2e5:
-                with suppress(OutOfTime), clock.allowance(_optional_steps(game)):
-                    if (optimum := self._exact(candidate, clock)) is not None:
-                        return replace(candidate, w=game.layout.admitted(optimum.x.floats()), converged=True)
-        return candidate
-
-    @property
-    def is_trusted(self) -> bool:
-        """Whether the floats are surely near w_sup, so that a clear gain over them is one over w_sup too."""
-        return self.candidate.converged and self._is_firm
-
-    def _exact(self, guess: Candidate, clock: Clock) -> Optimum | None:
-        if self._optimum is None and is_within_reach(self.game) and not self.dependent_columns:
-            with suppress(NotRational):
-                self._optimum = exact_supervised(self.game, guess, clock)
-        return self._optimum
-
-    def location(self, clock: Clock) -> Location | None:
-        """Where the true w_sup is proved to lie."""
-        optimum = self._exact(self.candidate, clock)
-        if optimum is not None:
-            return replace(Location.of_optimum(optimum), centre=self.candidate.w)
-        return None if self.dependent_columns else enclose(self._whole, self.candidate)
-
-    @cached_property
-    def dual(self) -> Dual:
-        game = self.game
-        try:
-            candidate = self.candidate
-        except InputError:  # R has no minimiser, but it has an infimum
-            zeros, shares = np.zeros(game.layout.size), game.allowed() / game.allowed().sum(0)
-            slopes = np.zeros((len(game.template.atoms), game.n_rows))
-            candidate = Candidate(zeros, zeros[:0], shares, slopes, np.zeros(game.layout.constraints.shape[0]), False)
-        with Clock(interruptible=False) as clock:
-            return dual_bound(game, valid_shares(game, candidate, None, clock), candidate, clock)
-
-    def excess(self, w: np.ndarray) -> float:
-        """An upper bound on R(w) − min R."""
-        shares = Shares.of_labeled(self.game)
-        return max((Judge(self.game, w).baseline_risk(shares) - self.dual.bound).upper, 0.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,7 +109,7 @@ class Prover:
         trusted = self.supplied is not None or (self.supervised.is_trusted and not in_doubt)
         is_clear = upper < -_SUSPICIOUS * scale
         if verdict is None and not (is_clear and trusted):
-            with clock.allowance(_optional_steps(game) * (1 if is_clear else 10)):
+            with clock.allowance(optional_steps(game) * (1 if is_clear else 10)):
                 verdict = self._verdict(self.supplied, candidate, shares, clock)
         verdict = verdict or Verdict(None)
         if verdict.is_member or (verdict.is_member is None and in_doubt):
@@ -269,12 +199,12 @@ class Prover:
             shares = within_knowledge(game, Shares.of_labels(game, q), clock)[0]
             if shares is None:
                 return -math.inf
-            expanded = game.labeled_as(game.responsibilities(shares.floats))
-            candidate = solve_game(expanded, self.baseline, clock)
+            q = game.responsibilities(shares.floats)
+            candidate = solve_game(game.labeled_as(q), self.baseline, clock)
         # The expanded game's rows are the labeled ones, then one for each label that has a share.
-        rows, labels = np.nonzero(game.responsibilities(shares.floats))
+        rows, labels = np.nonzero(q)
         source = np.append(np.arange(game.n_labeled), game.n_labeled + rows)
-        amounts = np.append(np.ones(game.n_labeled), game.responsibilities(shares.floats)[rows, labels])
+        amounts = np.append(np.ones(game.n_labeled), q[rows, labels])
         masses = game.template.masses(candidate.shares) * amounts
 
         def merged(values: np.ndarray) -> np.ndarray:
