@@ -223,3 +223,34 @@ def test_other_classes_and_settings_do_not_pass_silently(cli):
 def test_doubtful_files_are_refused(cli, content, options, message):
     Path("w").write_text(content)
     assert message in cli(f"audit w data.csv --units raw {options}", 2)
+
+
+def test_scores_are_not_judged_under_another_rule(cli):
+    fit = cli("fit data.csv --surrogate one_vs_one --model model.json --json")
+    assert cli("audit model.json data.csv --json")["is_safe"]
+    assert "mean something else" in cli("audit model.json data.csv --surrogate binary", 2)
+    Path("w").write_text(json.dumps([*fit["coef"], fit["intercept"]]))
+    report = cli("audit w data.csv --units standardized --intercept last --surrogate one_vs_one")
+    assert fit["coef"][0] < 0 and "positive score means 'healthy'" in report
+
+
+def test_a_label_does_not_change_sides(cli):
+    save("data.csv", labels=(SIGNS > 0).astype(int))
+    cli("fit data.csv --model model.json")
+    save("data.csv", labels=1 + (SIGNS > 0))
+    assert "its classes are 0, 1" in cli("audit model.json data.csv", 2)
+    cvxssl.LinearModel(COEF, INTERCEPT).save("model.json")
+    assert "positive score means 2" in cli("audit model.json data.csv")
+
+
+@pytest.mark.parametrize("key", ["columns", "feature_names_in_", "feature_names", "features", "names"])
+def test_names_in_json_decide_the_order(cli, key):
+    Path("w").write_text(json.dumps({"coef_": COEF[::-1].tolist(), "intercept_": INTERCEPT, key: NAMES[::-1]}))
+    assert cli("audit w data.csv --units raw --json")["worst_case"] == pytest.approx(WORST)
+
+
+def test_numbers_as_headings_name_the_classes(cli):
+    save("data.csv", labels=1 + np.digitize(X[:, 0], [38, 41.5]))
+    pd.DataFrame(np.arange(12).reshape(4, 3) / 8, [*NAMES, "intercept"], [3, 1, 2]).to_csv("w.csv")
+    assert "in this order" in cli("audit w.csv data.csv --no-standardize", 2)
+    assert "does not name" not in cli("audit w.csv data.csv --no-standardize --classes 3,1,2")

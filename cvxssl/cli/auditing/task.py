@@ -12,6 +12,7 @@ from cvxssl.cli.files.labels import find_class
 from cvxssl.cli.files.source import listed, warn
 from cvxssl.cli.task import Task, read_task
 from cvxssl.linear_model import Columns, LinearModel
+from cvxssl.model.surrogates import SURROGATES
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,8 @@ def read_case(options: Namespace) -> Case:
     layout = setup.game.layout
     shape, n_thresholds = (layout.template.n_scores, layout.n_features), layout.template.n_thresholds
     _check_thresholds(weights, n_thresholds, setup.surrogate.name)
+    _check_rule(weights, setup.surrogate.name)
     coef, intercept, order = weights.matched(columns.names, shape, options.intercept)
-    notes = _check_classes(weights, task, shape[0] == 1 and len(task.data.classes) == 2)
     _warn_of_settings(weights, task)
     scaling = _scaling(weights, columns, options.units, order)
 
@@ -46,6 +47,7 @@ def read_case(options: Namespace) -> Case:
 
     given = model(coef, intercept, weights.thresholds)
     setup.admissible(given)
+    notes = _check_classes(weights, given, task.data.classes)
     if is_same_scaling(scaling, columns, shape[1]):
         return Case(task, given, False, notes)
     # A threshold model has no intercept: its thresholds take up the shift of the scores.
@@ -61,7 +63,7 @@ def read_case(options: Namespace) -> Case:
 
 
 def _has_stand_ins(classes: list[Any]) -> bool:
-    """A model that was built without classes gets these, which say nothing of the data's labels."""
+    """Programs recode labels as these, so they need not be the data's own."""
     return classes in ([-1, 1], list(range(len(classes))))
 
 
@@ -80,20 +82,33 @@ def _check_thresholds(weights: Weights, wanted: int, surrogate: str) -> None:
         raise weights.error(f"it has {found} threshold(s), but the {surrogate} surrogate needs {wanted}.{hint}")
 
 
-def _check_classes(weights: Weights, task: Task, has_one_sign: bool) -> list[str]:
+def _check_rule(weights: Weights, surrogate: str) -> None:
+    """Under another rule of prediction, the same numbers are another classifier."""
+    theirs = SURROGATES.get(weights.stated.get("surrogate", surrogate))
+    if theirs is not None and theirs.predict is not SURROGATES[surrogate].predict:
+        raise weights.error(f"its {theirs.name} scores mean something else under {surrogate}. Leave out --surrogate.")
+
+
+def _check_classes(weights: Weights, model: LinearModel, ours: list[Any]) -> list[str]:
     """Refuse weights whose scores stand for other classes. Where the file names none, say which were assumed."""
-    ours, theirs = task.data.classes, weights.stated.get("classes")
+    theirs = weights.stated.get("classes")
     # The headings of a table's scores may name the classes, or be anything else.
     if theirs is None and len(headings := weights.stated.get("scores", [])) == len(ours):
         theirs = headings if all(find_class(heading, ours) is not None for heading in headings) else None
     found = [find_class(str(label), ours) for label in theirs or []]
     if found == ours:
         return []
-    if theirs is not None and (len(theirs) != len(ours) or None not in found or not _has_stand_ins(theirs)):
+    if theirs is not None and (
+        len(theirs) != len(ours)
+        or not _has_stand_ins(theirs)
+        or any(label not in (None, own) for label, own in zip(found, ours, strict=True))
+    ):
         raise weights.error(
             f"its classes are {listed(theirs)}, but the problem's are {listed(ours)}, in this order. Use --classes."
         )
-    meaning = f"a positive score means {ours[1]!r}" if has_one_sign else f"they are in the order {listed(ours, 32)}"
+    meaning = f"they are in the order {listed(ours, 32)}"
+    if len(ours) == 2 and model.coef.ndim == 1 and not SURROGATES[model.surrogate].is_ordinal:
+        meaning = f"a positive score means {ours[model._positions(np.ones(1))[0]]!r}"
     return [f"The file does not name these classes, so {meaning}. --classes sets their order."]
 
 

@@ -16,6 +16,7 @@ from cvxssl.inputs import as_floats
 from cvxssl.linear_model import Columns, load_model
 
 _INTERCEPTS = ("intercept", "(intercept)", "intercept_", "const", "constant", "_cons", "bias")
+_NAMES = ("columns", "feature_names_in", "feature_names", "features", "names")
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,7 @@ def read_weights(path: str) -> Weights:
     model = load_model(path)
     columns = model._columns
     stated = {
-        "classes": model.classes.tolist(),
+        "classes": model.classes.tolist() if model._has_classes else None,
         "surrogate": model.surrogate,
         "label_column": columns.source.get("label"),
     }
@@ -164,6 +165,7 @@ def _from_object(file: str, document: dict[str, Any]) -> Weights:
         given = [name for name in names if keys.get(name) is not None]
         return np.ravel(as_floats(keys[given[0]], f"{given[0]} in {file}")) if given else None
 
+    keys["columns"] = next((keys[key] for key in _NAMES if isinstance(keys.get(key), list)), keys.get("columns"))
     for key in ("columns", "classes"):
         if not isinstance(keys.get(key), list | None):
             raise InputError(f"{file}: {key} must be a list.")
@@ -193,6 +195,11 @@ def _is_number(cell: str) -> bool:
     except ValueError:
         return cell == "NA"
     return True
+
+
+def _is_count(cells: list[str]) -> bool:
+    """Whether these only number the rows or columns. Other numbers are names, such as those of classes."""
+    return any(cells == [str(k + base) for k in range(len(cells))] for base in (0, 1))
 
 
 def _cells(source: Source, text: str) -> tuple[list[tuple[int, list[str]]], str]:
@@ -237,8 +244,7 @@ def _from_text(source: Source, text: str) -> Weights:
             hint = " Write decimals with a point." * (separator == ",")
             raise source.error(f"it has {len(row)} cell(s), but line {body[0][0]} has {width}.{hint}", f"line {line}")
     firsts = [row[0] for _, row in body]
-    is_counted = any(firsts == [str(k + base) for k in range(len(body))] for base in (0, 1))
-    has_index = width > 1 and len(header) == width and not header[0] and is_counted
+    has_index = width > 1 and len(header) == width and not header[0] and _is_count(firsts)
     has_names = width > 1 and not has_index and not all(map(_is_number, firsts))
     skip = int(has_index or has_names)
     if separator == "," and width - skip == 2 and all(row[-1].isdigit() and "." not in row[-2] for _, row in body):
@@ -254,7 +260,7 @@ def _from_text(source: Source, text: str) -> Weights:
         raise source.error(f"{shown(error.text)} is not a finite number.", place(error.position)) from None
     numbers.finish()
     above = header[-(width - skip) :] if width - skip > 1 and len(header) in (width, width - skip) else []
-    has_names_above = not all(map(_is_number, above))
+    has_names_above = not _is_count(above)
     names_intercept = any(name.casefold() in _INTERCEPTS for name in above)
     if has_names and not names_intercept:
         return Weights(source.name, table.T, names=tuple(firsts), stated={"scores": above if has_names_above else []})

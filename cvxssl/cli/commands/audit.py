@@ -81,7 +81,7 @@ def _labeling(classes: list[Any], rows: Any, q: Any, losses: tuple[float, float]
     lines = [
         "",
         f"The labeling that hurts it most has {counts}. These are not predictions.",
-        f"Under it, the model's loss on all rows is {losses[0]:.6g} and the supervised fit's is {losses[1]:.6g}.",
+        f"Under it, the loss on all rows plus any penalty is {losses[0]:.6g}; the supervised fit's is {losses[1]:.6g}.",
     ]
     for row, shares in zip(rows[:_MOST_SHOWN], q, strict=False):
         parts = [
