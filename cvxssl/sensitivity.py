@@ -2,7 +2,8 @@
 
 import copy
 from bisect import bisect_left
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from cvxssl.errors import CvxsslError, InputError
 from cvxssl.inputs import as_floats
 from cvxssl.model.knowledge import ClassShare
 from cvxssl.problem import Problem
-from cvxssl.reports import down
+from cvxssl.reports import down, up
 from cvxssl.results import _Reported
 
 _DEFAULT_POINTS = 12
@@ -37,6 +38,7 @@ class GainCurve(_Reported):
     gains: np.ndarray
     widest: ClassShare | None
     widest_counts: tuple[int, int] | None
+    _widest_span: str = field(default="", kw_only=True)
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the gain against the width on matplotlib axes, new ones by default, and return them."""
@@ -49,7 +51,7 @@ class GainCurve(_Reported):
         ax.plot(self.widths, self.gains, marker="o", clip_on=False, label="if the share lies in the interval")
         if (widest := self.widest) is not None:
             width = 2 * max(self.share - widest.low, widest.high - self.share)
-            ax.axvline(width, color="gray", linestyle="--", label=f"widest with a gain: {_span(widest)}")
+            ax.axvline(width, color="gray", linestyle="--", label=f"widest with a gain: {self._widest_span}")
         label = repr(self.label).replace("$", r"\$")  # matplotlib would read a formula between dollar signs
         ax.set_xlabel(f"Width of the interval around {self.share:.4g} for the share of {label}")
         ax.set_ylabel("Proven fall of the surrogate loss")
@@ -96,8 +98,20 @@ def gain_curve(problem: Problem, label: Any, share: float, widths: Any = None, *
         for width, (low, high), gain in zip(widths, counts, gains, strict=True)
     ]
     caveat = "Each gain rests on its interval as stated knowledge, and holds only if the true count lies in it."
-    report = problem._reporter._page(sweep.verdict(last), *table, caveat)
-    return GainCurve(sweep.label, sweep.share, widths, counts, gains, *widest, _report=report)
+    report = problem._reporter._page(sweep.verdict(last), *table, caveat, _baseline_note(problem))
+    span = "" if last is None else sweep.span(last)
+    return GainCurve(sweep.label, sweep.share, widths, counts, gains, *widest, _report=report, _widest_span=span)
+
+
+def _baseline_note(problem: Problem) -> str | None:
+    if problem._supplied is None:
+        return None
+    with np.errstate(all="ignore"):
+        excess = up(problem._supervised.excess(problem._supplied))
+    return (
+        f"The gains are over the supplied baseline, which on the labeled rows alone is at most {excess} worse than the "
+        "best fit. They may come from that, and not from the share."
+    )
 
 
 class _Sweep:
@@ -135,6 +149,16 @@ class _Sweep:
             self._gains[counts] = self._knowing(self.interval(width)).solve().guaranteed_gain
         return self._gains[counts]
 
+    def span(self, width: float) -> str:
+        """The interval in few digits that still give its counts. Shares round outward, so these are rounded inward."""
+        interval = self.interval(width)
+        ends = (Decimal(f"{interval.low:.15g}"), ROUND_CEILING), (Decimal(f"{interval.high:.15g}"), ROUND_FLOOR)
+        for digits in range(4, 16):
+            low, high = (float(Context(digits, rounding).plus(end)) for end, rounding in ends)
+            if low <= high and ClassShare(self.label, low, high)._counts(self.n_rows)[:2] == self.counts(width):
+                return f"{low:.15g} to {high:.15g}"
+        return f"{interval.low} to {interval.high}"
+
     def verdict(self, widest: float | None) -> str:
         subject = f"the share of {self.label!r} among {self.n_rows:,} unlabeled rows"
         if widest is None:
@@ -144,9 +168,5 @@ class _Sweep:
             return f"A gain of at least {gain} is proved whatever {subject} is. Knowing the share can only add to it."
         return (
             f"The widest interval around {self.share:.4g} with a proven gain puts {subject} at "
-            f"{_span(self.interval(widest))}, or {low:,} to {high:,} rows. That gains at least {gain}."
+            f"{self.span(widest)}, or {low:,} to {high:,} rows. That gains at least {gain}."
         )
-
-
-def _span(interval: ClassShare) -> str:
-    return f"{interval.low:.4g} to {interval.high:.4g}"

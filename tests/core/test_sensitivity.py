@@ -1,6 +1,7 @@
 """The gain against the width of a share interval, compared with a fresh problem for each interval."""
 
 import pickle
+import re
 import sys
 
 import numpy as np
@@ -91,3 +92,18 @@ def test_a_plot_without_matplotlib_says_what_to_install(monkeypatch):
 def test_bad_input_is_refused(ask, cause):
     with pytest.raises(cvxssl.InputError, match=cause):
         ask()
+
+
+@pytest.mark.parametrize("n_rows", [17, 18, 19])
+@pytest.mark.parametrize("share", [0.12, 1])
+def test_the_printed_interval_has_the_gain(n_rows, share):
+    curve = gain_curve(CASE.problem(), 1, share, [0], rows=range(n_rows))
+    low, high = map(float, re.search(r"rows at (\S+) to (\S+),", words(curve)).groups())
+    assert CASE.problem(ClassShare(1, low, high, range(n_rows))).solve().improved
+
+
+def test_a_supplied_baselines_own_error_is_reported():
+    poor = cvxssl.LinearModel(np.zeros(CASE.X.shape[1]))
+    problem = cvxssl.Problem(CASE.X, CASE.y, CASE.unlabeled, penalty=cvxssl.L2(1), baseline=poor)
+    excess = float(re.search(r"at most (\S+) worse", words(gain_curve(problem, 1, 0.5, [0])))[1])
+    assert excess == pytest.approx(problem.risk(poor) - problem.risk(problem.supervised()), rel=1e-4)
