@@ -107,7 +107,7 @@ class Trial:
                 raise ValueError(f"predict must return one of the labels 0 to {n_classes - 1} for each row.")
             measures[f"error_{part}"] = float(np.mean(predicted != rows.y))
             if (scores := _scores(model, rows, n_classes)) is not None:
-                signs = 2 * np.eye(n_classes)[rows.y, -scores.shape[1] :] - 1
+                signs = np.where(rows.y[:, None] == _class_order(model, n_classes)[-scores.shape[1] :], 1.0, -1.0)
                 penalty = self.alpha * _squared_norm(model, rows, scores) if rows is given and self.alpha else 0.0
                 measures[f"loss_{part}"] = float(self.loss.value(signs * scores).sum() + penalty) / len(rows.y)
         return measures
@@ -129,6 +129,12 @@ def _scores(model: Any, rows: Rows, n_classes: int) -> np.ndarray | None:
     if not np.isfinite(scores).all():
         raise ValueError("decision_function returned a NaN or infinite score.")
     return scores if scores.shape[1] == (1 if n_classes == 2 else n_classes) else None
+
+
+def _class_order(model: Any, n_classes: int) -> list[int]:
+    """The classes that a model's scores stand for. Of two, the second has the positive score."""
+    order = np.ravel(getattr(model, "classes_", ())).tolist()
+    return order if len(order) == n_classes and set(order) == set(range(n_classes)) else list(range(n_classes))
 
 
 def _squared_norm(model: Any, rows: Rows, scores: np.ndarray) -> float:

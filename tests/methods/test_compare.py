@@ -307,3 +307,10 @@ def test_the_command_refuses_bad_flags_and_changes_nothing(capsys, data, tmp_pat
     status, out, err = command(capsys, data, *flags)
     assert (status, out) == (2, "") and words in err
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
+
+
+@pytest.mark.parametrize("classes", [[1, 0], [2, 0, 1]])
+def test_scores_follow_an_estimators_own_order_of_classes(classes):
+    methods = {"ours": "pessimistic", "theirs": cvxssl.PessimisticClassifier(classes=classes)}
+    found = small(methods, y=np.arange(60) % len(classes), repeats=1)
+    assert of(found, "theirs") == pytest.approx(of(found, "ours"), rel=1e-5)
