@@ -60,6 +60,8 @@ def pairs(X: Any, y: Any, qid: Any = None) -> tuple[Any, np.ndarray, Any]:
 
 def _column(values: Any, n_rows: int, name: str) -> np.ndarray:
     column = np.asarray(values) if hasattr(values, "dtype") else np.array(values, dtype=object)
+    if np.ma.is_masked(values):
+        column = np.where(values.mask, np.nan, column.astype(object))
     if column.shape not in ((n_rows,), (n_rows, 1)):
         raise InputError(f"{name} must have one entry for each of the {n_rows} rows, not the shape {column.shape}.")
     return column.ravel()

@@ -93,3 +93,8 @@ def test_the_fit_is_safe_under_every_grading():
 def test_bad_input_is_refused(arguments, message):
     with pytest.raises(cvxssl.InputError, match=message):
         cvxssl.pairs(*arguments)
+
+
+def test_a_masked_grade_is_unknown():
+    differences, signs, unknown = cvxssl.pairs([[1], [2], [4]], np.ma.array([1, 2, 3], mask=[0, 0, 1]))
+    assert (signs * differences.ravel()).tolist() == [1] and listed(unknown) == [(-3,), (-2,)]
