@@ -50,7 +50,8 @@ class LinearComparison:
             f"and {self.best_errors} for the best linear model found.",
             f"The search covered weights of at most {self.weight_bound:g} in size, on features scaled into [-1, 1], "
             f"with a margin of {self.margin:g}.",
-            "By the solver's bound, in floats, none of those models makes fewer errors."
+            "By the solver's bound, in floats, none of those gets more rows right by that margin. "
+            "A model that passes nearer to some rows may make fewer errors."
             if settled
             else f"Not settled: by the solver's bound, one of those models may make as few as {self.lower_bound}.",
         ]

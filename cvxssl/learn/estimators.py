@@ -143,7 +143,7 @@ def _warn_of_empty_classes(rows: Rows) -> None:
 class PessimisticClassifier(_Pessimistic):
     """A linear classifier whose loss on all rows is proved no higher than the supervised fit's, under any labeling.
 
-    The guarantee concerns the surrogate loss on the given rows, not accuracy.
+    The guarantee concerns the surrogate loss on the given rows plus the penalty, not accuracy.
 
     Parameters
     ----------
@@ -174,7 +174,7 @@ class PessimisticClassifier(_Pessimistic):
 class PessimisticOrdinalClassifier(_Pessimistic):
     """:class:`PessimisticClassifier` for ordered levels: one score, cut at rising thresholds.
 
-    The guarantee concerns the surrogate loss on the given rows, not accuracy. These differ:
+    The guarantee concerns the surrogate loss on the given rows plus the penalty, not accuracy. These differ:
 
     Parameters
     ----------

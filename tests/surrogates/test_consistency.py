@@ -274,3 +274,10 @@ def test_a_calibrated_loss_need_not_find_the_best_linear_model():
 def test_bad_input_is_refused(call, message):
     with pytest.raises(cvxssl.InputError, match=message):
         call()
+
+
+def test_the_bound_is_not_claimed_for_models_inside_the_margin():
+    X, y = np.array([[-1000], [0], [1], [3000]]), [0, 0, 1, 1]
+    answer = compare_linear(X, y)
+    assert (cvxssl.LinearModel([1e-3], -5e-4, classes=[0, 1]).predict(X) == y).all() and answer.lower_bound == 1
+    assert "right by that margin" in repr(answer) and "may make fewer errors" in repr(answer)
