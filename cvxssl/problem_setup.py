@@ -16,7 +16,7 @@ from cvxssl.model.game import UNLABELED, Game, Layout
 from cvxssl.model.knowledge import Fact, polytope_of
 from cvxssl.model.losses import Loss
 from cvxssl.model.penalties import Penalty
-from cvxssl.model.surrogates import Surrogate, get_surrogate, model_surrogate
+from cvxssl.model.surrogates import Surrogate, default_surrogate, get_surrogate, model_surrogate
 from cvxssl.solve.clock import Clock
 from cvxssl.solve.labelings import contradicting_pairs, some_labeling
 
@@ -129,7 +129,14 @@ class Setup:
             coef, intercept, thresholds = model.coef, model.intercept, model.thresholds
             theirs = model.classes.tolist()
             theirs = theirs if model._has_classes else classes
-            names = model._columns.names
+            names, rule = model._columns.names, get_surrogate(model.surrogate)
+            is_stated = model._has_classes or rule.name != default_surrogate(
+                len(np.atleast_2d(coef)), thresholds is not None
+            )
+            if is_stated and rule.predict is not self.surrogate.predict:
+                raise InputError(
+                    f"{name} is a {rule.name} model, whose scores mean something else under {self.surrogate.name}."
+                )
         elif hasattr(model, "coef_") and hasattr(model, "intercept_"):
             coef = as_floats(model.coef_.toarray() if sparse.issparse(model.coef_) else model.coef_, "coef_")
             intercept, thresholds = as_floats(model.intercept_, "intercept_"), getattr(model, "thresholds_", None)

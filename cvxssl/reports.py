@@ -48,7 +48,7 @@ class Reporter:
             lines.append("This rests on the stated knowledge, and holds only if it is true:")
             lines += [f"  - {fact}" for fact in self.facts[:6]]
             lines += [f"  - and {len(self.facts) - 6:,} more statements"] * (len(self.facts) > 6)
-        return "\n".join([*lines, _SCOPE])
+        return "\n".join([*lines, *["The loss includes the penalty."] * bool(self.game.penalty), _SCOPE])
 
     def reason(self, is_member: bool | None, *, of_model: bool, by_theorem: bool, short_cut: str | None) -> str:
         """Why the oracle answers as it does."""

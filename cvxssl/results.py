@@ -45,7 +45,7 @@ class ExactSolution(ExactModel):
 class Solution(_Reported):
     """lower ≤ value ≤ max_q D(model, q) ≤ upper ≤ 0, proved against ``baseline`` for these very floats.
 
-    The guarantee concerns the surrogate loss on the given rows, not accuracy.
+    The guarantee concerns the surrogate loss on the given rows, penalty included, and not accuracy.
 
     Attributes
     ----------

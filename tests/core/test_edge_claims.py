@@ -127,3 +127,21 @@ def test_weights_that_vanish_beside_the_penalty(weight, penalty, tmp_path):
 def test_an_atom_without_a_gradient_is_refused_in_words():
     with pytest.raises(cvxssl.InputError, match="no coefficients"):
         Problem([[1], [-1]], [1, 0], [[3], [2]], knowledge=lambda q: [cp.real(q) <= 1])
+
+
+def test_a_report_says_that_the_penalty_counts():
+    settings = {"X": [[2], [1], [0], [-2]], "y": [-1, -1, 1, 1], "X_unlabeled": [[-2], [-6]]}
+    assert "includes the penalty" in str(Problem(**settings, penalty=L2(10)).solve())
+    assert "includes the penalty" not in str(Problem(**settings).solve())
+
+
+@pytest.mark.parametrize("surrogates", [("binary", "one_vs_one"), ("one_vs_one", "binary")])
+def test_a_model_whose_scores_mean_the_opposite_is_refused(surrogates):
+    fitted, judging = (Problem(*OVERLAPPING, [[3]], surrogate=name) for name in surrogates)
+    with pytest.raises(cvxssl.InputError, match="mean something else"):
+        judging.audit(fitted.supervised())
+
+
+def test_a_model_with_its_classes_in_another_order_is_refused():
+    with pytest.raises(cvxssl.InputError, match="in this order"):
+        Problem(*OVERLAPPING, [[3]], classes=[1, 0]).audit(Problem(*OVERLAPPING).supervised())

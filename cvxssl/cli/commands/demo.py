@@ -47,7 +47,7 @@ def run(options: Namespace) -> int:
             losses = [problem.risk(model, truth[hidden].astype(float)) for model in models]
             errors = [(model.predict(X[hidden]) != bundled.target_names[truth[hidden]]).sum() for model in models]
             print(
-                f"\nWith the hidden labels put back, the loss goes from {losses[0]:.1f} to {losses[1]:.1f}.\n"
+                f"\nWith the hidden labels put back, the penalised loss goes from {losses[0]:.1f} to {losses[1]:.1f}.\n"
                 f"The errors on those rows, of which nothing is guaranteed, go from {errors[0]} to {errors[1]}."
             )
     print("\nNext: 'cvxssl fit YOUR.csv', with an empty label in each unlabeled row. See 'cvxssl fit --help'.")
