@@ -1,6 +1,6 @@
 """Exact mode on real data, the width of the float bounds, and what an exact answer costs.
 
-python benchmarks/exact.py [--splits 20] [--workers 1] [--only accuracy|cost]
+python benchmarks/exact.py [--splits 20] [--workers 1] [--sets NAME ...] [--only accuracy|cost]
 """
 
 import argparse
@@ -51,7 +51,7 @@ def one_split(name, loss, seed):
     return floats.improved, solution.exact is not None, verified, gap, solving, checking
 
 
-def accuracy(n_splits, n_workers):
+def accuracy(n_splits, n_workers, sets):
     print(
         f"\n{n_splits} splits with 20 labels and at most 2,000 rows, standardised, L2(1). The gap is that of the solve"
     )
@@ -60,7 +60,7 @@ def accuracy(n_splits, n_workers):
         "| Data | Loss | Improved | Exact | Verified | Largest gap | Slowest solve | Slowest check | Splits that miss |"
     )
     print("|---" * 9 + "|")
-    lines = list(itertools.product(SETS, PLAIN_LOSSES))
+    lines = list(itertools.product(sets, PLAIN_LOSSES))
     jobs = [(name, loss, seed) for name, loss in lines for seed in range(n_splits)]
     if n_workers > 1:
         os.environ["OPENBLAS_NUM_THREADS"] = "1"
@@ -100,6 +100,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--splits", type=int, default=20, help="of each data set (default: 20)")
     parser.add_argument("--workers", type=int, default=1, help="processes for the splits (default: 1)")
+    parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS, help="of the accuracy table (default: all)")
     parser.add_argument("--only", choices=["accuracy", "cost"], help="run one of the two tables")
     arguments = parser.parse_args()
     if min(arguments.splits, arguments.workers) < 1:
@@ -108,4 +109,4 @@ if __name__ == "__main__":
     if arguments.only != "accuracy":
         costs()
     if arguments.only != "cost":
-        accuracy(arguments.splits, arguments.workers)
+        accuracy(arguments.splits, arguments.workers, arguments.sets)

@@ -44,13 +44,29 @@ def stationarity(site: Site, guess: Candidate, clock: Clock) -> Stationary | Exa
         free = lp.columns.neighbours(np.union1d(free, helpful))
 
 
+def _rebalanced(site: Site, shares: np.ndarray, guess: Candidate) -> np.ndarray:
+    """Shares of two options that give each row the guess's gradient, though its slopes are the exact ones.
+
+    A term that floats put on a kink can lie a rounding beside it, where its slope is quite another.
+    """
+    template = site.exact.template
+    if not template.is_mirrored or not len(template.kinks[0]) or site.exact.n_prices:
+        return shares
+    exact, guessed = (template.directions * u for u in (np.array([u.floats() for u in site.left]), guess.slopes))
+    differs = (np.abs(exact - guessed) > 1e-6).any(0) & (exact[0] != exact[1])
+    rows = np.flatnonzero(differs & site.active.all(0) & ~site.on_kink.any(0))
+    second = (((shares * guessed).sum(0) - exact[0])[rows] / (exact[1] - exact[0])[rows]).clip(0, 1)
+    shares[:, rows] = 1 - second, second
+    return shares
+
+
 class _Subgradients:
     def __init__(self, site: Site, guess: Candidate) -> None:
         self.site, self.exact, self.template = site, site.exact, site.exact.template
         exact, self.columns = self.exact, KnowledgeColumns(site.exact.game)
         shares = np.nan_to_num(guess.shares).clip(0, 1) * site.active
         shares[:, shares.sum(0) < 0.5] += site.active[:, shares.sum(0) < 0.5]
-        self.shares = Shares.near(shares)
+        self.shares = Shares.near(_rebalanced(site, shares, guess))
         self.taken = np.zeros(site.on_kink.shape)  # how much of its jump each term on a kink takes
         self.slopes = list(site.left)
         for t, rows in enumerate(map(np.flatnonzero, site.on_kink)):
