@@ -42,8 +42,7 @@ class Dual:
 
 def dual_bound(game: Game, shares: Shares, candidate: Candidate, clock: Clock) -> Dual:
     """The best bound that the candidate's slopes lead to. Slopes that cancel within each row always give one."""
-    n_constraints = game.layout.constraints.shape[0]
-    multipliers = np.nan_to_num(-candidate.sides[len(candidate.sides) - n_constraints :])
+    multipliers = np.nan_to_num(candidate.constraint_multipliers(game.layout))
     multipliers = multipliers if game.template.sum_to_zero else np.maximum(multipliers, 0)
     slopes, found = _float_slopes(game, shares, candidate), []
     for features in _flat_choices(game, slopes):
@@ -56,7 +55,7 @@ def dual_bound(game: Game, shares: Shares, candidate: Candidate, clock: Clock) -
                 if found[-1].bound > -math.inf:
                     break
     if not game.penalty or not any(dual.bound > 0 for dual in found):
-        dual = Dual(shares, _cancelling(game, _in_range(game, shares, slopes, 1.0)), [ZERO] * n_constraints)
+        dual = Dual(shares, _cancelling(game, _in_range(game, shares, slopes, 1.0)), [ZERO] * len(multipliers))
         found.append(replace(dual, bound=_evaluate(game, dual, np.ones(game.layout.size, dtype=bool))))
     return max(found, key=lambda dual: dual.bound)
 

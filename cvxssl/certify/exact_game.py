@@ -188,10 +188,6 @@ class Site:
         ends = zip(signs, exact.left, exact.right, strict=True)
         return [right if sign > 0 else left if sign < 0 else left or ZERO for sign, left, right in ends]
 
-    @property
-    def is_feasible(self) -> bool:
-        return all(slope is not None for slope in self.side_slopes(self.side_sign))
-
     def value(self) -> Any:
         """The objective, less Ω(w0)."""
         exact = self.exact

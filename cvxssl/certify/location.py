@@ -62,7 +62,7 @@ def enclose(whole: Game, candidate: Candidate) -> Location | None:
         return None
     invariant = invariant_directions(whole)  # minimisers that the unlabeled rows tell apart are different baselines
     moving = np.array([position not in invariant for position in range(layout.size)])
-    constraints = -candidate.sides[len(candidate.sides) - layout.constraints.shape[0] :]
+    constraints = candidate.constraint_multipliers(layout)
     if not template.sum_to_zero:
         constraints = np.where(layout.constraints @ w == 0, np.maximum(constraints, 0), 0)
     point = Interval.of(w)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from cvxssl.model.game import Game, blocks, dense
+from cvxssl.model.game import Game, Layout, blocks, dense
 from cvxssl.solve.program import DENSE_WEIGHTS, Program, Sides, State, knowledge_columns, offsets
 
 #: Relative to the largest, a singular value of the scaled columns below this is taken for rounding.
@@ -28,6 +28,10 @@ class Candidate:
     sides: np.ndarray
     converged: bool
     moved: float = 0.0
+
+    def constraint_multipliers(self, layout: Layout) -> np.ndarray:
+        """μ for each constraint on the weights. Those are the last sides, and μ is minus their slope."""
+        return -self.sides[len(self.sides) - layout.constraints.shape[0] :]
 
 
 class Scaled:

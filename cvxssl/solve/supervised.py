@@ -17,7 +17,7 @@ from cvxssl.solve.clock import Clock
 from cvxssl.solve.face import PINNED, row_bounds
 from cvxssl.solve.program import DENSE_WEIGHTS, Sides
 from cvxssl.solve.routes import solve_game
-from cvxssl.solve.scaling import RANK_TOLERANCE, Candidate, Scaled
+from cvxssl.solve.scaling import RANK_TOLERANCE, Candidate, Scaled, triangle_of
 
 #: Multipliers this near a bound count as on it.
 _TOLERANCE = 1e-8
@@ -111,9 +111,11 @@ def least_norm(game: Game, candidate: Candidate, clock: Clock) -> np.ndarray | N
     held = (sides.ridge > 0) | ~(at_left | at_right)
     biases = np.arange(layout.size) >= layout.n_coef
     loose = ~held[: layout.n_coef] if game.penalty else np.ones(layout.n_coef, dtype=bool)
-    stages = [(np.append(loose, biases[layout.n_coef :]), ~biases)] * bool(loose.any()) + [(biases, biases)] * bool(
-        biases.any()
-    )
+    stages = []  # each has the weights that may move, and those whose norm counts
+    if loose.any():
+        stages.append((np.append(loose, biases[layout.n_coef :]), ~biases))
+    if biases.any():
+        stages.append((biases, biases))
     result = None
     for free, measured in stages:
         local, r = layout.float_local(game.X, w), sides.C @ w
@@ -166,12 +168,12 @@ def _shortest(w: np.ndarray, measured: np.ndarray, pinned: list, limits: list, r
     limit = np.vstack([dense(part) for part in limits])
     sizes = np.sqrt((equal**2).sum(0) + (limit**2).sum(0))
     sizes = np.where(sizes > 0, sizes, 1)
-    triangle = np.linalg.qr(equal / sizes, mode="r") if len(equal) else np.zeros((1, len(w)))
+    triangle = triangle_of(equal / sizes) if len(equal) else np.zeros((1, len(w)))
     basis = linalg.null_space(triangle, 10 * RANK_TOLERANCE)
     if not basis.size:
         return None
     basis = np.where(np.abs(basis) > 1e-14, basis, 0) / sizes[:, None]
-    basis = basis @ np.linalg.pinv(np.linalg.qr(basis, mode="r"), rcond=1e-200)
+    basis = basis @ np.linalg.pinv(triangle_of(basis), rcond=1e-200)
     step = basis @ np.linalg.lstsq(basis[measured], -w[measured], rcond=1e-13)[0]
     if (limit @ step >= -rooms - 1e-13).all():
         return step
