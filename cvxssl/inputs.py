@@ -87,10 +87,13 @@ def label_array(labels: Any) -> np.ndarray:
     return np.fromiter(values, dtype=object, count=len(values))
 
 
+def _is_missing(label: Any) -> bool:
+    """Whether it is None, or not surely equal to itself, like NaN and pandas' NA. Importing pandas to ask is slow."""
+    return label is None or plain(label == label) is not True
+
+
 def encode_labels(y: Any, classes: Any) -> tuple[np.ndarray, np.ndarray]:
     """The classes, and the position of each label among them."""
-    import pandas as pd
-
     labels = np.asarray(y) if hasattr(y, "dtype") else np.array(y, dtype=object)
     if labels.ndim == 2 and labels.shape[1] == 1:
         labels = labels[:, 0]
@@ -99,17 +102,18 @@ def encode_labels(y: Any, classes: Any) -> tuple[np.ndarray, np.ndarray]:
     if not len(labels):
         raise InputError("There is no labeled row. The supervised fit needs at least one.")
     try:
-        codes, distinct = pd.factorize(labels)
+        distinct: dict[Any, int] = {}
+        codes = np.array([distinct.setdefault(label, len(distinct)) for label in labels.tolist()])
         seen = [plain(label) for label in distinct]
-        order = sorted(seen) if classes is None else [plain(label) for label in classes]
+        missing = [code for code, label in enumerate(seen) if _is_missing(label)]
+        order = [] if missing else sorted(seen) if classes is None else [plain(label) for label in classes]
         position = {label: k for k, label in enumerate(order)}
     except TypeError as error:
         raise InputError(f"The labels cannot be put in order ({error}). State it with classes=[...].") from error
-    if (codes < 0).any():
-        raise InputError(
-            f"y has a missing label at row {np.argmax(codes < 0)}. Pass rows without a label as X_unlabeled."
-        )
-    if len(position) < len(order) or any(pd.isna(label) is True for label in order):
+    if missing:
+        row = np.argmax(codes == missing[0])
+        raise InputError(f"y has a missing label at row {row}. Pass rows without a label as X_unlabeled.")
+    if len(position) < len(order) or any(map(_is_missing, order)):
         raise InputError(f"classes must be distinct and not missing, but are {order}.")
     if len(order) < 2:
         raise InputError(f"There is only one class, {order}. Label a row of another, or name both with classes=[...].")

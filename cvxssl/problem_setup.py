@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -22,6 +22,13 @@ from cvxssl.solve.labelings import contradicting_pairs, some_labeling
 
 #: Past this size the squares of features, weights or penalties could overflow.
 _LARGEST = 1e100
+
+
+class Stacked(NamedTuple):
+    """All rows as finite floats, the labeled ones first. Given as X, they are kept without a copy."""
+
+    rows: Any
+    n_labeled: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +57,7 @@ class Setup:
             raise InputError(f"penalty must be L1(a), L2(a), their sum or None, not {penalty!r}.")
         if not isinstance(settings["fit_intercept"], bool | np.bool_):
             raise InputError(f"fit_intercept must be True or False, not {settings['fit_intercept']!r}.")
-        rows, n_labeled = _stacked(X, X_unlabeled)
+        rows, n_labeled = X if isinstance(X, Stacked) else _stacked(X, X_unlabeled)
         if n_labeled != len(labels):
             raise InputError(f"X has {n_labeled} rows, but y has {len(labels)} labels.")
         n_unlabeled = rows.shape[0] - n_labeled
@@ -191,8 +198,8 @@ class Setup:
         return q.clip(0, 1)
 
 
-def _stacked(X: Any, X_unlabeled: Any) -> tuple[Any, int]:
-    """A copy of all rows, the labeled ones first, and how many those are."""
+def _stacked(X: Any, X_unlabeled: Any) -> Stacked:
+    """A checked copy of all rows."""
     labeled = as_matrix(X, "X", copy=False)
     if not labeled.shape[1]:
         raise InputError("X has no feature.")
@@ -206,8 +213,9 @@ def _stacked(X: Any, X_unlabeled: Any) -> tuple[Any, int]:
     if unlabeled.shape[1] != labeled.shape[1]:
         raise InputError(f"X has {labeled.shape[1]} features, but X_unlabeled has {unlabeled.shape[1]}.")
     if sparse.issparse(labeled) or sparse.issparse(unlabeled):
-        return sparse.vstack([sparse.csr_array(labeled), sparse.csr_array(unlabeled)], format="csr"), labeled.shape[0]
-    return np.vstack([labeled, unlabeled]), len(labeled)
+        rows = sparse.vstack([sparse.csr_array(labeled), sparse.csr_array(unlabeled)], format="csr")
+        return Stacked(rows, labeled.shape[0])
+    return Stacked(np.vstack([labeled, unlabeled]), len(labeled))
 
 
 def with_knowledge(game: Game, facts: list[Fact]) -> tuple[Game, Shares | None]:

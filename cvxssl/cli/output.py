@@ -36,10 +36,8 @@ def weights(model: Any) -> dict[str, Any]:
     return {"coef": model.coef, "intercept": model.intercept, "thresholds": model.thresholds}
 
 
-def write_predictions(model: LinearModel, X: Any, stream: TextIO) -> None:
-    """One CSV column with the label of each of these unscaled rows."""
-    with np.errstate(all="ignore"):
-        scores = model.decision_function(X)
+def write_predictions(model: LinearModel, scores: np.ndarray, stream: TextIO) -> None:
+    """One CSV column with the label that the model gives to each row of scores."""
     for place in np.argwhere(~np.isfinite(scores))[:1]:
         raise InputError(f"The values of data row {place[0] + 1} are too large: its score overflows.")
     rows = [(as_cell(label),) for label in model.classes.tolist()]

@@ -2,37 +2,50 @@
 
 from argparse import Namespace
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from cvxssl.cli.files.dataset import Dataset, read_dataset
 from cvxssl.cli.files.labels import Label, LabelRule, find_class
 from cvxssl.cli.files.source import listed
-from cvxssl.cli.scaling import standardized
+from cvxssl.cli.scaling import features_of, standardized
 from cvxssl.errors import InputError
 from cvxssl.inputs import label_array
+from cvxssl.linear_model import Columns, LinearModel
 from cvxssl.model.knowledge import ClassShare
 from cvxssl.model.losses import LOSSES
 from cvxssl.model.penalties import L1, L2
 from cvxssl.model.surrogates import SURROGATES
 from cvxssl.problem import Problem
+from cvxssl.problem_setup import Stacked
 
 
 @dataclass(frozen=True)
 class Task:
-    """A problem, and the unscaled data that it came from; ``data.columns`` holds the scaling."""
+    """A problem, and what its :class:`Dataset` said of the rows. ``columns`` holds the scaling."""
 
-    data: Dataset
     problem: Problem
+    positions: np.ndarray
+    classes: list[Label]
+    columns: Columns
     settings: dict[str, Any]
+
+    def scores(self, model: LinearModel) -> np.ndarray:
+        """The scores of all rows, in the files' order."""
+        stacked = model._scores(self.problem._game.X)
+        scores = np.empty_like(stacked)
+        scores[_labeled_first(self.positions)] = stacked
+        return scores
 
     def summary(self) -> dict[str, Any]:
         """The keys that every command's JSON object starts with."""
-        columns, n_labeled = self.data.columns, int((self.data.positions >= 0).sum())
+        columns, n_labeled = self.columns, int((self.positions >= 0).sum())
         return {
             "n_labeled": n_labeled,
-            "n_unlabeled": len(self.data.positions) - n_labeled,
-            "classes": self.data.classes,
+            "n_unlabeled": len(self.positions) - n_labeled,
+            "classes": self.classes,
             **self.settings,
             "label_column": columns.source.get("label"),
             "columns": columns.names,
@@ -63,20 +76,18 @@ def build_task(data: Dataset, options: Namespace) -> Task:
     loss = surrogate.loss(options.loss)
     knowledge = [ClassShare(_class(label, data, "--share"), low, high) for label, low, high in options.share]
     knowledge += [ClassShare.from_prevalence(_class(label, data, "--prevalence"), p) for label, p in options.prevalence]
-    if not options.no_standardize:
-        data = replace(data, columns=standardized(data.X, data.columns))
-    labeled = data.positions >= 0
+    columns = data.columns if options.no_standardize else standardized(data.X, data.columns)
+    labels = label_array(data.classes)[data.positions[data.positions >= 0]]
     problem = Problem(
-        data.columns.transform(data.X[labeled]),
-        label_array(data.classes)[data.positions[labeled]],
-        data.columns.transform(data.X[~labeled]),
+        Stacked(features_of(data.X, _labeled_first(data.positions), columns), len(labels)),
+        labels,
         loss=options.loss,
         penalty=L1(options.alpha * options.l1_ratio) + L2(options.alpha * (1 - options.l1_ratio)),
         classes=data.classes,
         surrogate=surrogate.name,
         knowledge=knowledge,
     )
-    problem._annotate(data.columns)
+    problem._annotate(columns)
     if getattr(options, "certificate", None) is not None:
         problem._require_certifiable()
     settings = {
@@ -85,7 +96,11 @@ def build_task(data: Dataset, options: Namespace) -> Task:
         "alpha": options.alpha,
         "l1_ratio": options.l1_ratio,
     }
-    return Task(data, problem, settings)
+    return Task(problem, data.positions, data.classes, columns, settings)
+
+
+def _labeled_first(positions: np.ndarray) -> np.ndarray:
+    return np.argsort(positions < 0, kind="stable")
 
 
 def _check_name(name: str | None, names: Collection[str], kind: str) -> None:

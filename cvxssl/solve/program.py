@@ -1,6 +1,6 @@
 """The game as the solvers see it: in well-scaled variables, around a centre."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -75,6 +75,29 @@ class Program:
     def is_large(self) -> bool:
         """Whether there are too many weights for dense matrices over them."""
         return sparse.issparse(self.sides.C) or self.layout.size > DENSE_WEIGHTS
+
+    def rows(self, rows: np.ndarray) -> "Program":
+        """The program without the other rows."""
+        places = (rows + self.n_rows * np.arange(len(self.offset))[:, None]).ravel()
+        return replace(
+            self,
+            X=self.X[rows],
+            labels=self.labels[rows],
+            base=self.base.take(rows, 1),
+            weight=self.weight[rows],
+            offset=self.offset.take(rows, 1),
+            Gt=self.Gt[places] if len(self.h) else None,
+        )
+
+    def gains(self, x: np.ndarray, rows: slice) -> tuple[np.ndarray, np.ndarray]:
+        """The terms' arguments (T, n) of these rows, and what each option (O, n) is worth, but for a shared atom."""
+        layout, template = self.layout, self.layout.template
+        z = template.float_arguments(self.base[:, rows] + layout.float_local(self.X[rows], x[: layout.size]))
+        gains = template.mixed(np.minimum(template.expand(z)[0], 1e130)) * self.weight[rows] + self.offset[:, rows]
+        if len(self.h):
+            places = np.arange(*rows.indices(self.n_rows)) + self.n_rows * np.arange(len(gains))[:, None]
+            gains -= (self.Gt[places.ravel()] @ x[layout.size :]).reshape(gains.shape)
+        return z, gains
 
     def local(self, x: np.ndarray) -> np.ndarray:
         return self.base + self.layout.float_local(self.X, x[: self.layout.size])
@@ -185,3 +208,14 @@ class State:
             shares[:, rows] = ease / ease.sum(0)
         sides = np.concatenate([np.zeros(len(program.sides.shift)), program.h])
         return cls(np.zeros(program.size), shares, kinks, sides, 0.5)
+
+    @classmethod
+    def settled(cls, program: Program, x: np.ndarray, sides: np.ndarray, width: float) -> "State":
+        """The point x, where each row takes its best option alone, and each kink is taken wholly or not at all."""
+        terms, knots, _ = program.layout.template.kinks
+        shares, kinks = np.empty_like(program.offset), np.empty((len(terms), program.n_rows))
+        for rows in blocks(program.n_rows):
+            z, gains = program.gains(x, rows)
+            best = gains == gains.max(0)
+            shares[:, rows], kinks[:, rows] = best / best.sum(0), z[terms] > knots
+        return cls(x, shares, kinks, sides, width)

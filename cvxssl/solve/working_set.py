@@ -12,11 +12,14 @@ from cvxssl.solve.clock import Clock, OutOfTime
 from cvxssl.solve.hessian import assemble, term_hessian
 from cvxssl.solve.newton import ACCEPTABLE, distance, rounds
 from cvxssl.solve.program import Program, State
+from cvxssl.solve.sampling import guessed
 
 #: Fewer rows than this are not worth setting aside.
 SMALL = 1500
 #: Rows are set aside if they are this many times further from a tie than the scores moved in the last round.
 _CAUTION = 0.5
+_BAND = 0.07
+WF = 0.1
 
 Starter = Callable[[Program, State], State]
 
@@ -49,7 +52,8 @@ class _Route:
     def solve(self) -> tuple[State, bool]:
         program, atoms = self.program, [atom for atom, _ in self.program.layout.template.groups]
         model_is_exact = all(atom.is_rational and (atom.is_polyhedral or not atom.knots) for atom in atoms)
-        pinned, reach = np.zeros(program.n_rows, dtype=bool), None
+        cold, pinned, reach = self.state, np.zeros(program.n_rows, dtype=bool), self._guess()
+        is_guess = reach is not None
         for _ in range(30):
             start = self.state
             error, first_reach = self._descend(pinned, reach)
@@ -62,6 +66,9 @@ class _Route:
             wrong = set_aside & (clearance < -1e-12)
             if not wrong.any() and (model_is_exact or moved < 1e-7) and math.isfinite(error):
                 return state, error < ACCEPTABLE
+            if is_guess and (wrong.sum() > (~set_aside).sum() or not math.isfinite(error)):
+                self.state, reach, is_guess = cold, None, False
+                continue
             violation = -clearance[wrong].min(initial=0)
             self.state = replace(state, width=min(max(violation, moved**2, 1e-6), start.width))
             if wrong.any():
@@ -72,6 +79,18 @@ class _Route:
             pinned |= wrong
         self.caution = math.inf
         return self.state, self._descend(pinned, None)[0] < ACCEPTABLE
+
+    def _guess(self) -> float | None:
+        """Move to a sample's solution if that settles most rows, and return the reach within which it may be wrong."""
+        guess = None if self.state.x.any() else guessed(self.program, self.clock)
+        if guess is None:
+            return None
+        clearance = _sampled_clearance(self.program, guess)
+        reach = float(np.quantile(clearance, _BAND))
+        if not np.mean(clearance <= reach + 1e-9) < 2 * _BAND:
+            return None
+        self.state = replace(guess, width=WF * reach)
+        return reach
 
     def _descend(self, pinned: np.ndarray, reach: float | None) -> tuple[float, float]:
         """Run rounds on ever fewer rows. Returns the error, or ∞ if the scores strayed; and the first reach."""
@@ -90,7 +109,7 @@ class _Route:
                     return math.inf, first_reach
                 reach = self.caution * done.moved
                 worthwhile = shrinks and program.n_rows > SMALL and error > ACCEPTABLE and math.isfinite(reach)
-                if worthwhile and _near_share(program, self.state, reach) < 0.4:
+                if worthwhile and np.mean(_sampled_clearance(program, self.state) <= reach) < 0.4:
                     break
             else:
                 return error, first_reach
@@ -111,9 +130,8 @@ class _Route:
         return _restricted(program, state, near)
 
 
-def _near_share(program: Program, state: State, reach: float) -> float:
-    """The share of rows within reach of a tie, estimated on a sample."""
-    return float(np.mean(_clearance_of(program, state, slice(None, None, program.n_rows // 1000 | 1)) <= reach))
+def _sampled_clearance(program: Program, state: State) -> np.ndarray:
+    return _clearance_of(program, state, slice(None, None, program.n_rows // 1000 | 1))
 
 
 def _clearance(program: Program, state: State) -> np.ndarray:
@@ -125,13 +143,8 @@ def _clearance_of(program: Program, state: State, rows: slice) -> np.ndarray:
 
     It is negative where the row has left them, and 0 where the state has it on a tie or a kink.
     """
-    layout, X, shares = program.layout, program.X[rows], state.shares[:, rows]
-    template = layout.template
-    z = template.float_arguments(program.base[:, rows] + layout.float_local(X, state.x[: layout.size]))
-    gains = template.mixed(np.minimum(template.expand(z)[0], 1e130)) * program.weight[rows] + program.offset[:, rows]
-    if len(program.h):
-        places = np.arange(*rows.indices(program.n_rows)) + program.n_rows * np.arange(len(gains))[:, None]
-        gains -= (program.Gt[places.ravel()] @ state.x[layout.size :]).reshape(gains.shape)
+    template, X, shares = program.layout.template, program.X[rows], state.shares[:, rows]
+    z, gains = program.gains(state.x, rows)
     chosen = shares > 0
     lead = np.where(chosen, gains, -np.inf).max(0) - np.where(chosen, -np.inf, gains).max(0)
     clearance = np.where(chosen.sum(0) > 1, 0, lead / program.steepness[:, rows].max(0))
@@ -164,18 +177,5 @@ def _restricted(program: Program, state: State, near: np.ndarray) -> Program:
     linear = layout.gather(program.X, gradient) - quadratic @ state.x[:p]
     if program.quadratic is not None:
         linear, quadratic = linear + program.linear, quadratic + program.quadratic
-    part = replace(
-        program,
-        X=program.X[rows],
-        labels=program.labels[rows],
-        base=program.base.take(rows, 1),
-        weight=program.weight[rows],
-        offset=program.offset.take(rows, 1),
-        linear=linear,
-        quadratic=quadratic,
-    )
-    if not len(program.h):
-        return part
-    places = (rows + program.n_rows * np.arange(len(state.shares))[:, None]).ravel()
-    used = (state.shares * ~near).ravel() @ program.Gt
-    return replace(part, Gt=program.Gt[places], used=program.used + used)
+    used = program.used + (state.shares * ~near).ravel() @ program.Gt if len(program.h) else program.used
+    return replace(program.rows(rows), linear=linear, quadratic=quadratic, used=used)

@@ -32,7 +32,7 @@ class Case:
 def read_case(options: Namespace) -> Case:
     weights = read_weights(options.weights)
     task = read_task(_with_defaults(options, weights))
-    setup, columns = task.problem._setup, task.data.columns
+    setup, columns = task.problem._setup, task.columns
     layout = setup.game.layout
     shape, n_thresholds = (layout.template.n_scores, layout.n_features), layout.template.n_thresholds
     _check_thresholds(weights, n_thresholds, setup.surrogate.name)
@@ -42,12 +42,12 @@ def read_case(options: Namespace) -> Case:
     scaling = _scaling(weights, columns, options.units, order)
 
     def model(coef: Any, intercept: Any, thresholds: Any) -> LinearModel:
-        rule: dict[str, Any] = {"classes": task.data.classes, "surrogate": setup.surrogate.name}
+        rule: dict[str, Any] = {"classes": task.classes, "surrogate": setup.surrogate.name}
         return LinearModel(coef, intercept, thresholds=thresholds, **rule)
 
     given = model(coef, intercept, weights.thresholds)
     setup.admissible(given)
-    notes = _check_classes(weights, given, task.data.classes)
+    notes = _check_classes(weights, given, task.classes)
     if is_same_scaling(scaling, columns, shape[1]):
         return Case(task, given, False, notes)
     # A threshold model has no intercept: its thresholds take up the shift of the scores.

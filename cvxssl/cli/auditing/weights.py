@@ -109,7 +109,7 @@ def read_weights(path: str) -> Weights:
     if path.lower().endswith(".npy"):
         return Weights(path, _table(_read_array(path), path))
     source = read_source(path)
-    text = source.data.decode()
+    text = source.lines().read()
     if not text.lstrip().startswith(("{", "[")):
         return _from_text(source, text)
     try:

@@ -48,7 +48,7 @@ def run(options: Namespace) -> int:
 
     case = read_case(options)
     task, model, audit = case.task, case.model, case.task.problem.audit(case.model)
-    problem, q, rows = task.problem, audit.responsibilities, np.flatnonzero(task.data.positions < 0) + 1
+    problem, q, rows = task.problem, audit.responsibilities, np.flatnonzero(task.positions < 0) + 1
     losses = problem.risk(model, q), problem.risk(problem.supervised(), q)
     notes = case.notes
     if audit.is_safe is not None and abs(audit.worst_case) <= case.rounding(sum(losses)):
@@ -56,7 +56,7 @@ def run(options: Namespace) -> int:
         audit = replace(audit, is_safe=None, _report=problem._reporter.audit(None, *numbers))
         notes.append("The worst case is so near 0 that this rounding could decide its sign.")
     lines = [str(audit), *(textwrap.fill(note, 110, subsequent_indent="  ") for note in notes)]
-    report = "\n".join([*lines, *_labeling(task.data.classes, rows, q, losses, options.labeling)])
+    report = "\n".join([*lines, *_labeling(task.classes, rows, q, losses, options.labeling)])
     fields = {
         **weights(model),
         "converted": case.is_converted,
@@ -68,7 +68,7 @@ def run(options: Namespace) -> int:
     }
     try:
         if options.labeling:
-            _write_labeling(options.labeling, task.data.classes, rows, q)
+            _write_labeling(options.labeling, task.classes, rows, q)
     finally:
         print(as_json(task.summary() | fields) if options.json else report)
     return 0

@@ -46,7 +46,7 @@ def run(options: Namespace) -> int:
             solution.model.save(options.model)
         if options.predictions:
             with atomic_text(options.predictions) as stream:
-                write_predictions(solution.model, task.data.X, stream)
+                write_predictions(solution.model, task.scores(solution.model), stream)
         if options.certificate:
             solution.certificate.save(options.certificate)
     finally:  # A full disk must not cost the answer, nor a closed pipe the files.

@@ -19,10 +19,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
+    import numpy as np
+
     from cvxssl.cli.files.dataset import read_features
     from cvxssl.cli.output import write_predictions
     from cvxssl.linear_model import load_model
 
     model = load_model(options.model)
-    write_predictions(model, read_features(options.data, model._columns, model.coef.shape[-1]), sys.stdout)
+    X = read_features(options.data, model._columns, model.coef.shape[-1])
+    with np.errstate(all="ignore"):  # An overflow ends as an error that names the row.
+        scores = model.decision_function(X)
+    write_predictions(model, scores, sys.stdout)
     return 0

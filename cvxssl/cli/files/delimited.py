@@ -17,6 +17,7 @@ import pyarrow.csv
 from cvxssl.cli.files.labels import LabelCells
 from cvxssl.cli.files.layout import Layout
 from cvxssl.cli.files.numbers import NotANumber, Numbers, trimmed
+from cvxssl.cli.files.plain import NotPlain, read_plain
 from cvxssl.cli.files.source import Source, shown
 
 MAX_ROW_BYTES = 2**22
@@ -32,6 +33,23 @@ class Body:
 
     def read(self, features: Sequence[int], label: int | None, *, can_ignore: bool) -> tuple[np.ndarray, LabelCells]:
         """These columns as floats, and the label column. ``can_ignore`` tells whether errors may suggest --ignore."""
+        try:
+            X, labels = read_plain(self.source, self.layout, features, label)
+            rows = self.layout.first_row + np.arange(len(X))
+        except NotPlain:
+            rows = None
+        if rows is None:  # not within the handler, whose traceback holds on to the first attempt's memory
+            X, labels, rows = self._read_cells(features, label, can_ignore)
+        if label is None:
+            return X, LabelCells(self.source.name, "", [""], np.zeros(len(X), dtype=int), rows)
+        coded = pa.concat_arrays(labels).dictionary_encode()
+        texts, codes = coded.dictionary.to_pylist(), np.from_dlpack(coded.indices)  # to_numpy would import pandas
+        return X, LabelCells(self.source.name, self.layout.column(label), texts, codes, rows)
+
+    def _read_cells(
+        self, features: Sequence[int], label: int | None, can_ignore: bool
+    ) -> tuple[np.ndarray, list[pa.Array], np.ndarray]:
+        """The features, the label column in parts, and the rows' numbers."""
         numbers = Numbers(self.source, self.layout.separator)
         blocks, labels, rows = [], [], []
         for batch, row_numbers in _one_ahead(self._batches()):
@@ -44,15 +62,12 @@ class Body:
                     raise self.source.error(self._explain(wrong, k, can_ignore), place(wrong.position)) from None
             blocks.append(block.T)
             rows.append(row_numbers)
-            labels.append(pa.repeat("", len(batch)) if label is None else batch[label])
+            labels += [] if label is None else [batch[label]]
         if not blocks:
             raise self.source.error("there is no data row below the header.")
         numbers.finish()
-        coded = pa.concat_arrays(labels).dictionary_encode()
-        column = "" if label is None else self.layout.column(label)
-        texts, codes = coded.dictionary.to_pylist(), coded.indices.to_numpy()
-        X = np.concatenate(blocks, out=np.empty((len(codes), len(features))))  # row by row in memory
-        return X, LabelCells(self.source.name, column, texts, codes, np.concatenate(rows))
+        X = np.concatenate(blocks, out=np.empty((sum(map(len, rows)), len(features))))  # row by row in memory
+        return X, labels, np.concatenate(rows)
 
     def empty_columns(self, columns: Sequence[int]) -> set[int]:
         """Those of these columns that have no value in any row."""

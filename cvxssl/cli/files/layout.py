@@ -4,7 +4,6 @@ Rows above the header are skipped as a title. No row below it is, so a wrong gue
 """
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -89,7 +88,7 @@ def _head(source: Source, separator: str) -> list[_Row]:
 
     def lines() -> Iterator[str]:
         nonlocal position
-        for line in io.TextIOWrapper(io.BytesIO(source.data), encoding="utf-8", newline=""):
+        for line in source.lines():
             position += len(line.encode())
             yield line
 

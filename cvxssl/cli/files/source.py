@@ -2,13 +2,22 @@
 
 import codecs
 import gzip
+import io
+import mmap
+import os
+import re
 import sys
 import warnings
 import zlib
 from dataclasses import dataclass
-from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
 
 from cvxssl.errors import CvxsslWarning, InputError
+
+#: A larger file is mapped into memory, because copying it would take a third as long as parsing it.
+_MAPPED_BYTES = 2**24
 
 
 @dataclass(frozen=True)
@@ -16,7 +25,11 @@ class Source:
     """UTF-8 text without a byte-order mark, and what messages call it."""
 
     name: str
-    data: bytes
+    data: bytes | mmap.mmap
+
+    def lines(self) -> io.TextIOWrapper:
+        """The lines, with their endings as they are."""
+        return io.TextIOWrapper(pa.BufferReader(self.data), encoding="utf-8", newline="")
 
     def error(self, message: str, *place: str) -> InputError:
         return InputError(f"{', '.join([self.name, *place])}: {message}")
@@ -28,15 +41,28 @@ def read_source(path: str) -> Source:
     if path == "-" and sys.stdin is None:
         raise InputError("Cannot read standard input: it is closed.")
     try:
-        data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
+        data = sys.stdin.buffer.read() if path == "-" else _contents(path)
         if path.lower().endswith(".gz"):
             data = gzip.decompress(data)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"Cannot read {name}: {getattr(error, 'strerror', None) or error}.") from error
-    source = Source(name, data.removeprefix(codecs.BOM_UTF8))
+    source = Source(name, data[3:] if data[:3] == codecs.BOM_UTF8 else data)
+    if np.frombuffer(source.data, np.int8).min(initial=1) <= 0:  # a NUL, or a byte past ASCII
+        _check_text(source)
+    if not re.search(rb"\S", source.data):
+        raise source.error("the file is empty.")
+    return source
+
+
+def _contents(path: str) -> bytes | mmap.mmap:
+    with open(path, "rb") as file:
+        is_large = os.fstat(file.fileno()).st_size > _MAPPED_BYTES
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if is_large else file.read()
+
+
+def _check_text(source: Source) -> None:
     try:
-        if not source.data.isascii():
-            source.data.decode()
+        str(source.data, "utf-8")
         wrong, cause = source.data.find(b"\0"), "it holds a NUL byte"
     except UnicodeDecodeError as error:
         wrong, cause = error.start, f"it holds the byte {source.data[error.start]:#x}"
@@ -46,9 +72,6 @@ def read_source(path: str) -> Source:
             f"this is not UTF-8 text ({cause}). Save a spreadsheet as 'CSV UTF-8'; a gzip file's name must end in .gz.",
             f"line {line}",
         )
-    if not source.data or source.data.isspace():
-        raise source.error("the file is empty.")
-    return source
 
 
 def warn(message: str) -> None:

@@ -18,14 +18,14 @@ _ROW = re.compile(r"[^\s,;]+(\s+(qid|\d+):[^\s,;]*)+")
 
 def is_svmlight(source: Source) -> bool:
     """Whether most of the first lines that hold more than a label look like it."""
-    lines = (line.partition("#")[0].strip() for line in io.TextIOWrapper(io.BytesIO(source.data), encoding="utf-8"))
+    lines = (line.partition("#")[0].strip() for line in source.lines())
     head = list(islice((line for line in lines if not re.fullmatch(r"[-+.\d?]*", line)), 20))
     return 2 * sum(1 for line in head if _ROW.match(line)) > len(head)
 
 
 def read_svmlight(source: Source) -> tuple[sparse.csr_array, LabelCells]:
     """The rows, with each value in the column of its index as written, and the labels."""
-    lines = [re.sub(rb"^\s*\?", b"nan", line) if b"?" in line else line for line in source.data.splitlines()]
+    lines = [re.sub(rb"^\s*\?", b"nan", line) if b"?" in line else line for line in source.data[:].splitlines()]
     numbers = np.flatnonzero([bool(line.partition(b"#")[0].strip()) for line in lines]) + 1
     parsed = _parse(lines)
     if isinstance(parsed, str):  # scikit-learn does not say where
