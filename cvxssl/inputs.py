@@ -4,7 +4,6 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from cvxssl.errors import InputError
 
@@ -26,6 +25,8 @@ def as_floats(values: Any, name: str, *, copy: bool = True) -> np.ndarray:
 
 def as_matrix(X: Any, name: str, *, copy: bool = True) -> Any:
     """A two-dimensional float array or, for sparse input, a canonical CSR array."""
+    from scipy import sparse
+
     if sparse.issparse(X) and X.ndim == 2:
         matrix = sparse.csr_array(X, copy=True)
         if np.iscomplexobj(matrix.data):

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from cvxssl.errors import InputError
 from cvxssl.inputs import as_floats, as_matrix, column_names, label_array
@@ -30,6 +29,8 @@ class Columns:
 
     def transform(self, X: Any) -> Any:
         """The features of these rows."""
+        from scipy import sparse
+
         if self.center is not None:
             X = (X.toarray() if sparse.issparse(X) else X) - self.center
         if self.scale is None:

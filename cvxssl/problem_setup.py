@@ -68,8 +68,6 @@ class Setup:
             raise InputError(
                 "Every labeled row has the weight zero. The supervised fit needs at least one that counts."
             )
-        if max(weight.max(), penalty.l1, penalty.l2, rows.max(), -rows.min()) > _LARGEST:
-            raise InputError(f"Features, weights and penalties must be at most {_LARGEST:g} in size. Rescale them.")
         for k, label in enumerate(classes.tolist() if surrogate.needs_every_level else ()):
             if not weight[:n_labeled][labels == k].any():
                 raise InputError(
@@ -79,6 +77,8 @@ class Setup:
         layout = Layout(template, rows.shape[1], bool(settings["fit_intercept"]) and not template.n_thresholds)
         classes.flags.writeable = False
         game = Game(layout, rows, np.append(labels, np.full(n_unlabeled, UNLABELED)), weight, penalty)
+        if max(weight.max(), penalty.l1, penalty.l2, game.largest_feature) > _LARGEST:
+            raise InputError(f"Features, weights and penalties must be at most {_LARGEST:g} in size. Rescale them.")
         return cls(game, classes, loss, surrogate, Columns(column_names(X)))
 
     def setting(self) -> str:

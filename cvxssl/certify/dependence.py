@@ -6,8 +6,7 @@ from flint import nmod_mat
 from cvxssl.certify.linear import null_space, pivots
 from cvxssl.certify.rational import ZERO, Exact, exact_product, objects, rational
 from cvxssl.model.game import Game, blocks, dense
-from cvxssl.solve.program import DENSE_WEIGHTS
-from cvxssl.solve.scaling import RANK_TOLERANCE, triangle_of
+from cvxssl.solve.whitening import DENSE_WEIGHTS, RANK_TOLERANCE, triangle_of
 
 #: Small enough that a block's products add up exactly in floats.
 _PRIME = 1_048_573

@@ -86,8 +86,9 @@ def pivoted(columns: np.ndarray, tolerance: float = 0.0) -> tuple[np.ndarray, in
 def spanning(room: np.ndarray, columns: Callable[[np.ndarray], np.ndarray], size: int) -> np.ndarray:
     """About twice ``size`` candidates with much room whose columns span as much as those of all that have any."""
     candidates = np.flatnonzero(room > 0)
-    for count in (20 * size + 100, 4_000_000 // size):
-        sample = candidates if len(candidates) <= count else np.argpartition(-room, count)[:count]
+    spread = candidates[:: len(candidates) // (200 * size + 20_000) + 1]  # Of very many, a part is likely to do.
+    for pool, count in ((spread, 20 * size + 100), (candidates, 4_000_000 // size)):
+        sample = pool if len(pool) <= count else pool[np.argpartition(-room[pool], count)[:count]]
         matrix = columns(sample) * room[sample]
         order, rank = pivoted(matrix, 1e-9)
         if rank >= size or len(sample) == len(candidates):

@@ -35,7 +35,7 @@ class Supervised:
         self.dependent_columns = dependent_to_rounding(game)
         self._optimum: Optimum | None = None
         # A ridge that is lost in the rounding of the features' squares does not pin the floats down.
-        self._is_firm = game.penalty.l2 > 1e-9 * max(game.X.max(), -game.X.min()) ** 2 * game.weight.max()
+        self._is_firm = game.penalty.l2 > 1e-9 * game.largest_feature**2 * game.weight.max()
 
     @cached_property
     def candidate(self) -> Candidate:

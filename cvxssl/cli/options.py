@@ -10,7 +10,7 @@ DATA_HELP = "a CSV or svmlight file, also as .gz; - is standard input"
 
 
 def add_problem_options(parser: ArgumentParser) -> None:
-    """DATA, and the flags from which :func:`cvxssl.cli.task.read_task` builds a problem."""
+    """DATA, and the flags from which :func:`cvxssl.cli.reading.read_task` builds a problem."""
     parser.add_argument("data", metavar="DATA", help=DATA_HELP)
     add = parser.add_argument_group("data").add_argument
     add("--label", metavar="COLUMN", help="name or number of the label column (default: 'label', else the last)")

@@ -1,5 +1,6 @@
 """Standardising the features over all rows."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -38,7 +39,7 @@ def standardized(X: Any, columns: Columns) -> Columns:
 def _moments(X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each column's mean and standard deviation, and whether it is constant."""
     mean, squares = np.einsum("ij->j", X) / len(X), np.zeros(X.shape[1])
-    for rows in blocks(len(X), _BLOCK_CELLS // X.shape[1] + 1):
+    for rows in _spans(X):
         deviations = X[rows] - mean
         squares += np.einsum("ij,ij->j", deviations, deviations)
     deviation = np.sqrt(squares / len(X))
@@ -47,11 +48,17 @@ def _moments(X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return np.where(is_constant, X[0], mean), deviation, is_constant
 
 
-def features_of(X: Any, order: np.ndarray, columns: Columns) -> Any:
-    """``columns.transform(X[order])``, with one copy of dense rows where that would make three."""
+def into_features(X: Any, is_labeled: np.ndarray, columns: Columns) -> Any:
+    """The features of the labeled rows, then those of the others. A dense X is overwritten with them."""
+    labeled, others = np.flatnonzero(is_labeled), np.flatnonzero(~is_labeled)
     if sparse.issparse(X):
-        return as_matrix(columns.transform(X[order]), "X")
-    features = np.empty(X.shape)
-    for rows in blocks(len(X), _BLOCK_CELLS // X.shape[1] + 1):
-        features[rows] = columns.transform(X.take(order[rows], 0))
-    return features
+        return as_matrix(columns.transform(X[np.append(labeled, others)]), "X")
+    first, rest = columns.transform(X[labeled]), X[len(labeled) :]
+    for rows in reversed(list(_spans(rest))):  # These rows only move down, so none is overwritten before it is read.
+        rest[rows] = columns.transform(X.take(others[rows], 0))
+    X[: len(labeled)] = first
+    return X
+
+
+def _spans(X: np.ndarray) -> Iterator[slice]:
+    return blocks(len(X), _BLOCK_CELLS // X.shape[1] + 1)

@@ -1,21 +1,19 @@
-"""From the problem options and a data file to a :class:`cvxssl.Problem`."""
+"""From the problem options and a data set to a :class:`cvxssl.Problem`."""
 
 from argparse import Namespace
-from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from cvxssl.cli.files.dataset import Dataset, read_dataset
-from cvxssl.cli.files.labels import Label, LabelRule, find_class
+from cvxssl.cli.files.dataset import Dataset
+from cvxssl.cli.files.labels import Label, find_class
 from cvxssl.cli.files.source import listed
-from cvxssl.cli.scaling import features_of, standardized
+from cvxssl.cli.scaling import into_features, standardized
 from cvxssl.errors import InputError
 from cvxssl.inputs import label_array
 from cvxssl.linear_model import Columns, LinearModel
 from cvxssl.model.knowledge import ClassShare
-from cvxssl.model.losses import LOSSES
 from cvxssl.model.penalties import L1, L2
 from cvxssl.model.surrogates import SURROGATES
 from cvxssl.problem import Problem
@@ -36,7 +34,7 @@ class Task:
         """The scores of all rows, in the files' order."""
         stacked = model._scores(self.problem._game.X)
         scores = np.empty_like(stacked)
-        scores[_labeled_first(self.positions)] = stacked
+        scores[np.argsort(self.positions < 0, kind="stable")] = stacked
         return scores
 
     def summary(self) -> dict[str, Any]:
@@ -54,32 +52,17 @@ class Task:
         }
 
 
-def read_task(options: Namespace) -> Task:
-    """Read the data that :func:`cvxssl.cli.options.add_problem_options` names, and state the problem."""
-    return build_task(read_data(options), options)
-
-
-def read_data(options: Namespace) -> Dataset:
-    _check_name(options.loss, LOSSES, "loss")
-    _check_name(options.surrogate, SURROGATES, "surrogate")
-    surrogate = SURROGATES[options.surrogate or "binary"]
-    surrogate.loss(options.loss)
-    rule = LabelRule(options.unlabeled, options.classes, surrogate.is_ordinal)
-    return read_dataset(
-        options.data, rule, label=options.label, ignore=options.ignore, unlabeled_path=options.unlabeled_file
-    )
-
-
 def build_task(data: Dataset, options: Namespace) -> Task:
-    """The problem on these rows, which need not come from a file."""
+    """The problem on these rows, which need not come from a file. It takes ``data.X`` over, and changes it."""
     surrogate = SURROGATES[options.surrogate or ("binary" if len(data.classes) == 2 else "one_vs_rest")]
     loss = surrogate.loss(options.loss)
     knowledge = [ClassShare(_class(label, data, "--share"), low, high) for label, low, high in options.share]
     knowledge += [ClassShare.from_prevalence(_class(label, data, "--prevalence"), p) for label, p in options.prevalence]
     columns = data.columns if options.no_standardize else standardized(data.X, data.columns)
-    labels = label_array(data.classes)[data.positions[data.positions >= 0]]
+    is_labeled = data.positions >= 0
+    labels = label_array(data.classes)[data.positions[is_labeled]]
     problem = Problem(
-        Stacked(features_of(data.X, _labeled_first(data.positions), columns), len(labels)),
+        Stacked(into_features(data.X, is_labeled, columns), len(labels)),
         labels,
         loss=options.loss,
         penalty=L1(options.alpha * options.l1_ratio) + L2(options.alpha * (1 - options.l1_ratio)),
@@ -97,15 +80,6 @@ def build_task(data: Dataset, options: Namespace) -> Task:
         "l1_ratio": options.l1_ratio,
     }
     return Task(problem, data.positions, data.classes, columns, settings)
-
-
-def _labeled_first(positions: np.ndarray) -> np.ndarray:
-    return np.argsort(positions < 0, kind="stable")
-
-
-def _check_name(name: str | None, names: Collection[str], kind: str) -> None:
-    if name is not None and name not in names:
-        raise InputError(f"Unknown {kind} {name!r}. Choose from {', '.join(names)}.")
 
 
 def _class(text: str, data: Dataset, flag: str) -> Label:

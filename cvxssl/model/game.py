@@ -166,6 +166,11 @@ class Game:
     def n_unlabeled(self) -> int:
         return self.n_rows - self.n_labeled
 
+    @cached_property
+    def largest_feature(self) -> float:
+        """In size."""
+        return float(max(self.X.max(), -self.X.min()))
+
     def allowed(self, rows: Any = slice(None)) -> np.ndarray:
         """Which options (O, n) each row may take."""
         labels = self.labels[rows]

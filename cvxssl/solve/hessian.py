@@ -6,30 +6,14 @@ from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse
-from scipy.sparse.linalg import LinearOperator, cg, splu
 
-from cvxssl.model.game import Layout, blocks, dense
+from cvxssl.model.game import Layout, dense
 from cvxssl.model.template import Template
 from cvxssl.solve.smoothing import Point
+from cvxssl.solve.whitening import gram
 
 #: Up to so many inequalities of knowledge, and so many rows of wide data, matrices over them are dense.
 _DENSE_KNOWLEDGE, _KERNEL_ROWS = 200, 2000
-
-
-def _gram(X: Any, weight: np.ndarray) -> np.ndarray:
-    """[X, 1]ᵀ·diag(weight)·[X, 1]."""
-    if len(weight) > 512 and 4 * np.count_nonzero(weight) < len(weight):
-        rows = np.flatnonzero(weight)
-        X, weight = X[rows], weight[rows]
-    gram = np.zeros((X.shape[1] + 1,) * 2)
-    if sparse.issparse(X):
-        gram[:-1, :-1] = (X.T @ (X * weight[:, None])).toarray()
-    else:
-        for span in blocks(len(weight), 1024):
-            gram[:-1, :-1] += (X[span].T * weight[span]) @ X[span]
-    gram[-1, :-1] = gram[:-1, -1] = weight @ X
-    gram[-1, -1] = weight.sum()
-    return gram
 
 
 def assemble(layout: Layout, X: Any, local_hessian: Any) -> np.ndarray:
@@ -41,7 +25,7 @@ def assemble(layout: Layout, X: Any, local_hessian: Any) -> np.ndarray:
         if r >= layout.template.n_scores:
             full[r, -1, s, -1] = full[s, -1, r, -1] = weight.sum()
         elif weight.any():
-            full[r, :, s] = full[s, :, r] = _gram(X, weight)
+            full[r, :, s] = full[s, :, r] = gram(X, weight)
     places = np.arange(n_local * width).reshape(n_local, width)
     used = np.concatenate([places[: layout.template.n_scores, :-1].ravel(), places[layout.biased.start :, -1]])
     return full.reshape(places.size, -1)[used][:, used]
@@ -115,7 +99,9 @@ class Hessian:
         if len(diagonal) <= _DENSE_KNOWLEDGE:
             return _solve_definite(np.block([[block, cross.T], [cross, dense(corner) + np.diag(diagonal)]]), target)
         corner = sparse.csc_array(corner + sparse.diags_array(diagonal + 1e-14 * corner.diagonal()))
-        solved = splu(corner, "MMD_AT_PLUS_A", diag_pivot_thresh=0).solve(np.column_stack([cross, target[p:]]))
+        solved = sparse.linalg.splu(corner, "MMD_AT_PLUS_A", diag_pivot_thresh=0).solve(
+            np.column_stack([cross, target[p:]])
+        )
         w = _solve_definite(block - cross.T @ solved[:, :-1], target[:p] - cross.T @ solved[:, -1])
         return np.concatenate([w, solved[:, -1] - solved[:, :-1] @ w])
 
@@ -166,9 +152,9 @@ class Hessian:
             return scaled
 
         shape = (program.size, program.size)
-        system = LinearOperator(shape, lambda x: self._times(x) + damping * x, dtype=float)
-        scaling = LinearOperator(shape, precondition, dtype=float)
-        return cg(system, -self.point.gradient, rtol=1e-3, maxiter=1000, M=scaling)[0]
+        system = sparse.linalg.LinearOperator(shape, lambda x: self._times(x) + damping * x, dtype=float)
+        scaling = sparse.linalg.LinearOperator(shape, precondition, dtype=float)
+        return sparse.linalg.cg(system, -self.point.gradient, rtol=1e-3, maxiter=1000, M=scaling)[0]
 
 
 def _through_rows(X: Any, weight: np.ndarray, diagonal: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:

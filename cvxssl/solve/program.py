@@ -8,9 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from cvxssl.model.game import UNLABELED, Game, Layout, blocks, dense
-
-#: Up to this many weights, matrices over the weights are dense.
-DENSE_WEIGHTS = 1200
+from cvxssl.solve.whitening import DENSE_WEIGHTS, squared_lengths
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,6 +154,11 @@ class Program:
         return spread * np.where(self.weight > 0, self.weight, 1)
 
     @cached_property
+    def leverage(self) -> np.ndarray:
+        """How far each row's scores move when the typical row's move by 1."""
+        return np.sqrt((squared_lengths(self.X) + 1) / (self.X.shape[1] + 1))
+
+    @cached_property
     def row_softness(self) -> np.ndarray:
         """μ_i / width. A very steep option acts as a constraint, and gets a penalty of ordinary curvature."""
         return self.steepness * np.maximum(0.5, self.steepness / 16)
@@ -175,8 +178,10 @@ def offsets(game: Game, local: np.ndarray | None) -> np.ndarray:
     """−weight_i·c_ik for each option that a row may take, else −∞; from the baseline's local coordinates."""
     if local is None:
         return np.where(game.allowed(), 0.0, -np.inf)
-    offset = np.minimum(game.template.float_costs(local), 1e150)[game.template.option_label]
-    offset *= -game.weight
+    template, offset = game.template, np.empty((game.template.n_options, game.n_rows))
+    for rows in blocks(game.n_rows):
+        costs = np.minimum(template.float_costs(local[:, rows]), 1e150)
+        offset[:, rows] = costs[template.option_label] * -game.weight[rows]
     offset[:, : game.n_labeled][~game.allowed(slice(game.n_labeled))] = -np.inf
     return offset
 

@@ -15,9 +15,10 @@ from cvxssl.model.penalties import Penalty
 from cvxssl.model.surrogates import get_surrogate
 from cvxssl.solve.clock import Clock
 from cvxssl.solve.face import PINNED, row_bounds
-from cvxssl.solve.program import DENSE_WEIGHTS, Sides
+from cvxssl.solve.program import Sides
 from cvxssl.solve.routes import solve_game
-from cvxssl.solve.scaling import RANK_TOLERANCE, Candidate, Scaled, triangle_of
+from cvxssl.solve.scaling import Candidate, Scaled
+from cvxssl.solve.whitening import DENSE_WEIGHTS, RANK_TOLERANCE, triangle_of
 
 #: Multipliers this near a bound count as on it.
 _TOLERANCE = 1e-8

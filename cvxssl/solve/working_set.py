@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
 
 from cvxssl.model.game import blocks
 from cvxssl.solve.clock import Clock, OutOfTime
@@ -143,18 +142,21 @@ def _clearance_of(program: Program, state: State, rows: slice) -> np.ndarray:
 
     It is negative where the row has left them, and 0 where the state has it on a tie or a kink.
     """
-    template, X, shares = program.layout.template, program.X[rows], state.shares[:, rows]
+    template, shares = program.layout.template, state.shares[:, rows]
     z, gains = program.gains(state.x, rows)
     chosen = shares > 0
-    lead = np.where(chosen, gains, -np.inf).max(0) - np.where(chosen, -np.inf, gains).max(0)
-    clearance = np.where(chosen.sum(0) > 1, 0, lead / program.steepness[:, rows].max(0))
+    if len(gains) == 2:
+        lead = (gains[1] - gains[0]) * np.subtract(chosen[1], chosen[0], dtype=float)
+    else:
+        lead = np.where(chosen, gains, -np.inf).max(0) - np.where(chosen, -np.inf, gains).max(0)
+        lead[chosen.sum(0) > 1] = 0
+    clearance = lead / program.steepness[:, rows].max(0)
     terms, knots, _ = template.kinks
     if len(terms):
         taken = state.kinks[:, rows]
         room = (z[terms] - knots) * ((taken == 1).astype(float) - (taken == 0))
         clearance = np.minimum(clearance, np.where(template.masses(shares)[terms] > 0, room, np.inf).min(0))
-    lengths = (X * X).sum(1) if sparse.issparse(X) else np.einsum("ij,ij->i", X, X)
-    return clearance / np.sqrt((lengths + 1) / (X.shape[1] + 1))
+    return clearance / program.leverage[rows]
 
 
 def _restricted(program: Program, state: State, near: np.ndarray) -> Program:

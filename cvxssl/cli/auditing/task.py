@@ -10,7 +10,8 @@ from cvxssl.cli.auditing.units import is_same_scaling, rescaled, rounding_margin
 from cvxssl.cli.auditing.weights import Weights, read_weights
 from cvxssl.cli.files.labels import find_class
 from cvxssl.cli.files.source import listed, warn
-from cvxssl.cli.task import Task, read_task
+from cvxssl.cli.reading import read_task
+from cvxssl.cli.task import Task
 from cvxssl.linear_model import Columns, LinearModel
 from cvxssl.model.surrogates import SURROGATES
 

@@ -29,7 +29,7 @@ def run(options: Namespace) -> int:
     hidden = np.ones(len(X), dtype=bool)
     for position in range(len(classes)):
         hidden[np.flatnonzero(truth == position)[:_LABELS_PER_CLASS]] = False
-    data = Dataset(X, np.where(hidden, -1, truth), classes, Columns(tuple(bundled.feature_names.tolist())))
+    positions, columns = np.where(hidden, -1, truth), Columns(tuple(bundled.feature_names.tolist()))
     print(
         f"Breast Cancer Wisconsin (Wolberg, Street and Mangasarian): {len(X)} tumours, {X.shape[1]} features.\n"
         f"The first {_LABELS_PER_CLASS} rows of each class keep their labels, and the other {hidden.sum()} lose theirs."
@@ -38,6 +38,7 @@ def run(options: Namespace) -> int:
     parser = ArgumentParser()
     add_problem_options(parser)
     for title, loss in (("1. Least squares", "quadratic"), ("2. Logistic regression", "logistic")):
+        data = Dataset(X.copy(), positions, classes, columns)
         problem = build_task(data, parser.parse_args(["-", "--loss", loss])).problem
         print(f"\n{title}\n\n$ cvxssl oracle DATA --loss {loss}\n{problem.membership()}")
         solution = problem.solve()

@@ -35,7 +35,7 @@ def run(options: Namespace) -> int:
     check_outputs(outputs, [options.data, options.unlabeled_file])
 
     from cvxssl.cli.output import as_json, write_predictions
-    from cvxssl.cli.task import read_task
+    from cvxssl.cli.reading import read_task
     from cvxssl.solve.clock import interruptible
 
     task = read_task(options)

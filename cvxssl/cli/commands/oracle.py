@@ -25,7 +25,7 @@ def run(options: Namespace) -> int:
     check_outputs({"--certificate": options.certificate}, [options.data, options.unlabeled_file])
 
     from cvxssl.cli.output import as_json, weights
-    from cvxssl.cli.task import read_task
+    from cvxssl.cli.reading import read_task
 
     task = read_task(options)
     answer = task.problem.membership()

@@ -1,18 +1,17 @@
 """A file's columns as features and labels, and another file's columns to match them."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from cvxssl.cli.files.delimited import Body
 from cvxssl.cli.files.labels import Label, LabelCells, LabelRule, resolve_labels
 from cvxssl.cli.files.layout import NAME_THE_LABEL, Layout, find_layout
 from cvxssl.cli.files.source import Source, listed, read_source, shown, warn
-from cvxssl.cli.files.svmlight import index_base, is_svmlight, read_svmlight, reindexed
+from cvxssl.cli.files.svmlight import index_base, is_svmlight, joined, read_svmlight, reindexed
 from cvxssl.errors import InputError
 from cvxssl.linear_model import Columns
 
@@ -38,8 +37,12 @@ def read_dataset(
     label: str | None = None,
     ignore: Sequence[str] = (),
     unlabeled_path: str | None = None,
+    meanwhile: Callable[[], object] | None = None,
 ) -> Dataset:
-    """Read a data file and, after its rows, those of a file of unlabeled rows."""
+    """Read a data file and, after its rows, those of a file of unlabeled rows.
+
+    ``meanwhile`` is called if there is a wait for other threads.
+    """
     if path == unlabeled_path == "-":
         raise InputError("Only one file can come from standard input.")
     rule = replace(rule or LabelRule(), has_unlabeled_file=unlabeled_path is not None)
@@ -48,11 +51,11 @@ def read_dataset(
         if label is not None or ignore:
             raise source.error("this is an svmlight file, which has no columns for --label or --ignore to name.")
         return _from_svmlight(source, rule, unlabeled_path)
-    data = _from_csv(source, rule, label, ignore)
+    data = _from_csv(source, rule, label, ignore, meanwhile)
     if unlabeled_path is None:
         return data
     extra = read_features(unlabeled_path, data.columns, data.X.shape[1])
-    X = np.concatenate([data.X, extra.toarray() if sparse.issparse(extra) else extra])
+    X = np.concatenate([data.X, extra if isinstance(extra, np.ndarray) else extra.toarray()])
     return replace(data, X=X, positions=_padded(data.positions, X))
 
 
@@ -79,9 +82,7 @@ def _from_svmlight(source: Source, rule: LabelRule, unlabeled_path: str | None) 
         if not is_svmlight(other):
             raise other.error(f"this must be an svmlight file, as {source.name} is.")
         parts.append(read_svmlight(other)[0])
-    base = index_base(*parts)
-    width = max(part.shape[1] for part in parts) - base
-    X = sparse.vstack([reindexed(part, base, width) for part in parts], format="csr")
+    X, base = joined(parts)
     return Dataset(X, _padded(positions, X), classes, Columns(source={"index_base": base}))
 
 
@@ -105,7 +106,9 @@ def _columns_in_use(body: Body) -> list[int]:
     return [k for k in range(len(layout.names)) if k not in empty]
 
 
-def _from_csv(source: Source, rule: LabelRule, label: str | None, ignore: Sequence[str]) -> Dataset:
+def _from_csv(
+    source: Source, rule: LabelRule, label: str | None, ignore: Sequence[str], meanwhile: Callable[[], object] | None
+) -> Dataset:
     body = _body(source, [label or "", *ignore], rule.marker)
     layout = body.layout
     if len(layout.names) < 2:
@@ -121,7 +124,7 @@ def _from_csv(source: Source, rule: LabelRule, label: str | None, ignore: Sequen
     if not named and not layout.names[target]:
         raise source.error(f"column {target + 1} has no name. Pass --label {target + 1} or --ignore {target + 1}.")
     features = _features(body, [k for k in columns if k != target])
-    X, cells = body.read(features, target, can_ignore=True)
+    X, cells = body.read(features, target, can_ignore=True, meanwhile=meanwhile)
     classes, positions = resolve_labels(cells, rule)
     facts: dict[str, Any] = {"label": layout.names[target]}
     if not layout.has_header:

@@ -3,7 +3,7 @@
 Arrow does the parsing because it reports a short row. pandas pads one, and it would pass for an unlabeled row.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -31,10 +31,17 @@ class Body:
     source: Source
     layout: Layout
 
-    def read(self, features: Sequence[int], label: int | None, *, can_ignore: bool) -> tuple[np.ndarray, LabelCells]:
+    def read(
+        self,
+        features: Sequence[int],
+        label: int | None,
+        *,
+        can_ignore: bool,
+        meanwhile: Callable[[], object] | None = None,
+    ) -> tuple[np.ndarray, LabelCells]:
         """These columns as floats, and the label column. ``can_ignore`` tells whether errors may suggest --ignore."""
         try:
-            X, labels = read_plain(self.source, self.layout, features, label)
+            X, labels = read_plain(self.source, self.layout, features, label, meanwhile)
             rows = self.layout.first_row + np.arange(len(X))
         except NotPlain:
             rows = None

@@ -3,7 +3,7 @@
 Whatever else a file holds is left to :mod:`cvxssl.cli.files.delimited`, which is slower and names the cause.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
@@ -24,7 +24,7 @@ class NotPlain(Exception):
 
 
 def read_plain(
-    source: Source, layout: Layout, features: Sequence[int], label: int | None
+    source: Source, layout: Layout, features: Sequence[int], label: int | None, meanwhile: Callable[[], object] | None
 ) -> tuple[np.ndarray, list[pa.Array]]:
     """These columns as floats, and the label column in parts."""
     pieces, names = _pieces(source, layout.offset), [str(k) for k in range(len(layout.names))]
@@ -56,7 +56,10 @@ def read_plain(
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         ends = np.cumsum(list(pool.map(_count_lines, pieces)))
         X = np.empty((ends[-1], len(features)))
-        return X, [part for parts in pool.map(read, pieces, np.split(X, ends[:-1])) for part in parts]
+        labels = pool.map(read, pieces, np.split(X, ends[:-1]))
+        if meanwhile is not None:
+            meanwhile()
+        return X, [part for parts in labels for part in parts]
 
 
 def _pieces(source: Source, start: int) -> list[pa.Buffer]:

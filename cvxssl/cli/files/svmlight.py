@@ -7,7 +7,6 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from cvxssl.cli.files.labels import LabelCells
 from cvxssl.cli.files.source import Source, shown
@@ -23,8 +22,10 @@ def is_svmlight(source: Source) -> bool:
     return 2 * sum(1 for line in head if _ROW.match(line)) > len(head)
 
 
-def read_svmlight(source: Source) -> tuple[sparse.csr_array, LabelCells]:
+def read_svmlight(source: Source) -> tuple[Any, LabelCells]:
     """The rows, with each value in the column of its index as written, and the labels."""
+    from scipy import sparse
+
     lines = [re.sub(rb"^\s*\?", b"nan", line) if b"?" in line else line for line in source.data[:].splitlines()]
     numbers = np.flatnonzero([bool(line.partition(b"#")[0].strip()) for line in lines]) + 1
     parsed = _parse(lines)
@@ -58,12 +59,21 @@ def _parse(lines: list[bytes]) -> tuple[Any, np.ndarray] | str:
         return str(error)[:80].rstrip(".")
 
 
-def index_base(*matrices: sparse.csr_array) -> int:
+def index_base(*matrices: Any) -> int:
     """0 if one of these files uses the index 0, else 1."""
     return 0 if any((X.indices == 0).any() for X in matrices) else 1
 
 
-def reindexed(X: sparse.csr_array, base: int, width: int) -> sparse.csr_array:
+def joined(matrices: list[Any]) -> tuple[Any, int]:
+    """The rows of these files as one matrix of features, and the index of the first feature."""
+    from scipy import sparse
+
+    base = index_base(*matrices)
+    width = max(X.shape[1] for X in matrices) - base
+    return sparse.vstack([reindexed(X, base, width) for X in matrices], format="csr"), base
+
+
+def reindexed(X: Any, base: int, width: int) -> Any:
     """The ``width`` features whose indices start at ``base``."""
-    wide = sparse.csr_array((X.data, X.indices, X.indptr), shape=(X.shape[0], max(X.shape[1], base + width)))
+    wide = type(X)((X.data, X.indices, X.indptr), shape=(X.shape[0], max(X.shape[1], base + width)))
     return wide[:, base : base + width]

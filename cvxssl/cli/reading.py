@@ -1,0 +1,39 @@
+"""From the problem options to a task. The solver and SciPy load while other threads parse the data file."""
+
+from argparse import Namespace
+from collections.abc import Collection
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from cvxssl.cli.files.dataset import read_dataset
+from cvxssl.cli.files.labels import LabelRule
+from cvxssl.errors import InputError
+from cvxssl.model.losses import LOSSES
+from cvxssl.model.surrogates import SURROGATES
+
+if TYPE_CHECKING:
+    from cvxssl.cli.task import Task
+
+
+def read_task(options: Namespace) -> "Task":
+    """Read the data that :func:`cvxssl.cli.options.add_problem_options` names, and state the problem."""
+    _check_name(options.loss, LOSSES, "loss")
+    _check_name(options.surrogate, SURROGATES, "surrogate")
+    surrogate = SURROGATES[options.surrogate or "binary"]
+    surrogate.loss(options.loss)
+    data = read_dataset(
+        options.data,
+        LabelRule(options.unlabeled, options.classes, surrogate.is_ordinal),
+        label=options.label,
+        ignore=options.ignore,
+        unlabeled_path=options.unlabeled_file,
+        meanwhile=lambda: import_module("cvxssl.cli.task"),
+    )
+    from cvxssl.cli.task import build_task
+
+    return build_task(data, options)
+
+
+def _check_name(name: str | None, names: Collection[str], kind: str) -> None:
+    if name is not None and name not in names:
+        raise InputError(f"Unknown {kind} {name!r}. Choose from {', '.join(names)}.")

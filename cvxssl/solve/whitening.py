@@ -1,0 +1,174 @@
+"""Whitened features, whose weighted second moments are about the identity, and sums of their outer products."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from cvxssl.model.game import Game, blocks, dense
+
+#: Up to this many weights, matrices over the weights are dense.
+DENSE_WEIGHTS = 1200
+#: Relative to the largest, a singular value of the scaled columns below this is taken for rounding.
+RANK_TOLERANCE = 1e-13
+#: A whitened copy of more entries is spared, unless rounding would then grow by more than the second number.
+_LARGEST_COPY, _MOST_GROWTH = 2**21, 100
+
+
+@dataclass(frozen=True, eq=False)
+class Whitened:
+    """The matrix (X − mean)·transform, which is formed only for rows that an index array picks.
+
+    ``moments`` is the :func:`gram` of X where every row has the weight 1, if that is known.
+    """
+
+    X: np.ndarray
+    mean: np.ndarray
+    transform: np.ndarray
+    moments: np.ndarray | None = None
+    __array_ufunc__ = None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.X.shape
+
+    @property
+    def size(self) -> int:
+        return self.X.size
+
+    def __getitem__(self, rows: slice | np.ndarray) -> Any:
+        if isinstance(rows, slice):
+            return replace(self, X=self.X[rows], moments=None)
+        return _formed(self.X.take(rows, 0), self.mean, self.transform)
+
+    def __matmul__(self, weights: np.ndarray) -> np.ndarray:
+        weights = self.transform @ weights
+        return self.X @ weights - self.mean @ weights
+
+    def __rmatmul__(self, per_row: np.ndarray) -> np.ndarray:
+        return (per_row @ self.X - per_row.sum(-1, keepdims=True) * self.mean) @ self.transform
+
+    def gram(self, weight: np.ndarray) -> np.ndarray:
+        # Under the quadratic loss most rows have the same curvature, and only the others need to be read.
+        usual = np.median(weight[:: len(weight) // 100 + 1])
+        if self.moments is not None and 4 * np.count_nonzero(weight != usual) < len(weight):
+            raw = usual * self.moments + gram(self.X, weight - usual)
+        else:
+            raw = gram(self.X, weight)
+        change = np.eye(len(raw))
+        change[:-1, :-1], change[-1, :-1] = self.transform, -self.mean @ self.transform
+        return change.T @ raw @ change
+
+
+def gram(X: Any, weight: np.ndarray) -> np.ndarray:
+    """[X, 1]ᵀ·diag(weight)·[X, 1]."""
+    if isinstance(X, Whitened):
+        return X.gram(weight)
+    if len(weight) > 512 and 4 * np.count_nonzero(weight) < len(weight):
+        rows = np.flatnonzero(weight)
+        X, weight = X[rows], weight[rows]
+    total = np.zeros((X.shape[1] + 1,) * 2)
+    if sparse.issparse(X):
+        total[:-1, :-1] = (X.T @ (X * weight[:, None])).toarray()
+    elif len(weight) > 512 and (weight == 1).all():
+        total[:-1, :-1] = X.T @ X
+    else:
+        for span in blocks(len(weight), 1024):
+            total[:-1, :-1] += (X[span].T * weight[span]) @ X[span]
+    total[-1, :-1] = total[:-1, -1] = weight @ X
+    total[-1, -1] = weight.sum()
+    return total
+
+
+def squared_lengths(X: Any) -> np.ndarray:
+    """Of each row."""
+    if isinstance(X, Whitened):
+        shift = (X.mean @ X.transform)[:, None]
+        parts = (X.transform.T @ X.X[rows].T - shift for rows in blocks(X.shape[0], 1024))
+        return np.concatenate([squared_lengths(part.T) for part in parts])
+    return (X * X).sum(1) if sparse.issparse(X) else np.einsum("ij,ij->i", X, X)
+
+
+def triangle_of(matrix: np.ndarray) -> np.ndarray:
+    """The R of a QR factorisation."""
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
+
+
+def whiten(game: Game, weight: np.ndarray) -> tuple[Any, Any]:
+    """Features whose weighted second moments, the penalty's included, are about the identity; and the map P."""
+    layout, X, total = game.layout, game.X, weight.sum() or 1.0
+    n_scores, n_biases = layout.template.n_scores, len(layout.biased)
+    share = weight / total
+    ridge = min(game.penalty.l2 / total + min(game.penalty.l1 / total, 1e100) ** 2, 1e200)
+    if not game.n_rows:
+        return X, sparse.eye_array(layout.size, format="csr") if layout.size > DENSE_WEIGHTS else np.eye(layout.size)
+    if layout.size > DENSE_WEIGHTS or (sparse.issparse(X) and X.shape[0] * X.shape[1] > max(2**21, 4 * X.nnz)):
+        moments = share @ (X * X) + ridge
+        scale = 1 / np.sqrt(np.where(moments > 0, moments, 1))
+        P = sparse.diags_array(np.concatenate([np.tile(scale, n_scores), np.ones(n_biases)]), format="csr")
+        scaled = sparse.csr_array(X * scale) if sparse.issparse(X) else X * scale
+        return scaled, P if layout.size > DENSE_WEIGHTS else P.toarray()
+    X = dense(X)
+    # The supervised fit reads its program's features as an array.
+    whitened: Any = _unformed(X, weight, n_biases > 0, ridge) if game.n_unlabeled and X.size > _LARGEST_COPY else None
+    if whitened is None:
+        mean = share @ X if n_biases else np.zeros(X.shape[1])
+        transform = _whitening(X, share, mean, ridge)
+        whitened = _formed(X, mean, transform)
+    else:
+        mean, transform = whitened.mean, whitened.transform
+    P = np.zeros((layout.size, n_scores * transform.shape[1] + n_biases))
+    P[layout.n_coef :, P.shape[1] - n_biases :] = np.eye(n_biases)
+    for score in range(n_scores):
+        columns = slice(score * transform.shape[1], (score + 1) * transform.shape[1])
+        P[layout.coef(score), columns] = transform
+        if layout.fit_intercept:
+            P[layout.bias(score), columns] = -mean @ transform
+        else:  # moving the score is moving the thresholds the other way
+            P[layout.n_coef :, columns] = mean @ transform
+    return whitened, P
+
+
+def _formed(X: np.ndarray, mean: np.ndarray, transform: np.ndarray) -> np.ndarray:
+    whitened = np.empty((len(X), transform.shape[1]), order="F")  # weighting the rows then runs along memory
+    for rows in blocks(len(X), 2048):
+        whitened.T[:, rows] = transform.T @ (X[rows] - mean).T
+    return whitened
+
+
+def _unformed(X: np.ndarray, weight: np.ndarray, is_centred: bool, ridge: float) -> Whitened | None:
+    """None where columns are nearly dependent or far from 0, so that products with X itself would cancel."""
+    moments = gram(X, weight)
+    second = moments[:-1, :-1] / moments[-1, -1] + ridge * np.eye(X.shape[1])
+    mean, size = moments[-1, :-1] / moments[-1, -1] * is_centred, np.sqrt(np.diag(second))
+    if not (np.isfinite(second).all() and size.min() > 1e-100):
+        return None
+    values, vectors = np.linalg.eigh((second - np.outer(mean, mean)) / size / size[:, None])
+    if values[0] < _MOST_GROWTH**-2:
+        return None
+    return Whitened(X, mean, vectors / np.sqrt(values) / size[:, None], moments if (weight == 1).all() else None)
+
+
+def _whitening(X: np.ndarray, share: np.ndarray, mean: np.ndarray, ridge: float) -> np.ndarray:
+    """T with Tᵀ·(covariance + ridge)·T = I, without the directions in which only rounding varies."""
+    root = np.sqrt(share)[:, None]
+    covariance = ridge * np.eye(X.shape[1])
+    is_even = share.min() == share.max()
+    for rows in blocks(len(X), 2048):
+        part = X[rows] - mean if is_even else (X[rows] - mean) * root[rows]
+        covariance += part.T @ part * (share[0] if is_even else 1)
+    # Rounding is relative to the columns as given, so they are scaled before they are centred.
+    size = np.sqrt(np.diag(covariance) + (0 if ridge else mean**2))
+    size = np.where(size > 0, size, 1)
+    values, vectors = np.linalg.eigh(covariance / size / size[:, None])
+    if values[0] > 1e-9:
+        return vectors / np.sqrt(values) / size[:, None]
+    factor = np.diag(np.sqrt(ridge) / size)  # the covariance has lost the small directions; QR keeps them
+    for rows in blocks(len(X), 4096):
+        factor = triangle_of(np.vstack([factor, (X[rows] - mean) * root[rows] / size]))
+    _, singular, vectors = np.linalg.svd(factor)
+    if ridge or singular[0] <= RANK_TOLERANCE:
+        singular = np.maximum(singular, 1e-8 if ridge else 1.0)
+    kept = singular > RANK_TOLERANCE * max(singular[0], 1)
+    return vectors[kept].T / singular[kept] / size[:, None]
