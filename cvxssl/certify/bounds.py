@@ -13,8 +13,9 @@ from cvxssl.model.game import UNLABELED, Game, blocks
 from cvxssl.model.template import largest
 
 
-def spans(game: Game) -> Iterator[slice]:
-    return blocks(game.n_rows, max(1024, 16384 // len(game.template.atoms)))
+def spans(game: Game, *, long: bool = False) -> Iterator[slice]:
+    """Blocks of rows. Long ones are faster, but a matrix product that sums over them has a wider enclosure."""
+    return blocks(game.n_rows, max(1024, (32768 if long else 16384) // len(game.template.atoms)))
 
 
 def penalty_at(game: Game, w: Any) -> Any:
@@ -43,11 +44,12 @@ class Judge:
 
     def __init__(self, game: Game, baseline: Any) -> None:
         self.game, self.baseline = game, self._number(baseline)
+        self._known_costs: dict[int, list[Any]] = {}
 
     _number: Any = staticmethod(Interval.of)
 
     def _spans(self) -> Iterator[tuple[slice, Any]]:
-        return ((span, IntervalMatrix(self.game.X[span])) for span in spans(self.game))
+        return ((span, IntervalMatrix(self.game.X[span])) for span in spans(self.game, long=True))
 
     def _transposed_knowledge(self) -> Any:
         return IntervalMatrix(self.game.knowledge.G.T.tocsr())
@@ -60,14 +62,15 @@ class Judge:
         template = self.game.template
         return template.by_label(template.option_costs(template.arguments(self.game.layout.local(X, w))))
 
-    @cached_property
-    def baseline_costs(self) -> list[list[Any]]:
-        return [self.costs(X, self.baseline) for _, X in self._spans()]
+    def _baseline_costs(self, span: slice, X: Any) -> list[Any]:
+        if span.start not in self._known_costs:
+            self._known_costs[span.start] = self.costs(X, self.baseline)
+        return self._known_costs[span.start]
 
     def _gains(self, w: Any) -> Iterator[tuple[slice, list[Any]]]:
         """weight_i·Δ_ik, block by block."""
-        for (span, X), before in zip(self._spans(), self.baseline_costs, strict=True):
-            pairs = zip(self.costs(X, w), before, strict=True)
+        for span, X in self._spans():
+            pairs = zip(self.costs(X, w), self._baseline_costs(span, X), strict=True)
             yield span, [weighted(new - old, self.game.weight[span]) for new, old in pairs]
 
     def priced(self, gains: Iterator[tuple[slice, list[Any]]], multipliers: np.ndarray) -> Any:
@@ -110,7 +113,7 @@ class Judge:
     def baseline_risk(self, shares: Shares) -> Any:
         """R_q(w0)."""
         game = self.game
-        pairs = zip(spans(game), self.baseline_costs, strict=True)
+        pairs = ((span, self._baseline_costs(span, X)) for span, X in self._spans())
         costs = ((span, [weighted(cost, game.weight[span]) for cost in each]) for span, each in pairs)
         return self._expected(costs, shares) + penalty_at(game, self.baseline)
 

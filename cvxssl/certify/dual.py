@@ -39,6 +39,16 @@ class Dual:
     repaired: dict[tuple[int, int], Any] = field(default_factory=dict)
     bound: float = -math.inf
 
+    def enclosures(self, span: slice) -> list[Interval]:
+        """The slopes of these rows, for each term."""
+        inside = {(t, row - span.start): y for (t, row), y in self.repaired.items() if span.start <= row < span.stop}
+        slopes = Interval.of(self.slopes[:, span])
+        if inside:
+            slopes, index = Interval(slopes.low.copy(), slopes.high.copy()), tuple(np.array(list(inside)).T)
+            ends = Interval.of_rationals(list(inside.values()))
+            slopes.low[index], slopes.high[index] = ends.low, ends.high
+        return [slopes[t] for t in range(len(slopes))]
+
 
 def dual_bound(game: Game, shares: Shares, candidate: Candidate, clock: Clock) -> Dual:
     """The best bound that the candidate's slopes lead to. Slopes that cancel within each row always give one."""
@@ -93,8 +103,7 @@ def _flat_choices(game: Game, slopes: np.ndarray) -> Iterator[np.ndarray]:
 
 def _masses(game: Game, shares: Shares) -> np.ndarray:
     mass = game.template.masses(shares.floats) * game.weight
-    mass[mass < 1e-250] = 0
-    return mass
+    return np.multiply(mass, mass >= 1e-250, out=mass)
 
 
 def _float_slopes(game: Game, shares: Shares, candidate: Candidate) -> np.ndarray:
@@ -111,7 +120,7 @@ def _float_slopes(game: Game, shares: Shares, candidate: Candidate) -> np.ndarra
 def _in_range(game: Game, shares: Shares, slopes: np.ndarray, factor: float) -> np.ndarray:
     """Slopes that are in range in spite of the masses' rounding. Every range holds 0, so shrinking does it."""
     slopes = slopes * (factor * (1 - (game.template.n_options + 8) * 2.0**-52))
-    slopes[np.abs(slopes) < 1e-250] = 0
+    slopes *= (slopes >= 1e-250) | (slopes <= -1e-250)
     if game.template.shared is not None:
         # A row's slopes must sum to 0. On a grid they can, and the entry with most room takes up the rest.
         grid = np.spacing(4 * game.weight)
@@ -208,8 +217,8 @@ def _room(game: Game, dual: Dual) -> tuple[np.ndarray, np.ndarray]:
     for atom, terms in game.template.groups:
         for end in atom.slope_range:
             if end is not None:
-                near[terms] = np.minimum(near[terms], np.abs(mass[terms] * float(end) - dual.slopes[terms]))
-    near[near < 1e-12 * mass] = 0
+                room = np.abs(mass[terms] * float(end) - dual.slopes[terms])
+                near[terms] = np.minimum(near[terms], room * (room >= 1e-12 * mass[terms]))
     return near, mass
 
 
@@ -228,21 +237,16 @@ def _bounds(game: Game, dual: Dual, t: int, row: int) -> tuple[Any, Any]:
 def _evaluate(game: Game, dual: Dual, flat: np.ndarray) -> float:
     """The bound, for a dual whose slopes are in range and whose g is 0 at the flat positions."""
     layout, template = game.layout, game.template
-    slopes = Interval.of(dual.slopes)
-    if dual.repaired:
-        slopes, index = Interval(dual.slopes.copy(), dual.slopes.copy()), tuple(np.array(list(dual.repaired)).T)
-        ends = Interval.of_rationals(list(dual.repaired.values()))
-        slopes.low[index], slopes.high[index] = ends.low, ends.high
     parts, gradient = [], Interval.of(np.zeros(layout.n_coef))
-    for span in spans(game):
-        y = [slopes[t, span] for t in range(len(template.atoms))]
+    for span in spans(game, long=True):
+        y = dual.enclosures(span)
         shares = [dual.shares.enclosure[o, span] for o in range(template.n_options)]
         parts.append(_row_values(game, y, shares, game.weight[span]).sum())
-        if game.penalty:
-            Xt = IntervalMatrix(game.X[span]).T
+    if game.penalty:
+        for span in spans(game):
+            Xt, y = IntervalMatrix(game.X[span]).T, dual.enclosures(span)
             by_score = [Xt @ combine(column, y) for column in template.directions.T[: template.n_scores]]
             gradient = gradient + Interval.concatenate(by_score)
-    if game.penalty:
         if template.sum_to_zero:
             pulled = IntervalMatrix(layout.constraints.T.tocsr()) @ Interval.of_rationals(dual.constraints)
             gradient = gradient - pulled[: layout.n_coef]

@@ -6,6 +6,7 @@ error, so both are computed here from their series. An end that is NaN means "un
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -228,12 +229,16 @@ class IntervalMatrix:
     of the sum of their sizes.
     """
 
-    def __init__(self, matrix: Any, sizes: Any = None) -> None:
-        self.matrix, self.sizes = matrix, abs(matrix) if sizes is None else sizes
+    def __init__(self, matrix: Any) -> None:
+        self.matrix = matrix
+
+    @cached_property
+    def sizes(self) -> Any:
+        return abs(self.matrix)
 
     @property
     def T(self) -> "IntervalMatrix":
-        return IntervalMatrix(self.matrix.T, self.sizes.T)
+        return IntervalMatrix(self.matrix.T)
 
     def __matmul__(self, vector: Any) -> Interval:
         centre, radius = Interval.of(vector).midpoint()

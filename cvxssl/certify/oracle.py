@@ -67,10 +67,10 @@ def balanced(game: Game, supervised: Candidate) -> Candidate:
 
 def valid_shares(game: Game, candidate: Candidate, fallback: Shares | None, clock: Clock) -> Shares:
     """Shares near the candidate's that are exactly valid; failing that, the fallback, which meets the knowledge."""
-    allowed = game.allowed()
-    floats = np.where(allowed & (candidate.shares > 0), candidate.shares, 0)
-    lost = ~floats.any(0)
-    floats[:, lost] = allowed[:, lost]
+    floats, labeled = np.fmax(candidate.shares, 0), slice(game.n_labeled)
+    floats[:, labeled][~game.allowed(labeled)] = 0
+    lost = np.flatnonzero(floats.max(0) == 0)
+    floats[:, lost] = game.allowed(lost)
     delicate = np.zeros(0, dtype=int)
     if not game.template.is_rational and candidate.slopes.min() < -1e3:
         delicate = np.flatnonzero((candidate.slopes.min(0) < -1e3) & ((floats > 0).sum(0) > 1))[:100_000]

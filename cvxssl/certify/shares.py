@@ -32,8 +32,8 @@ class Shares:
     @classmethod
     def near(cls, shares: np.ndarray, delicate: Iterable[int] = ()) -> "Shares":
         """Valid shares near these floats. In the delicate rows, tiny shares keep all of their digits."""
-        shares = np.where(shares > 0, np.minimum(shares, 1), 0)
-        shares[0, ~shares.any(0)] = 1
+        shares = np.fmax(np.minimum(shares, 1), 0)
+        shares[0, shares.max(0) == 0] = 1
         shares /= shares.sum(0)
         grid = on_grid(shares)
         excess = grid.sum(0) - 1

@@ -1,8 +1,11 @@
 """From the problem options to a task. The solver and SciPy load while other threads parse the data file."""
 
+import gc
 from argparse import Namespace
 from collections.abc import Collection
+from functools import cache
 from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 from cvxssl.cli.files.dataset import read_dataset
@@ -27,11 +30,20 @@ def read_task(options: Namespace) -> "Task":
         label=options.label,
         ignore=options.ignore,
         unlabeled_path=options.unlabeled_file,
-        meanwhile=lambda: import_module("cvxssl.cli.task"),
+        meanwhile=_load_solver,
     )
-    from cvxssl.cli.task import build_task
+    return _load_solver().build_task(data, options)
 
-    return build_task(data, options)
+
+@cache
+def _load_solver() -> ModuleType:
+    """Modules live as long as the process, so the garbage collector need not search them, now or at exit."""
+    gc.disable()
+    try:
+        return import_module("cvxssl.cli.task")
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _check_name(name: str | None, names: Collection[str], kind: str) -> None:

@@ -164,7 +164,9 @@ class Piecewise(Atom):
         for low, high, anchor, slope, square in map(self._segment, range(len(self.pieces))):
             reach = [None if end is None else end - anchor for end in (low, high)]
             excess = u - slope
-            if square:
+            if square and not self.knots:
+                total = total + excess.square() * (1 / (4 * square))
+            elif square:
                 e = (excess * (1 / (2 * square))).clip(*reach)
                 total = total + excess * e - e.square() * square
             else:  # towards an unbounded end, a slope in range gains nothing

@@ -60,6 +60,7 @@ class Program:
     linear: Any = None
     quadratic: np.ndarray | None = None
     knowledge_norms: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    _last: list[np.ndarray] = field(default_factory=list, init=False)
 
     @property
     def n_rows(self) -> int:
@@ -90,7 +91,7 @@ class Program:
     def gains(self, x: np.ndarray, rows: slice) -> tuple[np.ndarray, np.ndarray]:
         """The terms' arguments (T, n) of these rows, and what each option (O, n) is worth, but for a shared atom."""
         layout, template = self.layout, self.layout.template
-        z = template.float_arguments(self.base[:, rows] + layout.float_local(self.X[rows], x[: layout.size]))
+        z = template.float_arguments(self.local(x)[:, rows])
         gains = template.mixed(np.minimum(template.expand(z)[0], 1e130)) * self.weight[rows] + self.offset[:, rows]
         if len(self.h):
             places = np.arange(*rows.indices(self.n_rows)) + self.n_rows * np.arange(len(gains))[:, None]
@@ -98,7 +99,12 @@ class Program:
         return z, gains
 
     def local(self, x: np.ndarray) -> np.ndarray:
-        return self.base + self.layout.float_local(self.X, x[: self.layout.size])
+        """The rows' local coordinates (R, n). The last ones are kept, since they are asked for again and again."""
+        if not self._last or not np.array_equal(self._last[0], x):
+            self._last.clear()
+            local = self.layout.float_local(self.X, x[: self.layout.size])
+            self._last.extend([x.copy(), np.add(local, self.base, out=local)])
+        return self._last[1]
 
     def prices(self, x: np.ndarray) -> Any:
         """Gᵀν, of the shape (O, n)."""
@@ -139,7 +145,7 @@ class Program:
         The shape is (O, n), or (1, n) where one number serves a row.
         """
         template = self.layout.template
-        spread = np.ones((1, self.n_rows))
+        spread = np.ones((1, 1))
         if (self.labels == UNLABELED).any() and any(atom.mirror_slope is None for atom, _ in template.groups):
             slopes = np.maximum(template.expand(template.float_arguments(self.base))[1], -1e100)
             for direction in template.directions.T:

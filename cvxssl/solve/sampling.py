@@ -20,7 +20,7 @@ _ROWS_PER_WEIGHT, _FEWEST, _MOST_SHARE = 500, 5000, 0.125
 def guessed(program: Program, clock: Clock) -> State | None:
     """The sample's solution, with each row on its best option there. None where a sample would not help."""
     is_unlabeled = program.labels == UNLABELED
-    size, n_labeled = max(_ROWS_PER_WEIGHT * program.size, _FEWEST), np.count_nonzero(~is_unlabeled)
+    size, n_labeled = max(_ROWS_PER_WEIGHT * program.size, _FEWEST), int(np.count_nonzero(~is_unlabeled))
     if program.is_large or len(program.h) or size + n_labeled > _MOST_SHARE * program.n_rows:
         return None
     sample = _sample(program, n_labeled, size)

@@ -47,7 +47,8 @@ class Whitened:
         return self.X @ weights - self.mean @ weights
 
     def __rmatmul__(self, per_row: np.ndarray) -> np.ndarray:
-        return (per_row @ self.X - per_row.sum(-1, keepdims=True) * self.mean) @ self.transform
+        sums = sum(per_row[:, rows] @ self.X[rows] for rows in blocks(len(self.X), 8192))
+        return (sums - per_row.sum(-1, keepdims=True) * self.mean) @ self.transform
 
     def gram(self, weight: np.ndarray) -> np.ndarray:
         # Under the quadratic loss most rows have the same curvature, and only the others need to be read.
@@ -70,13 +71,13 @@ def gram(X: Any, weight: np.ndarray) -> np.ndarray:
         X, weight = X[rows], weight[rows]
     total = np.zeros((X.shape[1] + 1,) * 2)
     if sparse.issparse(X):
-        total[:-1, :-1] = (X.T @ (X * weight[:, None])).toarray()
-    elif len(weight) > 512 and (weight == 1).all():
-        total[:-1, :-1] = X.T @ X
+        total[:-1, :-1], total[-1, :-1] = (X.T @ (X * weight[:, None])).toarray(), weight @ X
     else:
+        is_unweighted = (weight == 1).all()
         for span in blocks(len(weight), 1024):
-            total[:-1, :-1] += (X[span].T * weight[span]) @ X[span]
-    total[-1, :-1] = total[:-1, -1] = weight @ X
+            total[:-1, :-1] += (X[span].T if is_unweighted else X[span].T * weight[span]) @ X[span]
+            total[-1, :-1] += weight[span] @ X[span]
+    total[:-1, -1] = total[-1, :-1]
     total[-1, -1] = weight.sum()
     return total
 
@@ -84,9 +85,11 @@ def gram(X: Any, weight: np.ndarray) -> np.ndarray:
 def squared_lengths(X: Any) -> np.ndarray:
     """Of each row."""
     if isinstance(X, Whitened):
-        shift = (X.mean @ X.transform)[:, None]
-        parts = (X.transform.T @ X.X[rows].T - shift for rows in blocks(X.shape[0], 1024))
-        return np.concatenate([squared_lengths(part.T) for part in parts])
+        shift, lengths = X.mean @ X.transform, np.empty(X.shape[0])
+        for rows in blocks(len(lengths), 2**18 // len(shift) + 1):
+            uncentred = X.X[rows] @ X.transform
+            lengths[rows] = squared_lengths(uncentred) - uncentred @ (2 * shift) + shift @ shift
+        return lengths
     return (X * X).sum(1) if sparse.issparse(X) else np.einsum("ij,ij->i", X, X)
 
 
@@ -99,12 +102,11 @@ def whiten(game: Game, weight: np.ndarray) -> tuple[Any, Any]:
     """Features whose weighted second moments, the penalty's included, are about the identity; and the map P."""
     layout, X, total = game.layout, game.X, weight.sum() or 1.0
     n_scores, n_biases = layout.template.n_scores, len(layout.biased)
-    share = weight / total
     ridge = min(game.penalty.l2 / total + min(game.penalty.l1 / total, 1e100) ** 2, 1e200)
     if not game.n_rows:
         return X, sparse.eye_array(layout.size, format="csr") if layout.size > DENSE_WEIGHTS else np.eye(layout.size)
     if layout.size > DENSE_WEIGHTS or (sparse.issparse(X) and X.shape[0] * X.shape[1] > max(2**21, 4 * X.nnz)):
-        moments = share @ (X * X) + ridge
+        moments = (weight / total) @ (X * X) + ridge
         scale = 1 / np.sqrt(np.where(moments > 0, moments, 1))
         P = sparse.diags_array(np.concatenate([np.tile(scale, n_scores), np.ones(n_biases)]), format="csr")
         scaled = sparse.csr_array(X * scale) if sparse.issparse(X) else X * scale
@@ -113,6 +115,7 @@ def whiten(game: Game, weight: np.ndarray) -> tuple[Any, Any]:
     # The supervised fit reads its program's features as an array.
     whitened: Any = _unformed(X, weight, n_biases > 0, ridge) if game.n_unlabeled and X.size > _LARGEST_COPY else None
     if whitened is None:
+        share = weight / total
         mean = share @ X if n_biases else np.zeros(X.shape[1])
         transform = _whitening(X, share, mean, ridge)
         whitened = _formed(X, mean, transform)

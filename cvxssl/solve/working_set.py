@@ -17,8 +17,8 @@ from cvxssl.solve.sampling import guessed
 SMALL = 1500
 #: Rows are set aside if they are this many times further from a tie than the scores moved in the last round.
 _CAUTION = 0.5
+#: After a guess from a sample, this share of the rows is kept. The guess is wrong about a tenth as many.
 _BAND = 0.07
-WF = 0.1
 
 Starter = Callable[[Program, State], State]
 
@@ -51,7 +51,8 @@ class _Route:
     def solve(self) -> tuple[State, bool]:
         program, atoms = self.program, [atom for atom, _ in self.program.layout.template.groups]
         model_is_exact = all(atom.is_rational and (atom.is_polyhedral or not atom.knots) for atom in atoms)
-        cold, pinned, reach = self.state, np.zeros(program.n_rows, dtype=bool), self._guess()
+        cold, pinned = self.state, np.zeros(program.n_rows, dtype=bool)
+        reach = self._guess()
         is_guess = reach is not None
         for _ in range(30):
             start = self.state
@@ -65,7 +66,7 @@ class _Route:
             wrong = set_aside & (clearance < -1e-12)
             if not wrong.any() and (model_is_exact or moved < 1e-7) and math.isfinite(error):
                 return state, error < ACCEPTABLE
-            if is_guess and (wrong.sum() > (~set_aside).sum() or not math.isfinite(error)):
+            if is_guess and (wrong.sum() > (~set_aside).sum() or not math.isfinite(error)):  # The sample misled.
                 self.state, reach, is_guess = cold, None, False
                 continue
             violation = -clearance[wrong].min(initial=0)
@@ -86,9 +87,9 @@ class _Route:
             return None
         clearance = _sampled_clearance(self.program, guess)
         reach = float(np.quantile(clearance, _BAND))
-        if not np.mean(clearance <= reach + 1e-9) < 2 * _BAND:
+        if not 1e-9 < reach < math.inf:  # Too many rows lie on a tie.
             return None
-        self.state = replace(guess, width=WF * reach)
+        self.state = replace(guess, width=0.1 * reach)
         return reach
 
     def _descend(self, pinned: np.ndarray, reach: float | None) -> tuple[float, float]:

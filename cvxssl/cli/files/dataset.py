@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cvxssl.cli.files.delimited import Body
+from cvxssl.cli.files.body import Body
 from cvxssl.cli.files.labels import Label, LabelCells, LabelRule, resolve_labels
 from cvxssl.cli.files.layout import NAME_THE_LABEL, Layout, find_layout
 from cvxssl.cli.files.source import Source, listed, read_source, shown, warn

@@ -1,9 +1,9 @@
-"""The body of a CSV file.
+"""The body of a CSV file as people and spreadsheets write it, or an error that names the row and the column.
 
 Arrow does the parsing because it reports a short row. pandas pads one, and it would pass for an unlabeled row.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -14,10 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from cvxssl.cli.files.labels import LabelCells
 from cvxssl.cli.files.layout import Layout
 from cvxssl.cli.files.numbers import NotANumber, Numbers, trimmed
-from cvxssl.cli.files.plain import NotPlain, read_plain
 from cvxssl.cli.files.source import Source, shown
 
 MAX_ROW_BYTES = 2**22
@@ -25,38 +23,16 @@ _UNCLOSED = "Is a quotation mark never closed?"
 
 
 @dataclass(frozen=True)
-class Body:
-    """The rows of a CSV file below its header."""
+class Cells:
+    """The rows of a CSV file below its header, as text."""
 
     source: Source
     layout: Layout
 
     def read(
-        self,
-        features: Sequence[int],
-        label: int | None,
-        *,
-        can_ignore: bool,
-        meanwhile: Callable[[], object] | None = None,
-    ) -> tuple[np.ndarray, LabelCells]:
-        """These columns as floats, and the label column. ``can_ignore`` tells whether errors may suggest --ignore."""
-        try:
-            X, labels = read_plain(self.source, self.layout, features, label, meanwhile)
-            rows = self.layout.first_row + np.arange(len(X))
-        except NotPlain:
-            rows = None
-        if rows is None:  # not within the handler, whose traceback holds on to the first attempt's memory
-            X, labels, rows = self._read_cells(features, label, can_ignore)
-        if label is None:
-            return X, LabelCells(self.source.name, "", [""], np.zeros(len(X), dtype=int), rows)
-        coded = pa.concat_arrays(labels).dictionary_encode()
-        texts, codes = coded.dictionary.to_pylist(), np.from_dlpack(coded.indices)  # to_numpy would import pandas
-        return X, LabelCells(self.source.name, self.layout.column(label), texts, codes, rows)
-
-    def _read_cells(
         self, features: Sequence[int], label: int | None, can_ignore: bool
-    ) -> tuple[np.ndarray, list[pa.Array], np.ndarray]:
-        """The features, the label column in parts, and the rows' numbers."""
+    ) -> tuple[np.ndarray, pa.ChunkedArray, np.ndarray]:
+        """The features, the label column as codes of its texts, and the rows' numbers."""
         numbers = Numbers(self.source, self.layout.separator)
         blocks, labels, rows = [], [], []
         for batch, row_numbers in _one_ahead(self._batches()):
@@ -74,12 +50,12 @@ class Body:
             raise self.source.error("there is no data row below the header.")
         numbers.finish()
         X = np.concatenate(blocks, out=np.empty((sum(map(len, rows)), len(features))))  # row by row in memory
-        return X, labels, np.concatenate(rows)
+        return X, pa.chunked_array(labels, pa.string()).dictionary_encode(), np.concatenate(rows)
 
     def empty_columns(self, columns: Sequence[int]) -> set[int]:
         """Those of these columns that have no value in any row."""
         empty = set(columns)
-        for batch, _ in self._batches() if empty else ():
+        for batch, _ in self._batches():
             empty = {k for k in empty if _is_blank(batch[k]).all()}
             if not empty:
                 break

@@ -27,14 +27,14 @@ class LabelCells:
     column: str
     texts: list[str]
     codes: np.ndarray
-    rows: np.ndarray
+    rows: np.ndarray | range
     is_svmlight: bool = False
 
     def place(self, code: int | None = None) -> str:
         """The column, and the first row that has this text."""
         if code is None:
             return f"{self.file}, {self.column}"
-        row = self.rows[np.argmax(self.codes == code)]
+        row = self.rows[int(np.argmax(self.codes == code))]
         return f"{self.file}, {'line' if self.is_svmlight else 'row'} {row}, {self.column}"
 
 

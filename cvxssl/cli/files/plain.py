@@ -5,7 +5,6 @@ Whatever else a file holds is left to :mod:`cvxssl.cli.files.delimited`, which i
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +16,7 @@ from cvxssl.cli.files.source import Source
 #: A thread takes a piece at a time, and parses it in blocks that stay in its core's cache. Arrow's own threads hand
 #: each block from core to core, which takes half as long again.
 _PIECE_BYTES, _BLOCK_BYTES = 2**22, 2**17
+_CODED = pa.dictionary(pa.int32(), pa.string())
 
 
 class NotPlain(Exception):
@@ -25,51 +25,63 @@ class NotPlain(Exception):
 
 def read_plain(
     source: Source, layout: Layout, features: Sequence[int], label: int | None, meanwhile: Callable[[], object] | None
-) -> tuple[np.ndarray, list[pa.Array]]:
-    """These columns as floats, and the label column in parts."""
-    pieces, names = _pieces(source, layout.offset), [str(k) for k in range(len(layout.names))]
-    if not pieces or layout.separator == ";":  # Between semicolons, the point in 1.234 may separate thousands.
+) -> tuple[np.ndarray, pa.ChunkedArray, range]:
+    """The features, the label column as codes of its texts, and the rows' numbers."""
+    data, cuts = source.data, _cuts(source, layout.offset)
+    if len(cuts) < 2 or layout.separator == ";":  # Between semicolons, the point in 1.234 may separate thousands.
         raise NotPlain
-    quoted = source.data.find(b'"', layout.offset) >= 0
-    types = dict.fromkeys(names, pa.string()) | {names[k]: pa.float64() for k in features}
-    options = (
-        pyarrow.csv.ReadOptions(use_threads=False, block_size=max(_BLOCK_BYTES, 2048 * len(names)), column_names=names),
-        pyarrow.csv.ParseOptions(
-            delimiter=layout.separator, quote_char=quoted and '"', newlines_in_values=quoted, ignore_empty_lines=False
-        ),
-        pyarrow.csv.ConvertOptions(check_utf8=False, column_types=types, null_values=[]),
-    )
+    types = [pa.string()] * len(layout.names)
+    for k in features:
+        types[k] = pa.float64()
+    if label is not None:
+        types[label] = _CODED
 
-    def read(piece: pa.Buffer, rows: np.ndarray) -> list[pa.Array]:
-        try:
-            table = pyarrow.csv.read_csv(piece, *options)
-        except pa.ArrowInvalid as error:
-            raise NotPlain from error
+    def count_lines(start: int, end: int) -> int:
+        return 1 + int(np.count_nonzero(np.frombuffer(data, np.uint8)[start : end - 1] == ord("\n")))
+
+    def read(start: int, end: int, rows: np.ndarray) -> list[pa.Array]:
+        table = _parsed(pa.py_buffer(data)[start:end], layout.separator, types, data.find(b'"', start, end) >= 0)
         # A quoted cell with a line break makes a row too few, unless the piece ends within it.
-        if len(table) != len(rows) or not str(table[-1][-1].as_py()).isprintable():
+        if len(table) != len(rows) or len(f"{table[-1][-1].as_py()}.".splitlines()) > 1:
             raise NotPlain
-        rows[:] = table.select(features).combine_chunks().to_batches()[0].to_tensor().to_numpy()
+        rows[:] = table.select(features).combine_chunks().to_batches()[0].to_tensor(row_major=False).to_numpy()
         if not np.isfinite(rows).all():
             raise NotPlain
-        return [] if label is None else table[label].chunks
+        return [] if label is None else [table[label].combine_chunks()]
 
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        ends = np.cumsum(list(pool.map(_count_lines, pieces)))
+        ends = np.cumsum(list(pool.map(count_lines, cuts, cuts[1:])))
         X = np.empty((ends[-1], len(features)))
-        labels = pool.map(read, pieces, np.split(X, ends[:-1]))
+        coming = pool.map(read, cuts, cuts[1:], np.split(X, ends[:-1]))
         if meanwhile is not None:
             meanwhile()
-        return X, [part for parts in labels for part in parts]
+        labels = pa.chunked_array([part for parts in coming for part in parts], _CODED)
+    return X, labels, range(layout.first_row, layout.first_row + len(X))
 
 
-def _pieces(source: Source, start: int) -> list[pa.Buffer]:
-    """Runs of whole lines, without the empty ones at the end."""
+def _cuts(source: Source, start: int) -> list[int]:
+    """Where pieces of whole lines begin and end. Empty lines at the end of the file are left out."""
     data, cuts = source.data, [start]
     end = len(data) - len(data[-1000:]) + len(data[-1000:].rstrip(b"\r\n"))
     while cuts[-1] < end:
         cuts.append(data.find(b"\n", cuts[-1] + _PIECE_BYTES, end) + 1 or end)
-    return [pa.py_buffer(data)[first:last] for first, last in pairwise(cuts)]
+    return cuts
 
 
-def _count_lines(piece: pa.Buffer) -> int:
-    return 1 + int(np.count_nonzero(np.frombuffer(piece, np.uint8)[:-1] == ord("\n")))
+def _parsed(piece: pa.Buffer, separator: str, types: list[pa.DataType], has_quotes: bool) -> pa.Table:
+    columns = {str(k): kind for k, kind in enumerate(types)}
+    block = min(max(_BLOCK_BYTES, 2048 * len(columns)), _PIECE_BYTES)
+    try:
+        return pyarrow.csv.read_csv(
+            piece,
+            pyarrow.csv.ReadOptions(use_threads=False, block_size=block, column_names=list(columns)),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator,
+                quote_char=has_quotes and '"',
+                newlines_in_values=has_quotes,
+                ignore_empty_lines=False,
+            ),
+            pyarrow.csv.ConvertOptions(check_utf8=False, column_types=columns, null_values=[]),
+        )
+    except pa.ArrowInvalid as error:
+        raise NotPlain from error
