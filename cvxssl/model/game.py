@@ -169,7 +169,8 @@ class Game:
     @cached_property
     def largest_feature(self) -> float:
         """In size."""
-        return float(max(self.X.max(), -self.X.min()))
+        parts = [self.X] if sparse.issparse(self.X) else (self.X[rows] for rows in blocks(self.n_rows, 4096))
+        return float(max(max(part.max(), -part.min()) for part in parts))
 
     def allowed(self, rows: Any = slice(None)) -> np.ndarray:
         """Which options (O, n) each row may take."""

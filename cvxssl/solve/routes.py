@@ -35,16 +35,16 @@ def solve_game(
     """
     with np.errstate(all="ignore"):
         scaled = Scaled(game, centre, sides)
-        program, start = scaled.program, State.cold(scaled.program)
-        state, converged = start, False
+        program, state, converged = scaled.program, None, False
         with suppress(OutOfTime):
-            first = backend(program, start) if backend and direct else start
+            first = backend(program, State.cold(program)) if backend and direct else None
             state, converged = minimise(program, first, clock, None if direct else backend)
             if not converged and not clock.ran_out and rescue and (backend or program.X.size <= _RESCUE_ENTRIES):
+                start = State.cold(program)
                 again = start if backend else Backend.named(None, None, clock)(program, start)
                 other, converged = minimise(program, again, clock)
                 state = other if converged else min(state, other, key=lambda each: _objective(program, each))
-        return scaled.candidate(state, converged)
+        return scaled.candidate(state or State.cold(program), converged)
 
 
 def _objective(program: Program, state: State) -> float:

@@ -74,7 +74,7 @@ def gram(X: Any, weight: np.ndarray) -> np.ndarray:
         total[:-1, :-1], total[-1, :-1] = (X.T @ (X * weight[:, None])).toarray(), weight @ X
     else:
         is_unweighted = (weight == 1).all()
-        for span in blocks(len(weight), 1024):
+        for span in blocks(len(weight), 8192 if is_unweighted else 1024):
             total[:-1, :-1] += (X[span].T if is_unweighted else X[span].T * weight[span]) @ X[span]
             total[-1, :-1] += weight[span] @ X[span]
     total[:-1, -1] = total[-1, :-1]

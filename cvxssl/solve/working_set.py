@@ -23,13 +23,26 @@ _BAND = 0.07
 Starter = Callable[[Program, State], State]
 
 
-def minimise(program: Program, state: State, clock: Clock, starter: Starter | None = None) -> tuple[State, bool]:
-    """The solution, and whether it converged. ``starter`` is handed the first program that is small."""
+def minimise(program: Program, state: State | None, clock: Clock, starter: Starter | None = None) -> tuple[State, bool]:
+    """The solution, and whether it converged. ``starter`` is handed the first program that is small.
+
+    With no state it starts from a sample's solution where that settles most rows, else from the centre.
+    """
+    state, reach = _first_guess(program, clock) if state is None else (state, None)
     route = _Route(program, state, clock, starter)
     try:
-        return route.solve()
+        return route.solve(reach)
     except OutOfTime:
         return route.whole(), False
+
+
+def _first_guess(program: Program, clock: Clock) -> tuple[State, float | None]:
+    """A state and, if it comes from a sample, the reach within which it may be wrong about a row."""
+    if (guess := guessed(program, clock)) is not None:
+        reach = float(np.quantile(_sampled_clearance(program, guess), _BAND))
+        if 1e-9 < reach < math.inf:  # else too many rows lie on a tie
+            return replace(guess, width=0.1 * reach), reach
+    return State.cold(program), None
 
 
 class _Route:
@@ -48,12 +61,10 @@ class _Route:
             self.state, self.kept = replace(self.state, shares=shares, kinks=kinks), None
         return self.state
 
-    def solve(self) -> tuple[State, bool]:
+    def solve(self, reach: float | None) -> tuple[State, bool]:
         program, atoms = self.program, [atom for atom, _ in self.program.layout.template.groups]
         model_is_exact = all(atom.is_rational and (atom.is_polyhedral or not atom.knots) for atom in atoms)
-        cold, pinned = self.state, np.zeros(program.n_rows, dtype=bool)
-        reach = self._guess()
-        is_guess = reach is not None
+        pinned, is_guess = np.zeros(program.n_rows, dtype=bool), reach is not None
         for _ in range(30):
             start = self.state
             error, first_reach = self._descend(pinned, reach)
@@ -67,7 +78,7 @@ class _Route:
             if not wrong.any() and (model_is_exact or moved < 1e-7) and math.isfinite(error):
                 return state, error < ACCEPTABLE
             if is_guess and (wrong.sum() > (~set_aside).sum() or not math.isfinite(error)):  # The sample misled.
-                self.state, reach, is_guess = cold, None, False
+                self.state, reach, is_guess = State.cold(program), None, False
                 continue
             violation = -clearance[wrong].min(initial=0)
             self.state = replace(state, width=min(max(violation, moved**2, 1e-6), start.width))
@@ -79,18 +90,6 @@ class _Route:
             pinned |= wrong
         self.caution = math.inf
         return self.state, self._descend(pinned, None)[0] < ACCEPTABLE
-
-    def _guess(self) -> float | None:
-        """Move to a sample's solution if that settles most rows, and return the reach within which it may be wrong."""
-        guess = None if self.state.x.any() else guessed(self.program, self.clock)
-        if guess is None:
-            return None
-        clearance = _sampled_clearance(self.program, guess)
-        reach = float(np.quantile(clearance, _BAND))
-        if not 1e-9 < reach < math.inf:  # Too many rows lie on a tie.
-            return None
-        self.state = replace(guess, width=0.1 * reach)
-        return reach
 
     def _descend(self, pinned: np.ndarray, reach: float | None) -> tuple[float, float]:
         """Run rounds on ever fewer rows. Returns the error, or ∞ if the scores strayed; and the first reach."""

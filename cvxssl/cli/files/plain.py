@@ -15,7 +15,7 @@ from cvxssl.cli.files.source import Source
 
 #: A thread takes a piece at a time, and parses it in blocks that stay in its core's cache. Arrow's own threads hand
 #: each block from core to core, which takes half as long again.
-_PIECE_BYTES, _BLOCK_BYTES = 2**22, 2**17
+_PIECE_BYTES, _BLOCK_BYTES = 2**22, 3 * 2**16
 _CODED = pa.dictionary(pa.int32(), pa.string())
 
 
