@@ -4,8 +4,10 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+import scipy
 
 from cvxssl.errors import InputError
+from cvxssl.matrices import is_sparse
 
 
 def as_floats(values: Any, name: str, *, copy: bool = True) -> np.ndarray:
@@ -25,10 +27,8 @@ def as_floats(values: Any, name: str, *, copy: bool = True) -> np.ndarray:
 
 def as_matrix(X: Any, name: str, *, copy: bool = True) -> Any:
     """A two-dimensional float array or, for sparse input, a canonical CSR array."""
-    from scipy import sparse
-
-    if sparse.issparse(X) and X.ndim == 2:
-        matrix = sparse.csr_array(X, copy=True)
+    if is_sparse(X) and X.ndim == 2:
+        matrix = scipy.sparse.csr_array(X, copy=True)
         if np.iscomplexobj(matrix.data):
             raise InputError(f"{name} must hold real numbers, not complex ones.")
         matrix = matrix.astype(float, copy=False)

@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import scipy
 
 from cvxssl.errors import InputError
 from cvxssl.inputs import as_floats, as_matrix, column_names, label_array
+from cvxssl.matrices import is_sparse
 from cvxssl.model.surrogates import default_surrogate, get_surrogate
 from cvxssl.storage import PathLike, atomic_text
 
@@ -29,14 +31,12 @@ class Columns:
 
     def transform(self, X: Any) -> Any:
         """The features of these rows."""
-        from scipy import sparse
-
         if self.center is not None:
-            X = (X.toarray() if sparse.issparse(X) else X) - self.center
+            X = (X.toarray() if is_sparse(X) else X) - self.center
         if self.scale is None:
             return X
-        if sparse.issparse(X):
-            return sparse.csr_array((X.data / self.scale[X.indices], X.indices, X.indptr), shape=X.shape)
+        if is_sparse(X):
+            return scipy.sparse.csr_array((X.data / self.scale[X.indices], X.indices, X.indptr), shape=X.shape)
         return X / self.scale
 
     def name(self, column: int) -> str:

@@ -5,13 +5,14 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from cvxssl.certify.bounds import is_empty
 from cvxssl.certify.shares import Shares, within_knowledge
 from cvxssl.errors import InputError, SolverError
 from cvxssl.inputs import as_floats, as_matrix, as_weights, column_names, encode_labels
 from cvxssl.linear_model import Columns, LinearModel
+from cvxssl.matrices import is_sparse
 from cvxssl.model.game import UNLABELED, Game, Layout
 from cvxssl.model.knowledge import Fact, polytope_of
 from cvxssl.model.losses import Loss
@@ -145,7 +146,7 @@ class Setup:
                     f"{name} is a {rule.name} model, whose scores mean something else under {self.surrogate.name}."
                 )
         elif hasattr(model, "coef_") and hasattr(model, "intercept_"):
-            coef = as_floats(model.coef_.toarray() if sparse.issparse(model.coef_) else model.coef_, "coef_")
+            coef = as_floats(model.coef_.toarray() if is_sparse(model.coef_) else model.coef_, "coef_")
             intercept, thresholds = as_floats(model.intercept_, "intercept_"), getattr(model, "thresholds_", None)
             theirs, names = (
                 np.asarray(getattr(model, "classes_", classes)).tolist(),
@@ -212,8 +213,8 @@ def _stacked(X: Any, X_unlabeled: Any) -> Stacked:
     unlabeled = labeled[:0] if is_absent else as_matrix(X_unlabeled, "X_unlabeled", copy=False)
     if unlabeled.shape[1] != labeled.shape[1]:
         raise InputError(f"X has {labeled.shape[1]} features, but X_unlabeled has {unlabeled.shape[1]}.")
-    if sparse.issparse(labeled) or sparse.issparse(unlabeled):
-        rows = sparse.vstack([sparse.csr_array(labeled), sparse.csr_array(unlabeled)], format="csr")
+    if is_sparse(labeled) or is_sparse(unlabeled):
+        rows = scipy.sparse.vstack([scipy.sparse.csr_array(labeled), scipy.sparse.csr_array(unlabeled)], format="csr")
         return Stacked(rows, labeled.shape[0])
     return Stacked(np.vstack([labeled, unlabeled]), len(labeled))
 

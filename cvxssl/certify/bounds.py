@@ -9,7 +9,8 @@ import numpy as np
 from cvxssl.certify.interval import Interval, IntervalMatrix
 from cvxssl.certify.rational import Exact, ExactMatrix, ExactSparse
 from cvxssl.certify.shares import Shares
-from cvxssl.model.game import UNLABELED, Game, blocks
+from cvxssl.matrices import blocks
+from cvxssl.model.game import UNLABELED, Game
 from cvxssl.model.template import largest
 
 

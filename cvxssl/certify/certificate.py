@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import scipy
 from flint import fmpq
-from scipy import sparse
 
 from cvxssl import checker
 from cvxssl.certify.dual import Dual
@@ -21,7 +21,8 @@ from cvxssl.certify.shares import Shares
 from cvxssl.certify.stationarity import Stationary
 from cvxssl.certify.witness import Interior
 from cvxssl.errors import InputError
-from cvxssl.model.game import Game, blocks, dense
+from cvxssl.matrices import blocks, dense
+from cvxssl.model.game import Game
 from cvxssl.storage import PathLike, atomic_text
 
 _FORMAT, _VERSION = "cvxssl-certificate", 1
@@ -44,7 +45,7 @@ class Subject:
         game = self.game
         digest = hashlib.sha256(_dumps(self._rest(), sort_keys=True).encode())
         for X in (game.supervised.X, game.unlabeled.X):
-            parts = [(span.start, sparse.coo_array(X[span])) for span in blocks(X.shape[0])]
+            parts = [(span.start, scipy.sparse.coo_array(X[span])) for span in blocks(X.shape[0])]
             digest.update(np.array([X.shape[0], sum(part.nnz for _, part in parts)], dtype="<i8").tobytes())
             for start, part in parts:
                 digest.update(((start + part.row.astype("<i8")) * X.shape[1] + part.col).astype("<i8").tobytes())

@@ -5,7 +5,8 @@ from flint import nmod_mat
 
 from cvxssl.certify.linear import null_space, pivots
 from cvxssl.certify.rational import ZERO, Exact, exact_product, objects, rational
-from cvxssl.model.game import Game, blocks, dense
+from cvxssl.matrices import blocks, dense
+from cvxssl.model.game import Game
 from cvxssl.solve.whitening import DENSE_WEIGHTS, RANK_TOLERANCE, triangle_of
 
 #: Small enough that a block's products add up exactly in floats.

@@ -18,7 +18,7 @@ from cvxssl.certify.rational import ONE, ZERO, Exact, approximate, objects, rati
 from cvxssl.certify.shares import KnowledgeColumns
 from cvxssl.certify.stationarity import Stationary, stationarity
 from cvxssl.errors import SolverError
-from cvxssl.model.game import dense
+from cvxssl.matrices import dense
 from cvxssl.model.template import combine
 from cvxssl.solve.clock import Clock
 from cvxssl.solve.scaling import Candidate

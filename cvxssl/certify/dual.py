@@ -20,7 +20,8 @@ from cvxssl.certify.linear import spanning
 from cvxssl.certify.rational import ONE, ZERO, Exact, exact_product, rational
 from cvxssl.certify.shares import Shares
 from cvxssl.certify.simplex import Repair
-from cvxssl.model.game import Game, blocks, dense
+from cvxssl.matrices import blocks, dense
+from cvxssl.model.game import Game
 from cvxssl.model.template import combine
 from cvxssl.solve.clock import Clock
 from cvxssl.solve.scaling import Candidate

@@ -8,7 +8,8 @@ import numpy as np
 
 from cvxssl.certify.bounds import penalty_at
 from cvxssl.certify.rational import ZERO, Exact, ExactMatrix, ExactSparse, objects, rational
-from cvxssl.model.game import Game, dense
+from cvxssl.matrices import dense
+from cvxssl.model.game import Game
 from cvxssl.model.template import combine
 from cvxssl.solve.program import Sides
 

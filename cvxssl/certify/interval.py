@@ -10,7 +10,8 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+
+from cvxssl.matrices import is_sparse
 
 _U = 2.0**-53
 #: Covers every underflow, and is large enough not to cause any.
@@ -243,7 +244,7 @@ class IntervalMatrix:
     def __matmul__(self, vector: Any) -> Interval:
         centre, radius = Interval.of(vector).midpoint()
         length = self.matrix.shape[1]
-        if sparse.issparse(self.matrix) and self.matrix.format == "csr":
+        if is_sparse(self.matrix) and self.matrix.format == "csr":
             length = int(np.diff(self.matrix.indptr).max(initial=0))
         relative = 1.01 * (length + 4) * _U
         error = self.sizes @ (radius + relative * np.abs(centre) + _TINY)

@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import scipy
 from flint import fmpq_mat, nmod_mat
-from scipy import linalg
 
 from cvxssl.certify.rational import ZERO, approximate, objects
 
@@ -77,8 +77,12 @@ def pivoted(columns: np.ndarray, tolerance: float = 0.0) -> tuple[np.ndarray, in
     if not columns.size:
         return np.arange(columns.shape[1]), 0
     columns = np.nan_to_num(columns)
+    if len(columns) == 1:
+        return np.argsort(-np.abs(columns[0]), kind="stable"), int(columns.any())
     sizes = np.abs(columns).max(1, keepdims=True)
-    triangle, order = linalg.qr(columns / np.where(sizes > 0, sizes, 1), mode="r", pivoting=True, check_finite=False)
+    triangle, order = scipy.linalg.qr(
+        columns / np.where(sizes > 0, sizes, 1), mode="r", pivoting=True, check_finite=False
+    )
     diagonal = np.abs(triangle.diagonal())
     return order, int((diagonal > tolerance * diagonal[0]).sum())
 

@@ -13,7 +13,8 @@ from cvxssl.certify.exact import Optimum
 from cvxssl.certify.interval import Interval, IntervalMatrix
 from cvxssl.certify.rational import Exact
 from cvxssl.certify.shares import Shares
-from cvxssl.model.game import Game, dense
+from cvxssl.matrices import dense
+from cvxssl.model.game import Game
 from cvxssl.solve.scaling import Candidate
 
 #: The most weights for which a box or an interior witness is tried.

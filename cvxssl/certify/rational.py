@@ -6,11 +6,11 @@ from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
+import scipy
 from flint import fmpq, fmpz, fmpz_mat
-from scipy import sparse
 
 from cvxssl.certify.interval import Interval
-from cvxssl.model.game import dense
+from cvxssl.matrices import dense, is_sparse
 
 ZERO, ONE = fmpq(0), fmpq(1)
 
@@ -201,7 +201,7 @@ class ExactSparse:
     """A sparse matrix of floats, for products with exact vectors."""
 
     def __init__(self, matrix: Any) -> None:
-        self.matrix = sparse.coo_array(matrix)
+        self.matrix = scipy.sparse.coo_array(matrix)
         self.values = Exact.of(self.matrix.data)
 
     def __matmul__(self, vector: Any) -> Exact:
@@ -226,8 +226,8 @@ def exact_product(A: Any, B: np.ndarray) -> Exact:
     """A @ B for large float arrays, without rounding: both are cut into slices whose float products are exact."""
     bits = (53 - int(A.shape[1]).bit_length()) // 2
     right, total = list(_slices(B, bits)), Exact.of(np.zeros((A.shape[0], *B.shape[1:])))
-    for left, first in _slices(A.data if sparse.issparse(A) else A, bits):
-        if sparse.issparse(A):
+    for left, first in _slices(A.data if is_sparse(A) else A, bits):
+        if is_sparse(A):
             left = type(A)((left, A.indices, A.indptr), shape=A.shape)
         for part, second in right:
             total = total + Exact.of(left @ part) * fmpq(2) ** (first + second)

@@ -14,7 +14,7 @@ from cvxssl.certify.linear import spanning
 from cvxssl.certify.rational import ONE, ZERO, Exact, objects, rational
 from cvxssl.certify.shares import KnowledgeColumns, Shares, on_grid
 from cvxssl.certify.simplex import Repair
-from cvxssl.model.game import dense
+from cvxssl.matrices import dense
 from cvxssl.model.template import combine
 from cvxssl.solve.clock import Clock
 from cvxssl.solve.scaling import Candidate

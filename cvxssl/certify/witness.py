@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import linalg
+import scipy
 
 from cvxssl.certify.dependence import invariant_directions
 from cvxssl.certify.derivatives import arguments, gradient, slope_ranges
@@ -19,7 +19,8 @@ from cvxssl.certify.location import MAX_WEIGHTS, Location
 from cvxssl.certify.rational import ONE, ZERO, approximate, rational
 from cvxssl.certify.shares import KnowledgeColumns, Shares
 from cvxssl.certify.simplex import Repair
-from cvxssl.model.game import Game, dense
+from cvxssl.matrices import dense
+from cvxssl.model.game import Game
 from cvxssl.model.template import combine
 from cvxssl.solve.scaling import Candidate
 
@@ -72,7 +73,7 @@ def interior_witness(game: Game, location: Location, shares: Shares, candidate: 
         return None
     jacobian = _jacobian(game, box, moves)[kept]
     reach = [min(shares.floats[o, row] / abs(approximate(x)) for (row, o), x in move.items()) for move in moves]
-    across = linalg.null_space(normals.T).T if len(held) else np.eye(len(kept))
+    across = scipy.linalg.null_space(normals.T).T if len(held) else np.eye(len(kept))
     chosen = pivoted(across @ jacobian.midpoint()[0] * reach)[0][: len(kept) - len(held)]
     moves, jacobian = [moves[m] for m in chosen], Interval.concatenate([jacobian[:, chosen], Interval.of(-normals)])
     try:

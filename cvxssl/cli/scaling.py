@@ -5,12 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from cvxssl.errors import InputError
 from cvxssl.inputs import as_matrix
 from cvxssl.linear_model import Columns
-from cvxssl.model.game import blocks
+from cvxssl.matrices import blocks, is_sparse
 
 #: So many cells stay in a core's cache between one step and the next.
 _BLOCK_CELLS = 2**15
@@ -22,7 +21,7 @@ def standardized(X: Any, columns: Columns) -> Columns:
     A constant column keeps the scale 1: its computed deviation is rounding alone.
     """
     with np.errstate(all="ignore"):
-        if sparse.issparse(X):
+        if is_sparse(X):
             from sklearn.utils.sparsefuncs import mean_variance_axis, min_max_axis
 
             low, high = min_max_axis(X, axis=0)
@@ -51,7 +50,7 @@ def _moments(X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 def into_features(X: Any, is_labeled: np.ndarray, columns: Columns) -> Any:
     """The features of the labeled rows, then those of the others. A dense X is overwritten with them."""
     labeled, others = np.flatnonzero(is_labeled), np.flatnonzero(~is_labeled)
-    if sparse.issparse(X):
+    if is_sparse(X):
         return as_matrix(columns.transform(X[np.append(labeled, others)]), "X")
     first, rest = columns.transform(X[labeled]), X[len(labeled) :]
     for rows in reversed(list(_spans(rest))):  # These rows only move down, so none is overwritten before it is read.

@@ -12,7 +12,8 @@ from cvxssl.consistency.rules import REGIONS
 from cvxssl.errors import InputError
 from cvxssl.inputs import as_number
 from cvxssl.linear_model import LinearModel
-from cvxssl.model.game import Layout, dense
+from cvxssl.matrices import dense
+from cvxssl.model.game import Layout
 from cvxssl.problem import Problem
 
 MAX_ROWS, MAX_WEIGHTS, MAX_WEIGHT_BOUND = 500, 200, 1e4

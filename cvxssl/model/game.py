@@ -1,27 +1,18 @@
 """The game: rows, a template, a penalty and knowledge, with the weights as one flat vector."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import fsum
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
+from cvxssl.matrices import blocks, is_sparse
 from cvxssl.model.penalties import Penalty
 from cvxssl.model.template import Template
 
 UNLABELED = -1
-
-
-def blocks(n_rows: int, size: int = 16384) -> Iterator[slice]:
-    """Slices of rows that are small enough for the processor's cache."""
-    return (slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size))
-
-
-def dense(matrix: Any) -> np.ndarray:
-    return matrix.toarray() if sparse.issparse(matrix) else matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,8 +70,10 @@ class Layout:
     def lift(self, X: Any, local: np.ndarray) -> Any:
         """Each row's gradient by w, (n, p), from gradients (R, n) by the local coordinates."""
         scores, biases = local[: self.template.n_scores], local[self.biased.start :].T
-        if sparse.issparse(X):
-            return sparse.hstack([*(X * part[:, None] for part in scores), sparse.csr_array(biases)], format="csr")
+        if is_sparse(X):
+            return scipy.sparse.hstack(
+                [*(X * part[:, None] for part in scores), scipy.sparse.csr_array(biases)], format="csr"
+            )
         return np.hstack([*(X * part[:, None] for part in scores), biases])
 
     @cached_property
@@ -88,8 +81,10 @@ class Layout:
         """The rows A of the constraints on w: A·w = 0 where scores sum to zero, else A·w ≥ 0 to order thresholds."""
         n_scores, n_thresholds = self.template.n_scores, self.template.n_thresholds
         if self.template.sum_to_zero:
-            parts = [sparse.hstack([sparse.eye_array(self.n_features)] * n_scores)]
-            return sparse.csr_array(sparse.block_diag(parts + [np.ones((1, n_scores))] * self.fit_intercept))
+            parts = [scipy.sparse.hstack([scipy.sparse.eye_array(self.n_features)] * n_scores)]
+            return scipy.sparse.csr_array(
+                scipy.sparse.block_diag(parts + [np.ones((1, n_scores))] * self.fit_intercept)
+            )
         rows = np.zeros((max(n_thresholds - 1, 0), self.size))
         rows[:, self.size - n_thresholds :] = np.diff(np.eye(n_thresholds), axis=0)
         return rows
@@ -169,7 +164,7 @@ class Game:
     @cached_property
     def largest_feature(self) -> float:
         """In size."""
-        parts = [self.X] if sparse.issparse(self.X) else (self.X[rows] for rows in blocks(self.n_rows, 4096))
+        parts = [self.X] if is_sparse(self.X) else (self.X[rows] for rows in blocks(self.n_rows, 4096))
         return float(max(max(part.max(), -part.min()) for part in parts))
 
     def allowed(self, rows: Any = slice(None)) -> np.ndarray:

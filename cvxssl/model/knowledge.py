@@ -9,10 +9,11 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from cvxssl.errors import InputError
 from cvxssl.inputs import as_floats, as_matrix, as_number, plain
+from cvxssl.matrices import is_sparse
 from cvxssl.model.game import NO_KNOWLEDGE, Polytope
 
 
@@ -280,8 +281,8 @@ class LinearKnowledge(Statement):
     h: Any
 
     def __post_init__(self) -> None:
-        G = sparse.csr_array(
-            as_matrix(self.G if sparse.issparse(self.G) else np.atleast_2d(as_floats(self.G, "G")), "G")
+        G = scipy.sparse.csr_array(
+            as_matrix(self.G if is_sparse(self.G) else np.atleast_2d(as_floats(self.G, "G")), "G")
         )
         h = np.atleast_1d(as_floats(self.h, "h"))
         if h.shape != (G.shape[0],):
@@ -320,7 +321,7 @@ def _compiled(function: Callable[[Any], Any], context: Context) -> LinearKnowled
     by_row = np.arange(q.size).reshape(shape, order="F").ravel()  # CVXPY's gradients count column by column
     kinds = cp.constraints
     signs = {kinds.Inequality: [1], kinds.NonPos: [1], kinds.NonNeg: [-1], kinds.Equality: [1, -1], kinds.Zero: [1, -1]}
-    matrices, bounds = [sparse.csr_array((0, q.size))], [np.zeros(0)]
+    matrices, bounds = [scipy.sparse.csr_array((0, q.size))], [np.zeros(0)]
     for constraint in constraints if isinstance(constraints, list | tuple) else [constraints]:
         if type(constraint) not in signs or not constraint.expr.is_affine():
             raise InputError(f"the constraint {constraint} is not linear in q")
@@ -329,14 +330,14 @@ def _compiled(function: Callable[[Any], Any], context: Context) -> LinearKnowled
             raise InputError(f"the constraint {constraint} must involve q and no other unknown")
         try:
             gradient = expression.grad[q]
-            matrix = sparse.csr_array(gradient if sparse.issparse(gradient) else np.reshape(gradient, (q.size, -1)))
-            matrix = sparse.csr_array(matrix.reshape((q.size, expression.size)))
+            matrix = scipy.sparse.csr_array(gradient if is_sparse(gradient) else np.reshape(gradient, (q.size, -1)))
+            matrix = scipy.sparse.csr_array(matrix.reshape((q.size, expression.size)))
         except (NotImplementedError, TypeError, ValueError) as error:
             raise InputError(f"CVXPY gives no coefficients for {constraint}; use sums, indices and products") from error
         for sign in signs[type(constraint)]:
             matrices.append(sign * matrix[by_row].T)
             bounds.append(-sign * np.ravel(expression.value, order="F"))
-    return _unrounded(LinearKnowledge(sparse.vstack(matrices), np.concatenate(bounds)))
+    return _unrounded(LinearKnowledge(scipy.sparse.vstack(matrices), np.concatenate(bounds)))
 
 
 def _unrounded(knowledge: LinearKnowledge) -> LinearKnowledge:
@@ -388,6 +389,8 @@ def polytope_of(facts: Sequence[Fact], n_cells: int) -> Polytope:
         return NO_KNOWLEDGE
     values = np.concatenate([np.zeros(len(row.cells)) + row.values for row in rows])
     starts = np.cumsum([0, *(len(row.cells) for row in rows)])
-    G = sparse.csr_array((values, np.concatenate([row.cells for row in rows]), starts), shape=(len(rows), n_cells))
+    G = scipy.sparse.csr_array(
+        (values, np.concatenate([row.cells for row in rows]), starts), shape=(len(rows), n_cells)
+    )
     G.sort_indices()
     return Polytope(G, np.array([row.bound for row in rows], dtype=float))

@@ -1,19 +1,23 @@
 """The Newton system of the smoothed program, with data and template kept factored."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
-from scipy import linalg, sparse
+import scipy
 
-from cvxssl.model.game import Layout, dense
+from cvxssl.matrices import dense, is_sparse
+from cvxssl.model.game import Layout
 from cvxssl.model.template import Template
 from cvxssl.solve.smoothing import Point
 from cvxssl.solve.whitening import gram
 
 #: Up to so many inequalities of knowledge, and so many rows of wide data, matrices over them are dense.
 _DENSE_KNOWLEDGE, _KERNEL_ROWS = 200, 2000
+#: Up to so many unknowns, triangular solves save less time than it takes to load them.
+_FEW_WEIGHTS = 64
 
 
 def assemble(layout: Layout, X: Any, local_hessian: Any) -> np.ndarray:
@@ -64,7 +68,9 @@ class Hessian:
         which, options = np.nonzero(support[:, tied].T)
         self.tie_rows = tied[which]
         ease = 1 / np.broadcast_to(row_mu, support.shape)[options, self.tie_rows, None]
-        members = sparse.csr_array((np.ones(len(which)), which, np.arange(len(which) + 1)), (len(which), len(tied)))
+        members = scipy.sparse.csr_array(
+            (np.ones(len(which)), which, np.arange(len(which) + 1)), (len(which), len(tied))
+        )
         share = 1 / np.bincount(which, ease[:, 0], len(tied))[:, None]
 
         def centred(entries: Any) -> Any:
@@ -98,8 +104,8 @@ class Hessian:
         corner, diagonal = self.tie_prices.T @ self.tie_prices, side_curvature[len(C) :] + damping[p:]
         if len(diagonal) <= _DENSE_KNOWLEDGE:
             return _solve_definite(np.block([[block, cross.T], [cross, dense(corner) + np.diag(diagonal)]]), target)
-        corner = sparse.csc_array(corner + sparse.diags_array(diagonal + 1e-14 * corner.diagonal()))
-        solved = sparse.linalg.splu(corner, "MMD_AT_PLUS_A", diag_pivot_thresh=0).solve(
+        corner = scipy.sparse.csc_array(corner + scipy.sparse.diags_array(diagonal + 1e-14 * corner.diagonal()))
+        solved = scipy.sparse.linalg.splu(corner, "MMD_AT_PLUS_A", diag_pivot_thresh=0).solve(
             np.column_stack([cross, target[p:]])
         )
         w = _solve_definite(block - cross.T @ solved[:, :-1], target[:p] - cross.T @ solved[:, -1])
@@ -152,9 +158,9 @@ class Hessian:
             return scaled
 
         shape = (program.size, program.size)
-        system = sparse.linalg.LinearOperator(shape, lambda x: self._times(x) + damping * x, dtype=float)
-        scaling = sparse.linalg.LinearOperator(shape, precondition, dtype=float)
-        return sparse.linalg.cg(system, -self.point.gradient, rtol=1e-3, maxiter=1000, M=scaling)[0]
+        system = scipy.sparse.linalg.LinearOperator(shape, lambda x: self._times(x) + damping * x, dtype=float)
+        scaling = scipy.sparse.linalg.LinearOperator(shape, precondition, dtype=float)
+        return scipy.sparse.linalg.cg(system, -self.point.gradient, rtol=1e-3, maxiter=1000, M=scaling)[0]
 
 
 def _through_rows(X: Any, weight: np.ndarray, diagonal: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
@@ -162,20 +168,23 @@ def _through_rows(X: Any, weight: np.ndarray, diagonal: np.ndarray) -> Callable[
     rows = np.flatnonzero(weight > 0)
     root = 1 / np.sqrt(diagonal)
     A = X[rows] * np.sqrt(weight[rows, None]) * root
-    A = sparse.csr_array(A) if sparse.issparse(A) else A
+    A = scipy.sparse.csr_array(A) if is_sparse(A) else A
     kernel = dense(A @ A.T)
     kernel.flat[:: len(rows) + 1] = kernel.diagonal() * (1 + 1e-12) + 1
-    factor, failed = linalg.lapack.dpotrf(kernel, overwrite_a=True) if len(rows) else (None, True)
+    factor, failed = scipy.linalg.lapack.dpotrf(kernel, overwrite_a=True) if len(rows) else (None, True)
     if failed:
         return lambda x: x / diagonal
-    return lambda x: root * (root * x - linalg.lapack.dpotrs(factor, A @ (root * x))[0] @ A)
+    return lambda x: root * (root * x - scipy.linalg.lapack.dpotrs(factor, A @ (root * x))[0] @ A)
 
 
 def _solve_definite(matrix: np.ndarray, target: np.ndarray) -> np.ndarray:
     """Cholesky, with the diagonal raised as far as rounding makes necessary."""
     diagonal = np.abs(matrix.diagonal())
     for shift in (1e-15, 1e-12, 1e-8, 1e-4, 1.0):
-        _, solution, failed = linalg.lapack.dposv(matrix + np.diag(shift * diagonal), target)
-        if not failed:
-            return solution
+        with suppress(np.linalg.LinAlgError):
+            lower = np.linalg.cholesky(matrix + np.diag(shift * diagonal))
+            if len(target) > _FEW_WEIGHTS:
+                return scipy.linalg.lapack.dpotrs(lower.T, target)[0]
+            # An upper triangle is solved without pivoting, and a lower one is an upper one in reverse.
+            return np.linalg.solve(lower.T, np.linalg.solve(lower[::-1, ::-1], target[::-1])[::-1])
     return np.full(len(target), np.nan)

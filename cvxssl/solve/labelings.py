@@ -4,8 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-import scipy  # its parts load on first use
-from scipy import sparse
+import scipy
 
 from cvxssl.errors import SolverError
 from cvxssl.model.game import Polytope
@@ -15,12 +14,12 @@ _TIGHT = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1
 
 
 def _row_sums(n_rows: int, n_classes: int) -> Any:
-    return sparse.kron(sparse.eye_array(n_rows), np.ones((1, n_classes)), format="csr")
+    return scipy.sparse.kron(scipy.sparse.eye_array(n_rows), np.ones((1, n_classes)), format="csr")
 
 
 def _scaled(knowledge: Polytope) -> tuple[Any, np.ndarray, np.ndarray]:
     scale = knowledge.row_scale
-    return sparse.csr_array(knowledge.G * scale[:, None]), knowledge.h * scale, scale
+    return scipy.sparse.csr_array(knowledge.G * scale[:, None]), knowledge.h * scale, scale
 
 
 def some_labeling(knowledge: Polytope, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
@@ -36,9 +35,9 @@ def some_labeling(knowledge: Polytope, n_classes: int) -> tuple[np.ndarray, np.n
     columns = G[:, (first[:, None] * n_classes + np.arange(n_classes)).ravel()]
     result = scipy.optimize.linprog(
         np.append(np.zeros(columns.shape[1]), 1),
-        A_ub=sparse.hstack([columns, -np.ones((len(h), 1))]),
+        A_ub=scipy.sparse.hstack([columns, -np.ones((len(h), 1))]),
         b_ub=np.clip(h, -1e15, 1e15),
-        A_eq=sparse.hstack([_row_sums(len(first), n_classes), np.zeros((len(first), 1))]),
+        A_eq=scipy.sparse.hstack([_row_sums(len(first), n_classes), np.zeros((len(first), 1))]),
         b_eq=sizes,
         options=_TIGHT,
     )
@@ -91,8 +90,8 @@ def contradicting_pairs(facts: Sequence[Fact], n_rows: int, n_classes: int) -> l
 
 
 def _components(edges: np.ndarray, n_nodes: int) -> np.ndarray:
-    graph = sparse.coo_array((np.ones(len(edges)), tuple(edges.T)), shape=(n_nodes, n_nodes))
-    return sparse.csgraph.connected_components(graph, directed=False)[1]
+    graph = scipy.sparse.coo_array((np.ones(len(edges)), tuple(edges.T)), shape=(n_nodes, n_nodes))
+    return scipy.sparse.csgraph.connected_components(graph, directed=False)[1]
 
 
 def _is_colourable(edges: np.ndarray, n_nodes: int, n_colours: int) -> bool:
@@ -108,8 +107,8 @@ def _is_colourable(edges: np.ndarray, n_nodes: int, n_colours: int) -> bool:
     if not len(edges):
         return True
     nodes, edges = np.unique(edges, return_inverse=True)
-    incidence = sparse.csr_array((np.ones(edges.size), (np.arange(edges.size) // 2, edges.ravel())))
-    apart = scipy.optimize.LinearConstraint(sparse.kron(incidence, sparse.eye_array(n_colours)), ub=1)
+    incidence = scipy.sparse.csr_array((np.ones(edges.size), (np.arange(edges.size) // 2, edges.ravel())))
+    apart = scipy.optimize.LinearConstraint(scipy.sparse.kron(incidence, scipy.sparse.eye_array(n_colours)), ub=1)
     one = scipy.optimize.LinearConstraint(_row_sums(len(nodes), n_colours), 1, 1)
     size = len(nodes) * n_colours
     result = scipy.optimize.milp(

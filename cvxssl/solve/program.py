@@ -5,9 +5,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
-from cvxssl.model.game import UNLABELED, Game, Layout, blocks, dense
+from cvxssl.matrices import blocks, dense, is_sparse
+from cvxssl.model.game import UNLABELED, Game, Layout
 from cvxssl.solve.whitening import DENSE_WEIGHTS, squared_lengths
 
 
@@ -27,7 +28,7 @@ class Sides:
         layout, penalty = game.layout, game.penalty
         counts = [layout.n_coef if penalty else 0, layout.constraints.shape[0]]
         if layout.size > DENSE_WEIGHTS:
-            C = sparse.vstack([sparse.eye_array(counts[0], layout.size), layout.constraints], format="csr")
+            C = scipy.sparse.vstack([scipy.sparse.eye_array(counts[0], layout.size), layout.constraints], format="csr")
         else:
             C = np.vstack([np.eye(counts[0], layout.size), dense(layout.constraints)])
         wall = np.inf if layout.template.sum_to_zero else 0.0
@@ -73,7 +74,7 @@ class Program:
     @property
     def is_large(self) -> bool:
         """Whether there are too many weights for dense matrices over them."""
-        return sparse.issparse(self.sides.C) or self.layout.size > DENSE_WEIGHTS
+        return is_sparse(self.sides.C) or self.layout.size > DENSE_WEIGHTS
 
     def rows(self, rows: np.ndarray) -> "Program":
         """The program without the other rows."""
@@ -177,7 +178,7 @@ def knowledge_columns(game: Game) -> Any:
     places = np.hstack([np.full((template.n_options, game.n_labeled), G.shape[1]), cells]).ravel()
     if G.shape[0] <= 8:
         return np.vstack([G.T.toarray(), np.zeros(G.shape[0])])[places]
-    return sparse.vstack([G.T, sparse.csr_array((1, G.shape[0]))], format="csr")[places]
+    return scipy.sparse.vstack([G.T, scipy.sparse.csr_array((1, G.shape[0]))], format="csr")[places]
 
 
 def offsets(game: Game, local: np.ndarray | None) -> np.ndarray:

@@ -33,7 +33,9 @@ def guessed(program: Program, clock: Clock) -> State | None:
 def _sample(program: Program, n_labeled: int, size: int) -> Program:
     """The labeled rows and some of the others, as a program whose objective is about a fraction of the whole one."""
     n_unlabeled, sides = program.n_rows - n_labeled, program.sides
-    chosen = np.sort(np.random.default_rng(0).choice(n_unlabeled, size, replace=False, shuffle=False))
+    # One row from each of equal stretches. Multiples of the golden ratio follow no period that the rows might have.
+    starts = np.arange(size + 1) * n_unlabeled // size
+    chosen = starts[:-1] + (np.arange(size) * 0.6180339887498949 % 1 * np.diff(starts)).astype(int)
     fraction = size / n_unlabeled
     sample = program.rows(np.append(np.arange(n_labeled), n_labeled + chosen))
     factor = np.repeat([fraction, 1], [n_labeled, size])

@@ -3,9 +3,10 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
+import scipy
 
-from cvxssl.model.game import Game, Layout, blocks
+from cvxssl.matrices import blocks, is_sparse
+from cvxssl.model.game import Game, Layout
 from cvxssl.solve.program import Program, Sides, State, knowledge_columns, offsets
 from cvxssl.solve.whitening import RANK_TOLERANCE, whiten
 
@@ -52,7 +53,7 @@ class Scaled:
         C, shift = sides.C @ self.P, sides.C @ centre + sides.shift
         # Whitening can leave the equalities nearly parallel, so they are replaced by an orthonormal set.
         self._mixing = np.zeros((0, 0))
-        if game.template.sum_to_zero and not sparse.issparse(C):
+        if game.template.sum_to_zero and not is_sparse(C):
             self._mixing = _orthonormalising(C[-game.layout.constraints.shape[0] :])
             for part in (C, shift):
                 part[-len(self._mixing) :] = self._mixing @ part[-len(self._mixing) :]
@@ -76,7 +77,7 @@ class Scaled:
             G, Gt = game.knowledge.G * self._row_scale[:, None], knowledge_columns(game) * self._row_scale
             self.program = replace(
                 self.program,
-                Gt=sparse.csr_array(Gt) if sparse.issparse(Gt) else Gt,
+                Gt=scipy.sparse.csr_array(Gt) if is_sparse(Gt) else Gt,
                 h=np.minimum(game.knowledge.h * self._row_scale, abs(G).sum(1) + 1),  # past that it binds nothing
                 knowledge_norms=np.sqrt(np.maximum((G * G).sum(1), 1)),
             )

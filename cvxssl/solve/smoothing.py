@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cvxssl.model.game import blocks
+from cvxssl.matrices import blocks
 from cvxssl.solve.program import Program, State
 
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import scipy  # its parts load on first use
-from scipy import linalg, sparse
+import scipy
 
 from cvxssl.errors import CvxsslWarning, InputError
-from cvxssl.model.game import Game, Layout, dense
+from cvxssl.matrices import dense, is_sparse
+from cvxssl.model.game import Game, Layout
 from cvxssl.model.losses import get_loss
 from cvxssl.model.penalties import Penalty
 from cvxssl.model.surrogates import get_surrogate
@@ -62,7 +62,7 @@ def _escapes(game: Game, biases_only: bool) -> bool:
     game = replace(game, weight=np.ones(game.n_rows))
     if biases_only:
         game = game.rows(np.unique(game.labels, return_index=True)[1])
-        layout, X = game.layout, sparse.csr_array(game.X.shape)
+        layout, X = game.layout, scipy.sparse.csr_array(game.X.shape)
     else:
         scaled = Scaled(game, np.zeros(game.layout.size))
         layout, X = scaled.program.layout, scaled.program.X
@@ -77,12 +77,15 @@ def _escapes(game: Game, biases_only: bool) -> bool:
         return False
     # A max of several terms falls only if all of them do, so those share their row's measure of progress.
     owner = rows if template.n_options > template.n_classes else np.arange(len(rows))
-    progress = sparse.csr_array((np.ones(len(rows)), (np.arange(len(rows)), owner)))
-    rises = sparse.hstack([-sparse.csr_array(layout.lift(X[rows], local.T)), progress])
-    kept = sparse.hstack(
-        [-sparse.csr_array(layout.constraints), sparse.csr_array((layout.constraints.shape[0], progress.shape[1]))]
+    progress = scipy.sparse.csr_array((np.ones(len(rows)), (np.arange(len(rows)), owner)))
+    rises = scipy.sparse.hstack([-scipy.sparse.csr_array(layout.lift(X[rows], local.T)), progress])
+    kept = scipy.sparse.hstack(
+        [
+            -scipy.sparse.csr_array(layout.constraints),
+            scipy.sparse.csr_array((layout.constraints.shape[0], progress.shape[1])),
+        ]
     )
-    matrix = sparse.vstack([rises, kept, *([-kept] * template.sum_to_zero)])
+    matrix = scipy.sparse.vstack([rises, kept, *([-kept] * template.sum_to_zero)])
     costs = np.append(np.zeros(layout.size), -np.ones(progress.shape[1]))
     bounds = [(None, None)] * layout.size + [(0, 1)] * progress.shape[1]
     result = scipy.optimize.linprog(costs, A_ub=matrix, b_ub=np.zeros(matrix.shape[0]), bounds=bounds)
@@ -148,16 +151,18 @@ def least_norm(game: Game, candidate: Candidate, clock: Clock) -> np.ndarray | N
 def _shortest(w: np.ndarray, measured: np.ndarray, pinned: list, limits: list, rooms: np.ndarray, clock: Clock) -> Any:
     """The step of least ‖(w + step)[measured]‖ with pinned·step = 0 and limits·step ≥ −rooms; None if it must be 0."""
     if len(w) > DENSE_WEIGHTS:
-        equal, limit = (sparse.vstack(list(map(sparse.csr_array, parts)), format="csr") for parts in (pinned, limits))
+        equal, limit = (
+            scipy.sparse.vstack(list(map(scipy.sparse.csr_array, parts)), format="csr") for parts in (pinned, limits)
+        )
         equal = equal[np.diff(equal.indptr) > 0]
-        span = sparse.vstack([equal, limit], format="csr")[:, measured]
+        span = scipy.sparse.vstack([equal, limit], format="csr")[:, measured]
         if span.shape[0] + (~measured).sum() > DENSE_WEIGHTS:
             return _least_squares(
-                sparse.eye_array(len(w), format="csr")[measured], w[measured], equal, limit, rooms, clock
+                scipy.sparse.eye_array(len(w), format="csr")[measured], w[measured], equal, limit, rooms, clock
             )
         # Whatever is orthogonal to all constraints only adds length, so the answer lies in their span.
         used = np.flatnonzero(measured)[np.unique(span.indices)]
-        within = linalg.orth(span[:, np.unique(span.indices)].toarray().T)
+        within = scipy.linalg.orth(span[:, np.unique(span.indices)].toarray().T)
         kept, rest = within.shape[1], np.flatnonzero(~measured)
         short = np.append(w[used] @ within, w[rest])
         equal, limit = (np.hstack([part[:, used] @ within, part[:, rest].toarray()]) for part in (equal, limit))
@@ -170,7 +175,8 @@ def _shortest(w: np.ndarray, measured: np.ndarray, pinned: list, limits: list, r
     sizes = np.sqrt((equal**2).sum(0) + (limit**2).sum(0))
     sizes = np.where(sizes > 0, sizes, 1)
     triangle = triangle_of(equal / sizes) if len(equal) else np.zeros((1, len(w)))
-    basis = linalg.null_space(triangle, 10 * RANK_TOLERANCE)
+    _, singular, vectors = np.linalg.svd(triangle)
+    basis = vectors[np.count_nonzero(singular > 10 * RANK_TOLERANCE * singular[0]) :].T
     if not basis.size:
         return None
     basis = np.where(np.abs(basis) > 1e-14, basis, 0) / sizes[:, None]
@@ -185,7 +191,7 @@ def _least_squares(A: Any, b: np.ndarray, equal: Any, limit: Any, rooms: np.ndar
     """argmin ‖A·x + b‖ with equal·x = 0 and limit·x ≥ −rooms: a game that has sides and no rows."""
     counts, size = [len(b), equal.shape[0], len(rooms)], np.linalg.norm(b) or 1.0
     sides = Sides(
-        sparse.vstack([A, equal, limit], format="csr") if sparse.issparse(A) else np.vstack([A, equal, limit]),
+        scipy.sparse.vstack([A, equal, limit], format="csr") if is_sparse(A) else np.vstack([A, equal, limit]),
         np.concatenate([b, np.zeros(counts[1]), rooms]) / size,
         *(np.repeat(each, counts) for each in ([1.0, 0, 0], [0, -np.inf, -np.inf], [0, np.inf, 0])),
     )

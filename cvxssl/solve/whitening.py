@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
-from cvxssl.model.game import Game, blocks, dense
+from cvxssl.matrices import blocks, dense, is_sparse
+from cvxssl.model.game import Game
 
 #: Up to this many weights, matrices over the weights are dense.
 DENSE_WEIGHTS = 1200
@@ -70,7 +71,7 @@ def gram(X: Any, weight: np.ndarray) -> np.ndarray:
         rows = np.flatnonzero(weight)
         X, weight = X[rows], weight[rows]
     total = np.zeros((X.shape[1] + 1,) * 2)
-    if sparse.issparse(X):
+    if is_sparse(X):
         total[:-1, :-1], total[-1, :-1] = (X.T @ (X * weight[:, None])).toarray(), weight @ X
     else:
         is_unweighted = (weight == 1).all()
@@ -90,7 +91,7 @@ def squared_lengths(X: Any) -> np.ndarray:
             uncentred = X.X[rows] @ X.transform
             lengths[rows] = squared_lengths(uncentred) - uncentred @ (2 * shift) + shift @ shift
         return lengths
-    return (X * X).sum(1) if sparse.issparse(X) else np.einsum("ij,ij->i", X, X)
+    return (X * X).sum(1) if is_sparse(X) else np.einsum("ij,ij->i", X, X)
 
 
 def triangle_of(matrix: np.ndarray) -> np.ndarray:
@@ -104,12 +105,14 @@ def whiten(game: Game, weight: np.ndarray) -> tuple[Any, Any]:
     n_scores, n_biases = layout.template.n_scores, len(layout.biased)
     ridge = min(game.penalty.l2 / total + min(game.penalty.l1 / total, 1e100) ** 2, 1e200)
     if not game.n_rows:
-        return X, sparse.eye_array(layout.size, format="csr") if layout.size > DENSE_WEIGHTS else np.eye(layout.size)
-    if layout.size > DENSE_WEIGHTS or (sparse.issparse(X) and X.shape[0] * X.shape[1] > max(2**21, 4 * X.nnz)):
+        return X, scipy.sparse.eye_array(layout.size, format="csr") if layout.size > DENSE_WEIGHTS else np.eye(
+            layout.size
+        )
+    if layout.size > DENSE_WEIGHTS or (is_sparse(X) and X.shape[0] * X.shape[1] > max(2**21, 4 * X.nnz)):
         moments = (weight / total) @ (X * X) + ridge
         scale = 1 / np.sqrt(np.where(moments > 0, moments, 1))
-        P = sparse.diags_array(np.concatenate([np.tile(scale, n_scores), np.ones(n_biases)]), format="csr")
-        scaled = sparse.csr_array(X * scale) if sparse.issparse(X) else X * scale
+        P = scipy.sparse.diags_array(np.concatenate([np.tile(scale, n_scores), np.ones(n_biases)]), format="csr")
+        scaled = scipy.sparse.csr_array(X * scale) if is_sparse(X) else X * scale
         return scaled, P if layout.size > DENSE_WEIGHTS else P.toarray()
     X = dense(X)
     # The supervised fit reads its program's features as an array.

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cvxssl.model.game import blocks
+from cvxssl.matrices import blocks
 from cvxssl.solve.clock import Clock, OutOfTime
 from cvxssl.solve.hessian import assemble, term_hessian
 from cvxssl.solve.newton import ACCEPTABLE, distance, rounds

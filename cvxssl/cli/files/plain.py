@@ -12,6 +12,7 @@ import pyarrow.csv
 
 from cvxssl.cli.files.layout import Layout
 from cvxssl.cli.files.source import Source
+from cvxssl.matrices import blocks
 
 #: A thread takes a piece at a time, and parses it in blocks that stay in its core's cache. Arrow's own threads hand
 #: each block from core to core, which takes half as long again.
@@ -37,7 +38,8 @@ def read_plain(
         types[label] = _CODED
 
     def count_lines(start: int, end: int) -> int:
-        return 1 + int(np.count_nonzero(np.frombuffer(data, np.uint8)[start : end - 1] == ord("\n")))
+        piece = np.frombuffer(data, np.uint8)[start : end - 1]
+        return 1 + sum(int(np.count_nonzero(piece[part] == ord("\n"))) for part in blocks(len(piece), 2**19))
 
     def read(start: int, end: int, rows: np.ndarray) -> list[pa.Array]:
         table = _parsed(pa.py_buffer(data)[start:end], layout.separator, types, data.find(b'"', start, end) >= 0)
