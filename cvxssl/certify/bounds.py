@@ -6,12 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from cvxssl.certify.bulk import Bulk, BulkMatrix
 from cvxssl.certify.interval import Interval, IntervalMatrix
 from cvxssl.certify.rational import Exact, ExactMatrix, ExactSparse
 from cvxssl.certify.shares import Shares
-from cvxssl.matrices import blocks
+from cvxssl.matrices import blocks, is_sparse
 from cvxssl.model.game import UNLABELED, Game
 from cvxssl.model.template import largest
+
+#: Fewer rows are quick in intervals. An enclosure in bulk must be within this part of the gain.
+_BULK_ROWS, _BULK_WIDTH = 100_000, 1e-7
 
 
 def spans(game: Game, *, long: bool = False) -> Iterator[slice]:
@@ -28,7 +32,7 @@ def penalty_at(game: Game, w: Any) -> Any:
 def worst_label(game: Game, span: slice, gains: list[Any]) -> Any:
     """Each row's largest gain among the labels that it may have."""
     labels, worst = game.labels[span], largest(gains)
-    for k in np.unique(labels[labels != UNLABELED]):
+    for k in np.flatnonzero(np.bincount(labels[labels != UNLABELED])):
         worst = gains[k].where(labels == k, worst)
     return worst
 
@@ -102,8 +106,10 @@ class Judge:
         array, parts = self._share_array(shares), []
         for span, each in per_label:
             for option, label in enumerate(self.game.template.option_label):
-                used = shares.enclosure.high[option, span] > 0
-                parts.append((each[label] * array[option, span]).where(used, 0.0).sum())
+                paid = each[label] * array[option, span]
+                if not isinstance(paid, Bulk):  # No share means nothing, even of a value that overflowed.
+                    paid = paid.where(shares.enclosure.high[option, span] > 0, 0.0)
+                parts.append(paid.sum())
         return self._total(parts)
 
     def difference(self, w: np.ndarray, shares: Shares) -> Any:
@@ -117,6 +123,26 @@ class Judge:
         pairs = ((span, self._baseline_costs(span, X)) for span, X in self._spans())
         costs = ((span, [weighted(cost, game.weight[span]) for cost in each]) for span, each in pairs)
         return self._expected(costs, shares) + penalty_at(game, self.baseline)
+
+
+class QuickJudge(Judge):
+    """Tries the worst case of very many rows in bulk, and stays with that if the enclosure is narrow."""
+
+    _is_bulk = False
+
+    def _spans(self) -> Iterator[tuple[slice, Any]]:
+        return ((span, BulkMatrix(X.matrix) if self._is_bulk else X) for span, X in super()._spans())
+
+    def worst_case(self, w: np.ndarray, multipliers: np.ndarray) -> Any:
+        game = self.game
+        if game.n_rows >= _BULK_ROWS and game.template.is_rational and not is_sparse(game.X) and not self._known_costs:
+            self._is_bulk = True
+        if self._is_bulk:
+            found = super().worst_case(w, multipliers)
+            if found.upper - found.lower < _BULK_WIDTH * -found.upper:
+                return found
+            self._is_bulk, self._known_costs = False, {}
+        return super().worst_case(w, multipliers)
 
 
 def is_empty(game: Game, multipliers: np.ndarray) -> bool:

@@ -17,7 +17,7 @@ import numpy as np
 from cvxssl.certify.bounds import spans, weighted
 from cvxssl.certify.interval import Interval, IntervalMatrix
 from cvxssl.certify.linear import spanning
-from cvxssl.certify.rational import ONE, ZERO, Exact, exact_product, rational
+from cvxssl.certify.rational import ONE, ZERO, Exact, exact_product, exact_sums, rational
 from cvxssl.certify.shares import Shares
 from cvxssl.certify.simplex import Repair
 from cvxssl.matrices import blocks, dense
@@ -156,8 +156,12 @@ def _flat_gradient(flat: _Flat, dual: Dual) -> dict[int, Any]:
     game, template = flat.game, flat.game.template
     sums = Exact.of(np.zeros((len(dual.slopes), len(flat.features) + 1)))
     for span in blocks(game.n_rows, 8192 if len(flat.features) else 32768):
-        design = np.hstack([flat.rows(span), np.ones((span.stop - span.start, 1))])
-        sums = sums + exact_product(dual.slopes[:, span], design)
+        slopes = dual.slopes[:, span]
+        sums = sums + (
+            exact_product(slopes, np.column_stack([flat.rows(span), np.ones(slopes.shape[1])]))
+            if len(flat.features)
+            else exact_sums(slopes)
+        )
     local = [combine(column, [sums[t] for t in range(len(sums))]).rationals() for column in template.directions.T]
     values = [x for part in local[: template.n_scores] for x in part[:-1]] + [local[r][-1] for r in game.layout.biased]
     gradient = dict(zip(flat.positions, values, strict=True))
@@ -214,7 +218,7 @@ def _room(game: Game, dual: Dual) -> tuple[np.ndarray, np.ndarray]:
     mass = _masses(game, dual.shares)
     if game.template.shared is not None:
         return mass + dual.slopes, mass + dual.slopes
-    near = mass.copy()
+    near = mass.copy() if any(atom.slope_range != (None, None) for atom, _ in game.template.groups) else mass
     for atom, terms in game.template.groups:
         for end in atom.slope_range:
             if end is not None:
@@ -263,15 +267,21 @@ def _evaluate(game: Game, dual: Dual, flat: np.ndarray) -> float:
 def _row_values(game: Game, y: list[Interval], shares: list[Interval], weight: np.ndarray) -> Interval:
     template, parts = game.template, []
     for t, atom in enumerate(template.atoms):
-        used = (weight > 0) & (template.mix[:, t] @ [share.high > 0 for share in shares] > 0)
         if template.shared is not None:
             p = shares[t] + y[t] * Interval.of(np.where(weight > 0, weight, 1)).inverse()
             parts.append(weighted(-p.xlogx(), weight))
-        elif used.any():
+            continue
+        options, constant = np.flatnonzero(template.mix[:, t]), int(template.constants[t])
+        used = (weight > 0) & np.any([shares[o].high > 0 for o in options], axis=0)
+        if template.mix[options, t].tolist() == [1] and (weight == 1).all():  # Most masses are then exactly 1.
+            is_whole = shares[options[0]].low == 1
+            u, used = y[t][np.flatnonzero(is_whole)].clip(*atom.slope_range), used & ~is_whole
+            parts.append(u * constant - atom.conjugate(u) if constant else -atom.conjugate(u))
+        if used.any():
             rows = slice(None) if used.all() else np.flatnonzero(used)
             mass = weighted(combine(template.mix[:, t], [share[rows] for share in shares]), weight[rows])
             # A mass too small to divide by has the slope 0, unless the repair moved it.
             idle = (y[t].low[rows] == 0) & (y[t].high[rows] == 0)
             u = Interval.of(0.0).where(idle, y[t][rows] * mass.inverse()).clip(*atom.slope_range)
-            parts.append(y[t][rows] * int(template.constants[t]) - mass * atom.conjugate(u))
+            parts.append(y[t][rows] * constant - mass * atom.conjugate(u))
     return Interval.concatenate(parts or [Interval.of(0.0)])

@@ -13,20 +13,20 @@ import numpy as np
 
 from cvxssl.matrices import is_sparse
 
-_U = 2.0**-53
+U = 2.0**-53
 #: Covers every underflow, and is large enough not to cause any.
-_TINY = 2.0**-900
+TINY = 2.0**-900
 _LN2_HEAD, _LN2_TAIL = 0.6931471803691238, 1.9082149292705877e-10  # the head has 32 bits
 
 
-def _slack(x: Any, relative: float = 2 * _U) -> Any:
+def _slack(x: Any, relative: float = 2 * U) -> Any:
     slack = np.abs(x)
     slack *= relative
-    slack += _TINY
+    slack += TINY
     return slack
 
 
-def _outward(low: Any, high: Any, relative: float = 2 * _U) -> "Interval":
+def _outward(low: Any, high: Any, relative: float = 2 * U) -> "Interval":
     return Interval(low - _slack(low, relative), high + _slack(high, relative))
 
 
@@ -143,18 +143,18 @@ class Interval:
         return (-self).above(-knot)
 
     def exp(self) -> "Interval":
-        result = _outward(_exp(self.low), _exp(self.high), 16 * _U)
+        result = _outward(_exp(self.low), _exp(self.high), 16 * U)
         return Interval(np.where(self.low < -600, 0, result.low), np.where(self.high > 709, np.inf, result.high))
 
     def log(self) -> "Interval":
         """ln x, for an x that is known to be positive."""
-        result = _outward(_log(self.low), _log(self.high), 32 * _U)
+        result = _outward(_log(self.low), _log(self.high), 32 * U)
         return Interval(np.where(self.low <= 0, -np.inf, result.low), result.high)
 
     def xlogx(self) -> "Interval":
         """x·ln x, for an x that is known not to be negative."""
-        x = self.clip(_TINY, None)
-        return (x * x.log()) + Interval(-700 * _TINY, 700 * _TINY)
+        x = self.clip(TINY, None)
+        return (x * x.log()) + Interval(-700 * TINY, 700 * TINY)
 
     def sum(self) -> "Interval":
         return Interval(-_sum_up(-self.low), _sum_up(self.high))
@@ -164,7 +164,7 @@ class Interval:
         if self.low is self.high:
             return self.low, np.zeros(np.shape(self.low))
         centre = 0.5 * self.low + 0.5 * self.high
-        return centre, np.maximum(self.high - centre, centre - self.low) * (1 + 4 * _U)
+        return centre, np.maximum(self.high - centre, centre - self.low) * (1 + 4 * U)
 
     @property
     def upper(self) -> float:
@@ -220,7 +220,7 @@ def _sum_up(values: Any) -> float:
         whole = len(values) // 8 * 8
         leftovers += values[whole:].tolist()
         values, passes = values[:whole].reshape(8, -1).sum(0), passes + 1
-    return math.nextafter(math.fsum([*values.tolist(), *leftovers, 7.1 * _U * passes * size]), math.inf)
+    return math.nextafter(math.fsum([*values.tolist(), *leftovers, 7.1 * U * passes * size]), math.inf)
 
 
 class IntervalMatrix:
@@ -246,7 +246,7 @@ class IntervalMatrix:
         length = self.matrix.shape[1]
         if is_sparse(self.matrix) and self.matrix.format == "csr":
             length = int(np.diff(self.matrix.indptr).max(initial=0))
-        relative = 1.01 * (length + 4) * _U
-        error = self.sizes @ (radius + relative * np.abs(centre) + _TINY)
+        relative = 1.01 * (length + 4) * U
+        error = self.sizes @ (radius + relative * np.abs(centre) + TINY)
         error *= 1 + 2 * relative
         return Interval.around(self.matrix @ centre, error)

@@ -89,13 +89,14 @@ def pivoted(columns: np.ndarray, tolerance: float = 0.0) -> tuple[np.ndarray, in
 
 def spanning(room: np.ndarray, columns: Callable[[np.ndarray], np.ndarray], size: int) -> np.ndarray:
     """About twice ``size`` candidates with much room whose columns span as much as those of all that have any."""
-    candidates = np.flatnonzero(room > 0)
-    spread = candidates[:: len(candidates) // (200 * size + 20_000) + 1]  # Of very many, a part is likely to do.
-    for pool, count in ((spread, 20 * size + 100), (candidates, 4_000_000 // size)):
+    n_candidates = np.count_nonzero(room > 0)
+    spread = n_candidates // (200 * size + 20_000) + 1  # Of very many, a part is likely to do.
+    for step, count in ((spread, 20 * size + 100), (1, 4_000_000 // size)):
+        pool = step * np.flatnonzero(room[::step] > 0)
         sample = pool if len(pool) <= count else pool[np.argpartition(-room[pool], count)[:count]]
         matrix = columns(sample) * room[sample]
         order, rank = pivoted(matrix, 1e-9)
-        if rank >= size or len(sample) == len(candidates):
+        if rank >= size or len(sample) == n_candidates:
             break
     rest = order[size:]
     return sample[np.concatenate([order[:size], rest[pivoted(matrix[:, rest])[0][: size + 2]]])]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cvxssl.certify.bounds import ExactJudge, Judge
+from cvxssl.certify.bounds import ExactJudge, Judge, QuickJudge
 from cvxssl.certify.certificate import FitProof, MembershipProof
 from cvxssl.certify.descent import NotRational
 from cvxssl.certify.dual import Dual, dual_bound
@@ -88,7 +88,7 @@ class Prover:
         """The safe model with its proof, and whether the solver converged."""
         game, baseline = self.game, self.baseline
         candidate = self._candidate(self.supplied, clock, backend, direct)
-        judge, shares = Judge(game, baseline), self._shares(candidate)
+        judge, shares = QuickJudge(game, baseline), self._shares(candidate)
         scale = self.scale
         optimum = located = None
         verdict: Verdict | None = None

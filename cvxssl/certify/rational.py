@@ -222,6 +222,14 @@ def _slices(values: np.ndarray, bits: int) -> Iterator[tuple[np.ndarray, int]]:
         yield whole, exponent
 
 
+def exact_sums(A: np.ndarray) -> Exact:
+    """The sum of each row, as a column, without rounding."""
+    total = Exact.of(np.zeros((len(A), 1)))
+    for whole, exponent in _slices(A, 53 - A.shape[1].bit_length()):
+        total = total + Exact.of(whole.sum(1, keepdims=True)) * fmpq(2) ** exponent
+    return total
+
+
 def exact_product(A: Any, B: np.ndarray) -> Exact:
     """A @ B for large float arrays, without rounding: both are cut into slices whose float products are exact."""
     bits = (53 - int(A.shape[1]).bit_length()) // 2

@@ -10,6 +10,7 @@ import numpy as np
 from cvxssl.certify.interval import Interval
 from cvxssl.certify.rational import ONE, ZERO, Exact, exact_product, rational
 from cvxssl.certify.simplex import Outcome, Repair
+from cvxssl.matrices import blocks
 from cvxssl.model.game import Game
 from cvxssl.solve.clock import Clock
 
@@ -22,6 +23,12 @@ def on_grid(values: np.ndarray) -> np.ndarray:
     return np.rint(values * 2.0**52) * 2.0**-52
 
 
+def _normalised(shares: np.ndarray) -> np.ndarray:
+    shares = np.fmax(np.minimum(shares, 1), 0)
+    shares[0, shares.max(0) == 0] = 1
+    return np.divide(shares, shares.sum(0), out=shares)
+
+
 @dataclass(frozen=True, eq=False)
 class Shares:
     """Each row's shares: its column of ``grid`` (O, n), which sums to exactly 1, unless ``exact`` lists the row."""
@@ -32,18 +39,16 @@ class Shares:
     @classmethod
     def near(cls, shares: np.ndarray, delicate: Iterable[int] = ()) -> "Shares":
         """Valid shares near these floats. In the delicate rows, tiny shares keep all of their digits."""
-        shares = np.fmax(np.minimum(shares, 1), 0)
-        shares[0, shares.max(0) == 0] = 1
-        shares /= shares.sum(0)
-        grid = on_grid(shares)
-        excess = grid.sum(0) - 1
-        off = np.flatnonzero(excess)
-        grid[grid[:, off].argmax(0), off] -= excess[off]
-        exact = {}
-        for row in delicate:
-            values = [rational(share) for share in shares[:, row]]
-            values[shares[:, row].argmax()] += 1 - sum(values)
-            exact[int(row)] = values
+        grid, exact = np.empty(shares.shape), {}
+        for rows in blocks(shares.shape[1]):
+            grid[:, rows] = part = on_grid(_normalised(shares[:, rows]))
+            excess = part.sum(0) - 1
+            off = np.flatnonzero(excess)
+            grid[part[:, off].argmax(0), rows.start + off] -= excess[off]
+        delicate = list(map(int, delicate))
+        for row, floats in zip(delicate, _normalised(shares[:, delicate]).T, strict=True):
+            exact[row] = [rational(share) for share in floats]
+            exact[row][floats.argmax()] += 1 - sum(exact[row])
         return cls(grid, exact)
 
     @classmethod

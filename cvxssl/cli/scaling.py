@@ -37,10 +37,12 @@ def standardized(X: Any, columns: Columns) -> Columns:
 
 def _moments(X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each column's mean and standard deviation, and whether it is constant."""
-    mean, squares = np.einsum("ij->j", X) / len(X), np.zeros(X.shape[1])
-    for rows in _spans(X):
-        deviations = X[rows] - mean
-        squares += np.einsum("ij,ij->j", deviations, deviations)
+    mean, squares = np.zeros((2, X.shape[1]))
+    for some in _few_columns(X):
+        mean[some] = X[:, some].mean(0)
+        for rows in blocks(len(X), _BLOCK_CELLS):
+            deviations = X[rows, some] - mean[some]
+            squares[some] += np.einsum("ij,ij->j", deviations, deviations)
     deviation = np.sqrt(squares / len(X))
     is_constant = ~np.isfinite(deviation) | (deviation <= 1e-6 * np.abs(mean))
     is_constant[is_constant] = (X[:, is_constant] == X[0, is_constant]).all(0)
@@ -49,15 +51,20 @@ def _moments(X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 def into_features(X: Any, is_labeled: np.ndarray, columns: Columns) -> Any:
     """The features of the labeled rows, then those of the others. A dense X is overwritten with them."""
-    labeled, others = np.flatnonzero(is_labeled), np.flatnonzero(~is_labeled)
+    is_in_order = is_labeled[: np.count_nonzero(is_labeled)].all()
+    order = slice(None) if is_in_order else np.argsort(~is_labeled, kind="stable")
     if is_sparse(X):
-        return as_matrix(columns.transform(X[np.append(labeled, others)]), "X")
-    first, rest = columns.transform(X[labeled]), X[len(labeled) :]
-    for rows in reversed(list(_spans(rest))):  # These rows only move down, so none is overwritten before it is read.
-        rest[rows] = columns.transform(X.take(others[rows], 0))
-    X[: len(labeled)] = first
+        return as_matrix(columns.transform(X[order]), "X")
+    for some in _few_columns(X):
+        part = X[:, some]
+        if columns.center is not None:
+            part -= columns.center[some]
+        if columns.scale is not None:
+            part /= columns.scale[some]
+        part[:] = part[order]
     return X
 
 
-def _spans(X: np.ndarray) -> Iterator[slice]:
-    return blocks(len(X), _BLOCK_CELLS // X.shape[1] + 1)
+def _few_columns(X: np.ndarray) -> Iterator[slice]:
+    """The readers keep each column together in memory."""
+    return blocks(X.shape[1], _BLOCK_CELLS // len(X) + 1)

@@ -51,8 +51,9 @@ class Layout:
     def float_local(self, X: Any, w: np.ndarray) -> np.ndarray:
         """The local coordinates (R, n) of the rows."""
         n_scores = self.template.n_scores
-        local = np.zeros((self.biased.stop, X.shape[0]))
-        local[:n_scores] = (X @ w[: self.n_coef].reshape(n_scores, -1).T).T
+        local = np.ascontiguousarray((X @ w[: self.n_coef].reshape(n_scores, -1).T).T, dtype=float)
+        if self.template.n_thresholds:
+            local = np.vstack([local, np.zeros((self.template.n_thresholds, X.shape[0]))])
         local[self.biased.start :] += w[self.n_coef :, None]
         return local
 
@@ -164,7 +165,7 @@ class Game:
     @cached_property
     def largest_feature(self) -> float:
         """In size."""
-        parts = [self.X] if is_sparse(self.X) else (self.X[rows] for rows in blocks(self.n_rows, 4096))
+        parts = [self.X] if is_sparse(self.X) else (self.X[rows] for rows in blocks(self.n_rows, 8192))
         return float(max(max(part.max(), -part.min()) for part in parts))
 
     def allowed(self, rows: Any = slice(None)) -> np.ndarray:

@@ -158,12 +158,17 @@ class Program:
                 spread = spread.max(0, keepdims=True)
         else:
             spread *= max(abs(float(atom.mirror_slope or 0)) for atom, _ in template.groups) or 1
+        if (self.weight == 1).all():
+            return np.broadcast_to(spread, (len(spread), self.n_rows))
         return spread * np.where(self.weight > 0, self.weight, 1)
 
     @cached_property
     def leverage(self) -> np.ndarray:
         """How far each row's scores move when the typical row's move by 1."""
-        return np.sqrt((squared_lengths(self.X) + 1) / (self.X.shape[1] + 1))
+        squares = squared_lengths(self.X)
+        squares += 1
+        squares /= self.X.shape[1] + 1
+        return np.sqrt(squares, out=squares)
 
     @cached_property
     def row_softness(self) -> np.ndarray:

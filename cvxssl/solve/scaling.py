@@ -40,8 +40,8 @@ class Scaled:
 
     def __init__(self, game: Game, centre: np.ndarray, sides: Sides | None = None) -> None:
         self.game, self.centre = game, centre
-        positive = game.weight[game.weight > 0]
-        self.unit = float(positive.mean()) if len(positive) else 1.0
+        n_counted = int(np.count_nonzero(game.weight))
+        self.unit = float(game.weight.sum() / n_counted) if n_counted else 1.0
         base = game.layout.float_local(game.X, centre)
         # A labeled row with a huge score is far out on the loss's flat side. It must not set the scale for the others.
         emphasis = game.weight if game.n_unlabeled else game.weight / np.maximum(np.abs(base).max(0) / 100, 1) ** 4
@@ -62,14 +62,14 @@ class Scaled:
             X,
             game.labels,
             base,
-            game.weight / self.unit,
+            game.weight if self.unit == 1 else game.weight / self.unit,
             offset,
             Sides(
                 C,
                 shift,
                 *(part / self.unit for part in (sides.ridge, sides.left, sides.right)),
             ),
-            max(len(positive), 1),
+            max(n_counted, 1),
         )
         self._row_scale = np.zeros(0)
         if len(game.knowledge):

@@ -21,13 +21,13 @@ _LARGEST_COPY, _MOST_GROWTH = 2**21, 100
 class Whitened:
     """The matrix (X − mean)·transform, which is formed only for rows that an index array picks.
 
-    ``moments`` is the :func:`gram` of X where every row has the weight 1, if that is known.
+    ``moments`` has the :func:`gram` at the weight 1 of some blocks of X, under their first and last row.
     """
 
     X: np.ndarray
     mean: np.ndarray
     transform: np.ndarray
-    moments: np.ndarray | None = None
+    moments: dict[tuple[int, int], np.ndarray]
     __array_ufunc__ = None
 
     @property
@@ -40,12 +40,14 @@ class Whitened:
 
     def __getitem__(self, rows: slice | np.ndarray) -> Any:
         if isinstance(rows, slice):
-            return replace(self, X=self.X[rows], moments=None)
-        return _formed(self.X.take(rows, 0), self.mean, self.transform)
+            X, known = self.X[rows], self.moments.get((rows.start, rows.stop))
+            return replace(self, X=X, moments={} if known is None else {(0, len(X)): known})
+        return _formed(self.X, rows, self.mean, self.transform)
 
     def __matmul__(self, weights: np.ndarray) -> np.ndarray:
         weights = self.transform @ weights
-        return self.X @ weights - self.mean @ weights
+        product = self.X @ weights
+        return np.subtract(product, self.mean @ weights, out=product)
 
     def __rmatmul__(self, per_row: np.ndarray) -> np.ndarray:
         sums = sum(per_row[:, rows] @ self.X[rows] for rows in blocks(len(self.X), 8192))
@@ -53,9 +55,9 @@ class Whitened:
 
     def gram(self, weight: np.ndarray) -> np.ndarray:
         # Under the quadratic loss most rows have the same curvature, and only the others need to be read.
-        usual = np.median(weight[:: len(weight) // 100 + 1])
-        if self.moments is not None and 4 * np.count_nonzero(weight != usual) < len(weight):
-            raw = usual * self.moments + gram(self.X, weight - usual)
+        usual, known = quantile(weight[:: len(weight) // 100 + 1], 0.5), self.moments.get((0, len(weight)))
+        if known is not None and 4 * len(others := np.flatnonzero(weight != usual)) < len(weight):
+            raw = usual * known + gram(self.X[others], weight[others] - usual)
         else:
             raw = gram(self.X, weight)
         change = np.eye(len(raw))
@@ -86,12 +88,17 @@ def gram(X: Any, weight: np.ndarray) -> np.ndarray:
 def squared_lengths(X: Any) -> np.ndarray:
     """Of each row."""
     if isinstance(X, Whitened):
-        shift, lengths = X.mean @ X.transform, np.empty(X.shape[0])
-        for rows in blocks(len(lengths), 2**18 // len(shift) + 1):
-            uncentred = X.X[rows] @ X.transform
-            lengths[rows] = squared_lengths(uncentred) - uncentred @ (2 * shift) + shift @ shift
+        shift, lengths = (X.mean @ X.transform)[:, None], np.empty(X.shape[0])
+        for rows in blocks(len(lengths), 2**17 // len(shift) + 1):
+            formed = X.transform.T @ X.X[rows].T
+            lengths[rows] = squared_lengths(np.subtract(formed, shift, out=formed).T)
         return lengths
     return (X * X).sum(1) if is_sparse(X) else np.einsum("ij,ij->i", X, X)
+
+
+def quantile(values: np.ndarray, share: float) -> float:
+    """One of the values. NumPy's own interpolates, which turns infinite ones into NaN."""
+    return float(np.sort(values)[int(share * len(values))])
 
 
 def triangle_of(matrix: np.ndarray) -> np.ndarray:
@@ -121,7 +128,7 @@ def whiten(game: Game, weight: np.ndarray) -> tuple[Any, Any]:
         share = weight / total
         mean = share @ X if n_biases else np.zeros(X.shape[1])
         transform = _whitening(X, share, mean, ridge)
-        whitened = _formed(X, mean, transform)
+        whitened = _formed(X, None, mean, transform)
     else:
         mean, transform = whitened.mean, whitened.transform
     P = np.zeros((layout.size, n_scores * transform.shape[1] + n_biases))
@@ -136,16 +143,18 @@ def whiten(game: Game, weight: np.ndarray) -> tuple[Any, Any]:
     return whitened, P
 
 
-def _formed(X: np.ndarray, mean: np.ndarray, transform: np.ndarray) -> np.ndarray:
-    whitened = np.empty((len(X), transform.shape[1]), order="F")  # weighting the rows then runs along memory
-    for rows in blocks(len(X), 2048):
-        whitened.T[:, rows] = transform.T @ (X[rows] - mean).T
+def _formed(X: np.ndarray, rows: np.ndarray | None, mean: np.ndarray, transform: np.ndarray) -> np.ndarray:
+    """These rows, or all. Each column lies together in memory, so that weighting the rows runs along it."""
+    whitened = np.empty((len(X if rows is None else rows), transform.shape[1]), order="F")
+    for some in blocks(len(whitened), 2048):
+        whitened.T[:, some] = transform.T @ (X[some if rows is None else rows[some]] - mean).T
     return whitened
 
 
 def _unformed(X: np.ndarray, weight: np.ndarray, is_centred: bool, ridge: float) -> Whitened | None:
     """None where columns are nearly dependent or far from 0, so that products with X itself would cancel."""
-    moments = gram(X, weight)
+    parts = {(rows.start, rows.stop): gram(X[rows], weight[rows]) for rows in blocks(len(X))}
+    moments: Any = sum(parts.values())
     second = moments[:-1, :-1] / moments[-1, -1] + ridge * np.eye(X.shape[1])
     mean, size = moments[-1, :-1] / moments[-1, -1] * is_centred, np.sqrt(np.diag(second))
     if not (np.isfinite(second).all() and size.min() > 1e-100):
@@ -153,7 +162,7 @@ def _unformed(X: np.ndarray, weight: np.ndarray, is_centred: bool, ridge: float)
     values, vectors = np.linalg.eigh((second - np.outer(mean, mean)) / size / size[:, None])
     if values[0] < _MOST_GROWTH**-2:
         return None
-    return Whitened(X, mean, vectors / np.sqrt(values) / size[:, None], moments if (weight == 1).all() else None)
+    return Whitened(X, mean, vectors / np.sqrt(values) / size[:, None], parts if (weight == 1).all() else {})
 
 
 def _whitening(X: np.ndarray, share: np.ndarray, mean: np.ndarray, ridge: float) -> np.ndarray:

@@ -12,6 +12,7 @@ from cvxssl.solve.hessian import assemble, term_hessian
 from cvxssl.solve.newton import ACCEPTABLE, distance, rounds
 from cvxssl.solve.program import Program, State
 from cvxssl.solve.sampling import guessed
+from cvxssl.solve.whitening import quantile
 
 #: Fewer rows than this are not worth setting aside.
 SMALL = 1500
@@ -39,7 +40,7 @@ def minimise(program: Program, state: State | None, clock: Clock, starter: Start
 def _first_guess(program: Program, clock: Clock) -> tuple[State, float | None]:
     """A state and, if it comes from a sample, the reach within which it may be wrong about a row."""
     if (guess := guessed(program, clock)) is not None:
-        reach = float(np.quantile(_sampled_clearance(program, guess), _BAND))
+        reach = quantile(_sampled_clearance(program, guess), _BAND)
         if 1e-9 < reach < math.inf:  # else too many rows lie on a tie
             return replace(guess, width=0.1 * reach), reach
     return State.cold(program), None
@@ -134,7 +135,10 @@ def _sampled_clearance(program: Program, state: State) -> np.ndarray:
 
 
 def _clearance(program: Program, state: State) -> np.ndarray:
-    return np.concatenate([_clearance_of(program, state, rows) for rows in blocks(program.n_rows)])
+    clearance = np.empty(program.n_rows)
+    for rows in blocks(program.n_rows):
+        clearance[rows] = _clearance_of(program, state, rows)
+    return clearance
 
 
 def _clearance_of(program: Program, state: State, rows: slice) -> np.ndarray:
@@ -161,23 +165,29 @@ def _clearance_of(program: Program, state: State, rows: slice) -> np.ndarray:
 
 def _restricted(program: Program, state: State, near: np.ndarray) -> Program:
     """The program on the near rows. The others keep their multipliers, and enter by their second-order expansion."""
-    layout, rows, p = program.layout, np.flatnonzero(near), program.layout.size
-    template, weight = layout.template, program.weight * ~near
-    gradient, curvature = np.empty_like(program.base), np.empty((len(template.atoms), program.n_rows))
-    local = program.local(state.x)
-    probabilities = None if template.shared is None else template.shared.expand(template.float_arguments(local))[1]
+    p = program.layout.size
+    linear, quadratic = np.zeros(p), np.zeros((p, p))
     for span in blocks(program.n_rows):
-        _, slopes, bend = template.expand(template.float_arguments(local[:, span]))
-        if len(state.kinks):
-            slopes = slopes + template.per_term(template.kinks[2] * state.kinks[:, span])
-        mass = template.masses(state.shares[:, span]) * weight[span]
-        gradient[:, span] = template.directions.T @ (mass * np.maximum(slopes, -1e130))
-        curvature[:, span] = mass * np.minimum(bend, 1e130)
-    if probabilities is not None:
-        gradient += weight * probabilities
-    quadratic = assemble(layout, program.X, lambda r, s: term_hessian(template, curvature, weight, probabilities, r, s))
-    linear = layout.gather(program.X, gradient) - quadratic @ state.x[:p]
+        gradient, hessian = _expansion(program, state, near, span)
+        linear, quadratic = linear + gradient, quadratic + hessian
+    linear -= quadratic @ state.x[:p]
     if program.quadratic is not None:
         linear, quadratic = linear + program.linear, quadratic + program.quadratic
     used = program.used + (state.shares * ~near).ravel() @ program.Gt if len(program.h) else program.used
-    return replace(program.rows(rows), linear=linear, quadratic=quadratic, used=used)
+    return replace(program.rows(np.flatnonzero(near)), linear=linear, quadratic=quadratic, used=used)
+
+
+def _expansion(program: Program, state: State, near: np.ndarray, span: slice) -> tuple[np.ndarray, np.ndarray]:
+    """The gradient and the Hessian of those of these rows that are not near."""
+    layout, template, X = program.layout, program.layout.template, program.X[span]
+    z, weight = template.float_arguments(program.local(state.x)[:, span]), program.weight[span] * ~near[span]
+    _, slopes, bend = template.expand(z)
+    if len(state.kinks):
+        slopes = slopes + template.per_term(template.kinks[2] * state.kinks[:, span])
+    mass = template.masses(state.shares[:, span]) * weight
+    local, curvature = template.directions.T @ (mass * np.maximum(slopes, -1e130)), mass * np.minimum(bend, 1e130)
+    probabilities = None if template.shared is None else template.shared.expand(z)[1]
+    if probabilities is not None:
+        local += weight * probabilities
+    gradient = layout.gather(X, local)
+    return gradient, assemble(layout, X, lambda r, s: term_hessian(template, curvature, weight, probabilities, r, s))

@@ -43,13 +43,13 @@ class Cells:
                     values[:] = numbers.convert(batch[k], place)
                 except NotANumber as wrong:
                     raise self.source.error(self._explain(wrong, k, can_ignore), place(wrong.position)) from None
-            blocks.append(block.T)
+            blocks.append(block)
             rows.append(row_numbers)
             labels += [] if label is None else [batch[label]]
         if not blocks:
             raise self.source.error("there is no data row below the header.")
         numbers.finish()
-        X = np.concatenate(blocks, out=np.empty((sum(map(len, rows)), len(features))))  # row by row in memory
+        X = np.concatenate(blocks, axis=1).T
         return X, pa.chunked_array(labels, pa.string()).dictionary_encode(), np.concatenate(rows)
 
     def empty_columns(self, columns: Sequence[int]) -> set[int]:

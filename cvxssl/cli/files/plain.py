@@ -53,7 +53,7 @@ def read_plain(
 
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         ends = np.cumsum(list(pool.map(count_lines, cuts, cuts[1:])))
-        X = np.empty((ends[-1], len(features)))
+        X = np.empty((ends[-1], len(features)), order="F")
         coming = pool.map(read, cuts, cuts[1:], np.split(X, ends[:-1]))
         if meanwhile is not None:
             meanwhile()
