@@ -1,7 +1,6 @@
 """Writing a file so that a failure leaves what was there."""
 
 import os
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,7 +15,7 @@ PathLike = str | os.PathLike[str]
 def atomic_text(path: PathLike) -> Iterator[TextIO]:
     """Open a UTF-8 file that replaces ``path`` only once it is complete."""
     target = Path(os.path.realpath(path))
-    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    draft = target.with_name(f".{os.urandom(16).hex()}.tmp")
     try:
         if Path(path).exists() and not Path(path).is_file():  # a pipe or a device cannot be replaced
             with open(path, "w", encoding="utf-8", newline="") as stream:

@@ -23,6 +23,14 @@ def spans(game: Game, *, long: bool = False) -> Iterator[slice]:
     return blocks(game.n_rows, max(1024, (32768 if long else 16384) // len(game.template.atoms)))
 
 
+def suits_bulk(game: Game) -> bool:
+    return game.n_rows >= _BULK_ROWS and game.template.is_rational
+
+
+def bulk_spans(game: Game) -> Iterator[slice]:
+    return blocks(game.n_rows, max(4096, 2**17 // len(game.template.atoms)))
+
+
 def penalty_at(game: Game, w: Any) -> Any:
     """Ω(w), in the arithmetic of w."""
     coef = w[: game.layout.n_coef]
@@ -131,11 +139,12 @@ class QuickJudge(Judge):
     _is_bulk = False
 
     def _spans(self) -> Iterator[tuple[slice, Any]]:
-        return ((span, BulkMatrix(X.matrix) if self._is_bulk else X) for span, X in super()._spans())
+        if self._is_bulk:
+            return ((span, BulkMatrix(self.game.X[span])) for span in bulk_spans(self.game))
+        return super()._spans()
 
     def worst_case(self, w: np.ndarray, multipliers: np.ndarray) -> Any:
-        game = self.game
-        if game.n_rows >= _BULK_ROWS and game.template.is_rational and not is_sparse(game.X) and not self._known_costs:
+        if suits_bulk(self.game) and not is_sparse(self.game.X) and not self._known_costs:
             self._is_bulk = True
         if self._is_bulk:
             found = super().worst_case(w, multipliers)

@@ -28,7 +28,10 @@ class Bulk:
         """An array, an interval or a number, with a single one counted once for each of these entries."""
         if isinstance(other, Bulk):
             return other
-        centre, radius = Interval.of(other).midpoint()
+        other = Interval.of(other)
+        if other.low is other.high:
+            return Bulk(np.asarray(other.low), 0.0)
+        centre, radius = other.midpoint()
         return Bulk(np.asarray(centre), _up(np.max(radius, initial=0) * len(self.centre)))
 
     @staticmethod
@@ -53,8 +56,8 @@ class Bulk:
         return self._rounded(self.centre - other.centre, self.error + other.error, self.size + other.size)
 
     def __mul__(self, other: Any) -> "Bulk":
-        if not isinstance(other, Bulk | Interval | np.ndarray) and other == 1:
-            return self
+        if not isinstance(other, Bulk | Interval | np.ndarray) and other in (0, 1):
+            return self if other else Bulk(np.zeros(len(self.centre)), 0.0, 0.0)
         other = self._like(other)
         error = self.size * other.error + other.size * self.error + self.error * other.error
         return self._rounded(self.centre * other.centre, error, self.size * other.size)

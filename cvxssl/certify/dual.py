@@ -14,7 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from cvxssl.certify.bounds import spans, weighted
+from cvxssl.certify.bounds import bulk_spans, spans, suits_bulk, weighted
+from cvxssl.certify.bulk import Bulk
 from cvxssl.certify.interval import Interval, IntervalMatrix
 from cvxssl.certify.linear import spanning
 from cvxssl.certify.rational import ONE, ZERO, Exact, exact_product, exact_sums, rational
@@ -28,6 +29,8 @@ from cvxssl.solve.scaling import Candidate
 
 #: The most weights without a penalty for which slopes are repaired. Past it, the bound may be wide.
 MAX_FLAT = 512
+#: A sum in bulk must be within this part of its size, which is about what the enclosure of g costs.
+_BULK_WIDTH = 2e-13
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,15 +106,19 @@ def _flat_choices(game: Game, slopes: np.ndarray) -> Iterator[np.ndarray]:
 
 
 def _masses(game: Game, shares: Shares) -> np.ndarray:
-    mass = game.template.masses(shares.floats) * game.weight
+    mass = game.template.masses(shares.floats)
+    if mass is shares.grid and (game.weight == 1).all():
+        return mass
+    mass = mass * game.weight
     return np.multiply(mass, mass >= 1e-250, out=mass)
 
 
 def _float_slopes(game: Game, shares: Shares, candidate: Candidate) -> np.ndarray:
-    template, slopes = game.template, _masses(game, shares)
+    template, mass = game.template, _masses(game, shares)
     if template.shared is not None:
-        slopes = game.weight * template.shared.expand(game.layout.float_local(game.X, candidate.w))[1] - slopes
+        slopes = game.weight * template.shared.expand(game.layout.float_local(game.X, candidate.w))[1] - mass
     else:
+        slopes = mass.copy()
         for atom, terms in template.groups:
             low, high = (None if end is None else float(end) for end in atom.slope_range)
             slopes[terms] *= np.clip(candidate.slopes[terms], -1e130 if low is None else low, high)
@@ -155,7 +162,7 @@ def _flat_gradient(flat: _Flat, dual: Dual) -> dict[int, Any]:
     """g at the flat positions, exactly."""
     game, template = flat.game, flat.game.template
     sums = Exact.of(np.zeros((len(dual.slopes), len(flat.features) + 1)))
-    for span in blocks(game.n_rows, 8192 if len(flat.features) else 32768):
+    for span in blocks(game.n_rows, 8192 if len(flat.features) else 65536):
         slopes = dual.slopes[:, span]
         sums = sums + (
             exact_product(slopes, np.column_stack([flat.rows(span), np.ones(slopes.shape[1])]))
@@ -243,7 +250,7 @@ def _evaluate(game: Game, dual: Dual, flat: np.ndarray) -> float:
     """The bound, for a dual whose slopes are in range and whose g is 0 at the flat positions."""
     layout, template = game.layout, game.template
     parts, gradient = [], Interval.of(np.zeros(layout.n_coef))
-    for span in spans(game, long=True):
+    for span in bulk_spans(game) if suits_bulk(game) else spans(game, long=True):
         y = dual.enclosures(span)
         shares = [dual.shares.enclosure[o, span] for o in range(template.n_options)]
         parts.append(_row_values(game, y, shares, game.weight[span]).sum())
@@ -273,10 +280,14 @@ def _row_values(game: Game, y: list[Interval], shares: list[Interval], weight: n
             continue
         options, constant = np.flatnonzero(template.mix[:, t]), int(template.constants[t])
         used = (weight > 0) & np.any([shares[o].high > 0 for o in options], axis=0)
-        if template.mix[options, t].tolist() == [1] and (weight == 1).all():  # Most masses are then exactly 1.
-            is_whole = shares[options[0]].low == 1
-            u, used = y[t][np.flatnonzero(is_whole)].clip(*atom.slope_range), used & ~is_whole
-            parts.append(u * constant - atom.conjugate(u) if constant else -atom.conjugate(u))
+        if suits_bulk(game) and template.mix[options, t].tolist() == [1]:
+            # Nearly every mass is then 0 or exactly 1, with a float for its slope.
+            is_whole = (shares[options[0]].low == 1) & (weight == 1) & (y[t].low == y[t].high)
+            slopes = Bulk(y[t].low[np.flatnonzero(is_whole)], 0.0)
+            total = (slopes * constant - atom.conjugate(slopes)).sum()
+            if total.upper - total.lower < _BULK_WIDTH * abs(total.lower):
+                parts.append(total)
+                used &= ~is_whole
         if used.any():
             rows = slice(None) if used.all() else np.flatnonzero(used)
             mass = weighted(combine(template.mix[:, t], [share[rows] for share in shares]), weight[rows])

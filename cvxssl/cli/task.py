@@ -9,7 +9,7 @@ import numpy as np
 from cvxssl.cli.files.dataset import Dataset
 from cvxssl.cli.files.labels import Label, find_class
 from cvxssl.cli.files.source import listed
-from cvxssl.cli.scaling import into_features, standardized
+from cvxssl.cli.scaling import labeled_first, standardize
 from cvxssl.errors import InputError
 from cvxssl.inputs import label_array
 from cvxssl.linear_model import Columns, LinearModel
@@ -58,11 +58,11 @@ def build_task(data: Dataset, options: Namespace) -> Task:
     loss = surrogate.loss(options.loss)
     knowledge = [ClassShare(_class(label, data, "--share"), low, high) for label, low, high in options.share]
     knowledge += [ClassShare.from_prevalence(_class(label, data, "--prevalence"), p) for label, p in options.prevalence]
-    columns = data.columns if options.no_standardize else standardized(data.X, data.columns)
+    X, columns = (data.X, data.columns) if options.no_standardize else standardize(data.X, data.columns)
     is_labeled = data.positions >= 0
     labels = label_array(data.classes)[data.positions[is_labeled]]
     problem = Problem(
-        Stacked(into_features(data.X, is_labeled, columns), len(labels)),
+        Stacked(labeled_first(X, is_labeled), len(labels)),
         labels,
         loss=options.loss,
         penalty=L1(options.alpha * options.l1_ratio) + L2(options.alpha * (1 - options.l1_ratio)),

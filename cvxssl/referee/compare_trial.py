@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from threadpoolctl import ThreadpoolController
 
-from cvxssl.cli.scaling import standardized
+from cvxssl.cli.scaling import standardize
 from cvxssl.linear_model import Columns, LinearModel
 from cvxssl.model.losses import Loss
 from cvxssl.model.penalties import L2
@@ -59,7 +59,7 @@ class Trial:
     def split(self, X: Any, y: np.ndarray, repeat: int, fold: int) -> tuple[Rows, Rows]:
         """The training rows and the held-out ones, both scaled by the former."""
         training, held_out = self.protocol.rows(y, repeat, fold)
-        scaled = (standardized(X[training], Columns()) if self.standardize else Columns()).transform
+        scaled = (standardize(X[training], Columns())[1] if self.standardize else Columns()).transform
         return Rows(scaled(X[training]), y[training]), Rows(scaled(X[held_out]), y[held_out])
 
     def run(self, X: Any, y: np.ndarray, repeat: int, fold: int) -> Outcome:

@@ -9,7 +9,7 @@ import scipy
 
 from cvxssl.matrices import blocks, dense, is_sparse
 from cvxssl.model.game import UNLABELED, Game, Layout
-from cvxssl.solve.whitening import DENSE_WEIGHTS, squared_lengths
+from cvxssl.solve.whitening import DENSE_WEIGHTS, Whitened, squared_lengths
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +81,7 @@ class Program:
         places = (rows + self.n_rows * np.arange(len(self.offset))[:, None]).ravel()
         return replace(
             self,
-            X=self.X[rows],
+            X=self.X.part(rows) if isinstance(self.X, Whitened) else self.X[rows],
             labels=self.labels[rows],
             base=self.base.take(rows, 1),
             weight=self.weight[rows],

@@ -1,6 +1,7 @@
 """Whitened features, whose weighted second moments are about the identity, and sums of their outer products."""
 
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,13 @@ class Whitened:
             X, known = self.X[rows], self.moments.get((rows.start, rows.stop))
             return replace(self, X=X, moments={} if known is None else {(0, len(X)): known})
         return _formed(self.X, rows, self.mean, self.transform)
+
+    def part(self, rows: np.ndarray) -> Any:
+        """These rows, which stay unformed if they are many and have the weight 1."""
+        if not self.moments or len(rows) * self.shape[1] < _LARGEST_COPY // 4:
+            return self[rows]
+        X = self.X.T.take(rows, 1).T if self.X.flags.f_contiguous else self.X[rows]
+        return replace(self, X=X, moments=_block_moments(X, np.ones(len(X))))
 
     def __matmul__(self, weights: np.ndarray) -> np.ndarray:
         weights = self.transform @ weights
@@ -151,10 +159,16 @@ def _formed(X: np.ndarray, rows: np.ndarray | None, mean: np.ndarray, transform:
     return whitened
 
 
+def _block_moments(X: np.ndarray, weight: np.ndarray) -> dict[tuple[int, int], np.ndarray]:
+    """The :func:`gram` of each block, and of all rows."""
+    parts = {(rows.start, rows.stop): gram(X[rows], weight[rows]) for rows in blocks(len(X))}
+    return parts | {(0, len(X)): reduce(np.add, parts.values())}
+
+
 def _unformed(X: np.ndarray, weight: np.ndarray, is_centred: bool, ridge: float) -> Whitened | None:
     """None where columns are nearly dependent or far from 0, so that products with X itself would cancel."""
-    parts = {(rows.start, rows.stop): gram(X[rows], weight[rows]) for rows in blocks(len(X))}
-    moments: Any = sum(parts.values())
+    parts = _block_moments(X, weight)
+    moments = parts[0, len(X)]
     second = moments[:-1, :-1] / moments[-1, -1] + ridge * np.eye(X.shape[1])
     mean, size = moments[-1, :-1] / moments[-1, -1] * is_centred, np.sqrt(np.diag(second))
     if not (np.isfinite(second).all() and size.min() > 1e-100):

@@ -27,7 +27,8 @@ Starter = Callable[[Program, State], State]
 def minimise(program: Program, state: State | None, clock: Clock, starter: Starter | None = None) -> tuple[State, bool]:
     """The solution, and whether it converged. ``starter`` is handed the first program that is small.
 
-    With no state it starts from a sample's solution where that settles most rows, else from the centre.
+    The state's arrays are overwritten. With no state it starts from a sample's solution where that settles most rows,
+    else from the centre.
     """
     state, reach = _first_guess(program, clock) if state is None else (state, None)
     route = _Route(program, state, clock, starter)
@@ -57,7 +58,7 @@ class _Route:
 
     def whole(self) -> State:
         if self.kept is not None:
-            shares, kinks = self.outer.shares.copy(), self.outer.kinks.copy()
+            shares, kinks = self.outer.shares, self.outer.kinks
             shares[:, self.kept], kinks[:, self.kept] = self.state.shares, self.state.kinks
             self.state, self.kept = replace(self.state, shares=shares, kinks=kinks), None
         return self.state

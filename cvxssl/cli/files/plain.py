@@ -58,6 +58,7 @@ def read_plain(
         if meanwhile is not None:
             meanwhile()
         labels = pa.chunked_array([part for parts in coming for part in parts], _CODED)
+    pa.default_memory_pool().release_unused()
     return X, labels, range(layout.first_row, layout.first_row + len(X))
 
 
