@@ -118,10 +118,11 @@ def _float_slopes(game: Game, shares: Shares, candidate: Candidate) -> np.ndarra
     if template.shared is not None:
         slopes = game.weight * template.shared.expand(game.layout.float_local(game.X, candidate.w))[1] - mass
     else:
-        slopes = mass.copy()
-        for atom, terms in template.groups:
+        slopes = np.empty_like(mass)
+        for t, atom in enumerate(template.atoms):
             low, high = (None if end is None else float(end) for end in atom.slope_range)
-            slopes[terms] *= np.clip(candidate.slopes[terms], -1e130 if low is None else low, high)
+            np.clip(candidate.slopes[t], -1e130 if low is None else low, high, out=slopes[t])
+        slopes *= mass
     return slopes if np.isfinite(slopes).all() else np.zeros_like(slopes)
 
 

@@ -233,6 +233,6 @@ class State:
         shares, kinks = np.empty_like(program.offset), np.empty((len(terms), program.n_rows))
         for rows in blocks(program.n_rows):
             z, gains = program.gains(x, rows)
-            best = gains == gains.max(0)
+            best = (gains == gains.max(0)).astype(float)
             shares[:, rows], kinks[:, rows] = best / best.sum(0), z[terms] > knots
         return cls(x, shares, kinks, sides, width)

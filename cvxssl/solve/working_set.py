@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
@@ -155,7 +156,7 @@ def _clearance_of(program: Program, state: State, rows: slice) -> np.ndarray:
     else:
         lead = np.where(chosen, gains, -np.inf).max(0) - np.where(chosen, -np.inf, gains).max(0)
         lead[chosen.sum(0) > 1] = 0
-    clearance = lead / program.steepness[:, rows].max(0)
+    clearance = lead / reduce(np.maximum, program.steepness[:, rows])
     terms, knots, _ = template.kinks
     if len(terms):
         taken = state.kinks[:, rows]

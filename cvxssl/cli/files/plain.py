@@ -16,7 +16,7 @@ from cvxssl.matrices import blocks
 
 #: A thread takes a piece at a time, and parses it in blocks that stay in its core's cache. Arrow's own threads hand
 #: each block from core to core, which takes half as long again.
-_PIECE_BYTES, _BLOCK_BYTES = 2**22, 3 * 2**16
+_PIECE_BYTES, _BLOCK_BYTES = 2**22, 2**19
 _CODED = pa.dictionary(pa.int32(), pa.string())
 
 
