@@ -101,6 +101,17 @@ def test_predict_gives_the_predictions_of_fit_whatever_the_order_of_the_columns(
     assert cvxssl.load_model("model.json").predict(X).tolist() == expected
 
 
+@pytest.mark.parametrize("flags", ["", "--no-standardize"])
+def test_labeled_rows_may_lie_anywhere(cli, flags):
+    header, *lines = Path("data.csv").read_text().splitlines(True)
+    order = np.random.default_rng(1).permutation(len(lines))
+    Path("mixed.csv").write_text(header + "".join(lines[k] for k in order))
+    first, mixed = (cli(f"fit {name}.csv --predictions {name}.out --json {flags}").json for name in ("data", "mixed"))
+    assert [*mixed["coef"], mixed["upper"]] == pytest.approx([*first["coef"], first["upper"]], rel=1e-6)
+    expected = predictions(Path("data.out").read_text())
+    assert predictions(Path("mixed.out").read_text()) == [expected[k] for k in order]
+
+
 def test_a_separate_file_of_unlabeled_rows_gives_the_same_fit(cli):
     save("labeled.csv", X[:N_LABELED], LABELS)
     save("rest.csv", X[N_LABELED:])
@@ -254,6 +265,13 @@ def test_a_warning_is_one_line_beside_clean_json(cli):
 
 def test_losses_lists_every_name(cli):
     assert {*LOSSES, *SURROGATES} <= set(cli("losses").out.split())
+
+
+def test_a_default_fit_spares_the_slow_imports(cli):
+    program = "import sys, cvxssl.cli; cvxssl.cli.main(['fit', 'data.csv']); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], encoding="utf-8").splitlines()[-1].split()
+    assert "cvxssl.certify.prover" in loaded
+    assert not {"cvxpy", "pandas", "sklearn", "scipy.linalg", "scipy.optimize", "scipy.sparse"}.intersection(loaded)
 
 
 def test_help_and_verify_need_only_the_standard_library(cli):

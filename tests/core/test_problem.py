@@ -179,6 +179,8 @@ BAD_INPUT = [
     (lambda: Problem(X, np.ones(8)), "only one class.*classes="),
     (lambda: Problem(X, [*Y[:-1], None]), "missing label at row 7"),
     (lambda: Problem(X, [*Y[:-1], np.nan]), "missing label at row 7"),
+    (lambda: Problem(X, pd.array([*Y[:-1], None], dtype="Int64")), "missing label at row 7"),
+    (lambda: Problem(X, pd.Series([*map(str, Y[:-1]), None], dtype="string")), "missing label at row 7"),
     (lambda: Problem(X, Y, classes=[0, 1]), "label -1"),
     (lambda: Problem(X, Y, classes=[1, 1]), "distinct"),
     (lambda: Problem(X, Y, loss="squared"), "Unknown loss 'squared'.*quadratic"),
