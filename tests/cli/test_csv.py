@@ -106,9 +106,14 @@ REFUSED = [
     (HEADERLESS.replace("31", "old"), "row 1: 'old' stands among numbers"),
     (CLEAN.replace("label\n", "label\nm,kg,years,\n"), "row 2, column 'height': 'm' is not"),
     (CLEAN + CLEAN, "row 7, column 'height': 'height' is not"),
-    (CLEAN.replace("44,no", '44,"no'), "row 3: .*quotation mark never closed"),
-    (CLEAN.replace("44,no", '"44,no'), "row 3: .*quotation mark never closed"),
-    (CLEAN.replace(",no", ',"no'), "quotation mark never closed|has 5 cell"),
+    (CLEAN.replace("44,no", '44,"no'), "row 3, column 'label': a quotation mark is never closed"),
+    (CLEAN.replace("44,no", '"44,no'), "row 3, column 'age': a quotation mark is never closed"),
+    (CLEAN.replace(",no", ',"no'), "row 3, column 'label': a quotation mark is never closed"),
+    (CLEAN + '1,2,3,"', "row 7, column 'label': a quotation mark is never closed.*cut off"),
+    (CLEAN + '1,2,3,"ye\n', "row 7, column 'label': a quotation mark is never closed"),
+    (CLEAN + '1,2,3,no,"ye', "row 7, column 5: a quotation mark is never closed"),
+    ('label,a\r\nx,"1.5"\r\ny,"2.5"\r\ny,"12', "row 4, column 'a': a quotation mark is never closed"),
+    ('a;label\n1;"x\n;x"\n2;"y"\n3;"y""', "row 4, column 'label': a quotation mark is never closed"),
     (GERMAN.replace("2080", "2.080"), "row 4, column 'weight'.*mix the point and the comma"),
     (GERMAN.replace("1070,5", "1.070,5"), "row 2, column 'weight': '1.070,5' is not.*thousands"),
     ("a\tlabel\n1,234\tx\n17\ty\n", "row 2, column 'a'.*decimal mark or separate thousands"),
@@ -143,6 +148,17 @@ def test_floats_are_read_exactly_and_rows_counted_across_blocks(save, monkeypatc
     for last, message in (("1,x,0", "row 1202, column 'b'"), ("1,2", "row 1202: '1,2'"), ("1" * 5000, "longer than")):
         with pytest.raises(InputError, match=message):
             read_dataset(save(f"{text}{last}\n"))
+
+
+def test_a_stray_quotation_mark_swallows_no_rows_of_a_column_that_is_left_out(save):
+    text = 'a,label,note\n1,x,5" tall\n2,y,"two\nlines" \n3,,"so ""big"""\n4,x,ok\n5,,"fine"\n'
+    assert read_dataset(save(text), ignore=["note"]).positions.tolist() == [0, 1, -1, 0, -1]
+    for read in (
+        lambda path: read_dataset(path, ignore=["note"]),
+        lambda path: read_features(path, Columns(("a",)), 1),
+    ):
+        with pytest.raises(InputError, match="row 5, column 'note': a quotation mark is never closed"):
+            read(save(text.replace("ok", '"ok')))
 
 
 def test_a_decimal_comma_may_first_appear_far_down(save):

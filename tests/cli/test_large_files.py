@@ -1,6 +1,8 @@
 """The quick reader, and a file that is mapped into memory, give what the careful reader does."""
 
 import gzip
+import signal
+import time
 
 import numpy as np
 import pytest
@@ -40,7 +42,9 @@ def test_a_programs_file_is_read_in_pieces_by_the_quick_reader_alone(tmp_path, m
     assert outcome(tmp_path / "rows") == expected
 
 
-@pytest.mark.parametrize(("column", "cell"), [*((1, cell) for cell in CELLS), *((2, cell) for cell in LABELS)])
+@pytest.mark.parametrize(
+    ("column", "cell"), [(0, "\ufeff1"), *((1, cell) for cell in CELLS), *((2, cell) for cell in LABELS)]
+)
 def test_an_odd_cell_is_read_alike_wherever_the_pieces_end(tmp_path, monkeypatch, column, cell):
     monkeypatch.setattr(plain, "_PIECE_BYTES", 64)
     for row in (1, 11, 12, 13, 14, 15, 30):
@@ -51,6 +55,21 @@ def test_an_odd_cell_is_read_alike_wherever_the_pieces_end(tmp_path, monkeypatch
         with monkeypatch.context() as patch:
             patch.setattr(body, "read_plain", refuse)
             assert quick == outcome(tmp_path / "rows")
+
+
+def test_ctrl_c_does_not_wait_for_the_remaining_pieces(tmp_path, monkeypatch):
+    started, parse = [], plain._parsed
+
+    def slowly(*arguments):
+        started.append(time.sleep(0.05))
+        return parse(*arguments)
+
+    monkeypatch.setattr(plain, "_PIECE_BYTES", 1)
+    monkeypatch.setattr(plain, "_parsed", slowly)
+    (tmp_path / "rows").write_text(ROWS + "1,2,no\n" * 1000)
+    with pytest.raises(KeyboardInterrupt):
+        read_dataset(str(tmp_path / "rows"), meanwhile=lambda: signal.raise_signal(signal.SIGINT))
+    assert len(started) < 1000
 
 
 @pytest.mark.parametrize(

@@ -184,6 +184,14 @@ def test_rounding_in_a_conversion_decides_nothing(cli):
     assert answer["is_safe"] is None and "Undecided" in answer["report"] and abs(answer["worst_case"]) < 1e-10
 
 
+def test_a_loss_of_the_size_of_rounding_is_called_that(cli):
+    baseline = cli("fit data.csv --json")["baseline"]
+    weights = np.append(baseline["coef"], baseline["intercept"] + 1e-14)
+    pd.Series(weights, [*NAMES, "intercept"]).to_csv("w.csv")
+    report = cli("audit w.csv data.csv --units standardized")
+    assert "Not safe" in report and "as small as the rounding" in report
+
+
 def test_other_classes_and_settings_do_not_pass_silently(cli):
     Path("fit.json").write_text(json.dumps(cli("fit data.csv --loss huber --model model.json --json")))
     cli("audit fit.json data.csv")

@@ -55,6 +55,8 @@ def run(options: Namespace) -> int:
         numbers = audit.worst_case, audit.suboptimality, audit.supervised_excess, None
         audit = replace(audit, is_safe=None, _report=problem._reporter.audit(None, *numbers))
         notes.append("The worst case is so near 0 that this rounding could decide its sign.")
+    elif not audit.is_safe and audit.worst_case <= 1e-12 * (1 + sum(losses)):
+        notes.append("That is as small as the rounding in the supervised fit, which varies with the columns' order.")
     lines = [str(audit), *(textwrap.fill(note, 110, subsequent_indent="  ") for note in notes)]
     report = "\n".join([*lines, *_labeling(task.classes, rows, q, losses, options.labeling)])
     fields = {

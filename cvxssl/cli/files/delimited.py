@@ -16,6 +16,7 @@ import pyarrow.csv
 
 from cvxssl.cli.files.layout import Layout
 from cvxssl.cli.files.numbers import NotANumber, Numbers, trimmed
+from cvxssl.cli.files.quotes import check_quotes
 from cvxssl.cli.files.source import Source, shown
 
 MAX_ROW_BYTES = 2**22
@@ -33,6 +34,7 @@ class Cells:
         self, features: Sequence[int], label: int | None, can_ignore: bool
     ) -> tuple[np.ndarray, pa.ChunkedArray, np.ndarray]:
         """The features, the label column as codes of its texts, and the rows' numbers."""
+        check_quotes(self.source, self.layout, self.layout.offset)
         numbers = Numbers(self.source, self.layout.separator)
         blocks, labels, rows = [], [], []
         for batch, row_numbers in _one_ahead(self._batches()):
@@ -74,7 +76,7 @@ class Cells:
             skipped.append(row.number - len(skipped) - 1)  # how many rows were kept before it
             return "skip"
 
-        n_rows, last_cell = 0, ""
+        n_rows = 0
         has_quotes = self.source.data.find(b'"', layout.offset) >= 0  # Without any, Arrow saves a pass.
         try:
             for batch in pyarrow.csv.open_csv(
@@ -93,7 +95,6 @@ class Cells:
                 n_rows += len(batch)
                 filled = _filled_rows(batch)
                 if filled.any():
-                    last_cell, last_row = batch[len(names) - 1][-1].as_py(), rows[-1]
                     yield (batch, rows) if filled.all() else (batch.filter(filled), rows[filled])
         except pa.ArrowInvalid as error:
             if ragged:
@@ -102,9 +103,6 @@ class Cells:
                 f"a row is longer than the limit of {MAX_ROW_BYTES >> 20} MB. {_UNCLOSED}",
                 f"after row {layout.first_row + n_rows + len(skipped) - 1}",
             ) from error
-        # An open quotation mark in the last column swallows the rest of the file and leaves the row's length right.
-        if len(last_cell.strip().splitlines()) > 1 and not self.source.data[-1000:].rstrip().endswith(b'"'):
-            raise self.source.error(f"the last cell runs to the end of the file. {_UNCLOSED}", f"row {last_row}")
 
     def _ragged(self, row: pyarrow.csv.InvalidRow) -> Exception:
         if len(row.text.splitlines()) > 1:

@@ -57,7 +57,7 @@ class Layout:
         return exact or [k for k, own in enumerate(self.names) if own.casefold() == name.casefold()]
 
     def column(self, k: int) -> str:
-        return f"column {shown(self.names[k]) if self.has_header and self.names[k] else k + 1}"
+        return f"column {shown(self.names[k]) if self.has_header and any(self.names[k : k + 1]) else k + 1}"
 
     def __str__(self) -> str:
         return f"The columns are {listed(list(self.names)) if self.has_header else f'1 to {len(self.names)}'}."

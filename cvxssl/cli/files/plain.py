@@ -3,6 +3,7 @@
 Whatever else a file holds is left to :mod:`cvxssl.cli.files.delimited`, which is slower and names the cause.
 """
 
+import codecs
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,6 +12,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from cvxssl.cli.files.layout import Layout
+from cvxssl.cli.files.quotes import check_quotes
 from cvxssl.cli.files.source import Source
 from cvxssl.matrices import blocks
 
@@ -42,6 +44,8 @@ def read_plain(
         return 1 + sum(int(np.count_nonzero(piece[part] == ord("\n"))) for part in blocks(len(piece), 2**19))
 
     def read(start: int, end: int, rows: np.ndarray) -> list[pa.Array]:
+        if data[start : start + 3] == codecs.BOM_UTF8:  # Arrow would drop it.
+            raise NotPlain
         table = _parsed(pa.py_buffer(data)[start:end], layout.separator, types, data.find(b'"', start, end) >= 0)
         # A quoted cell with a line break makes a row too few, unless the piece ends within it.
         if len(table) != len(rows) or len(f"{table[-1][-1].as_py()}.".splitlines()) > 1:
@@ -51,13 +55,17 @@ def read_plain(
             raise NotPlain
         return [] if label is None else [table[label].combine_chunks()]
 
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+    pool = ThreadPoolExecutor(pa.cpu_count())
+    try:
         ends = np.cumsum(list(pool.map(count_lines, cuts, cuts[1:])))
         X = np.empty((ends[-1], len(features)), order="F")
         coming = pool.map(read, cuts, cuts[1:], np.split(X, ends[:-1]))
         if meanwhile is not None:
             meanwhile()
         labels = pa.chunked_array([part for parts in coming for part in parts], _CODED)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    check_quotes(source, layout, max(data.rfind(b"\n", 0, cuts[-1]) + 1, layout.offset))
     pa.default_memory_pool().release_unused()
     return X, labels, range(layout.first_row, layout.first_row + len(X))
 
