@@ -14,8 +14,10 @@ from cvxssl.matrices import blocks, is_sparse
 from cvxssl.model.game import UNLABELED, Game
 from cvxssl.model.template import largest
 
-#: Fewer rows are quick in intervals. An enclosure in bulk must be within this part of the gain.
-_BULK_ROWS, _BULK_WIDTH = 100_000, 1e-7
+#: Fewer rows are quick in intervals.
+_BULK_ROWS = 100_000
+#: An enclosure in bulk must be within this part of the gain, and this part of the rows' weight.
+_BULK_WIDTH, _BULK_WIDTH_BY_WEIGHT = 1e-7, 1e-12
 
 
 def spans(game: Game, *, long: bool = False) -> Iterator[slice]:
@@ -148,7 +150,8 @@ class QuickJudge(Judge):
             self._is_bulk = True
         if self._is_bulk:
             found = super().worst_case(w, multipliers)
-            if found.upper - found.lower < _BULK_WIDTH * -found.upper:
+            widest = min(_BULK_WIDTH * -found.upper, _BULK_WIDTH_BY_WEIGHT * self.game.weight.sum())
+            if found.upper - found.lower < widest:
                 return found
             self._is_bulk, self._known_costs = False, {}
         return super().worst_case(w, multipliers)

@@ -130,3 +130,11 @@ def test_an_outlier_does_not_widen_the_bound(in_bulk):
     penalty = (fractions(new.coef) ** 2 - fractions(old.coef) ** 2).sum()
     worst = np.maximum(*gains).sum() + (costs(new, X, y) - costs(old, X, y)).sum() + penalty
     assert in_bulk and solution.improved and worst <= solution.upper < worst + Fraction(1, 10**10)
+
+
+def test_a_few_heavy_rows_leave_the_gap_as_narrow_as_intervals_do(monkeypatch):
+    weight = np.where(np.arange(3980) < 5, 1e7, 1)
+    problem = cvxssl.Problem(*two_classes(4000), unlabeled_weight=weight, penalty=cvxssl.L2(1))
+    expected = problem.solve()
+    monkeypatch.setattr(bounds, "_BULK_ROWS", 100)
+    assert expected.improved and problem.solve().gap < 2 * expected.gap
