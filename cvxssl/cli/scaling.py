@@ -4,7 +4,7 @@ A dense X is overwritten, a few columns at a time. The readers keep each column 
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
@@ -31,8 +31,7 @@ def standardize(X: Any, columns: Columns) -> tuple[Any, Columns]:
         low, high = min_max_axis(X, axis=0)
         center, scale = None, np.where(low == high, 1.0, np.sqrt(mean_variance_axis(X, axis=0)[1]))
     else:
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            center, scale = np.hstack(list(pool.map(_standardize, _few_columns(X))))
+        center, scale = np.hstack(_by_columns(_standardize, X))
     for column in np.flatnonzero(~np.isfinite(scale) | (scale == 0))[:1]:
         name = columns.name(column + columns.source.get("index_base", 0))
         raise InputError(f"The values of column {name} are too large or too small to standardise. Change their unit.")
@@ -58,10 +57,10 @@ def labeled_first(X: Any, is_labeled: np.ndarray) -> Any:
     order = np.argsort(~is_labeled, kind="stable")
     if is_sparse(X):
         return as_matrix(X[order], "X")
-    for part in _few_columns(X):
-        part[:] = part.take(order, 0)
+    _by_columns(lambda part: np.copyto(part.T, part.T.take(order, 1)), X)
     return X
 
 
-def _few_columns(X: np.ndarray) -> Iterator[np.ndarray]:
-    return (X[:, some] for some in blocks(X.shape[1], _BLOCK_CELLS // len(X) + 1))
+def _by_columns(work: Callable[[np.ndarray], Any], X: np.ndarray) -> list[Any]:
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(pool.map(work, (X[:, some] for some in blocks(X.shape[1], _BLOCK_CELLS // len(X) + 1))))
