@@ -61,7 +61,7 @@ def dual_bound(game: Game, shares: Shares, candidate: Candidate, clock: Clock) -
     slopes, found = _float_slopes(game, shares, candidate), []
     for features in _flat_choices(game, slopes):
         flat = _Flat(game, features)
-        for margin in (1e-13, 1e-10, 1e-6) if game.penalty.l1 and not game.penalty.l2 else (0,):
+        for margin in (1e-13, 3e-12, 1e-10, 1e-6) if game.penalty.l1 and not game.penalty.l2 else (0,):
             factor = _l1_factor(flat, slopes, multipliers, margin) if margin else 1.0
             dual = Dual(shares, _in_range(game, shares, slopes, factor), [rational(mu * factor) for mu in multipliers])
             if (repaired := _repaired(flat, dual, clock)) is not None:
