@@ -10,7 +10,7 @@ import scipy
 
 from cvxssl.errors import InputError
 from cvxssl.inputs import as_floats, as_matrix, column_names, label_array
-from cvxssl.matrices import is_sparse
+from cvxssl.matrices import dense, is_sparse
 from cvxssl.model.surrogates import default_surrogate, get_surrogate
 from cvxssl.storage import PathLike, atomic_text
 
@@ -32,7 +32,7 @@ class Columns:
     def transform(self, X: Any) -> Any:
         """The features of these rows."""
         if self.center is not None:
-            X = (X.toarray() if is_sparse(X) else X) - self.center
+            X = dense(X) - self.center
         if self.scale is None:
             return X
         if is_sparse(X):

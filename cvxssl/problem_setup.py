@@ -12,7 +12,7 @@ from cvxssl.certify.shares import Shares, within_knowledge
 from cvxssl.errors import InputError, SolverError
 from cvxssl.inputs import as_floats, as_matrix, as_weights, column_names, encode_labels
 from cvxssl.linear_model import Columns, LinearModel
-from cvxssl.matrices import is_sparse
+from cvxssl.matrices import dense, is_sparse
 from cvxssl.model.game import UNLABELED, Game, Layout
 from cvxssl.model.knowledge import Fact, polytope_of
 from cvxssl.model.losses import Loss
@@ -146,7 +146,7 @@ class Setup:
                     f"{name} is a {rule.name} model, whose scores mean something else under {self.surrogate.name}."
                 )
         elif hasattr(model, "coef_") and hasattr(model, "intercept_"):
-            coef = as_floats(model.coef_.toarray() if is_sparse(model.coef_) else model.coef_, "coef_")
+            coef = as_floats(dense(model.coef_), "coef_")
             intercept, thresholds = as_floats(model.intercept_, "intercept_"), getattr(model, "thresholds_", None)
             theirs, names = (
                 np.asarray(getattr(model, "classes_", classes)).tolist(),

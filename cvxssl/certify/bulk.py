@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cvxssl.certify.interval import TINY, Interval, U
+from cvxssl.certify.interval import TINY, Interval, U, product_error
 
 
 def _up(bound: Any) -> float:
@@ -95,10 +95,10 @@ class BulkMatrix:
         """At least Σ|x| of each column, by Cauchy and Schwarz."""
         n_rows = len(self.matrix)
         squares = np.einsum("ij,ij->j", self.matrix, self.matrix) + TINY
-        return np.sqrt(squares * n_rows) * (1 + 1.01 * (n_rows + 4) * U)
+        return np.sqrt(squares * n_rows) * (1 + product_error(n_rows))
 
     def __matmul__(self, vector: Interval) -> Bulk:
         centre, radius = vector.midpoint()
-        relative = 1.01 * (len(centre) + 4) * U
+        relative = product_error(len(centre))
         error = self._column_sizes @ (radius + relative * np.abs(centre) + TINY)
         return Bulk(self.matrix @ centre, _up(error * (1 + 2 * relative)))

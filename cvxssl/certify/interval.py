@@ -223,6 +223,11 @@ def _sum_up(values: Any) -> float:
     return math.nextafter(math.fsum([*values.tolist(), *leftovers, 7.1 * U * passes * size]), math.inf)
 
 
+def product_error(length: int) -> float:
+    """More than the relative error of a sum of so many products; see :class:`IntervalMatrix`."""
+    return 1.01 * (length + 4) * U
+
+
 class IntervalMatrix:
     """A float matrix, dense or sparse, whose products with intervals are enclosed.
 
@@ -246,7 +251,7 @@ class IntervalMatrix:
         length = self.matrix.shape[1]
         if is_sparse(self.matrix) and self.matrix.format == "csr":
             length = int(np.diff(self.matrix.indptr).max(initial=0))
-        relative = 1.01 * (length + 4) * U
+        relative = product_error(length)
         error = self.sizes @ (radius + relative * np.abs(centre) + TINY)
         error *= 1 + 2 * relative
         return Interval.around(self.matrix @ centre, error)

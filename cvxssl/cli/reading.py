@@ -1,4 +1,4 @@
-"""From the problem options to a task. The solver and SciPy load while other threads parse the data file."""
+"""From the problem options to a task. The solver loads while other threads parse the data file."""
 
 import gc
 from argparse import Namespace

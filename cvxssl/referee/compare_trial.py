@@ -59,8 +59,8 @@ class Trial:
     def split(self, X: Any, y: np.ndarray, repeat: int, fold: int) -> tuple[Rows, Rows]:
         """The training rows and the held-out ones, both scaled by the former."""
         training, held_out = self.protocol.rows(y, repeat, fold)
-        scaled = (standardize(X[training], Columns())[1] if self.standardize else Columns()).transform
-        return Rows(scaled(X[training]), y[training]), Rows(scaled(X[held_out]), y[held_out])
+        features, columns = standardize(X[training], Columns()) if self.standardize else (X[training], Columns())
+        return Rows(features, y[training]), Rows(columns.transform(X[held_out]), y[held_out])
 
     def run(self, X: Any, y: np.ndarray, repeat: int, fold: int) -> Outcome:
         # One BLAS thread everywhere, since the order of a sum, and so its rounding, depends on their number.

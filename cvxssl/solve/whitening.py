@@ -120,9 +120,8 @@ def whiten(game: Game, weight: np.ndarray) -> tuple[Any, Any]:
     n_scores, n_biases = layout.template.n_scores, len(layout.biased)
     ridge = min(game.penalty.l2 / total + min(game.penalty.l1 / total, 1e100) ** 2, 1e200)
     if not game.n_rows:
-        return X, scipy.sparse.eye_array(layout.size, format="csr") if layout.size > DENSE_WEIGHTS else np.eye(
-            layout.size
-        )
+        size = layout.size
+        return X, scipy.sparse.eye_array(size, format="csr") if size > DENSE_WEIGHTS else np.eye(size)
     if layout.size > DENSE_WEIGHTS or (is_sparse(X) and X.shape[0] * X.shape[1] > max(2**21, 4 * X.nnz)):
         moments = (weight / total) @ (X * X) + ridge
         scale = 1 / np.sqrt(np.where(moments > 0, moments, 1))

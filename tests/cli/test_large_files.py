@@ -4,12 +4,12 @@ import gzip
 import signal
 import time
 
-import numpy as np
 import pytest
 
 from cvxssl import InputError
 from cvxssl.cli.files import body, plain, source
 from cvxssl.cli.files.dataset import read_dataset
+from cvxssl.matrices import dense
 
 ROWS = "a,b,label\n" + "".join(f"{k}.5,-{k}e-3,{['yes', 'no', ''][k % 3]}\n" for k in range(30))
 CELLS = ["nan", "inf", "1e999", "", " 1", "+1", "1.", "0x10", "1_0", "true", '"2"', '"1,5"', '"', "1,2", "−1", "1\r"]
@@ -21,11 +21,7 @@ def outcome(path):
         data = read_dataset(str(path))
     except InputError as error:
         return str(error)
-    return (
-        (data.X if isinstance(data.X, np.ndarray) else data.X.toarray()).tolist(),
-        data.positions.tolist(),
-        data.classes,
-    )
+    return dense(data.X).tolist(), data.positions.tolist(), data.classes
 
 
 def refuse(*_):

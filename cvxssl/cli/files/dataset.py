@@ -14,6 +14,7 @@ from cvxssl.cli.files.source import Source, listed, read_source, shown, warn
 from cvxssl.cli.files.svmlight import index_base, is_svmlight, joined, read_svmlight, reindexed
 from cvxssl.errors import InputError
 from cvxssl.linear_model import Columns
+from cvxssl.matrices import dense
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ def read_dataset(
     if unlabeled_path is None:
         return data
     extra = read_features(unlabeled_path, data.columns, data.X.shape[1])
-    X = np.concatenate([data.X, extra if isinstance(extra, np.ndarray) else extra.toarray()])
+    X = np.concatenate([data.X, dense(extra)])
     return replace(data, X=X, positions=_padded(data.positions, X))
 
 

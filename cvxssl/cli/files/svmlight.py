@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
+import scipy
 
 from cvxssl.cli.files.labels import LabelCells
 from cvxssl.cli.files.source import Source, shown
@@ -24,8 +25,6 @@ def is_svmlight(source: Source) -> bool:
 
 def read_svmlight(source: Source) -> tuple[Any, LabelCells]:
     """The rows, with each value in the column of its index as written, and the labels."""
-    from scipy import sparse
-
     lines = [re.sub(rb"^\s*\?", b"nan", line) if b"?" in line else line for line in source.data[:].splitlines()]
     numbers = np.flatnonzero([bool(line.partition(b"#")[0].strip()) for line in lines]) + 1
     parsed = _parse(lines)
@@ -46,7 +45,7 @@ def read_svmlight(source: Source) -> tuple[Any, LabelCells]:
             raise source.error(cause, f"line {numbers[row]}", f"index {X.indices[entry]}")
     values, codes = np.unique(y, return_inverse=True)
     texts = ["?" if np.isnan(value) else repr(value) for value in values.tolist()]
-    return sparse.csr_array(X), LabelCells(source.name, "the label", texts, codes, numbers, is_svmlight=True)
+    return scipy.sparse.csr_array(X), LabelCells(source.name, "the label", texts, codes, numbers, is_svmlight=True)
 
 
 def _parse(lines: list[bytes]) -> tuple[Any, np.ndarray] | str:
@@ -66,14 +65,12 @@ def index_base(*matrices: Any) -> int:
 
 def joined(matrices: list[Any]) -> tuple[Any, int]:
     """The rows of these files as one matrix of features, and the index of the first feature."""
-    from scipy import sparse
-
     base = index_base(*matrices)
     width = max(X.shape[1] for X in matrices) - base
-    return sparse.vstack([reindexed(X, base, width) for X in matrices], format="csr"), base
+    return scipy.sparse.vstack([reindexed(X, base, width) for X in matrices], format="csr"), base
 
 
 def reindexed(X: Any, base: int, width: int) -> Any:
     """The ``width`` features whose indices start at ``base``."""
-    wide = type(X)((X.data, X.indices, X.indptr), shape=(X.shape[0], max(X.shape[1], base + width)))
+    wide = scipy.sparse.csr_array((X.data, X.indices, X.indptr), shape=(X.shape[0], max(X.shape[1], base + width)))
     return wide[:, base : base + width]
