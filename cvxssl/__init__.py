@@ -10,7 +10,6 @@ from typing import Any
 __version__ = "0.1.0"
 
 _HOMES = {
-    "checker": ["verify"],
     "errors": ["CvxsslError", "CvxsslWarning", "InputError", "SolverError"],
     "learn.estimators": ["PessimisticClassifier", "PessimisticOrdinalClassifier"],
     "learn.ranking": ["pairs"],
@@ -32,6 +31,7 @@ _HOMES = {
     "referee.bench": ["bench"],
     "referee.compare": ["compare"],
     "sensitivity": ["gain_curve"],
+    "verification": ["verify"],
 }
 _MODULES = ["consistency", "methods", "plots"]
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}

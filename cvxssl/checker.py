@@ -146,6 +146,7 @@ class Q:
 
 
 ZERO, HALF, ONE, TWO, TINY = Q(0), Q(1, 2), Q(1), Q(2), Q(1, 2**66)
+FITTED = Q(1, 10**5)  # Weights count as a fit if they miss the least R by at most this part of 1 + |R|.
 Vector = list[Q]
 Span = tuple[Q, Q]  # an interval, so that span[up] is its lower or upper end
 
@@ -544,6 +545,15 @@ def show(x: Q) -> str:
     if max(abs(n), d) < 10**40:
         return f"{n}/{d}"
     return f"a fraction between {decimal(x, False)} and {decimal(x, True)}"
+
+
+def as_float(x: Q, up: bool) -> float:
+    """The nearest float on that side."""
+    largest = Q(*sys.float_info.max.as_integer_ratio())
+    near = max(-largest, min(x, largest))
+    result = near.n / near.d
+    rounded = Q(*result.as_integer_ratio())
+    return result if (x <= rounded if up else rounded <= x) else math.nextafter(result, math.inf if up else -math.inf)
 
 
 def fields(value: Any, keys: str, name: str) -> list[Any]:
@@ -1282,13 +1292,22 @@ def check_exact(problem: Problem, claim: Any, proof: Any, location: Box | None) 
     return f"Against {against}, the best worst case of any model is exactly {show(value)}; the exact model attains it."
 
 
+def is_supervised(problem: Problem, claim: dict[str, Any]) -> bool:
+    """Whether the claimed supervised_excess, once it is proved, is as small as that of a fit in floats."""
+    if claim["supervised_excess"] is None:
+        return False
+    risk = problem.risk(problem.weights(claim["baseline"], "the baseline"), False)
+    return number(claim["supervised_excess"], "supervised_excess") <= FITTED * (ONE + abs(risk))
+
+
 def check_fit(problem: Problem, claim: dict[str, Any], proof: dict[str, Any], location: Box | None) -> Iterator[str]:
     model, baseline = problem.weights(claim["model"], "the model"), problem.weights(claim["baseline"], "the baseline")
     supplied = problem.baseline is not None
     require(not supplied or baseline == problem.baseline, "the baseline is not the supplied one")
     upper = number(claim["upper"], "upper")
     check_upper(problem, proof["multipliers"], model, baseline, upper)
-    yield f"The model is safe: under every labeling, its loss minus the baseline's is at most {show(upper)}."
+    subject = "The model is safe" if is_supervised(problem, claim) else "The model is compared with that baseline alone"
+    yield f"{subject}: under every labeling, its loss minus the baseline's is at most {show(upper)}."
     if model == baseline:
         yield "The model is the baseline."
     yield "The baseline is " + ("the one supplied with the problem." if supplied else "the one listed in the claim.")
@@ -1320,6 +1339,8 @@ def check_membership(
     subject = minimiser(location) if minimises else "the model listed in the claim"
     require(is_member is None or type(is_member) is bool, "is_member is not true, false or null")
     require(is_member is False or claim["direction"] is None, "only a non-member has a direction")
+    if problem.baseline is not None and box != Box(problem.baseline):
+        yield "Nothing is claimed about the baseline that was supplied with the problem."
     if is_member is None:
         yield "Membership is left undecided."
     elif is_member:
@@ -1390,6 +1411,8 @@ class Verdict:
         The stated knowledge on which the guarantee rests.
     fingerprint : str
         Equal to ``Problem.fingerprint`` for the problem that the claim is about.
+    upper, lower, supervised_excess : float or None
+        The proven bounds, rounded outward; None where the file claims none.
     """
 
     valid: bool
@@ -1397,6 +1420,9 @@ class Verdict:
     claim: str = ""
     assumptions: tuple[str, ...] = ()
     fingerprint: str = ""
+    upper: float | None = None
+    lower: float | None = None
+    supervised_excess: float | None = None
 
     def __bool__(self) -> bool:
         return self.valid
@@ -1452,7 +1478,11 @@ def check(certificate: Any) -> Verdict:
         + (", that meet the stated knowledge." if problem.assumptions else "."),
         "The loss is the penalised surrogate loss on the given rows: nothing is proved about accuracy or new rows.",
     ]
-    return Verdict(True, "every claim is proved", "\n".join(lines), problem.assumptions, problem.fingerprint)
+    if "baseline" in claim and not is_supervised(problem, claim):
+        lines.insert(0, "The baseline is not shown to be the supervised fit, so the model may be worse than that fit.")
+    sides = {"upper": True, "lower": False, "supervised_excess": True}
+    bounds = {key: as_float(number(claim[key], key), up) for key, up in sides.items() if claim.get(key) is not None}
+    return Verdict(True, "every claim is proved", "\n".join(lines), problem.assumptions, problem.fingerprint, **bounds)
 
 
 def verify_bytes(data: bytes) -> Verdict:
@@ -1472,18 +1502,23 @@ def verify_bytes(data: bytes) -> Verdict:
 UNREADABLE = "the file cannot be read"
 
 
+def load(path: str | PathLike[str]) -> bytes:
+    try:
+        file = Path(path)
+        # Opening a pipe could wait for ever.
+        require(file.is_file(), f"{UNREADABLE}: it is missing or not a regular file")
+        require(file.stat().st_size <= MAX_BYTES, f"the file is larger than the limit of {MAX_BYTES} bytes")
+        return file.read_bytes()
+    except (OSError, TypeError, ValueError, MemoryError) as error:
+        raise Invalid(f"{UNREADABLE}: {getattr(error, 'strerror', None) or type(error).__name__}") from None
+
+
 def verify(path: str | PathLike[str]) -> Verdict:
     """Check the certificate in a file. Nothing is raised: whatever is wrong with it, the verdict gives the reason."""
     try:
-        file = Path(path)
-        if not file.is_file():  # Opening a pipe could wait for ever.
-            return Verdict(False, f"{UNREADABLE}: it is missing or not a regular file")
-        if file.stat().st_size > MAX_BYTES:
-            return Verdict(False, f"the file is larger than the limit of {MAX_BYTES} bytes")
-        data = file.read_bytes()
-    except (OSError, TypeError, ValueError, MemoryError) as error:
-        return Verdict(False, f"{UNREADABLE}: {getattr(error, 'strerror', None) or type(error).__name__}")
-    return verify_bytes(data)
+        return verify_bytes(load(path))
+    except Invalid as error:
+        return Verdict(False, str(error))
 
 
 def main(arguments: list[str]) -> int:

@@ -22,6 +22,7 @@ from cvxssl.inputs import as_number
 from cvxssl.linear_model import Columns, LinearModel
 from cvxssl.model.knowledge import Context, as_statements, facts_of
 from cvxssl.model.losses import UNPROVABLE, ExpressionLoss
+from cvxssl.model_reading import Reading, read_model, rounding_margin
 from cvxssl.problem_setup import Setup, with_knowledge
 from cvxssl.results import Audit, ExactModel, ExactSolution, Membership, Solution
 from cvxssl.solve.backends import Backend
@@ -87,7 +88,8 @@ class Problem:
         self._setup = Setup.of(
             X, y, X_unlabeled, weights=(sample_weight, unlabeled_weight), surrogate=surrogate, **settings
         )
-        self._supplied = None if baseline is None else self._setup.admissible(baseline, "The baseline")
+        self._baseline_reading = None if baseline is None else self._read(baseline, "The baseline")
+        self._supplied = None if self._baseline_reading is None else self._baseline_reading.w
         self._supervised = Supervised(self._setup.game, self.classes.tolist())
         self._has_warned = False
         self._know(knowledge, _row_numbers)
@@ -133,7 +135,7 @@ class Problem:
     def risk(self, model: Any, q: Any = None) -> float:
         """R(model), the paper's Equation 1; with ``q``, Equation 2, which adds the unlabeled rows' expected cost."""
         game = self._game.supervised if q is None else self._game.labeled_as(self._setup.responsibilities(q))
-        return game.float_risk(self._setup.weights(model))
+        return game.float_risk(read_model(model, self._setup).w)
 
     @_quietly
     def difference(self, model: Any, q: Any) -> float:
@@ -201,7 +203,8 @@ class Problem:
         self._require_provable()
         if model is None:
             self._require_independent_columns("The oracle")
-        w = None if model is None else self._setup.admissible(model)
+        reading = None if model is None else self._read(model)
+        w = None if reading is None else reading.w
         with Clock() as clock:
             proof, shares = self._prover.membership(w, clock)
         verdict, direction = proof.verdict, None
@@ -210,7 +213,12 @@ class Problem:
             direction = self._setup.model(step.floats() if isinstance(step, Exact) else step)
         reason = self._reason(verdict, w is not None)
         report = self._reporter.membership(
-            verdict.is_member, w is not None, reason, proof.gain_bound, proof.gain_baseline is None
+            verdict.is_member,
+            w is not None,
+            reason,
+            proof.gain_bound,
+            proof.gain_baseline is None,
+            reading.notes if reading else [],
         )
         witness = self._game.responsibilities(shares) if verdict.is_member else None
         certificate = Certificate(self._subject, proof)
@@ -220,7 +228,8 @@ class Problem:
     def audit(self, model: Any, responsibilities: Any = None) -> Audit:
         """Judge anybody's weights against the baseline, and their q if they have one."""
         self._require_provable()
-        w, knowledge = self._setup.admissible(model), self._game.knowledge
+        reading, knowledge = self._read(model), self._game.knowledge
+        w = reading.w
         q = None if responsibilities is None else self._setup.responsibilities(responsibilities)
         if q is not None and len(knowledge):
             excess = (knowledge.G @ q.ravel() - knowledge.h) / np.maximum(abs(knowledge.G).sum(1), 1e-300)
@@ -236,8 +245,16 @@ class Problem:
         worst = judged.responsibilities
         labels = self.classes[worst.argmax(1)] if (worst.max(1) == 1).all() else None
         numbers = difference_up(judged.worst_case, lower), self._supervised.excess(w), adversary
-        report = self._reporter.audit(judged.is_safe, judged.worst_case, *numbers)
-        return Audit(judged.worst_case, judged.is_safe, worst, labels, *numbers, _report=report)
+        is_safe, notes, layout = judged.is_safe, list(reading.notes), self._game.layout
+        loss = sum(map(self._game.labeled_as(worst).float_risk, (w, self._baseline())))
+        is_converted = reading.is_converted or (self._baseline_reading or reading).is_converted
+        if is_converted and is_safe is not None and abs(judged.worst_case) <= rounding_margin(self._setup, w, loss):
+            is_safe = None
+            notes.append("The worst case is so near 0 that the conversion's rounding could decide its sign.")
+        scores, theirs = (layout.float_local(self._game.X, each) for each in (w, self._baseline()))
+        is_baseline = abs(judged.worst_case) <= NEGLIGIBLE * (1 + loss) and np.allclose(scores, theirs, 1e-9, 1e-9)
+        report = self._reporter.audit(is_safe, judged.worst_case, *numbers, is_baseline, notes)
+        return Audit(judged.worst_case, is_safe, worst, labels, *numbers, _report=report)
 
     @_quietly
     def to_cvxpy(self, which: str = "pessimistic") -> Any:
@@ -274,7 +291,21 @@ class Problem:
     def _baseline(self) -> np.ndarray:
         return self._supervised_weights() if self._supplied is None else self._supplied
 
+    def _read(self, model: Any, name: str = "The model") -> Reading:
+        """A model that claims are made about."""
+        reading = read_model(model, self._setup, name)
+        self._setup.require_admissible(reading.w, name)
+        return reading
+
     def _baseline_predictions(self) -> np.ndarray:
+        reading = self._baseline_reading
+        if reading is not None and not reading.follows_rule:
+            raise InputError(
+                "the baseline names no classes, and its own predict follows another rule than the problem's. Build it "
+                "with the problem's classes= and surrogate="
+            )
+        if reading is not None and reading.predicted is not None:
+            return reading.predicted[self._setup.game.n_labeled :]
         model = self._setup.model(self._baseline())
         return model._positions(model._scores(self._setup.game.unlabeled.X))
 
@@ -329,6 +360,7 @@ class Problem:
             f"{self._setup.setting()}\n{self._setup.labels()}",
             [f.words for f in self._facts],
             self._supplied is not None,
+            self._baseline_reading.notes if self._baseline_reading else [],
         )
 
     def _reason(self, verdict: Verdict, of_model: bool) -> str:

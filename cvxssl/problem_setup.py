@@ -12,12 +12,12 @@ from cvxssl.certify.shares import Shares, within_knowledge
 from cvxssl.errors import InputError, SolverError
 from cvxssl.inputs import as_floats, as_matrix, as_weights, column_names, encode_labels
 from cvxssl.linear_model import Columns, LinearModel
-from cvxssl.matrices import dense, is_sparse
+from cvxssl.matrices import is_sparse
 from cvxssl.model.game import UNLABELED, Game, Layout
 from cvxssl.model.knowledge import Fact, polytope_of
 from cvxssl.model.losses import Loss
 from cvxssl.model.penalties import Penalty
-from cvxssl.model.surrogates import Surrogate, default_surrogate, get_surrogate, model_surrogate
+from cvxssl.model.surrogates import Surrogate, get_surrogate, model_surrogate
 from cvxssl.solve.clock import Clock
 from cvxssl.solve.labelings import contradicting_pairs, some_labeling
 
@@ -130,62 +130,13 @@ class Setup:
             coef, intercept, thresholds=thresholds, classes=self.classes, surrogate=rule, _columns=self.columns
         )
 
-    def weights(self, model: Any, name: str = "The model") -> np.ndarray:
-        """The vector of a LinearModel, or of a fitted linear scikit-learn estimator."""
-        layout, template, classes = self.game.layout, self.game.template, self.classes.tolist()
-        if isinstance(model, LinearModel):
-            coef, intercept, thresholds = model.coef, model.intercept, model.thresholds
-            theirs = model.classes.tolist()
-            theirs = theirs if model._has_classes else classes
-            names, rule = model._columns.names, get_surrogate(model.surrogate)
-            is_stated = model._has_classes or rule.name != default_surrogate(
-                len(np.atleast_2d(coef)), thresholds is not None
-            )
-            if is_stated and rule.predict is not self.surrogate.predict:
-                raise InputError(
-                    f"{name} is a {rule.name} model, whose scores mean something else under {self.surrogate.name}."
-                )
-        elif hasattr(model, "coef_") and hasattr(model, "intercept_"):
-            coef = as_floats(dense(model.coef_), "coef_")
-            intercept, thresholds = as_floats(model.intercept_, "intercept_"), getattr(model, "thresholds_", None)
-            theirs, names = (
-                np.asarray(getattr(model, "classes_", classes)).tolist(),
-                getattr(model, "feature_names_in_", None),
-            )
-        else:
-            raise InputError(
-                f"{name} must be a LinearModel or a fitted linear scikit-learn estimator, not {type(model).__name__}."
-            )
-        if theirs != classes:
-            raise InputError(f"{name} has the classes {theirs}, but the problem has {classes}, in this order.")
-        if (
-            names is not None
-            and self.columns.names
-            and tuple(names) != self.columns.names
-            and set(names) == set(self.columns.names)
-        ):
-            raise InputError(f"{name} has the problem's columns in another order.")
-        thresholds = np.zeros(0) if thresholds is None else as_floats(thresholds, "thresholds")
-        wanted = (template.n_scores, layout.n_features)
-        if np.atleast_2d(coef).shape != wanted or len(thresholds) != template.n_thresholds:
-            raise InputError(
-                f"{name} has coefficients of the shape {np.shape(coef)} and {len(thresholds)} threshold(s), but the "
-                f"problem needs {wanted[1:] if wanted[0] == 1 else wanted} and {template.n_thresholds}."
-            )
-        if not layout.fit_intercept and np.any(intercept):
-            raise InputError(f"{name} has an intercept, but the problem's models have none.")
-        intercepts: Any = np.broadcast_to(intercept, template.n_scores) if layout.fit_intercept else []
-        return np.concatenate([np.ravel(coef), intercepts, thresholds])
-
-    def admissible(self, model: Any, name: str = "The model") -> np.ndarray:
-        """The vector of a model that claims are made about, which must meet the surrogate's constraints exactly."""
-        w = self.weights(model, name)
+    def require_admissible(self, w: np.ndarray, name: str) -> None:
+        """Weights that claims are made about must meet the surrogate's constraints exactly."""
         if not self.game.layout.admits(w):
             rule = "scores that sum to exactly zero" if self.game.template.sum_to_zero else "thresholds that never fall"
             raise InputError(f"{name} must have {rule} under the {self.surrogate.name} surrogate.")
         if self.surrogate.needs_every_level and not np.diff(self.game.layout.split(w)[2]).all():
             raise InputError(f"{name} has equal thresholds, so its {self.surrogate.name} loss is infinite.")
-        return w
 
     def responsibilities(self, q: Any, tolerance: float = 1e-6) -> np.ndarray:
         """q as a (U, K) array."""

@@ -33,6 +33,7 @@ class Reporter:
     setting: str
     facts: list[str]
     is_supplied: bool
+    baseline_notes: list[str]
 
     @property
     def _baseline(self) -> str:
@@ -43,7 +44,8 @@ class Reporter:
         return "labeling that the stated knowledge allows" if self.facts else "labeling of the unlabeled rows"
 
     def _page(self, *paragraphs: str | None) -> str:
-        lines = [self.setting, *(textwrap.fill(text, 110, subsequent_indent="  ") for text in paragraphs if text)]
+        texts = filter(None, [*paragraphs, *self.baseline_notes])
+        lines = [self.setting, *(textwrap.fill(text, 110, subsequent_indent="  ") for text in texts)]
         if self.facts:
             lines.append("This rests on the stated knowledge, and holds only if it is true:")
             lines += [f"  - {fact}" for fact in self.facts[:6]]
@@ -108,7 +110,9 @@ class Reporter:
         extras = [reason and f"Why: {reason}", None if status == "improved" else self._advice()]
         return self._page(verdict, bounds, supplied if self.is_supplied else None, *extras, *notes)
 
-    def membership(self, is_member: bool | None, of_model: bool, reason: str, gain_bound: float, located: bool) -> str:
+    def membership(
+        self, is_member: bool | None, of_model: bool, reason: str, gain_bound: float, located: bool, notes: list[str]
+    ) -> str:
         point = "The model" if of_model else "w_sup"
         if is_member:
             verdict = f"{point} is in C: no model is better than it under every {self._labelings}."
@@ -117,14 +121,24 @@ class Reporter:
         else:
             verdict = f"{point} is not in C: some model is better than it under every {self._labelings}."
         bound = f"No safe gain {'' if located else 'over the float supervised fit '}exceeds {up(gain_bound)}."
-        return self._page(verdict, f"Why: {reason}", self._advice() if is_member else bound)
+        aside = NOT_THE_BASELINE if self.is_supplied and not of_model else None
+        return self._page(aside, verdict, f"Why: {reason}", self._advice() if is_member else bound, *notes)
 
     def audit(
-        self, is_safe: bool | None, worst: float, suboptimality: float, excess: float, adversary: float | None
+        self,
+        is_safe: bool | None,
+        worst: float,
+        suboptimality: float,
+        excess: float,
+        adversary: float | None,
+        is_baseline: bool,
+        notes: list[str],
     ) -> str:
         against, most = self._baseline, f"at most {up(worst)}"
         if is_safe:
             verdict = f"Safe: under every {self._labelings}, the model's loss less that of {against} is {most}."
+        elif is_baseline:
+            verdict = f"The model is the baseline, {against}, to rounding. Through that rounding it loses {most}."
         elif is_safe is None:
             verdict = f"Undecided: the model is not proved to be safe, nor unsafe. It loses {most} to {against}."
         else:
@@ -136,6 +150,7 @@ class Reporter:
             None
             if adversary is None
             else f"The given responsibilities are at most {up(adversary)} short of the adversary's best.",
+            *notes,
         )
 
 
@@ -149,6 +164,10 @@ def exact_note(value: Fraction) -> str:
 NOT_RATIONAL = (
     "There is no exact answer: with this loss, surrogate and knowledge the optimum is in general not rational. "
     "The proven bounds enclose it."
+)
+NOT_THE_BASELINE = (
+    "This is about w_sup, the supervised fit, and not about the supplied baseline, which solve and audit compare with. "
+    "For that one, pass it to membership."
 )
 OUT_OF_TIME = "Stopped early. The model is the best that was proved safe by then, and the bounds may be wide."
 NOT_CONVERGED = "The solver stalled before full precision, so the bounds may be wide. They are proved all the same."

@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import scipy
 from flint import fmpq
 
 from cvxssl import checker
@@ -21,7 +20,7 @@ from cvxssl.certify.shares import Shares
 from cvxssl.certify.stationarity import Stationary
 from cvxssl.certify.witness import Interior
 from cvxssl.errors import InputError
-from cvxssl.matrices import blocks, dense
+from cvxssl.matrices import blocks, dense, is_sparse
 from cvxssl.model.game import Game
 from cvxssl.storage import PathLike, atomic_text
 
@@ -42,17 +41,7 @@ class Subject:
 
     @cached_property
     def fingerprint(self) -> str:
-        game = self.game
-        digest = hashlib.sha256(_dumps(self._rest(), sort_keys=True).encode())
-        for X in (game.supervised.X, game.unlabeled.X):
-            parts = [(span.start, scipy.sparse.coo_array(X[span])) for span in blocks(X.shape[0])]
-            digest.update(np.array([X.shape[0], sum(part.nnz for _, part in parts)], dtype="<i8").tobytes())
-            for start, part in parts:
-                digest.update(((start + part.row.astype("<i8")) * X.shape[1] + part.col).astype("<i8").tobytes())
-            for _, part in parts:
-                digest.update(part.data.astype("<f8").tobytes())
-        digest.update(game.supervised.labels.astype("<i8").tobytes() + (game.weight + 0.0).astype("<f8").tobytes())
-        return digest.hexdigest()
+        return fingerprint(self.game, self._rest())
 
     def require_small(self) -> None:
         game = self.game
@@ -67,6 +56,32 @@ class Subject:
         labeled, unlabeled = self.game.supervised, self.game.unlabeled
         data = {"labeled": dense(labeled.X), "unlabeled": dense(unlabeled.X), "labels": labeled.labels}
         return self._rest() | data | {"labeled_weight": labeled.weight, "unlabeled_weight": unlabeled.weight}
+
+
+def fingerprint(game: Game, rest: dict[str, Any]) -> str:
+    """The hash of a game's rows and of the other keys of a certificate's problem."""
+    digest = hashlib.sha256(_dumps(rest, sort_keys=True).encode())
+    for X in (game.supervised.X, game.unlabeled.X):
+        count = X.count_nonzero() if is_sparse(X) else np.count_nonzero(X)
+        digest.update(np.array([X.shape[0], count], dtype="<i8").tobytes())
+        for span in blocks(X.shape[0]):
+            digest.update((span.start * X.shape[1] + _nonzero(X[span])[0]).astype("<i8", copy=False).data)
+        for span in blocks(X.shape[0]):
+            digest.update(_nonzero(X[span])[1].astype("<f8", copy=False).data)
+    digest.update(game.supervised.labels.astype("<i8").tobytes() + (game.weight + 0.0).astype("<f8").tobytes())
+    return digest.hexdigest()
+
+
+def _nonzero(X: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The places of the nonzero entries, counted row by row, and those entries."""
+    if is_sparse(X):
+        entries = X.tocoo()
+        return entries.row.astype(np.int64) * X.shape[1] + entries.col, entries.data
+    flat = X.ravel()
+    if flat.all():
+        return np.arange(len(flat)), flat
+    places = np.flatnonzero(flat)
+    return places, flat[places]
 
 
 @dataclass(frozen=True, eq=False)

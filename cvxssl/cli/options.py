@@ -13,10 +13,7 @@ def add_problem_options(parser: ArgumentParser) -> None:
     """DATA, and the flags from which :func:`cvxssl.cli.reading.read_task` builds a problem."""
     parser.add_argument("data", metavar="DATA", help=DATA_HELP)
     add = parser.add_argument_group("data").add_argument
-    add("--label", metavar="COLUMN", help="name or number of the label column (default: 'label', else the last)")
-    add("--unlabeled", metavar="MARKER", help="a label that means unlabeled, as an empty cell and ? always do")
-    add("--unlabeled-file", metavar="FILE", help="more unlabeled rows, with the same feature columns")
-    add("--ignore", metavar="COLUMNS", action="append", default=[], help="columns to leave out, as in id,notes or 1,7")
+    add_reading_options(add)
     add("--classes", metavar="A,B,...", type=_cells, help="the classes in order; ordered levels from lowest to highest")
     add("--no-standardize", action="store_true", help="use the features as they are, not scaled over all rows")
     add = parser.add_argument_group("model").add_argument
@@ -28,6 +25,14 @@ def add_problem_options(parser: ArgumentParser) -> None:
     repeated: dict[str, Any] = {"action": "append", "default": []}
     add("--share", metavar="LABEL=LOW:HIGH", type=_range, **repeated, help="this label's share of the unlabeled rows")
     add("--prevalence", metavar="LABEL=P", type=_rate, **repeated, help="its rate in the population (95%% confidence)")
+
+
+def add_reading_options(add: Callable[..., object]) -> None:
+    """The flags that tell which cells are features and labels."""
+    add("--label", metavar="COLUMN", help="name or number of the label column (default: 'label', else the last)")
+    add("--unlabeled", metavar="MARKER", help="a label that means unlabeled, as an empty cell and ? always do")
+    add("--unlabeled-file", metavar="FILE", help="more unlabeled rows, with the same feature columns")
+    add("--ignore", metavar="COLUMNS", action="append", default=[], help="columns to leave out, as in id,notes or 1,7")
 
 
 def add_answer_options(parser: ArgumentParser) -> Callable[..., object]:

@@ -1,9 +1,13 @@
 """Results as JSON and as CSV."""
 
 import csv
+import ctypes
 import json
 import math
-from collections.abc import Mapping
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, redirect_stdout
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, TextIO
@@ -13,6 +17,28 @@ import numpy as np
 from cvxssl.cli.files.labels import as_cell
 from cvxssl.errors import InputError
 from cvxssl.linear_model import LinearModel
+
+
+@contextmanager
+def solvers_to_stderr() -> Iterator[None]:
+    """Send all that is printed within to standard error, from C libraries and child processes too."""
+    sys.stdout.flush()
+    stdout = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        ctypes.CDLL("ucrtbase" if os.name == "nt" else None).fflush(None)  # C keeps its own buffer
+        os.dup2(stdout, 1)
+        os.close(stdout)
+
+
+def print_answer(task: Any, fields: Mapping[str, Any], as_object: bool) -> None:
+    """The report among the fields, or all of them as JSON; and the fingerprint that ties a certificate to them."""
+    fingerprint = task.problem.fingerprint
+    everything = {**task.summary(), **fields, "fingerprint": fingerprint}
+    print(as_json(everything) if as_object else f"{fields['report']}\nFingerprint: {fingerprint}")
 
 
 def as_json(fields: Mapping[str, Any]) -> str:

@@ -17,6 +17,9 @@ from typing import Any
 
 import numpy as np
 
+from cvxssl.matrices import dense
+from cvxssl.model_reading import read_model
+
 
 def _from_file(name: str, path: str) -> Any:
     spec = importlib.util.spec_from_file_location(name, path)
@@ -45,11 +48,14 @@ def _load(solver: str | bytes, home: tuple[str, str] | None) -> Callable[[Any], 
     return function
 
 
-def _vector(answer: Any, size: int) -> list[float]:
+def _vector(answer: Any, instance: Any) -> list[float]:
     """The coefficients and then the intercept, from any of the forms that an answer may take."""
-    if hasattr(answer, "coef_") and hasattr(answer, "intercept_"):
-        answer = answer.coef_, answer.intercept_
-    elif hasattr(answer, "coef") and hasattr(answer, "intercept"):
+    size = len(instance.baseline)
+    if hasattr(answer, "coef_") and not np.isfinite(dense(answer.coef_)).all():
+        return [np.nan] * size
+    if any(hasattr(answer, name) for name in ("coef_", "predict")):
+        return read_model(answer, instance.problem()._setup, "The answer", any_class_names=True).w.tolist()
+    if hasattr(answer, "coef") and hasattr(answer, "intercept"):
         answer = answer.coef, answer.intercept
     is_pair = isinstance(answer, tuple | list) and len(answer) == 2 and np.ndim(answer[0]) > 0
     parts, sizes = (answer, (size - 1, 1)) if is_pair else ([answer], (size,))
@@ -64,7 +70,7 @@ def _vector(answer: Any, size: int) -> list[float]:
 
 
 def _attempt(function: Callable[[Any], Any], instance: Any) -> dict[str, Any]:
-    size, start = len(instance.baseline), time.perf_counter()
+    start = time.perf_counter()
     try:
         answer = function(instance)
     except NotImplementedError as error:
@@ -75,7 +81,7 @@ def _attempt(function: Callable[[Any], Any], instance: Any) -> dict[str, Any]:
     if answer is None:
         return {"failure": "no answer", "message": "the function returned None", "seconds": seconds}
     try:
-        return {"weights": _vector(answer, size), "seconds": seconds}
+        return {"weights": _vector(answer, instance), "seconds": seconds}
     except (TypeError, ValueError, OverflowError) as error:
         return {"failure": "wrong shape", "message": str(error), "seconds": seconds}
 

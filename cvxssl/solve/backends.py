@@ -67,11 +67,13 @@ class Backend:
         settings = solver.settings | dict(self.params)
         if solver.time_limit and math.isfinite(self.clock.remaining):
             settings[solver.time_limit] = max(self.clock.remaining, 1e-3)
+        if self.name == "HIGHS" and "solver" in settings:  # CVXPY has an argument of that name
+            settings["highs_options"] = {"solver": settings.pop("solver")}
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 problem.solve(solver=self.name, **settings)
-        except (cp.SolverError, TypeError, ValueError, AttributeError, OverflowError) as error:
+        except Exception as error:  # Each solver complains in its own way.
             if self.params and not isinstance(error, cp.SolverError):
                 raise InputError(f"{self.name} rejected solver_params={dict(self.params)}: {error}") from error
         x = None if w.value is None else np.append(w.value, formulation.multipliers.value if len(program.h) else [])

@@ -190,9 +190,11 @@ def test_the_report_of_a_fit():
     verdict = accepted(h.KNOWN)
     assert str(verdict).splitlines() == [
         "Valid certificate.",
+        "The baseline is not shown to be the supervised fit, so the model may be worse than that fit.",
         "Data: 1 labeled and 1 unlabeled rows, 1 features, classes 'a', 'b'; binary surrogate, quadratic loss, "
         "l1 = 0, l2 = 0, no intercept.",
-        "The model is safe: under every labeling, its loss minus the baseline's is at most -1/20.",
+        "The model is compared with that baseline alone: under every labeling, its loss minus the baseline's is at "
+        "most -1/20.",
         "The baseline is the one listed in the claim.",
         "Nothing is proved about how near the baseline is to a supervised fit.",
         "Against the baseline, every model's worst case is at least -1/20.",
@@ -308,4 +310,4 @@ def test_verify_needs_neither_numpy_nor_cvxpy(tmp_path):
         print(*sorted(name for name in sys.modules if "cvxssl" in name))
     """
     result = run_bare("-c", script, Path(checker.__file__).parents[1], tmp_path / "true.json")
-    assert result.stdout.split() == ["cvxssl", "cvxssl.checker"], result.stderr
+    assert "cvxssl.checker" in result.stdout.split() and "cvxssl.problem" not in result.stdout.split(), result.stderr

@@ -91,3 +91,25 @@ def test_the_worst_case_expression_takes_any_affine_weights(loss):
 def test_a_bad_request_for_a_program_is_refused(ask, cause):
     with pytest.raises(cvxssl.InputError, match=cause):
         ask(generated(0).problem())
+
+
+BAD_OPTIONS = [
+    ("CLARABEL", {"direct_solve_method": "guess"}),
+    ("CLARABEL", {"max_iter": -1}),
+    ("CLARABEL", {"solver": "ipm"}),
+    ("SCS", {"eps_abs": -1}),
+    ("SCS", {"no_such": 1}),
+    ("HIGHS", {"solver": "guess"}),
+    ("HIGHS", {"no_such": 1}),
+]
+
+
+@pytest.mark.parametrize(("solver", "options"), BAD_OPTIONS)
+def test_a_solvers_complaint_about_its_options_is_an_input_error(solver, options):
+    with pytest.raises(cvxssl.InputError, match="rejected solver_params"):
+        generated(0).problem().solve(solver=solver, solver_params=options)
+
+
+def test_highs_takes_its_option_named_solver():
+    solution = generated(0, loss="absolute", l2=0).problem().solve(solver="HIGHS", solver_params={"solver": "ipm"})
+    assert "gave no solution" not in str(solution) and solution.gap < 1e-8

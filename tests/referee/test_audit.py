@@ -181,7 +181,9 @@ def test_rounding_in_a_conversion_decides_nothing(cli):
     raw = baseline["coef"] / X.std(0)
     np.savetxt("w.txt", np.append(raw, baseline["intercept"] - raw @ X.mean(0)))
     answer = cli("audit w.txt data.csv --units raw --intercept last --json")
-    assert answer["is_safe"] is None and "Undecided" in answer["report"] and abs(answer["worst_case"]) < 1e-10
+    assert (
+        answer["is_safe"] is None and "could decide its sign" in answer["report"] and abs(answer["worst_case"]) < 1e-10
+    )
 
 
 def test_a_loss_of_the_size_of_rounding_is_called_that(cli):
@@ -189,7 +191,7 @@ def test_a_loss_of_the_size_of_rounding_is_called_that(cli):
     weights = np.append(baseline["coef"], baseline["intercept"] + 1e-14)
     pd.Series(weights, [*NAMES, "intercept"]).to_csv("w.csv")
     report = cli("audit w.csv data.csv --units standardized")
-    assert "Not safe" in report and "as small as the rounding" in report
+    assert "Not safe" not in report and "is the baseline, the supervised fit, to rounding" in report
 
 
 def test_other_classes_and_settings_do_not_pass_silently(cli):

@@ -1,4 +1,4 @@
-"""From a file of weights and a data file to a problem, and a model in that problem's units."""
+"""From a file of weights and a data file to a problem, and a model with the scaling that the file states."""
 
 from argparse import Namespace
 from dataclasses import dataclass, replace
@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from cvxssl.cli.auditing.units import is_same_scaling, rescaled, rounding_margin
 from cvxssl.cli.auditing.weights import Weights, read_weights
 from cvxssl.cli.files.labels import find_class
 from cvxssl.cli.files.source import listed, warn
@@ -22,12 +21,7 @@ class Case:
 
     task: Task
     model: LinearModel
-    is_converted: bool
     notes: list[str]
-
-    def rounding(self, loss: float) -> float:
-        """The size of worst case up to which a verdict on ``model`` may not be one on the file's own weights."""
-        return rounding_margin(self.model, self.task.problem._game.X, loss) if self.is_converted else -np.inf
 
 
 def read_case(options: Namespace) -> Case:
@@ -41,26 +35,9 @@ def read_case(options: Namespace) -> Case:
     coef, intercept, order = weights.matched(columns.names, shape, options.intercept)
     _warn_of_settings(weights, task)
     scaling = _scaling(weights, columns, options.units, order)
-
-    def model(coef: Any, intercept: Any, thresholds: Any) -> LinearModel:
-        rule: dict[str, Any] = {"classes": task.classes, "surrogate": setup.surrogate.name}
-        return LinearModel(coef, intercept, thresholds=thresholds, **rule)
-
-    given = model(coef, intercept, weights.thresholds)
-    setup.admissible(given)
-    notes = _check_classes(weights, given, task.classes)
-    if is_same_scaling(scaling, columns, shape[1]):
-        return Case(task, given, False, notes)
-    # A threshold model has no intercept: its thresholds take up the shift of the scores.
-    offsets = -weights.thresholds[None] if weights.thresholds is not None else intercept[:, None]
-    coef, offsets = rescaled(coef, offsets, scaling, columns)
-    converted = model(coef, 0.0, -offsets[0]) if n_thresholds else model(coef, offsets[:, 0], None)
-    origin = "the columns as they are" if scaling.scale is None and scaling.center is None else "another scaling"
-    notes.append(
-        f"The weights are for {origin}. They were converted to this problem's features, on which the penalty acts and "
-        "the supervised fit is made, and rounded; the figures are proved for the converted floats."
-    )
-    return Case(task, setup.model(layout.admitted(setup.weights(converted))), True, notes)
+    rule: dict[str, Any] = {"classes": task.classes, "surrogate": setup.surrogate.name}
+    model = LinearModel(coef, intercept, thresholds=weights.thresholds, **rule, _columns=replace(scaling, names=None))
+    return Case(task, model, _check_classes(weights, model, task.classes))
 
 
 def _has_stand_ins(classes: list[Any]) -> bool:

@@ -3,7 +3,6 @@
 import csv
 import textwrap
 from argparse import ArgumentParser, Namespace
-from dataclasses import replace
 from typing import Any
 
 from cvxssl.cli.options import add_problem_options
@@ -44,24 +43,19 @@ def run(options: Namespace) -> int:
     import numpy as np
 
     from cvxssl.cli.auditing.task import read_case
-    from cvxssl.cli.output import as_json, weights
+    from cvxssl.cli.output import print_answer, solvers_to_stderr, weights
 
-    case = read_case(options)
-    task, model, audit = case.task, case.model, case.task.problem.audit(case.model)
-    problem, q, rows = task.problem, audit.responsibilities, np.flatnonzero(task.positions < 0) + 1
-    losses = problem.risk(model, q), problem.risk(problem.supervised(), q)
-    notes = case.notes
-    if audit.is_safe is not None and abs(audit.worst_case) <= case.rounding(sum(losses)):
-        numbers = audit.worst_case, audit.suboptimality, audit.supervised_excess, None
-        audit = replace(audit, is_safe=None, _report=problem._reporter.audit(None, *numbers))
-        notes.append("The worst case is so near 0 that this rounding could decide its sign.")
-    elif not audit.is_safe and audit.worst_case <= 1e-12 * (1 + sum(losses)):
-        notes.append("That is as small as the rounding in the supervised fit, which varies with the columns' order.")
-    lines = [str(audit), *(textwrap.fill(note, 110, subsequent_indent="  ") for note in notes)]
+    with solvers_to_stderr():
+        case = read_case(options)
+        task, problem = case.task, case.task.problem
+        audit, reading = problem.audit(case.model), problem._read(case.model)
+    q, rows = audit.responsibilities, np.flatnonzero(task.positions < 0) + 1
+    losses = problem.risk(case.model, q), problem.risk(problem.supervised(), q)
+    lines = [str(audit), *(textwrap.fill(note, 110, subsequent_indent="  ") for note in case.notes)]
     report = "\n".join([*lines, *_labeling(task.classes, rows, q, losses, options.labeling)])
     fields = {
-        **weights(model),
-        "converted": case.is_converted,
+        **weights(problem._setup.model(reading.w)),
+        "converted": reading.is_converted,
         **{name: getattr(audit, name) for name in ("is_safe", "worst_case", "suboptimality", "supervised_excess")},
         "rows": rows,
         "labels": audit.labels,
@@ -72,7 +66,7 @@ def run(options: Namespace) -> int:
         if options.labeling:
             _write_labeling(options.labeling, task.classes, rows, q)
     finally:
-        print(as_json(task.summary() | fields) if options.json else report)
+        print_answer(task, fields, options.json)
     return 0
 
 

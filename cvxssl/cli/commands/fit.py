@@ -34,13 +34,14 @@ def run(options: Namespace) -> int:
     outputs = {"--model": options.model, "--predictions": options.predictions, "--certificate": options.certificate}
     check_outputs(outputs, [options.data, options.unlabeled_file])
 
-    from cvxssl.cli.output import as_json, write_predictions
+    from cvxssl.cli.output import print_answer, solvers_to_stderr, write_predictions
     from cvxssl.cli.reading import read_task
     from cvxssl.solve.clock import interruptible
 
-    task = read_task(options)
-    with interruptible():
-        solution = task.problem.solve(solver=options.solver, exact=options.exact, time_limit=options.time_limit)
+    with solvers_to_stderr():
+        task = read_task(options)
+        with interruptible():
+            solution = task.problem.solve(solver=options.solver, exact=options.exact, time_limit=options.time_limit)
     try:
         if options.model:
             solution.model.save(options.model)
@@ -50,7 +51,7 @@ def run(options: Namespace) -> int:
         if options.certificate:
             solution.certificate.save(options.certificate)
     finally:  # A full disk must not cost the answer, nor a closed pipe the files.
-        print(as_json(task.summary() | _fields(solution)) if options.json else solution)
+        print_answer(task, _fields(solution), options.json)
     return 0
 
 

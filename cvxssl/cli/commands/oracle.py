@@ -24,11 +24,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     check_outputs({"--certificate": options.certificate}, [options.data, options.unlabeled_file])
 
-    from cvxssl.cli.output import as_json, weights
+    from cvxssl.cli.output import print_answer, solvers_to_stderr, weights
     from cvxssl.cli.reading import read_task
 
-    task = read_task(options)
-    answer = task.problem.membership()
+    with solvers_to_stderr():
+        task = read_task(options)
+        answer = task.problem.membership()
     fields = {
         "is_member": answer.is_member,
         "reason": answer.reason,
@@ -40,5 +41,5 @@ def run(options: Namespace) -> int:
         if options.certificate:
             answer.certificate.save(options.certificate)
     finally:
-        print(as_json(task.summary() | fields) if options.json else answer)
+        print_answer(task, fields, options.json)
     return 0

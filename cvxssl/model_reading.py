@@ -1,0 +1,278 @@
+"""Anybody's model as weights of a problem. The model's own scores and predictions are the test of that reading."""
+
+import copy
+import warnings
+from dataclasses import dataclass, field
+from decimal import Decimal, localcontext
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cvxssl.errors import InputError
+from cvxssl.inputs import as_floats
+from cvxssl.linear_model import Columns, LinearModel
+from cvxssl.matrices import blocks, dense
+from cvxssl.model.surrogates import default_surrogate, get_surrogate
+from cvxssl.problem_setup import Setup
+
+#: Scores agree if they differ by this part of 1 + their size. That admits rounding, and no other model.
+_SAME_SCORE = 1e-9
+#: Rows go to the model in dense blocks of about this many cells, since not every estimator takes sparse ones.
+_BLOCK_CELLS = 2**22
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """The weights w that give a model's scores on the problem's features.
+
+    Attributes
+    ----------
+    is_converted : whether they were computed, and so rounded, from weights for another scaling
+    predicted : the place among the classes of the model's own prediction for each row; None where w tells it
+    follows_rule : False for bare weights whose own ``predict`` is not the problem's rule of prediction
+    notes : what a report must say about this reading
+    """
+
+    w: np.ndarray
+    is_converted: bool = False
+    predicted: np.ndarray | None = None
+    follows_rule: bool = True
+    notes: list[str] = field(default_factory=list)
+
+
+class _Stated(NamedTuple):
+    """What a model says of itself. ``linear`` is the LinearModel that it is or holds, if any."""
+
+    coef: np.ndarray
+    intercept: np.ndarray
+    thresholds: np.ndarray
+    classes: list[Any] | None
+    columns: Columns
+    linear: LinearModel | None
+
+
+def read_model(model: Any, setup: Setup, name: str = "The model", *, any_class_names: bool = False) -> Reading:
+    """The weights of a LinearModel or of a fitted linear scikit-learn estimator, or an error that says why not.
+
+    With ``any_class_names``, the model may call the classes otherwise, as long as it does not reorder them.
+    """
+    stated, classes = stated_by(model, name), setup.classes.tolist()
+    theirs = classes if stated.classes is None else stated.classes
+    is_renamed = any_class_names and len(theirs) == len(classes) and set(theirs) != set(classes)
+    if theirs != classes and not is_renamed:
+        raise InputError(f"{name} has the classes {theirs}, but the problem has {classes}, in this order.")
+    follows_rule = _follows_rule(stated, setup, name)
+    columns = _places(stated, setup, name)
+    w, is_converted = _weights(stated, columns, setup, name)
+    notes = []
+    if is_converted:
+        notes.append(
+            f"{name} scales the columns otherwise than the problem does. Its weights were converted to the problem's "
+            "features, on which the penalty acts and the supervised fit is made, and rounded; the figures are proved "
+            "for the converted floats."
+        )
+    if not follows_rule:
+        notes.append(
+            f"{name} names no classes, so it is read as {setup.surrogate.name} weights for the classes {classes}, "
+            "though its own predict follows another rule."
+        )
+    is_read_as_it_is = type(model) is LinearModel and not is_converted
+    predicted = None if is_read_as_it_is else _tested(model, stated, columns, setup.model(w), setup, name)
+    return Reading(w, is_converted, predicted, follows_rule, notes)
+
+
+def stated_by(model: Any, name: str) -> _Stated:
+    """The parts of a model, which are not yet known to give its scores."""
+    linear = model if isinstance(model, LinearModel) else getattr(model, "_model", None)
+    names = getattr(model, "feature_names_in_", None)
+    columns = Columns(None if names is None else tuple(names))
+    if isinstance(linear, LinearModel):
+        coef, intercept, thresholds = linear.coef, linear.intercept, linear.thresholds
+        classes = linear.classes if linear._has_classes else None
+        columns = linear._columns if linear is model else columns
+    elif hasattr(model, "coef_") and hasattr(model, "intercept_"):
+        coef, intercept, thresholds = dense(model.coef_), model.intercept_, getattr(model, "thresholds_", None)
+        classes, linear = getattr(model, "classes_", None), None
+    else:
+        raise InputError(
+            f"{name} must be a LinearModel or a fitted linear scikit-learn estimator, but this {type(model).__name__} "
+            "has no coef_ and intercept_. Of a search, pass best_estimator_. Of a pipeline, pass the last step, and "
+            "give the problem the rows as the other steps transform them."
+        )
+    return _Stated(
+        np.atleast_2d(as_floats(coef, "coef_")),
+        as_floats(intercept, "intercept_").ravel(),
+        as_floats([] if thresholds is None else thresholds, "thresholds"),
+        None if classes is None else np.asarray(classes).tolist(),
+        columns,
+        linear,
+    )
+
+
+def _follows_rule(stated: _Stated, setup: Setup, name: str) -> bool:
+    """Whether a LinearModel predicts as the problem's models do. Only bare weights may differ in that."""
+    if stated.linear is None:
+        return True
+    rule, own, classes = get_surrogate(stated.linear.surrogate), stated.linear.classes.tolist(), setup.classes.tolist()
+    if rule.predict is setup.surrogate.predict:
+        return own == classes or set(own) != set(classes)
+    if stated.classes is not None or rule.name != default_surrogate(len(stated.coef), bool(len(stated.thresholds))):
+        raise InputError(
+            f"{name} is a {rule.name} model, whose scores mean something else under {setup.surrogate.name}."
+        )
+    return False
+
+
+def _places(stated: _Stated, setup: Setup, name: str) -> np.ndarray:
+    """The problem's column for each of the model's: by name where both have names, else by position."""
+    layout, template, ours, theirs = setup.game.layout, setup.game.template, setup.columns.names, stated.columns.names
+    places = np.arange(layout.n_features)
+    if ours and theirs and ours != theirs:
+        place = {column: k for k, column in enumerate(ours)}
+        if missing := [column for column in theirs if column not in place]:
+            raise InputError(f"{name} has the column(s) {', '.join(map(repr, missing[:12]))}, which the problem lacks.")
+        if len(place) < len(ours) or len(set(theirs)) < len(theirs):
+            raise InputError(f"{name} cannot be matched to the problem's columns, since a name occurs twice.")
+        places = np.array([place[column] for column in theirs])
+    wanted = (template.n_scores, len(places))
+    if stated.coef.shape != wanted or len(stated.thresholds) != template.n_thresholds:
+        found, needed = (shape[1:] if shape[0] == 1 else shape for shape in (stated.coef.shape, wanted))
+        raise InputError(
+            f"{name} has coefficients of the shape {found} and {len(stated.thresholds)} threshold(s), but the "
+            f"problem needs {needed} and {template.n_thresholds}."
+        )
+    if len(stated.intercept) not in (1, template.n_scores):
+        raise InputError(f"{name} has {len(stated.intercept)} intercepts for {template.n_scores} score(s).")
+    return places
+
+
+def _scaling(columns: Columns, width: int) -> np.ndarray:
+    """The centres and the scales."""
+    center, scale = columns.center, columns.scale
+    return np.array([np.zeros(width) if center is None else center, np.ones(width) if scale is None else scale])
+
+
+def _weights(stated: _Stated, places: np.ndarray, setup: Setup, name: str) -> tuple[np.ndarray, bool]:
+    """The problem's vector of weights, and whether it took a conversion."""
+    layout, (n_scores, width) = setup.game.layout, stated.coef.shape
+    coef, intercept, thresholds = stated.coef, np.broadcast_to(stated.intercept, n_scores), stated.thresholds
+    if len(thresholds) and intercept.any():
+        raise InputError(f"{name} has an intercept, but the problem's models have none.")
+    old, new = _scaling(stated.columns, width), _scaling(setup.columns, layout.n_features)[:, places]
+    if is_converted := not np.array_equal(old, new):
+        if setup.game.template.sum_to_zero and not _sums_to_zero(coef, intercept):
+            raise InputError(f"{name} must have scores that sum to zero under the {setup.surrogate.name} surrogate.")
+        if len(thresholds):  # A threshold model has no intercept: its thresholds take up the shift of the scores.
+            coef, shifted = _rescaled(coef, -thresholds[None], old, new)
+            thresholds = -shifted[0]
+        else:
+            coef, shifted = _rescaled(coef, intercept[:, None], old, new)
+            intercept = shifted[:, 0]
+    if not layout.fit_intercept and intercept.any():
+        cause = "centres the columns, which gives it an intercept" if is_converted else "has an intercept"
+        raise InputError(f"{name} {cause}, but the problem's models have none.")
+    placed = np.zeros((n_scores, layout.n_features))
+    placed[:, places] = coef
+    w = np.concatenate([placed.ravel(), intercept if layout.fit_intercept else [], thresholds])
+    if not np.isfinite(w).all():
+        raise InputError(f"{name} has weights that are too large to convert to the problem's units.")
+    return layout.admitted(w) if is_converted and setup.game.template.sum_to_zero else w, is_converted
+
+
+def _sums_to_zero(coef: np.ndarray, intercept: np.ndarray) -> bool:
+    parts = np.column_stack([coef, intercept])
+    return bool((np.abs(parts.sum(0)) <= 2.0**-48 * np.abs(parts).sum(0)).all())
+
+
+def _rescaled(coef: np.ndarray, offsets: np.ndarray, old: np.ndarray, new: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """coef·(x − old centre) / old scale + offsets, written as a function of (x − new centre) / new scale.
+
+    The sums cancel where a column lies far from 0, so they carry 60 digits, and each result is rounded once.
+    """
+    exact = np.vectorize(Decimal, otypes=[object])
+    (old_center, old_scale), (new_center, new_scale) = exact(old), exact(new)
+    with localcontext(prec=60):
+        raw = exact(coef) / old_scale
+        shift = raw @ (new_center - old_center)
+        return (raw * new_scale).astype(float), (exact(offsets) + shift[:, None]).astype(float)
+
+
+def _tested(
+    model: Any, stated: _Stated, places: np.ndarray, ours: LinearModel, setup: Setup, name: str
+) -> np.ndarray | None:
+    """Refuse a reading that is not what the model does on the given rows. Returns its predictions, if it makes any."""
+    game, predicted = setup.game, []
+    center, scale = _scaling(setup.columns, game.layout.n_features)[:, places]
+    for span in blocks(game.n_rows, _BLOCK_CELLS // game.layout.n_features + 1):
+        features = dense(game.X[span])
+        scores = ours._scores(features)
+        try:
+            own_scores, own_labels = _responses(model, stated, features[:, places] * scale + center)
+        except Exception as error:  # This runs the user's code.
+            raise InputError(f"{name} fails on the problem's rows, with {type(error).__name__}: {error}") from error
+        slack = _SAME_SCORE * (1 + np.abs(scores))
+        if own_scores is not None:
+            if ours.thresholds is not None:  # only the distance from the thresholds counts
+                own_scores = own_scores + (ours.thresholds[0] - stated.thresholds[0])
+            # The columns as they were given come back from the features only to rounding.
+            slack += 2.0**-50 * (np.abs(center) @ np.abs(ours.coef.T[places].T / scale).T)
+            if own_scores.size != scores.size or (np.abs(own_scores.reshape(scores.shape) - scores) > slack).any():
+                raise InputError(f"{name} {_OTHER_SCORES if stated.linear is None else _LOST_IN_ROUNDING}")
+        if own_labels is not None:
+            predicted.append(_positions(own_labels, stated.classes or []))
+            if n_other := _count_unexplained(predicted[-1], ours, scores, slack):
+                raise InputError(
+                    f"{name} predicts by another rule than the {setup.surrogate.name} surrogate's: with its weights, "
+                    f"that rule gives another label to {n_other:,} of the rows. Use the surrogate that it is made for."
+                )
+    return np.concatenate(predicted) if predicted else None
+
+
+_OTHER_SCORES = "does not give the scores X @ coef_.T + intercept_ on the problem's rows, so those are not its weights."
+_LOST_IN_ROUNDING = (
+    "has other scores once its weights are converted to the problem's units and rounded, as happens where a column "
+    "lies very far from 0. Subtract such a column's mean from the data."
+)
+
+
+def _responses(model: Any, stated: _Stated, rows: np.ndarray) -> tuple[np.ndarray | None, np.ndarray | None]:
+    """The model's own scores and labels for these rows, as far as it gives them."""
+    scorer: Any = stated.linear or model  # our estimators turn their scores into one for each class
+    if getattr(scorer, "decision_function_shape", None) == "ovr":  # SVC would count votes in place of its scores
+        scorer = copy.copy(scorer)
+        scorer.decision_function_shape = "ovo"
+    if hasattr(model, "feature_names_in_"):
+        import pandas as pd
+
+        rows = pd.DataFrame(rows, columns=model.feature_names_in_)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        is_classifier = stated.classes is not None
+        score = getattr(scorer, "decision_function", None if is_classifier else getattr(scorer, "predict", None))
+        scores = None if score is None else np.asarray(score(rows), dtype=float)
+        return scores, np.ravel(model.predict(rows)) if is_classifier and hasattr(model, "predict") else None
+
+
+def _positions(labels: np.ndarray, classes: list[Any]) -> np.ndarray:
+    place = {label: k for k, label in enumerate(classes)}
+    return np.array([place.get(label, -1) for label in labels.tolist()])
+
+
+def _count_unexplained(predicted: np.ndarray, ours: LinearModel, scores: np.ndarray, slack: np.ndarray) -> int:
+    """The rows on which the prediction is not ours, nor would be if a score were off by its rounding."""
+    rows = np.flatnonzero(predicted != ours._positions(scores))
+    n_scores = len(np.atleast_2d(ours.coef))
+    for signs in (np.ones(n_scores), *(2 * np.eye(n_scores) - 1)):
+        for step in (signs, -signs):
+            rows = rows[predicted[rows] != ours._positions(scores[rows] + step * slack[rows])]
+    return len(rows)
+
+
+def rounding_margin(setup: Setup, w: np.ndarray, loss: float) -> float:
+    """How near to 0 a worst case must be for the rounding of a conversion to matter, with room to spare.
+
+    Each score moves by a few units in the last place of its terms, and no loss has a slope above 2·(1 + its value).
+    """
+    game = setup.game
+    size = game.layout.float_local(abs(game.X), np.abs(w)).max()
+    return float(1e-13 * (1 + 2 * size) * (game.weight.sum() * len(setup.classes) + loss))
