@@ -105,9 +105,9 @@ class Problem:
         self._subject = Subject(self._game, self._setup.settings(self._facts), self._supplied, feasible)
         self._bounds: tuple[float, float] | None = None
 
-    def _annotate(self, columns: Columns) -> None:
-        """Say how the features came from a table, for reports and for the models that are returned."""
-        self._setup = replace(self._setup, columns=columns)
+    def _annotate(self, columns: Columns, guessed_marker: Any = None) -> None:
+        """Say how the features and labels came from a table, for reports and for the models that are returned."""
+        self._setup = replace(self._setup, columns=columns, guessed_marker=guessed_marker)
 
     def _require_certifiable(self) -> None:
         """Refuse now what ``certificate.save`` would refuse after the work."""

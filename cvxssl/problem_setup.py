@@ -41,6 +41,7 @@ class Setup:
     loss: Loss | None
     surrogate: Surrogate
     columns: Columns
+    guessed_marker: Any = None
 
     @classmethod
     def of(cls, X: Any, y: Any, X_unlabeled: Any, *, weights: tuple[Any, Any], **settings: Any) -> "Setup":
@@ -100,7 +101,8 @@ class Setup:
         column = self.columns.source.get("label")
         separator = " < " if self.surrogate.is_ordinal else ", "
         where = "" if column is None else f" in the column {column!r}"
-        return f"Classes{where}: {separator.join(map(repr, self.classes.tolist()))}"
+        guess = "" if self.guessed_marker is None else f"; {self.guessed_marker!r} was taken to mean no label"
+        return f"Classes{where}: {separator.join(map(repr, self.classes.tolist()))}{guess}"
 
     def settings(self, facts: list[Fact]) -> dict[str, Any]:
         """The keys of a certificate's problem, but for the data and the baseline."""
