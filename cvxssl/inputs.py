@@ -1,5 +1,6 @@
 """Checks that turn what users pass into arrays, or into an error that names the cause."""
 
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -8,6 +9,11 @@ import scipy
 
 from cvxssl.errors import InputError
 from cvxssl.matrices import is_sparse
+from cvxssl.tables.entries import Entries
+from cvxssl.tables.entries import label_array as label_array
+from cvxssl.tables.entries import plain as plain
+from cvxssl.tables.labels import Reader
+from cvxssl.tables.terms import Terms, warn
 
 
 def as_floats(values: Any, name: str, *, copy: bool = True) -> np.ndarray:
@@ -75,50 +81,19 @@ def column_names(X: Any) -> tuple[str, ...] | None:
     return names if names and all(isinstance(name, str) for name in names) else None
 
 
-def plain(label: Any) -> Any:
-    """A label as a built-in Python value."""
-    return label.item() if isinstance(label, np.generic) else label
-
-
-def label_array(labels: Any) -> np.ndarray:
-    """Labels as an array that keeps each one's type: NumPy would turn ["a", 1] into two strings."""
-    values = [plain(label) for label in labels]
-    if len({type(value) for value in values}) == 1 and isinstance(values[0], str | int | float):
-        return np.array(values)
-    return np.fromiter(values, dtype=object, count=len(values))
-
-
-def _is_missing(label: Any) -> bool:
-    """Whether it is None, or not surely equal to itself, like NaN and pandas' NA. Importing pandas to ask is slow."""
-    return label is None or plain(label == label) is not True
-
-
 def encode_labels(y: Any, classes: Any) -> tuple[np.ndarray, np.ndarray]:
-    """The classes, and the position of each label among them."""
-    labels = np.asarray(y) if hasattr(y, "dtype") else np.array(y, dtype=object)
-    if labels.ndim == 2 and labels.shape[1] == 1:
-        labels = labels[:, 0]
-    if labels.ndim != 1:
-        raise InputError(f"y must hold one label for each row, not an array of the shape {labels.shape}.")
-    if not len(labels):
+    """The classes, and the position of each label among them. Every row must have a label."""
+    entries = Entries.of(y.data if np.ma.isMaskedArray(y) else y)
+    if not len(entries.codes):
         raise InputError("There is no labeled row. The supervised fit needs at least one.")
-    try:
-        distinct: dict[Any, int] = {}
-        codes = np.array([distinct.setdefault(label, len(distinct)) for label in labels.tolist()])
-        seen = [plain(label) for label in distinct]
-        missing = [code for code, label in enumerate(seen) if _is_missing(label)]
-        order = [] if missing else sorted(seen) if classes is None else [plain(label) for label in classes]
-        position = {label: k for k, label in enumerate(order)}
-    except TypeError as error:
-        raise InputError(f"The labels cannot be put in order ({error}). State it with classes=[...].") from error
-    if missing:
-        row = np.argmax(codes == missing[0])
+    for row in np.flatnonzero(entries.codes < 0)[:1]:
         raise InputError(f"y has a missing label at row {row}. Pass rows without a label as X_unlabeled.")
-    if len(position) < len(order) or any(map(_is_missing, order)):
-        raise InputError(f"classes must be distinct and not missing, but are {order}.")
-    if len(order) < 2:
-        raise InputError(f"There is only one class, {order}. Label a row of another, or name both with classes=[...].")
-    for label in seen:
-        if label not in position:
-            raise InputError(f"y has the label {label!r}, which is not among the classes {order}.")
-    return label_array(order), np.array([position[label] for label in seen])[codes]
+    if classes is not None and not np.iterable(classes):
+        raise InputError(f"classes must be a list of labels, in order, not {classes!r}.")
+    stated = None if classes is None else [plain(label) for label in classes]
+    reader = Reader(Terms(mark="pass its rows as X_unlabeled"), classes=stated, guesses=False, expects_unlabeled=False)
+    if np.ma.isMaskedArray(y) and np.ma.is_masked(y):
+        warn("The mask of y is ignored, so its masked rows count as labeled. Pass them as X_unlabeled, or pass y.data.")
+        reader = replace(reader, unlabeled=None)  # A marker beneath the mask is the same doubt.
+    labels = reader.read(entries)
+    return labels.classes, labels.codes

@@ -11,13 +11,13 @@ from cvxssl.cli.files.labels import Label, find_class
 from cvxssl.cli.files.source import listed
 from cvxssl.cli.scaling import labeled_first, standardize
 from cvxssl.errors import InputError
-from cvxssl.inputs import label_array
 from cvxssl.linear_model import Columns, LinearModel
 from cvxssl.model.knowledge import ClassShare
 from cvxssl.model.penalties import L1, L2
 from cvxssl.model.surrogates import SURROGATES
 from cvxssl.problem import Problem
 from cvxssl.problem_setup import Stacked
+from cvxssl.tables.entries import label_array
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def build_task(data: Dataset, options: Namespace) -> Task:
         surrogate=surrogate.name,
         knowledge=knowledge,
     )
-    problem._annotate(columns)
+    problem._annotate(columns, guessed_marker=data.guessed_marker)
     if getattr(options, "certificate", None) is not None:
         problem._require_certifiable()
     settings = {

@@ -1,5 +1,6 @@
 """What our scikit-learn classifiers share: reading partly labeled rows, and predicting with a linear model."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,10 +10,12 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from cvxssl.errors import InputError
 from cvxssl.inputs import as_matrix, as_weights, column_names
-from cvxssl.learn.labels import Labels, match_labels, read_labels
+from cvxssl.learn.labels import entries_of, read_labels
 from cvxssl.learn.responses import class_scores
 from cvxssl.linear_model import Columns, LinearModel
 from cvxssl.problem import Problem
+from cvxssl.tables.labels import Labels
+from cvxssl.tables.terms import warn
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +40,7 @@ class Rows:
             _row_numbers=unlabeled,
             **settings,
         )
-        problem._annotate(Columns(column_names(self.table)))
+        problem._annotate(Columns(column_names(self.table)), guessed_marker=self.labels.guessed_marker)
         return problem
 
 
@@ -81,12 +84,24 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         return self._model._scores(self._features(X, as_fitted=True))
 
+    def _scores_for_columns(self, X: Any) -> np.ndarray:
+        """The scores, for an answer in the order of ``classes_``. Only there does that order mislead a scorer."""
+        scores, classes = self._scores(X), self.classes_.tolist()
+        with suppress(TypeError):  # scikit-learn refuses labels that cannot be sorted.
+            if classes != sorted(classes):
+                warn(
+                    f"classes_ is {classes}, which is not sorted. Scores and probabilities follow that order, but "
+                    "scikit-learn's roc_auc, log_loss and the like assume the sorted one, and give wrong figures. "
+                    "For those, code the labels as 0, 1, 2, ... in your order."
+                )
+        return scores
+
     def decision_function(self, X: Any) -> np.ndarray:
         """A score for each class, (n, K), whose largest is the prediction.
 
         For two classes it has the shape (n,), and is positive for the second.
         """
-        scores = self._scores(X)
+        scores = self._scores_for_columns(X)
         each = class_scores(self._model, scores)
         return each[:, 1] - each[:, 0] if len(self.classes_) == 2 else each
 
@@ -98,7 +113,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy on the labeled rows. Unlabeled ones, marked as in ``fit``, are left out."""
         scores = self._scores(X)
-        codes = match_labels(y, self.classes_, self._marker)
+        codes = entries_of(y).without(self._marker).among(self.classes_.tolist())
         if len(codes) != len(scores):
             raise InputError(f"X has {len(scores)} rows, but y has {len(codes)} entries.")
         weights = _weights(sample_weight, len(codes)) * (codes >= 0)

@@ -10,6 +10,7 @@ from cvxssl.errors import CvxsslWarning, InputError
 from cvxssl.inputs import as_number
 from cvxssl.learn.base import LinearClassifier, Rows
 from cvxssl.learn.responses import Link, probability_link
+from cvxssl.linear_model import LinearModel
 from cvxssl.model.knowledge import as_statements
 from cvxssl.model.losses import Loss
 from cvxssl.model.penalties import L1, L2, Penalty
@@ -76,6 +77,8 @@ class _Pessimistic(LinearClassifier):
             solver=self.solver, solver_params=self.solver_params, time_limit=self.time_limit, exact=self.exact
         )
         _warn_of_empty_classes(rows)
+        if loss is not None and solution.model.thresholds is not None:
+            _warn_of_outer_levels(rows, solution.model, loss)
         self._keep(rows, solution.model)
         self.solution_, self._fitted_link = solution, probability_link(surrogate, loss, len(self.classes_))
         return self
@@ -83,7 +86,7 @@ class _Pessimistic(LinearClassifier):
     @available_if(_gives_probabilities)
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probabilities (n, K) that the scores stand for. The guarantee says nothing about their calibration."""
-        scores, link = self._scores(X), self._link()
+        scores, link = self._scores_for_columns(X), self._link()
         assert link is not None
         return link(self._model, scores)
 
@@ -138,6 +141,27 @@ def _warn_of_empty_classes(rows: Rows) -> None:
     if empty := np.delete(labels.classes, labels.codes[~labels.unlabeled]).tolist():
         message = f"No labeled row has the label {' or '.join(map(repr, empty))}, so the model may never predict it."
         warnings.warn(message, CvxsslWarning, stacklevel=3)
+
+
+def _warn_of_outer_levels(rows: Rows, model: LinearModel, loss: Loss) -> None:
+    """A loss that rises again charges for scores far on the right side of a threshold, and so holds them in."""
+    labels, last = rows.labels, len(rows.labels.classes) - 1
+    near, far = loss.value(np.array([1.0, 10.0]))
+    if far <= near or last < 2:
+        return
+    counted = np.flatnonzero(~labels.unlabeled & (rows.weights > 0))
+    scores, codes = model._scores(rows.features[counted]), labels.codes[counted]
+    predicted, rising = model._positions(scores), codes[np.argsort(scores.ravel())]
+    for level, from_its_end in ((0, rising), (last, rising[::-1])):
+        held, given = (codes == level).sum(), (predicted == level).sum()
+        # If the score does not set the level's rows apart, noise is the cause, and another loss would not help.
+        if 2 * given < held < 2 * (from_its_end[:held] == level).sum():
+            message = (
+                f"{held} labeled row(s) have the level {labels.classes.tolist()[level]!r}, but it is predicted for "
+                f"{given}: the {loss.name} loss holds scores back from the outer levels. Try loss='logistic'."
+            )
+            warnings.warn(message, CvxsslWarning, stacklevel=3)
+            return
 
 
 class PessimisticClassifier(_Pessimistic):

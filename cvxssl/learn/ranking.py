@@ -3,14 +3,18 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from cvxssl.errors import InputError
 from cvxssl.inputs import as_floats, as_matrix
+from cvxssl.tables.entries import Entries, as_column, stated_levels
+from cvxssl.tables.labels import Reader
+from cvxssl.tables.terms import Terms
 
 #: The most numbers that the differences may hold: 2 GB of floats.
 MAX_ENTRIES = 250_000_000
+
+_TERMS = Terms(mark="replace it by NaN", keep="make y an ordered pandas Categorical", classes=None)
 
 
 def pairs(X: Any, y: Any, qid: Any = None) -> tuple[Any, np.ndarray, Any]:
@@ -58,32 +62,26 @@ def pairs(X: Any, y: Any, qid: Any = None) -> tuple[Any, np.ndarray, Any]:
     return rows[a] - rows[b], signs, rows[earlier] - rows[later]
 
 
-def _column(values: Any, n_rows: int, name: str) -> np.ndarray:
-    column = np.asarray(values) if hasattr(values, "dtype") else np.array(values, dtype=object)
-    if np.ma.is_masked(values):
-        column = np.where(values.mask, np.nan, column.astype(object))
-    if column.shape not in ((n_rows,), (n_rows, 1)):
-        raise InputError(f"{name} must have one entry for each of the {n_rows} rows, not the shape {column.shape}.")
-    return column.ravel()
+def _entries(values: Any, n_rows: int, name: str) -> Entries:
+    if (shape := as_column(values).shape) not in ((n_rows,), (n_rows, 1)):
+        raise InputError(f"{name} must have one entry for each of the {n_rows} rows, not the shape {shape}.")
+    return Entries.of(values, name)
 
 
 def _grades(y: Any, n_rows: int) -> np.ndarray:
     """The rank of each grade from 0, and −1 where it is unknown."""
-    values = _column(y, n_rows, "y")
-    if getattr(getattr(y, "dtype", None), "ordered", False):
-        return pd.factorize(pd.Categorical(y), sort=True)[0]
-    known = values[~pd.isna(values)]
-    if values.dtype.kind in "OUS" and any(isinstance(grade, str | bytes) for grade in known):
+    entries = _entries(y, n_rows, "y")
+    if levels := stated_levels(y):
+        return np.unique(np.append(entries.among(levels), -1), return_inverse=True)[1][:-1] - 1
+    if any(isinstance(grade, str | bytes) for grade in entries.values):
         raise InputError("Grades that are text have no order. Pass numbers, or pd.Categorical(y, order, ordered=True).")
-    as_floats(known, "y")
-    return pd.factorize(values, sort=True)[0]
+    as_floats(np.array([*entries.values, 0], dtype=object)[entries.codes], "y")
+    Reader(_TERMS, ordered=True, expects_unlabeled=False).warn_of_doubts(entries, None)
+    return entries.among(sorted(entries.values))
 
 
 def _queries(qid: Any, n_rows: int) -> np.ndarray:
-    try:
-        codes = pd.factorize(_column(qid, n_rows, "qid"))[0]
-    except TypeError as error:
-        raise InputError(f"qid must hold numbers or text: {error}.") from error
+    codes = _entries(qid, n_rows, "qid").codes
     if (codes < 0).any():
         raise InputError(f"qid is missing at row {np.argmax(codes < 0)}. Every row needs a query.")
     return codes

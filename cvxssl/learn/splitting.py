@@ -10,7 +10,9 @@ from sklearn.model_selection import BaseCrossValidator, StratifiedKFold
 from sklearn.utils import check_random_state
 
 from cvxssl.errors import CvxsslWarning, InputError
-from cvxssl.learn.labels import group_labels
+from cvxssl.learn.labels import entries_of
+from cvxssl.tables.labels import Reader, named_marker
+from cvxssl.tables.terms import MARKER_ONLY
 
 
 class LabeledKFold(BaseCrossValidator):
@@ -46,7 +48,11 @@ class LabeledKFold(BaseCrossValidator):
         """The row numbers of each training fold and its test fold, in rising order."""
         if groups is not None:
             warnings.warn("LabeledKFold ignores groups.", CvxsslWarning, stacklevel=2)
-        labels, codes = group_labels(y, self.unlabeled)
+        reader, entries = Reader(MARKER_ONLY, named_marker(self.unlabeled), expects_unlabeled=False), entries_of(y)
+        marker = reader.marker(entries)
+        reader.warn_of_doubts(entries, marker)
+        kept = entries.without(marker)
+        labels, codes = kept.values, kept.codes
         n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
         if n_rows != len(codes):
             raise InputError(f"X has {n_rows} rows, but y has {len(codes)} entries.")

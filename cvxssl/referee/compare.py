@@ -15,12 +15,14 @@ from tqdm import tqdm
 
 from cvxssl.errors import CvxsslError, CvxsslWarning, InputError
 from cvxssl.inputs import as_matrix, as_number
-from cvxssl.learn.labels import read_labels
+from cvxssl.learn.labels import read_with
 from cvxssl.model.losses import get_loss
 from cvxssl.referee.compare_entries import entries_of
 from cvxssl.referee.compare_results import Comparison
 from cvxssl.referee.compare_splits import Protocol
 from cvxssl.referee.compare_trial import Outcome, Trial
+from cvxssl.tables.labels import Labels, Reader, named_marker
+from cvxssl.tables.terms import MARKER_ONLY
 
 _CONNECT_SECONDS = 10
 
@@ -70,7 +72,7 @@ def compare(
     -------
     An object that prints as a table, with ``results``, ``summary``, ``save(path)`` and ``plot()``.
     """
-    X, y, classes = _labeled_rows(X, y, unlabeled)
+    X, y, labels = _labeled_rows(X, y, unlabeled)
     loss = get_loss(loss)
     if (alpha := as_number(alpha, "alpha")) < 0:
         raise InputError(f"alpha must not be negative, but is {alpha}.")
@@ -89,14 +91,15 @@ def compare(
         outcomes = list(tqdm(running, total=len(protocol), unit="split", leave=False, disable=hidden))
     results = pd.DataFrame([record for outcome in outcomes for record in outcome.records])
     _warn(outcomes, results)
-    return Comparison(results, trial, f"{X.shape[0]:,} rows, {X.shape[1]:,} features, {len(classes)} classes")
+    data = f"{X.shape[0]:,} rows, {X.shape[1]:,} features, {len(labels.classes)} classes"
+    guess = "" if labels.guessed_marker is None else f" ({labels.guessed_marker!r} was taken to mean no label)"
+    return Comparison(results, trial, data + guess)
 
 
-def _labeled_rows(X: Any, y: Any, unlabeled: Any) -> tuple[Any, np.ndarray, np.ndarray]:
+def _labeled_rows(X: Any, y: Any, unlabeled: Any) -> tuple[Any, np.ndarray, Labels]:
     X = as_matrix(X, "X", copy=False)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "-1 is read as one of the two classes")  # Here every row should have a label.
-        labels = read_labels(y, unlabeled)
+    reader = Reader(MARKER_ONLY, named_marker(unlabeled), expects_unlabeled=False)
+    labels = y if isinstance(y, Labels) else read_with(reader, y)  # The command has read them, and warned, already.
     if X.shape[0] != len(labels.codes) or not X.shape[1]:
         raise InputError(f"X has the shape {X.shape}, but needs {len(labels.codes)} rows, as y has, and a feature.")
     known = np.flatnonzero(~labels.unlabeled)
@@ -105,7 +108,7 @@ def _labeled_rows(X: Any, y: Any, unlabeled: Any) -> tuple[Any, np.ndarray, np.n
     if n_unknown := X.shape[0] - len(known):
         message = f"{n_unknown:,} row(s) have no label and are left out: a comparison needs the true labels."
         warnings.warn(message, CvxsslWarning, stacklevel=3)
-    return X[known], labels.codes[known], labels.classes
+    return X[known], labels.codes[known], labels
 
 
 @contextmanager

@@ -33,12 +33,13 @@ def read(tmp_path):
         ("1|2|-1", {}, [1, 2, None], "-1 are read as unlabeled"),
         ("1|2|-1", {"marker": "?"}, [1, 2, -1], ""),
         ("1|2|-1|", {}, [1, 2, -1, None], "-1 is read as a class"),
-        ("1|2|-1", {"is_ordinal": True}, [1, 2, -1], ""),
+        ("1|2|-1", {"is_ordinal": True}, [1, 2, -1], "-1 is read as a level"),
         ("-1|0|1|", {"marker": "0"}, [-1, None, 1, None], ""),
         ("-1|0|1", {"marker": "-1.0"}, [None, 0, 1], ""),
         ("-1|0|1", {"classes": ["-1", "0", "1"]}, [-1, 0, 1], ""),
         ("a|b|Unknown", {"marker": "unknown"}, ["a", "b", None], ""),
         ("a|b", {"marker": "c"}, ["a", "b"], "no row has the label 'c'"),
+        ("a|b", {"marker": "c", "classes": ["a", "b", "c"]}, ["a", "b"], "no row has the label 'c'"),
         ("NA|EU|", {}, ["NA", "EU", None], ""),
         ("None|Mild|Severe", {}, ["None", "Mild", "Severe"], "'None' is read as a class"),
         ("0|1|NA", {"marker": "NA"}, [0, 1, None], ""),
@@ -47,6 +48,12 @@ def read(tmp_path):
         ("1.1|1.10|2", {}, [1.1, 1.1, 2], "read as one number"),
         ("9007199254740993|9007199254740992", {}, [2**53 + 1, 2**53], ""),
         ("caf\u00e9|cafe\u0301|tea", {}, ["café", "café", "tea"], ""),
+        ("yes|no|unlabeled", {}, ["yes", "no", "unlabeled"], "pass --unlabeled 'unlabeled'"),
+        ("0|1|.", {}, ["0", "1", "."], "row 4, column 'label': '.' is read as a class"),
+        ("forged|genuine|forged|forged.", {}, ["forged", "genuine", "forged", "forged."], "row 5, column 'label'"),
+        ("'-1'|'1'|", {}, ["'-1'", "'1'", None], "with their single quotes"),
+        ("'a'|'b'|'?'", {}, ["'a'", "'b'", "'?'"], "is read as a class"),
+        ("'-1|a|b", {}, ["-1", "a", "b"], "'-1' is read as a class"),
         ("1|2|3+", {}, ["1", "2", "3+"], ""),
     ],
 )
@@ -82,7 +89,7 @@ def test_numbers_sort_as_numbers_and_stated_classes_keep_their_order(read):
     assert read("high|low", classes=["low", "mid", "high"], is_ordinal=True)[1] == ["low", "mid", "high"]
 
 
-@pytest.mark.parametrize("label", ["=1+1", "+ve", "-ve", "@x", "'=x"])
+@pytest.mark.parametrize("label", ["=1+1", "+ve", "-ve", "@x", "'=x", "''=x'"])
 def test_a_label_that_looks_like_a_formula_is_written_as_text_and_read_back(label):
     assert as_cell(label) == "'" + label
     assert parse_label(as_cell(label)) == label

@@ -106,7 +106,7 @@ def test_a_column_is_read_with_scikit_learns_warning(y):
         ([[0], [0, 1]], {}, "one label for each row"),
         ([0, 1], {"unlabeled": [0, 1]}, "one marker"),
         ([0, 1, 2], {"classes": [0, 1]}, "unlabeled=2"),
-        ([0, 1], {"classes": [0, 1, 1]}, "all different"),
+        ([0, 1], {"classes": [0, 1, 1]}, "distinct"),
         ([0, 1], {"classes": [0, 1, None]}, "none missing"),
         ([0, 1], {"classes": {0, 1}}, "in order"),
         ([0, 1], {"classes": [0, 1], "unlabeled": 0}, "marks an unlabeled row"),

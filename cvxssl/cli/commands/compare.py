@@ -3,7 +3,6 @@
 import io
 import os
 import sys
-import warnings
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pkgutil import resolve_name
 from typing import Any
@@ -61,24 +60,22 @@ def run(options: Namespace) -> int:
     from cvxssl.cli.files.dataset import read_dataset
     from cvxssl.cli.files.labels import LabelRule
     from cvxssl.cli.output import as_json
-    from cvxssl.inputs import label_array
     from cvxssl.referee.compare import compare
+    from cvxssl.tables.entries import label_array
+    from cvxssl.tables.labels import Labels
 
     methods = options.method and [_method(text) for text in options.method]
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*so no row is unlabeled")  # Here every row should have a label.
-        warnings.filterwarnings("ignore", "-1 is read as a class")  # The reader has said so, in terms of flags.
-        data = read_dataset(options.data, LabelRule(options.unlabeled), label=options.label, ignore=options.ignore)
-        settings = ("loss", "alpha", "n_labeled", "n_unlabeled", "repeats", "folds", "seed", "cluster")
-        comparison = compare(
-            data.X,
-            label_array([*data.classes, None])[data.positions],
-            methods,
-            standardize=not options.no_standardize,
-            unlabeled=None,
-            n_jobs=options.jobs,
-            **{name: getattr(options, name) for name in settings},
-        )
+    rule = LabelRule(options.unlabeled, is_for_comparison=True)
+    data = read_dataset(options.data, rule, label=options.label, ignore=options.ignore)
+    settings = ("loss", "alpha", "n_labeled", "n_unlabeled", "repeats", "folds", "seed", "cluster")
+    comparison = compare(
+        data.X,
+        Labels(label_array(data.classes), data.positions, guessed_marker=data.guessed_marker),
+        methods,
+        standardize=not options.no_standardize,
+        n_jobs=options.jobs,
+        **{name: getattr(options, name) for name in settings},
+    )
     try:
         if options.csv:
             comparison.save(options.csv)

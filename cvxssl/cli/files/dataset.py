@@ -29,6 +29,7 @@ class Dataset:
     positions: np.ndarray
     classes: list[Label]
     columns: Columns
+    guessed_marker: Label | None = None
 
 
 def read_dataset(
@@ -76,7 +77,7 @@ def _padded(positions: np.ndarray, X: Any) -> np.ndarray:
 
 def _from_svmlight(source: Source, rule: LabelRule, unlabeled_path: str | None) -> Dataset:
     X, cells = read_svmlight(source)
-    classes, positions = resolve_labels(cells, rule)
+    labels = resolve_labels(cells, rule)
     parts = [X]
     if unlabeled_path is not None:
         other = read_source(unlabeled_path)
@@ -84,7 +85,8 @@ def _from_svmlight(source: Source, rule: LabelRule, unlabeled_path: str | None) 
             raise other.error(f"this must be an svmlight file, as {source.name} is.")
         parts.append(read_svmlight(other)[0])
     X, base = joined(parts)
-    return Dataset(X, _padded(positions, X), classes, Columns(source={"index_base": base}))
+    columns = Columns(source={"index_base": base})
+    return Dataset(X, _padded(labels.codes, X), labels.classes.tolist(), columns, labels.guessed_marker)
 
 
 def _body(source: Source, names: Sequence[str], marker: str | None = None) -> Body:
@@ -126,7 +128,8 @@ def _from_csv(
         raise source.error(f"column {target + 1} has no name. Pass --label {target + 1} or --ignore {target + 1}.")
     features = _features(body, [k for k in columns if k != target])
     X, cells = body.read(features, target, can_ignore=True, meanwhile=meanwhile)
-    classes, positions = resolve_labels(cells, rule)
+    labels = resolve_labels(cells, rule)
+    classes, positions = labels.classes.tolist(), labels.codes
     facts: dict[str, Any] = {"label": layout.names[target]}
     if not layout.has_header:
         _check_first_row(cells, positions, classes, rule)
@@ -135,7 +138,8 @@ def _from_csv(
             f"{source.name} has no header. The data start in row {layout.first_row}, column {target + 1} is the label, "
             f"and the features are the columns {listed([k + 1 for k in features])}; --ignore leaves out an id."
         )
-    return Dataset(X, positions, classes, Columns(tuple(layout.names[k] for k in features), source=facts))
+    described = Columns(tuple(layout.names[k] for k in features), source=facts)
+    return Dataset(X, positions, classes, described, labels.guessed_marker)
 
 
 def _lookup(layout: Layout, name: str) -> list[int]:

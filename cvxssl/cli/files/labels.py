@@ -1,22 +1,25 @@
-"""The label cells of a file: which rows are unlabeled, and what the classes are."""
+"""The label cells of a file as values, for the reader of labels, and labels as cells again."""
 
 import math
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cvxssl.cli.files.layout import MISSING, OFTEN_MISSING
+from cvxssl.cli.files.layout import MISSING
 from cvxssl.cli.files.source import listed, shown, warn
 from cvxssl.errors import InputError
-from cvxssl.model.surrogates import MAX_CLASSES
+from cvxssl.tables.entries import Entries, label_array
+from cvxssl.tables.labels import AUTO, MAX_CLASSES, Labels, Reader, too_many
+from cvxssl.tables.terms import Terms
 
 Label = str | int | float
 
 _NUMBER = re.compile(r"[-+]?((0|[1-9][0-9]{0,99})(\.[0-9]*)?|\.[0-9]+)([eE][-+][0-9]+)?")
-_FORMULA = re.compile(r"'*(\s*[=+\-@].|[\t\r])", re.DOTALL)
+#: Text that a spreadsheet would run, after any apostrophes. Two around it, as in '-1', are quotation marks.
+_FORMULA = re.compile(r"(?!'[^']*'\Z)'*(\s*[=+\-@].|[\t\r])", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -40,12 +43,13 @@ class LabelCells:
 
 @dataclass(frozen=True)
 class LabelRule:
-    """What the user said about the labels."""
+    """What the user said about the labels. A comparison expects no unlabeled row, and has no --classes."""
 
     marker: str | None = None
     classes: Sequence[str] | None = None
     is_ordinal: bool = False
     has_unlabeled_file: bool = False
+    is_for_comparison: bool = False
 
 
 def as_cell(label: Label) -> str:
@@ -72,53 +76,56 @@ def find_class(text: str, classes: Sequence[Label]) -> Label | None:
     return next((label for label in classes if str(label).casefold() == wanted), None)
 
 
-def resolve_labels(cells: LabelCells, rule: LabelRule) -> tuple[list[Label], np.ndarray]:
-    """The classes, and each row's position among them: −1 for an unlabeled row."""
-    if len(cells.texts) > 100 * MAX_CLASSES:
-        raise _too_many(cells, len(cells.texts))
-    labels = [parse_label(text) for text in cells.texts]
-    stated = None if rule.classes is None else _stated_classes(rule.classes)
-    _check_spelling(cells, labels)
-    markers = {*MISSING, _marker(cells, labels, stated, rule)}
-    seen = [label for label in dict.fromkeys(labels) if label not in markers]
-    if not seen:
-        raise InputError(f"{cells.place()}: no row has a label. Label some, or name another column with --label.")
-    if len(seen) > MAX_CLASSES:
-        raise _too_many(cells, len(seen))
-    if stated is None:
-        _check_missing_words(cells, labels, seen)
-    classes = stated or _sorted_classes(cells, seen, rule.is_ordinal)
-    for label in classes:
-        if label in markers:
-            raise InputError(f"--classes names {label!r}, which marks an unlabeled row.")
-    for label in seen:
-        if label not in classes:
-            raise InputError(
-                f"{cells.place(labels.index(label))}: {listed([label])} is not among --classes {listed(classes)}. "
-                "Add it there or, if it means no label, pass it to --unlabeled."
-            )
-    positions = np.array([-1 if label in markers else classes.index(label) for label in labels])
-    if any(isinstance(label, str) for label in classes):
-        classes = [str(label) for label in classes]
-    return classes, positions[cells.codes]
-
-
-def _too_many(cells: LabelCells, count: int) -> InputError:
-    return InputError(
-        f"{cells.place()}: there are {count} different labels, and the limit is {MAX_CLASSES} classes. "
-        "If another column holds the labels, name it with --label."
+def resolve_labels(cells: LabelCells, rule: LabelRule) -> Labels:
+    """Read the cells' values. If one class is text, all become text."""
+    terms = Terms(
+        "pass --unlabeled {}",
+        "ignore this warning or rename it" if rule.is_for_comparison else "list it in --classes",
+        None if rule.is_for_comparison else "--classes",
+        lambda label: cells.place(None if label is None else values.index(label)),
     )
+    if len(cells.texts) > 100 * MAX_CLASSES:
+        raise too_many(len(cells.texts), terms)
+    values = [parse_label(text) for text in cells.texts]
+    _check_cells(cells, values)
+    distinct = [value for value in dict.fromkeys(values) if value not in MISSING]
+    codes = np.array([-1 if value in MISSING else distinct.index(value) for value in values])
+    reader = Reader(
+        terms,
+        AUTO if rule.marker is None else _marker(rule.marker, values),
+        None if rule.classes is None else _stated_classes(rule.classes),
+        ordered=rule.is_ordinal,
+        expects_unlabeled=not rule.is_for_comparison,
+        has_unlabeled_file=rule.has_unlabeled_file,
+        is_svmlight=cells.is_svmlight,
+    )
+    labels = reader.read(Entries(distinct, codes[cells.codes], are_parsed=True))
+    classes = labels.classes.tolist()
+    if quoted := [label for label in classes if rule.classes is None and re.fullmatch(r"'[-+]?[0-9.]+'", str(label))]:
+        terms.warn(f"the classes {listed(quoted)} are text, with their single quotes. Remove those to get numbers.")
+    has_text = any(isinstance(label, str) for label in classes)
+    return replace(labels, classes=label_array(map(str, classes))) if has_text else labels
+
+
+def _marker(text: str, values: list[Label]) -> Label | None:
+    """What --unlabeled names, as the file spells it; None for what is unlabeled anyway."""
+    found = find_class(text, values)
+    marker = parse_label(text) if found is None else found
+    return None if marker in MISSING else marker
 
 
 def _stated_classes(texts: Sequence[str]) -> list[Label]:
     classes = [parse_label(text) for text in texts]
     if len({str(label).casefold() for label in classes}) < max(len(classes), 2):
         raise InputError("--classes needs two or more different labels between commas, as in low,medium,high.")
+    for label in classes:
+        if label in MISSING:
+            raise InputError(f"--classes names {label!r}, which marks an unlabeled row.")
     return classes
 
 
-def _check_spelling(cells: LabelCells, labels: list[Label]) -> None:
-    """Refuse what may be one class or two."""
+def _check_cells(cells: LabelCells, labels: list[Label]) -> None:
+    """Refuse cells that flags could not tell apart, as those ignore letter case, and cells that swallowed a row."""
     first: dict[Label, int] = {}
     for code, label in enumerate(labels):
         if isinstance(label, str) and len(label.splitlines()) > 1:
@@ -131,61 +138,3 @@ def _check_spelling(cells: LabelCells, labels: list[Label]) -> None:
             )
         if isinstance(label, float) and cells.texts[other].strip() != cells.texts[code].strip():
             warn(f"{cells.place(code)}: {listed([cells.texts[code], cells.texts[other]])} are read as one number.")
-
-
-def _marker(cells: LabelCells, labels: list[Label], stated: list[Label] | None, rule: LabelRule) -> Label:
-    """The label that stands for none, beside the missing ones; the empty one if there is no other."""
-    present = set(labels).difference(MISSING)
-    if rule.marker is not None:
-        marker = find_class(rule.marker, labels)
-        if marker is None and rule.marker not in MISSING:
-            warn(f"{cells.place()}: no row has the label {shown(rule.marker)} that --unlabeled names.")
-        return "" if marker is None else marker
-    if stated is not None and present <= set(stated):
-        return ""
-    some_missing = rule.has_unlabeled_file or len(present) < len(set(labels))
-    if present == {-1, 0, 1} and cells.is_svmlight and not rule.is_ordinal:
-        return 0
-    if present == {-1, 0, 1} and not some_missing:
-        raise InputError(
-            f"{cells.place()}: the labels are -1, 0 and 1, and either -1 or 0 may mean unlabeled. "
-            "Pass --unlabeled -1 or --unlabeled 0 or, for three classes, --classes -1,0,1."
-        )
-    if -1 not in present or rule.is_ordinal or -1 in (stated or ()):
-        return ""
-    has_two_others = len(stated or present - {-1}) >= 2
-    if has_two_others and not some_missing:
-        warn(f"{cells.place()}: rows with -1 are read as unlabeled. If -1 is a class, pass --unlabeled '?'.")
-        return -1
-    if has_two_others and stated is None:
-        warn(f"{cells.place()}: -1 is read as a class, since other rows have no label. If not, pass --unlabeled -1.")
-    elif not some_missing and len(present) == 2:
-        warn(f"{cells.place()}: -1 is read as one of the two classes, so no row is unlabeled.")
-    return ""
-
-
-def _check_missing_words(cells: LabelCells, labels: list[Label], seen: list[Label]) -> None:
-    """NA is a class, but R and spreadsheets also write it for a missing value."""
-    words = [label for label in seen if isinstance(label, str)]
-    for word in words:
-        if word.casefold() in OFTEN_MISSING and (len(seen) > 2 or len(words) == 1):
-            place, remedy = cells.place(labels.index(word)), f"If it means no label, pass --unlabeled '{word}'"
-            if len(words) == 1 < len(seen):
-                raise InputError(f"{place}: {word!r} stands among numbers. {remedy}; if not, list it in --classes.")
-            warn(f"{place}: {word!r} is read as a class. {remedy}.")
-
-
-def _sorted_classes(cells: LabelCells, seen: list[Label], is_ordinal: bool) -> list[Label]:
-    if len(seen) < 2:
-        raise InputError(
-            f"{cells.place()}: there is only one class, {listed(seen)}. "
-            "Label a row of another, or name both with --classes."
-        )
-    if not any(isinstance(label, str) for label in seen):
-        return sorted(seen)
-    if is_ordinal:
-        raise InputError(
-            f"{cells.place()}: the levels {listed(seen)} are words, so their order must be stated. "
-            "List them from lowest to highest, as in --classes low,medium,high."
-        )
-    return sorted(seen, key=str)

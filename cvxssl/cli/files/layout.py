@@ -12,9 +12,9 @@ from itertools import islice, takewhile
 from typing import NamedTuple
 
 from cvxssl.cli.files.source import Source, listed, shown
+from cvxssl.tables.lookalikes import OFTEN_MISSING
 
 MISSING = ("", "?")
-OFTEN_MISSING = ("na", "n/a", "#n/a", "nan", "null", "none", "<na>", "-")
 NAME_THE_LABEL = "If it is the header, pass --label with the label column's name; if it is data, add a header."
 
 _SEPARATORS = "\t;,"

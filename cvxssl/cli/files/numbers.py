@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cvxssl.cli.files.layout import MISSING, OFTEN_MISSING
+from cvxssl.cli.files.layout import MISSING
 from cvxssl.cli.files.source import Source, shown, warn
+from cvxssl.tables.lookalikes import OFTEN_MISSING
 
 _FLOAT = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
 _MAY_BE_THOUSANDS = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"

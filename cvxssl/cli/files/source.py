@@ -7,14 +7,16 @@ import mmap
 import os
 import re
 import sys
-import warnings
 import zlib
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
-from cvxssl.errors import CvxsslWarning, InputError
+from cvxssl.errors import InputError
+from cvxssl.tables.terms import listed as listed
+from cvxssl.tables.terms import shown as shown
+from cvxssl.tables.terms import warn as warn
 
 #: A larger file is mapped into memory, because copying it would take a third as long as parsing it.
 _MAPPED_BYTES = 2**24
@@ -72,17 +74,3 @@ def _check_text(source: Source) -> None:
             f"this is not UTF-8 text ({cause}). Save a spreadsheet as 'CSV UTF-8'; a gzip file's name must end in .gz.",
             f"line {line}",
         )
-
-
-def warn(message: str) -> None:
-    warnings.warn(message, CvxsslWarning, stacklevel=2)
-
-
-def shown(text: str) -> str:
-    """A piece of a file, quoted and short enough for a one-line message."""
-    return repr(text) if len(text) <= 40 else f"{text[:40]!r}..."
-
-
-def listed(values: list, most: int = 12) -> str:
-    words = [shown(value) if isinstance(value, str) else str(value) for value in values[:most]]
-    return ", ".join(words) + (f" and {len(values) - most} more" if len(values) > most else "")
