@@ -77,7 +77,8 @@ class _Pessimistic(LinearClassifier):
             solver=self.solver, solver_params=self.solver_params, time_limit=self.time_limit, exact=self.exact
         )
         _warn_of_empty_classes(rows)
-        if loss is not None and solution.model.thresholds is not None:
+        # The user's own cost matrix may be meant to shun a level.
+        if loss is not None and solution.model.thresholds is not None and surrogate.name in SURROGATES:
             _warn_of_outer_levels(rows, solution.model, loss)
         self._keep(rows, solution.model)
         self.solution_, self._fitted_link = solution, probability_link(surrogate, loss, len(self.classes_))

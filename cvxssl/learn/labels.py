@@ -46,7 +46,7 @@ def entries_of(y: Any) -> Entries:
     if y is None:
         raise InputError("This requires y to be passed, but the target y is None.")
     if as_column(y).shape[1:] == (1,):
-        message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel() or a frame's column."
+        message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel() or a single column."
         warnings.warn(message, DataConversionWarning, stacklevel=6)
     return Entries.of(y)
 

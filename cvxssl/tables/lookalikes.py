@@ -1,5 +1,6 @@
 """Classes that look like a marker for "no label", or like two spellings of one class."""
 
+import html
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -61,6 +62,7 @@ def _spelling(label: Any) -> Any:
     if isinstance(label, Real):
         return label
     text = label.decode(errors="replace") if isinstance(label, bytes) else str(label)
+    text = html.unescape(text).strip().partition("\t")[0]  # After a tab comes another cell that slipped in.
     text = unicodedata.normalize("NFKD", text).casefold().replace("−", "-")
     text = re.sub(r"[\s\u0300-\u036f\u200b-\u200d\ufeff]|(?<=[a-z])[-_](?=[a-z])", "", text)
     text = re.sub(r"^<(\w+)>(.+)</\1>$|^(\*\*?|`)([^*`]+)\3$|\x1b\[[0-9;]*m", r"\2\4", text)  # HTML, Markdown, colours

@@ -100,7 +100,9 @@ def test_signs_are_clean_where_no_unlabeled_row_is_expected(call):
     assert said_by(CALLS[call], column([-1, 1])) == []
 
 
-@pytest.mark.parametrize("odd", ["forged.", "forgd", "genuien", "<b>forged</b>", "**forged**", "\x1b[31mforged\x1b[0m"])
+@pytest.mark.parametrize(
+    "odd", ["forged.", "forgd", "genuien", "<b>forged</b>&nbsp;", "forged\tx", "**forged**", "\x1b[31mforged\x1b[0m"]
+)
 def test_a_slip_in_one_cell_is_kept_with_a_warning(odd):
     y = [*column(["forged", "genuine"])[1:], odd]
     assert len(said_by(CALLS["Problem"], y)) == 1
