@@ -27,9 +27,9 @@ class Fit:
 
 
 class Method(LinearClassifier):
-    """A linear classifier that imputes labels, under the loss ``_loss`` and the penalty alpha·‖coef‖²."""
+    """A linear classifier that imputes labels, under the loss ``loss`` and the penalty alpha·‖coef‖²."""
 
-    _loss: str
+    loss: Any
 
     def __init__(
         self, *, alpha: float = 1.0, fit_intercept: bool = True, classes: Any = None, unlabeled: Any = "auto"
@@ -80,7 +80,7 @@ class Method(LinearClassifier):
 class LeastSquaresMethod(Method):
     """A method for the quadratic loss, one-vs-rest for more than two classes."""
 
-    _loss = "quadratic"
+    loss = "quadratic"
 
     def _solve(self, X: Any, positions: np.ndarray, n_classes: int) -> Fit:
         fits = LeastSquares(X, positions, n_classes, float(self.alpha), bool(self.fit_intercept))

@@ -1,24 +1,30 @@
 """Self-learning: fit, label the unlabeled rows with the fit, and fit again."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
 
+from cvxssl.errors import InputError
 from cvxssl.methods._base import Fit, LeastSquaresMethod
 from cvxssl.methods._least_squares import LeastSquares, targets_of
+from cvxssl.model.losses import get_loss
+from cvxssl.model.penalties import L2
+from cvxssl.problem import Problem
 
 
 class SelfLearning(LeastSquaresMethod):
-    """min_w min_q R(w) + Σ_unlabeled (score − (2q − 1))², starting from the supervised fit.
+    """Refit on the model's own predictions until they stop changing, starting from the supervised fit.
 
-    Hard self-learning takes q from {0, 1}. It refits on its own predictions until they stop changing, which is a
-    local optimum. Soft self-learning takes q from [0, 1]. That problem is convex, so the point to which the
-    refitting would creep is found directly. More than two classes are fitted one-vs-rest, with q in the simplex.
+    With the quadratic loss that is a local optimum of min_w min_q R(w) + Σ_unlabeled (score − (2q − 1))², for q in
+    {0, 1}. Soft self-learning takes q from [0, 1]. That problem is convex, so the point to which the refitting would
+    creep is found directly. More than two classes are fitted one-vs-rest, with q in the simplex.
 
     Parameters
     ----------
-    soft : whether the imputed labels may be fractions
+    soft : whether the imputed labels may be fractions; only for the quadratic loss
+    loss : a name or a loss object
     alpha : the penalty is alpha·‖coef‖²
     max_iter : the most refits, or quasi-Newton steps if ``soft``; ``n_iter_`` holds the number taken
     fit_intercept, classes, unlabeled : as for :class:`cvxssl.PessimisticClassifier`
@@ -28,6 +34,7 @@ class SelfLearning(LeastSquaresMethod):
         self,
         soft: bool = False,
         *,
+        loss: Any = "quadratic",
         alpha: float = 1.0,
         fit_intercept: bool = True,
         max_iter: int = 10_000,
@@ -36,12 +43,35 @@ class SelfLearning(LeastSquaresMethod):
     ) -> None:
         super().__init__(alpha=alpha, fit_intercept=fit_intercept, classes=classes, unlabeled=unlabeled)
         self.soft = soft
+        self.loss = loss
         self.max_iter = max_iter
 
     def _check_settings(self) -> None:
         super()._check_settings()
         self._require_flag("soft")
         self._require_count("max_iter")
+        if get_loss(self.loss) != get_loss("quadratic") and self.soft:
+            raise InputError("Soft self-learning needs the quadratic loss. For another loss, set soft=False.")
+
+    def _solve(self, X: Any, positions: np.ndarray, n_classes: int) -> Fit:
+        if get_loss(self.loss) == get_loss("quadratic"):  # One factorisation serves every refit.
+            return super()._solve(X, positions, n_classes)
+        state = partial(
+            Problem, loss=self.loss, penalty=L2(self.alpha), fit_intercept=self.fit_intercept, classes=range(n_classes)
+        )
+        hidden, labels = positions < 0, positions.copy()
+        model, settled = state(X[~hidden], labels[~hidden]).supervised(), not hidden.any()
+        # Ties, and a loss that prefers the wrong sign, can lead back to any earlier labeling.
+        seen: set[bytes] = set()
+        while not settled:
+            predicted = model.predict(X[hidden])
+            if (settled := predicted.tobytes() in seen) or len(seen) == self.max_iter:
+                break
+            seen.add(predicted.tobytes())
+            labels[hidden] = predicted
+            model = state(X, labels).supervised()
+        weights = np.vstack([np.atleast_2d(model.coef).T, model.intercept])
+        return Fit(weights, np.eye(n_classes)[labels[hidden]], max(len(seen), 1), settled)
 
     def _impute(self, fits: LeastSquares) -> Fit:
         q, n_iter, converged = (_soft if self.soft else _hard)(fits, self.max_iter)

@@ -34,7 +34,7 @@ class TransductiveSVM(Method):
     fit_intercept, classes, unlabeled : as for :class:`cvxssl.PessimisticClassifier`
     """
 
-    _loss = "hinge"
+    loss = "hinge"
 
     def __init__(
         self,
@@ -61,7 +61,7 @@ class TransductiveSVM(Method):
     def _solve(self, X: Any, positions: np.ndarray, n_classes: int) -> Fit:
         hidden, labels = positions < 0, positions.copy()
         state = partial(
-            Problem, loss=self._loss, penalty=L2(self.alpha), fit_intercept=self.fit_intercept, classes=range(n_classes)
+            Problem, loss=self.loss, penalty=L2(self.alpha), fit_intercept=self.fit_intercept, classes=range(n_classes)
         )
         problem = state(X[~hidden], labels[~hidden])
         model, n_iter, settled = problem.supervised(), 1, True

@@ -11,6 +11,7 @@ from sklearn.base import clone, is_regressor
 from cvxssl.errors import InputError
 from cvxssl.learn.estimators import PessimisticClassifier
 from cvxssl.methods import EuclideanProjection, ImplicitlyConstrained, SelfLearning, TransductiveSVM
+from cvxssl.methods._base import Method
 from cvxssl.model.losses import Loss, get_loss
 
 SUPERVISED, ALL_LABELS = "supervised", "all_labels"
@@ -22,6 +23,8 @@ NAMED: dict[str, Any] = {
     "euclidean_projection": EuclideanProjection(),
     "tsvm": TransductiveSVM(),
 }
+#: These are fitted with the comparison's loss. The others are defined for their own alone.
+_ANY_LOSS = ("pessimistic", "self_learning")
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,14 @@ class Entry:
     estimator: Any
     is_ours: bool
     labeled_only: bool = False
+
+    @property
+    def loss(self) -> Loss | None:
+        """The loss that it is fitted with, where that is known."""
+        try:
+            return get_loss(self.estimator.loss) if isinstance(self.estimator, Method | PessimisticClassifier) else None
+        except InputError:  # The splits will show the failure.
+            return None
 
     def fitted(self, X: Any, y: np.ndarray, random_state: int) -> Any:
         estimator = clone(self.estimator)
@@ -59,7 +70,7 @@ class Entry:
 def entries_of(methods: Any, loss: Loss, alpha: float) -> list[Entry]:
     """From names, estimators and (name, estimator) pairs, or a mapping; None is every method of ours for this loss."""
     if methods is None:
-        methods = [name for name, method in NAMED.items() if get_loss(getattr(method, "_loss", loss)) == loss]
+        methods = [name for name in NAMED if get_loss(_named(name, loss, alpha).loss) == loss]
     elif isinstance(methods, Mapping):
         methods = methods.items()
     elif isinstance(methods, str) or hasattr(methods, "fit") or not np.iterable(methods):
@@ -84,7 +95,7 @@ def _named(name: str, loss: Loss, alpha: float) -> Any:
             f"Unknown method {name!r}. Choose from {', '.join(NAMED)}; {SUPERVISED} and {ALL_LABELS} always take part."
         )
     estimator = clone(NAMED[name]).set_params(alpha=alpha, unlabeled=-1)
-    return estimator.set_params(loss=loss) if hasattr(estimator, "loss") else estimator
+    return estimator.set_params(loss=loss) if name in _ANY_LOSS else estimator
 
 
 def _checked(estimator: Any) -> Any:

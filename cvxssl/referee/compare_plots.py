@@ -9,17 +9,17 @@ from cvxssl.plots._axes import literal, pyplot
 from cvxssl.referee.compare_entries import ALL_LABELS, SUPERVISED
 
 _TITLES = {
-    "loss_given": "Loss on the given rows",
-    "loss_held_out": "Loss on held-out rows",
+    "loss_given": "{} loss on the given rows",
+    "loss_held_out": "{} loss on held-out rows",
     "error_given": "Error on the given rows",
     "error_held_out": "Error on held-out rows",
 }
 _REFERENCES = {SUPERVISED: {"color": "black", "linestyle": "--"}, ALL_LABELS: {"color": "0.5", "linestyle": ":"}}
 
 
-def curves(summary: pd.DataFrame) -> Any:
+def curves(summary: pd.DataFrame, loss: str) -> Any:
     """Each measure against the number of unlabeled rows, with a band of one standard deviation over the repeats."""
-    figure, panels = _panels(sharex=True)
+    figure, panels = _panels(loss, sharex=True)
     sizes, styles = summary["n_unlabeled"].unique(), _styles(summary)
     for measure, ax in panels.items():
         for name, part in summary.groupby("method", sort=False):
@@ -38,9 +38,9 @@ def curves(summary: pd.DataFrame) -> Any:
     return figure
 
 
-def changes(table: pd.DataFrame) -> Any:
+def changes(table: pd.DataFrame, loss: str) -> Any:
     """A dot for each split's measure minus the supervised one, and a bar at the mean."""
-    figure, panels = _panels(sharey=True)
+    figure, panels = _panels(loss, sharey=True)
     styles, methods = _styles(table), table[table["method"] != SUPERVISED].groupby("method", sort=False)
     for measure, ax in panels.items():
         for place, (name, part) in enumerate(methods):
@@ -57,10 +57,10 @@ def changes(table: pd.DataFrame) -> Any:
     return figure
 
 
-def _panels(**sharing: bool) -> tuple[Any, dict[str, Any]]:
+def _panels(loss: str, **sharing: bool) -> tuple[Any, dict[str, Any]]:
     figure, grid = pyplot().subplots(2, 2, figsize=(9, 6.5), layout="constrained", **sharing)
     for ax, title in zip(grid.flat, _TITLES.values(), strict=True):
-        ax.set_title(title, fontsize="medium")
+        ax.set_title(title.format(loss.replace("_", " ").capitalize()), fontsize="medium")
     return figure, dict(zip(_TITLES, grid.flat, strict=True))
 
 

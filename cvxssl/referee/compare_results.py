@@ -7,7 +7,7 @@ import pandas as pd
 
 from cvxssl.cli.files.labels import as_cell
 from cvxssl.referee import compare_plots
-from cvxssl.referee.compare_entries import SUPERVISED
+from cvxssl.referee.compare_entries import ALL_LABELS, SUPERVISED
 from cvxssl.referee.compare_trial import MEASURES, Trial
 from cvxssl.storage import PathLike, atomic_text
 
@@ -26,13 +26,18 @@ class Comparison:
     ----------
     results : a data frame with a row for each split, number of unlabeled rows and method. Its measures are
         loss_given, loss_held_out, error_given and error_held_out: NaN where a method has no such loss, or failed.
+        In both frames, fitted_loss names the loss that a method of ours was fitted with, and is empty for others.
     summary : a data frame with a row for each number of unlabeled rows and method. For each measure it has the
         mean, ``_sd``, the standard deviation of the repeats' means, and ``_worse``, the number of splits on which it is
         worse than supervised.
     """
 
     def __init__(self, results: pd.DataFrame, trial: Trial, data: str) -> None:
-        self.results, self._trial, self._data = results, trial, data
+        losses = dict.fromkeys((SUPERVISED, ALL_LABELS), trial.loss) | {e.name: e.loss for e in trial.entries if e.loss}
+        names = {method: loss.name for method, loss in losses.items()}
+        #: What the table and the plots call the methods that were fitted with another loss than the heading's.
+        self._marked = {name: f"{name} ({loss.name} fit)" for name, loss in losses.items() if loss != trial.loss}
+        self.results, self._trial, self._data = results.assign(fitted_loss=_looked_up(results, names)), trial, data
         measures, keys = results[list(MEASURES)], [results["n_unlabeled"], results["method"]]
         supervised = results[results["method"] == SUPERVISED].set_index(["repeat", "fold", "n_unlabeled"])
         reference = results[supervised.index.names].join(supervised[list(MEASURES)], on=supervised.index.names)
@@ -46,6 +51,7 @@ class Comparison:
             (results["failure"] != "").groupby(keys, sort=False).agg(n_splits="size", n_failed="sum"),
         ]
         self.summary = pd.concat(parts, axis=1).reset_index()
+        self.summary["fitted_loss"] = _looked_up(self.summary, names)
 
     def __repr__(self) -> str:
         trial, protocol, data = self._trial, self._trial.protocol, self._data
@@ -55,11 +61,14 @@ class Comparison:
             f"Comparison: {trial.loss.name} loss, {penalty}, features {scaling}.",
             f"{data}; {len(protocol):,} splits: {protocol.repeats} × {protocol.folds} folds, seed {protocol.seed}.",
         ]
-        for size, part in self.summary.groupby("n_unlabeled"):
+        for size, part in self._shown(self.summary).groupby("n_unlabeled"):
             lines += ["", f"{protocol.n_labeled:,} labeled and {size:,} unlabeled rows are given:", *_table(part)]
         lines += ["", _LEGEND]
         if self.summary[list(MEASURES)].isna().any(axis=None):
             lines.append("A loss needs a method's decision_function, and the penalty its coef_; - is no value.")
+        if self._marked:
+            marked = ", ".join(self._marked.values())
+            lines.append(f"Measured by the {trial.loss.name} loss, but not fitted with it: {marked}.")
         if alone := [entry.name for entry in trial.entries if entry.labeled_only]:
             lines.append(f"Fitted on the labeled rows alone, since they take -1 for a class: {', '.join(alone)}.")
         for row in self.results[self.results["failure"] != ""].drop_duplicates("method").itertuples():
@@ -78,8 +87,16 @@ class Comparison:
         For several numbers of unlabeled rows it shows learning curves; for one, each split's change from supervised.
         """
         if len(self._trial.protocol.sizes) > 1:
-            return compare_plots.curves(self.summary)
-        return compare_plots.changes(self._changes.assign(method=self.results["method"]))
+            return compare_plots.curves(self._shown(self.summary), self._trial.loss.name)
+        changes = self._changes.assign(method=self.results["method"])
+        return compare_plots.changes(self._shown(changes), self._trial.loss.name)
+
+    def _shown(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table.replace({"method": self._marked})
+
+
+def _looked_up(table: pd.DataFrame, by_method: dict[str, str]) -> list[str]:
+    return [by_method.get(method, "") for method in table["method"]]
 
 
 def _table(summary: pd.DataFrame) -> list[str]:

@@ -9,10 +9,10 @@ import pytest
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.datasets import load_iris
-from sklearn.linear_model import Ridge, RidgeClassifier, SGDClassifier
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier, SGDClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.semi_supervised import LabelSpreading
+from sklearn.semi_supervised import LabelSpreading, SelfTrainingClassifier
 
 import cvxssl
 from cvxssl.cli import main
@@ -125,8 +125,38 @@ def test_the_default_methods_are_those_for_the_loss():
 
     iris = dict(zip("Xy", load_iris(return_X_y=True), strict=True))
     assert names(**iris) == ["pessimistic", "self_learning", "soft_self_learning", "icls", "euclidean_projection"]
-    assert names(loss="hinge") == ["pessimistic", "tsvm"]
-    assert names(loss="logistic") == ["pessimistic"]
+    assert names(loss="hinge") == ["pessimistic", "self_learning", "tsvm"]
+    assert names(loss="logistic") == ["pessimistic", "self_learning"]
+
+
+def test_self_learning_follows_the_loss():
+    peer = SelfTrainingClassifier(LogisticRegression(C=0.5, tol=1e-10), threshold=0.0)
+    # With one unlabeled row, one round of labeling is all there is.
+    found = small({"ours": "self_learning", "peer": peer}, loss="logistic", n_unlabeled=1)
+    assert of(found, "ours")[:, 1:] == pytest.approx(of(found, "peer")[:, 1:], abs=1e-5)
+    assert "not fitted with it" not in str(found)
+
+
+@pytest.mark.parametrize("n_unlabeled", [8, [4, 8]])
+def test_a_method_with_another_loss_says_so_everywhere(n_unlabeled, tmp_path):
+    from matplotlib import pyplot, text
+
+    pyplot.switch_backend("agg")
+    own = dict.fromkeys(["icls", "euclidean_projection", "soft_self_learning", "SelfLearning"], "quadratic")
+    methods = [*list(own)[:3], cvxssl.methods.SelfLearning(), "tsvm", RidgeClassifier()]
+    found = small(methods, loss="logistic", repeats=1, folds=2, n_unlabeled=n_unlabeled)
+    own["tsvm"] = "hinge"
+    found.save(tmp_path / "results.csv")
+    expected = own | {"supervised": "logistic", "all_labels": "logistic", "RidgeClassifier": ""}
+    for table in found.summary, pd.read_csv(tmp_path / "results.csv", keep_default_na=False):
+        assert dict(zip(table["method"], table["fitted_loss"], strict=True)) == expected
+    figure = found.plot()
+    figure.canvas.draw()
+    texts = {piece.get_text() for piece in figure.findobj(text.Text)}
+    pyplot.close(figure)
+    assert "Logistic loss on the given rows" in texts
+    for name, loss in own.items():
+        assert f"{name} ({loss} fit)" in texts and f"\n{name} ({loss} fit) " in str(found)
 
 
 def test_any_estimator_can_join():

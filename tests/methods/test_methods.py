@@ -12,7 +12,8 @@ from scipy.optimize import lsq_linear
 from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -99,6 +100,40 @@ def test_hard_self_learning_is_refitting_ridge_on_its_predictions(n_classes):
     assert ours.n_iter_ > 2
     assert_near(weights(ours), weights(ridge)[:, -len(ours.coef_) :], 1e-10)
     assert (ours.transduction_ == labels).all()
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize(
+    ("loss", "peer"),
+    [("logistic", LogisticRegression(C=0.25, tol=1e-10)), ("hinge", SVC(C=0.25, kernel="linear", tol=1e-9))],
+)
+def test_self_learning_with_a_loss_is_refitting_scikit_learn_on_its_predictions(loss, peer, n_classes):
+    X, y = rows(n_classes, seed=1)
+    labels, peer = y.copy(), OneVsRestClassifier(peer).fit(X[:L], y[:L])
+    for _ in range(10):
+        labels[L:] = peer.predict(X[L:])
+        peer.fit(X, labels)
+    ours = SelfLearning(loss=loss, alpha=2).fit(X, y)
+    assert (ours.transduction_ == labels).all()
+    assert_near(ours.decision_function(X), peer.decision_function(X), 1e-4)
+
+
+@pytest.mark.parametrize("loss", ["absolute", "huber", "squared_hinge", "exponential"])
+def test_self_learning_ends_at_the_fit_of_its_own_predictions(loss):
+    X, y = rows(3)
+    ours = SelfLearning(loss=loss).fit(sparse.csr_array(X), y)
+    labels = np.where(y < 0, ours.predict(X), y)
+    assert_near(ours.coef_, cvxssl.Problem(X, labels, loss=loss, penalty=cvxssl.L2(1)).supervised().coef, 1e-6)
+    with pytest.raises(cvxssl.InputError, match="needs the quadratic loss"):
+        SelfLearning(soft=True, loss=loss).fit(X, y)
+
+
+def test_a_table_of_the_quadratic_loss_learns_the_same():
+    X, y = rows(seed=1)
+    table = cvxssl.PiecewiseLoss([], [(1, -2, 1)])
+    assert_near(weights(SelfLearning(loss=table, alpha=2).fit(X, y)), weights(SelfLearning(alpha=2).fit(X, y)), 1e-8)
+    with pytest.warns(ConvergenceWarning):
+        SelfLearning(loss=table, alpha=2, max_iter=1).fit(X, y)
 
 
 @pytest.mark.parametrize("method", LEAST_SQUARES)
