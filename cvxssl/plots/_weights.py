@@ -3,16 +3,18 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from cvxssl.errors import InputError
 from cvxssl.plots._axes import axes, literal
+from cvxssl.plots._members import Members, design
 from cvxssl.problem import Problem
 from cvxssl.solve.labelings import worst_labeling
 
 _MOST_ROWS = 10_000
-#: About this many minimisers make the outline.
-_POINTS = 80
+#: About this many fits show where C lies.
+_POINTS = 48
+#: The grid has at most this many points a side, and this many points times rows.
+_SIDE, _CELLS = 240, 8_000_000
 BLUE, GREEN, INK, RED = "#3b6ea8", "#2e8b57", "#222222", "#c8402f"
 
 
@@ -20,8 +22,7 @@ def constraint_set(problem: Problem, ax: Any = None) -> Any:
     """Draw C, the fits under all soft labelings, with w_sup and w_semi, and return the axes.
 
     The problem must have two classes and two weights: two features and no intercept, or one feature and an intercept.
-    The outline joins values of ``problem.minimizer(q)``. With knowledge it may miss a part of C, unless the loss is
-    quadratic or logistic. Without knowledge, the safe models are shaded too.
+    C need not be convex, and its parts that have no area are dotted. Without knowledge, the safe models are shaded too.
     """
     if not isinstance(problem, Problem):
         raise InputError(f"constraint_set draws a cvxssl.Problem, not {type(problem).__name__}.")
@@ -34,14 +35,13 @@ def constraint_set(problem: Problem, ax: Any = None) -> Any:
     if not 0 < game.n_unlabeled <= _MOST_ROWS:
         raise InputError(f"The picture needs 1 to {_MOST_ROWS:,} unlabeled rows, not {game.n_unlabeled:,}.")
     ax, solution = axes(ax), problem.solve()
-    rows = game.X.toarray() if sparse.issparse(game.X) else game.X
-    rows = np.column_stack([rows, np.ones(len(rows))])[:, :2]
     start, end = setup.weights(solution.baseline), setup.weights(solution.model)
-    outline = np.array([setup.weights(problem.minimizer(q)) for q in _rim(problem, rows[game.n_labeled :])])
+    fits = np.array([setup.weights(problem.minimizer(q)) for q in _rim(problem)])
     name = f"$C$: the fits under all {'allowed ' * bool(len(game.knowledge))}labelings"
-    ax.fill(*outline.T, facecolor=f"{BLUE}30", edgecolor=BLUE, linewidth=1.5, label=name)
+    with np.errstate(all="ignore"):  # Where the loss overflows, no point is a member.
+        size = _shade(ax, problem, fits, np.array([start, end]), name)
     if solution.improved and not len(game.knowledge):
-        safe = _safe_outline(problem, rows, start, end, reach=10 * np.ptp(np.vstack([outline, start]), axis=0))
+        safe = _safe_outline(problem, start, end, reach=10 * (size + abs(end - start)))
         ax.fill(*safe.T, facecolor=f"{GREEN}30", edgecolor=GREEN, label="safe: no worse under any labeling")
     name = r"$w_\mathrm{sup}$: the supervised fit" if problem._supplied is None else "$w_0$: the baseline"
     marker = {"linestyle": "", "markeredgecolor": "white", "zorder": 4}
@@ -62,37 +62,92 @@ def feature_names(problem: Problem) -> list[str]:
     return list(problem._setup.columns.names or (f"feature {k + 1}" for k in range(problem._game.layout.n_features)))
 
 
-def _rim(problem: Problem, rows: np.ndarray) -> list[np.ndarray]:
-    """A loop of q whose minimisers go round C.
+def _shade(ax: Any, problem: Problem, fits: np.ndarray, marks: np.ndarray, name: str) -> np.ndarray:
+    """Draw the members of C in a window around these fits, and return the window's size."""
+    from matplotlib.collections import LineCollection
+    from matplotlib.path import Path
 
-    At a point of C's boundary, q pushes as far as it can in some direction v: a row is +1 just if its score rises
-    along v. As v turns, the rows change their labels one after another, and in between q is fractional.
-    """
+    side = min(_SIDE, int((_CELLS / problem._game.n_rows) ** 0.5))
+    extent, scale = np.ptp(fits, axis=0), 1 / np.maximum(abs(design(problem)).max(0), 1e-100)
+    extent = np.where(extent > 1e-6 * scale, extent, scale)
+    low, high = fits.min(0) - 0.1 * extent, fits.max(0) + 0.1 * extent
+    for growths_left in range(3, -1, -1):
+        members, size = Members(problem, high - low), high - low
+        grid = np.stack(np.meshgrid(*np.linspace(low, high, side).T), axis=-1).reshape(-1, 2)
+        points = np.vstack([grid, _on_kinks(problem, low, high, side)])
+        is_member = members.among(points)
+        below, above = ((abs(points[is_member] - edge) < size / side).any(0) for edge in (low, high))
+        if not (below | above).any():
+            break
+        if growths_left:
+            # The marks must be in sight if C never ends.
+            low, high = (
+                np.minimum(low - below * size / 2, marks.min(0)),
+                np.maximum(high + above * size / 2, marks.max(0)),
+            )
+    else:
+        ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
+    rings = _rings(members, is_member[: len(grid)].reshape(side, side), low, size / (side - 1)) or [fits[:1]]
+    # One polygon holds all pieces and holes: the way from each ring to the next and back has no area.
+    polygon = np.vstack([part for ring in rings for part in (ring, rings[0][:1])])
+    ax.fill(*polygon.T, facecolor=f"{BLUE}30", linewidth=0, label=name)
+    ax.add_collection(LineCollection(rings, color=BLUE, linewidth=1.5))
+    dots = np.vstack([fits, points[len(grid) :][is_member[len(grid) :]]])
+    ax.scatter(*dots[~Path(polygon).contains_points(dots)].T, color=BLUE, s=2.25, linewidths=0)
+    return size
+
+
+def _on_kinks(problem: Problem, low: np.ndarray, high: np.ndarray, count: int) -> np.ndarray:
+    """Points of the window on the lines where R_q has a kink. C can have parts there that a grid would miss."""
+    game, size = problem._game, high - low
+    knots = np.unique(np.outer([-1, 1], game.template.kinks[1]))
+    lines = [(axis, 0.0) for axis in np.eye(2)[: game.layout.n_coef] if game.penalty.l1]
+    lines += [(row, knot) for row in design(problem) if row.any() for knot in knots]
+    points = [np.zeros((0, 2))]
+    for normal, level in lines[:count]:  # The labeled rows come first.
+        line, steep = np.linspace(low, high, count), abs(normal * size).argmax()
+        line[:, steep] = (level - normal[1 - steep] * line[:, 1 - steep]) / normal[steep]
+        points.append(line[((low <= line) & (line <= high)).all(1)])
+    return np.vstack(points)
+
+
+def _rings(members: Members, is_member: np.ndarray, low: np.ndarray, cell: np.ndarray) -> list[np.ndarray]:
+    """Closed lines around the members of a grid. Each corner is found by bisection from a member to its neighbour."""
+    from contourpy import contour_generator
+
+    padded = np.pad(is_member, 1)
+    rings: Any = contour_generator(z=padded.astype(float)).lines(0.5)
+    if not rings:
+        return []
+    corners = np.vstack(rings).round(1)
+    ends = np.array([np.floor(corners), np.ceil(corners)], dtype=int)
+    inner, outer = low + cell * (np.where(padded[ends[0, :, 1], ends[0, :, 0], None], ends, ends[::-1]) - 1)
+    for _ in range(6):
+        middle = (inner + outer) / 2
+        found = members.among(middle, search=False)[:, None]
+        inner, outer = np.where(found, middle, inner), np.where(found, outer, middle)
+    return np.split(inner, np.cumsum([len(ring) for ring in rings[:-1]]))
+
+
+def _rim(problem: Problem) -> list[np.ndarray]:
+    """A loop of q whose fits reach far in C: each corner labels a row +1 if its score rises along some direction."""
     game = problem._game
-    weight = game.weight[game.n_labeled :]
+    weight, rows = game.weight[game.n_labeled :], design(problem)[game.n_labeled :]
     # Whitened, so that the directions are spread evenly whatever the units are.
     rows = np.linalg.svd(rows, full_matrices=False)[0] if len(rows) > 1 else rows
-    if len(game.knowledge):
-        angles = np.linspace(0, 2 * np.pi, _POINTS // 2, endpoint=False)
-    else:
-        turns = np.unique(np.arctan2(rows[:, 0], -rows[:, 1]) % np.pi)
-        turns = np.append(turns, turns + np.pi)
-        angles = (turns + np.append(turns[1:], turns[0] + 2 * np.pi)) / 2
-        angles = angles[:: -(-len(angles) // _POINTS)]
+    angles = np.linspace(0, 2 * np.pi, _POINTS // 3, endpoint=False)
     pushes = [np.outer(weight * (rows @ [np.cos(angle), np.sin(angle)]), [-1, 1]) for angle in angles]
     corners = [worst_labeling(push, game.knowledge)[0] for push in pushes]
     edges = [(a, b) for a, b in zip(corners, [*corners[1:], corners[0]], strict=True) if not np.array_equal(a, b)]
-    steps = np.linspace(0, 1, min(max(_POINTS // max(len(edges), 1), 1), 16), endpoint=False)
+    steps = np.linspace(0, 1, _POINTS // max(len(edges), 1), endpoint=False)
     return [(1 - t) * a + t * b for a, b in edges for t in steps] or corners[:1]
 
 
-def _safe_outline(
-    problem: Problem, rows: np.ndarray, start: np.ndarray, end: np.ndarray, reach: np.ndarray
-) -> np.ndarray:
+def _safe_outline(problem: Problem, start: np.ndarray, end: np.ndarray, reach: np.ndarray) -> np.ndarray:
     """The boundary of {max_q D ≤ 0}. The set is convex, so bisection along rays from a point inside finds it."""
     game, loss, n = problem._game, problem._setup.loss, problem._game.n_labeled
     assert loss is not None
-    signs, n_coef = 2 * game.labels[:n] - 1, game.layout.n_coef
+    rows, signs, n_coef = design(problem), 2 * game.labels[:n] - 1, game.layout.n_coef
 
     def costs(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         scores, coef = points @ rows.T, points[:, :n_coef]

@@ -14,7 +14,8 @@ from cvxssl import plots
 
 @pytest.fixture(autouse=True)
 def coarse(monkeypatch):
-    monkeypatch.setattr("cvxssl.plots._weights._POINTS", 40)
+    monkeypatch.setattr("cvxssl.plots._weights._POINTS", 12)
+    monkeypatch.setattr("cvxssl.plots._weights._SIDE", 120)
 
 
 @pytest.fixture
@@ -45,6 +46,50 @@ def test_the_outline_separates_members_from_the_rest(ax, case, knowledge):
     start, end = (line.get_xydata()[0] for line in ax.lines)
     assert Path(outline).contains_point(start) == problem.membership().is_member
     assert np.array_equal(end[:1], problem.solve().model.coef[:1])
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize(
+    ("settings", "knowledge"),
+    [
+        ({"l2": 0.3, "fit_intercept": False}, ()),
+        ({"l2": 0.3, "fit_intercept": False}, [cvxssl.ClassCount(1, 1, 2)]),
+        ({"l2": 0, "l1": 0.5, "n_features": 1}, [cvxssl.SameLabel(0, 1)]),
+        ({"l2": 0, "fit_intercept": False, "unlabeled_weight": 2.0}, ()),
+    ],
+)
+def test_the_shading_agrees_with_the_oracle(ax, loss, settings, knowledge):
+    # No line separates these labels, so every loss has a fit without a penalty.
+    case = generated(4, 7, 5, spread=1.5, loss=loss, **settings).but(y=np.array([-1, 1, 1, -1, 1, -1, 1]))
+    problem = case.problem(*knowledge)
+    plots.constraint_set(problem, ax)
+    shading, (low, high) = ax.patches[0].get_path(), np.transpose([ax.get_xlim(), ax.get_ylim()])
+    points = np.random.default_rng(0).uniform(low, high, (2000, 2))
+    around = 0.01 * (high - low) * np.array([[0, 0], [1, 1], [1, -1], [-1, 1], [-1, -1]])
+    shaded = np.array([shading.contains_points(points + step) for step in around])
+    # Mistakes are likeliest near the edge, so those points come first.
+    distance = np.linalg.norm((points[:, None] - shading.vertices) / (high - low), axis=2).min(1)
+    inside, outside = (points[mask][distance[mask].argsort()[:12:4]] for mask in (shaded[0], ~shaded.any(0)))
+    assert len(inside) and len(outside)
+    assert all(problem.membership(model_at(point, case)).is_member is not False for point in inside)
+    assert not any(problem.membership(model_at(point, case)).is_member for point in outside)
+
+
+def test_a_part_of_no_area_is_dotted(ax):
+    # The second feature is too weak for the lasso, so C is a piece of the first axis.
+    case = generated(0, 4, 5, fit_intercept=False, l1=1.0).columns(lambda X: X * [1, 0.01])
+    problem = case.problem()
+    plots.constraint_set(problem, ax)
+    dots = np.asarray(ax.collections[1].get_offsets())
+    assert len(dots) > 50 and not dots[:, 1].any()
+    assert all(problem.membership(model_at(point, case)).is_member for point in dots[-50::20])
+
+
+def test_a_set_without_end_is_shaded_to_the_frame(ax):
+    problem = cvxssl.Problem([[1, 0], [0, -1]], [1, -1], [[1, 1]], loss="hinge", fit_intercept=False)
+    plots.constraint_set(problem, ax)
+    corner = 0.999 * np.array([ax.get_xlim()[1], ax.get_ylim()[1]])
+    assert ax.patches[0].get_path().contains_point(corner) and problem.membership(cvxssl.LinearModel(corner)).is_member
 
 
 def test_the_safe_region_ends_where_the_worst_case_is_zero(ax):
