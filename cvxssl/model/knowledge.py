@@ -1,6 +1,7 @@
 """Statements about the unlabeled rows' labels. Each becomes rows of the polytope Gq ≤ h."""
 
 import math
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 
-from cvxssl.errors import InputError
+from cvxssl.errors import CvxsslWarning, InputError
 from cvxssl.inputs import as_floats, as_matrix, as_number, plain
 from cvxssl.matrices import is_sparse
 from cvxssl.model.game import NO_KNOWLEDGE, Polytope
@@ -322,10 +323,15 @@ def _compiled(function: Callable[[Any], Any], context: Context) -> LinearKnowled
     kinds = cp.constraints
     signs = {kinds.Inequality: [1], kinds.NonPos: [1], kinds.NonNeg: [-1], kinds.Equality: [1, -1], kinds.Zero: [1, -1]}
     matrices, bounds = [scipy.sparse.csr_array((0, q.size))], [np.zeros(0)]
+    parameters = {}
     for constraint in constraints if isinstance(constraints, list | tuple) else [constraints]:
         if type(constraint) not in signs or not constraint.expr.is_affine():
             raise InputError(f"the constraint {constraint} is not linear in q")
         expression = constraint.expr
+        for parameter in expression.parameters():
+            if parameter.value is None:
+                raise InputError(f"the CVXPY parameter {parameter.name()} has no value; set its .value first")
+            parameters[parameter.id] = parameter.name()
         if [variable.id for variable in expression.variables()] != [q.id] or expression.value is None:
             raise InputError(f"the constraint {constraint} must involve q and no other unknown")
         try:
@@ -337,6 +343,13 @@ def _compiled(function: Callable[[Any], Any], context: Context) -> LinearKnowled
         for sign in signs[type(constraint)]:
             matrices.append(sign * matrix[by_row].T)
             bounds.append(-sign * np.ravel(expression.value, order="F"))
+    if parameters:
+        warnings.warn(
+            f"The knowledge is fixed at the present value of the CVXPY parameter(s) {', '.join(parameters.values())}. "
+            "For another value, state the problem again. To avoid this warning, use the parameter's .value.",
+            CvxsslWarning,
+            stacklevel=6,
+        )
     return _unrounded(LinearKnowledge(scipy.sparse.vstack(matrices), np.concatenate(bounds)))
 
 

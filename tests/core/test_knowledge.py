@@ -230,3 +230,19 @@ def test_an_audited_q_must_meet_the_knowledge():
     problem = generated(0).problem(ClassCount(1, 0, 2))
     with pytest.raises(cvxssl.InputError, match="do not meet"):
         problem.audit(problem.supervised(), np.ones(12))
+
+
+def test_a_parameter_is_fixed_with_a_warning_and_needs_a_value():
+    case, least = generated(0), cp.Parameter(name="least")
+
+    def knowledge(q):
+        return [cp.sum(q[:, 1]) >= least, cp.sum(q[:, 1]) <= least + 1]
+
+    with pytest.raises(cvxssl.InputError, match="parameter least has no value"):
+        case.problem(knowledge)
+    least.value = 9
+    with pytest.warns(cvxssl.CvxsslWarning, match="present value of .* least") as caught:
+        problem = case.problem(knowledge)
+    least.value = 2
+    assert len(caught) == 1 and caught[0].filename.endswith("support.py")
+    assert problem.solve().upper == pytest.approx(case.problem(ClassCount(1, 9, 10)).solve().upper)
