@@ -12,8 +12,7 @@ from cvxssl.inputs import as_floats
 from cvxssl.model.atoms import Atom, LogGap, Logistic, LogSumExp
 from cvxssl.model.losses import Loss, get_loss
 from cvxssl.model.template import Option, Template, Term
-
-MAX_CLASSES = 32
+from cvxssl.tables.labels import MAX_CLASSES
 
 
 def _term(atom: Atom | None, size: int, plus: int | None = None, minus: int | None = None) -> Term:

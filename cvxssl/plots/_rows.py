@@ -43,7 +43,7 @@ def boundaries(problem: Problem, ax: Any = None, *, model: Any = None) -> Any:
     limits = {"xlim": ax.get_xlim(), "ylim": ax.get_ylim()}
     grid = np.meshgrid(*(np.linspace(low, high, 500) for low, high in limits.values()))
     baseline = r"$w_\mathrm{sup}$" if problem._supplied is None else "the baseline"
-    _draw(ax, setup.model(setup.weights(model)), grid, name, RED, "solid")
+    _draw(ax, setup.model(problem._read(model).w), grid, name, RED, "solid")
     _draw(ax, setup.model(problem._baseline()), grid, baseline, INK, "dashed")
     ax.set(**limits, **dict(zip(("xlabel", "ylabel"), map(literal, feature_names(problem)), strict=True)))
     ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.13), ncols=2, frameon=False)

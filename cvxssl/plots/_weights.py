@@ -35,8 +35,8 @@ def constraint_set(problem: Problem, ax: Any = None) -> Any:
     if not 0 < game.n_unlabeled <= _MOST_ROWS:
         raise InputError(f"The picture needs 1 to {_MOST_ROWS:,} unlabeled rows, not {game.n_unlabeled:,}.")
     ax, solution = axes(ax), problem.solve()
-    start, end = setup.weights(solution.baseline), setup.weights(solution.model)
-    fits = np.array([setup.weights(problem.minimizer(q)) for q in _rim(problem)])
+    start, end = problem._read(solution.baseline).w, problem._read(solution.model).w
+    fits = np.array([problem._read(problem.minimizer(q)).w for q in _rim(problem)])
     name = f"$C$: the fits under all {'allowed ' * bool(len(game.knowledge))}labelings"
     with np.errstate(all="ignore"):  # Where the loss overflows, no point is a member.
         size = _shade(ax, problem, fits, np.array([start, end]), name)

@@ -58,7 +58,8 @@ def compare(
         The names are pessimistic, self_learning, soft_self_learning, icls, euclidean_projection and tsvm; the
         default is those that are made for ``loss``. A classifier gets the labels 0, 1, ... and −1 for an unlabeled
         row. If it takes −1 for a class, it gets the labeled rows alone.
-    loss, alpha : the margin loss and the penalty alpha·‖coef‖², by which all are measured and ours are fitted
+    loss, alpha : the margin loss and the penalty alpha·‖coef‖², by which all are measured and ours are fitted.
+        The table marks a method that is made for another loss.
     n_labeled : by default max(d + 5, 20), where d counts the features that vary. Every class is among these rows.
     n_unlabeled : by default all that are left. Several numbers give a learning curve, and "curve" is 2, 4, 8, ...
     repeats, folds, seed : the repeated cross-validation

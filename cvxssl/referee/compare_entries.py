@@ -94,7 +94,7 @@ def _named(name: str, loss: Loss, alpha: float) -> Any:
         raise InputError(
             f"Unknown method {name!r}. Choose from {', '.join(NAMED)}; {SUPERVISED} and {ALL_LABELS} always take part."
         )
-    estimator = clone(NAMED[name]).set_params(alpha=alpha, unlabeled=-1)
+    estimator = clone(NAMED[name]).set_params(alpha=alpha)
     return estimator.set_params(loss=loss) if name in _ANY_LOSS else estimator
 
 

@@ -164,3 +164,11 @@ def test_standard_output_holds_the_json_alone(cli, command):
     done = subprocess.run([sys.executable, "-c", noisy, *command.split(), "data.csv", "--json"], capture_output=True)
     assert json.loads(done.stdout)["n_labeled"] == 8
     assert all(text in done.stderr for text in (b"Python", b"system", b"buffered C"))
+
+
+def test_a_solver_that_prints_does_not_spoil_the_json(tmp_path):
+    """SCS talks when an outlier makes the exponential loss overflow."""
+    Path("far.csv").write_text("x,label\n-1,a\n-2,a\n1,b\n2,b\n900,\n-3,\n1,\n")
+    line = "fit far.csv --json --solver SCS --loss exponential --share b=0:0.1"
+    done = subprocess.run([sys.executable, "-m", "cvxssl", *line.split()], capture_output=True)
+    assert json.loads(done.stdout)["upper"] <= 0

@@ -59,7 +59,7 @@ def run(options: Namespace) -> int:
 
     from cvxssl.cli.files.dataset import read_dataset
     from cvxssl.cli.files.labels import LabelRule
-    from cvxssl.cli.output import as_json
+    from cvxssl.cli.output import as_json, solvers_to_stderr
     from cvxssl.referee.compare import compare
     from cvxssl.tables.entries import label_array
     from cvxssl.tables.labels import Labels
@@ -68,14 +68,15 @@ def run(options: Namespace) -> int:
     rule = LabelRule(options.unlabeled, is_for_comparison=True)
     data = read_dataset(options.data, rule, label=options.label, ignore=options.ignore)
     settings = ("loss", "alpha", "n_labeled", "n_unlabeled", "repeats", "folds", "seed", "cluster")
-    comparison = compare(
-        data.X,
-        Labels(label_array(data.classes), data.positions, guessed_marker=data.guessed_marker),
-        methods,
-        standardize=not options.no_standardize,
-        n_jobs=options.jobs,
-        **{name: getattr(options, name) for name in settings},
-    )
+    with solvers_to_stderr():
+        comparison = compare(
+            data.X,
+            Labels(label_array(data.classes), data.positions, guessed_marker=data.guessed_marker),
+            methods,
+            standardize=not options.no_standardize,
+            n_jobs=options.jobs,
+            **{name: getattr(options, name) for name in settings},
+        )
     try:
         if options.csv:
             comparison.save(options.csv)

@@ -39,10 +39,12 @@ def read_dataset(
     label: str | None = None,
     ignore: Sequence[str] = (),
     unlabeled_path: str | None = None,
+    features: Sequence[str] | None = None,
     meanwhile: Callable[[], object] | None = None,
 ) -> Dataset:
     """Read a data file and, after its rows, those of a file of unlabeled rows.
 
+    ``features`` names the feature columns in order, as a model does; by default they are all the others.
     ``meanwhile`` is called if there is a wait for other threads.
     """
     if path == unlabeled_path == "-":
@@ -53,7 +55,7 @@ def read_dataset(
         if label is not None or ignore:
             raise source.error("this is an svmlight file, which has no columns for --label or --ignore to name.")
         return _from_svmlight(source, rule, unlabeled_path)
-    data = _from_csv(source, rule, label, ignore, meanwhile)
+    data = _from_csv(source, rule, label, ignore, features, meanwhile)
     if unlabeled_path is None:
         return data
     extra = read_features(unlabeled_path, data.columns, data.X.shape[1])
@@ -110,7 +112,12 @@ def _columns_in_use(body: Body) -> list[int]:
 
 
 def _from_csv(
-    source: Source, rule: LabelRule, label: str | None, ignore: Sequence[str], meanwhile: Callable[[], object] | None
+    source: Source,
+    rule: LabelRule,
+    label: str | None,
+    ignore: Sequence[str],
+    names: Sequence[str] | None,
+    meanwhile: Callable[[], object] | None,
 ) -> Dataset:
     body = _body(source, [label or "", *ignore], rule.marker)
     layout = body.layout
@@ -126,7 +133,7 @@ def _from_csv(
     target = (named or columns or [0])[-1]
     if not named and not layout.names[target]:
         raise source.error(f"column {target + 1} has no name. Pass --label {target + 1} or --ignore {target + 1}.")
-    features = _features(body, [k for k in columns if k != target])
+    features = _features(body, [k for k in columns if k != target]) if names is None else _named(body, names)
     X, cells = body.read(features, target, can_ignore=True, meanwhile=meanwhile)
     labels = resolve_labels(cells, rule)
     classes, positions = labels.classes.tolist(), labels.codes
@@ -193,9 +200,14 @@ def _check_first_row(cells: LabelCells, positions: np.ndarray, classes: list[Lab
 
 
 def _match_names(body: Body, columns: Columns, width: int) -> list[int]:
-    layout, names = body.layout, list(columns.names or ())
-    if not layout.has_header:
+    names = list(columns.names or ())
+    if not body.layout.has_header:
         raise body.source.error(f"there is no header, and columns are matched by name. Add one with {listed(names)}.")
+    return _named(body, names)
+
+
+def _named(body: Body, names: Sequence[str]) -> list[int]:
+    layout = body.layout
     exact: dict[str, list[int]] = {}
     for k, name in enumerate(layout.names):
         exact.setdefault(name, []).append(k)
