@@ -10,10 +10,11 @@ import numpy as np
 
 from cvxssl.errors import InputError
 from cvxssl.inputs import as_floats
-from cvxssl.linear_model import Columns, LinearModel
+from cvxssl.linear_model import LinearModel
 from cvxssl.matrices import blocks, dense
 from cvxssl.model.surrogates import default_surrogate, get_surrogate
 from cvxssl.problem_setup import Setup
+from cvxssl.tables.columns import Columns
 
 #: Scores agree if they differ by this part of 1 + their size. That admits rounding, and no other model.
 _SAME_SCORE = 1e-9

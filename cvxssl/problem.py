@@ -10,23 +10,24 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from cvxssl import reports
-from cvxssl.certify.certificate import Certificate, FitProof, Subject
+from cvxssl.arithmetic.rational import Exact, fraction, objects
+from cvxssl.certify.certificate import Certificate, FitProof, StatedProblem
 from cvxssl.certify.exact import past_limits
 from cvxssl.certify.oracle import Direction, Verdict, short_cut
-from cvxssl.certify.prover import NEGLIGIBLE, Prover, difference_up
-from cvxssl.certify.rational import Exact, fraction, objects
-from cvxssl.certify.supervised import Supervised
+from cvxssl.clock import Clock
 from cvxssl.errors import CvxsslWarning, InputError, SolverError
 from cvxssl.inputs import as_number
-from cvxssl.linear_model import Columns, LinearModel
+from cvxssl.linear_model import LinearModel
 from cvxssl.model.knowledge import Context, as_statements, facts_of
 from cvxssl.model.losses import UNPROVABLE, ExpressionLoss
 from cvxssl.model_reading import Reading, read_model, rounding_margin
 from cvxssl.problem_setup import Setup, with_knowledge
+from cvxssl.programs.backends import Backend
 from cvxssl.results import Audit, ExactModel, ExactSolution, Membership, Solution
-from cvxssl.solve.backends import Backend
-from cvxssl.solve.clock import Clock
+from cvxssl.tables.columns import Columns
+from cvxssl.workflow import reports
+from cvxssl.workflow.prover import NEGLIGIBLE, Prover, difference_up
+from cvxssl.workflow.supervised import Supervised
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
@@ -102,7 +103,7 @@ class Problem:
         self._facts = [*earlier, *facts_of(as_statements(knowledge), context)]
         self._game, feasible = with_knowledge(self._setup.game, self._facts)
         self._prover = Prover(self._game, self._supervised, self._supplied, feasible)
-        self._subject = Subject(self._game, self._setup.settings(self._facts), self._supplied, feasible)
+        self._subject = StatedProblem(self._game, self._setup.settings(self._facts), self._supplied, feasible)
         self._bounds: tuple[float, float] | None = None
 
     def _annotate(self, columns: Columns, guessed_marker: Any = None) -> None:
@@ -263,7 +264,7 @@ class Problem:
         It is in the user's units. Its ``var_dict`` has the keys "coef", "intercept", "thresholds" and "q", as they
         apply. The LP is at the float baseline. What a solver returns for these is not proved: ``audit`` it.
         """
-        from cvxssl.solve import export
+        from cvxssl.programs import export
 
         game = self._game
         if which == "membership":
@@ -282,7 +283,7 @@ class Problem:
 
         Under the constraints, the least value of the expression is max_q D. So minimise it, or bound it from above.
         """
-        from cvxssl.solve import export
+        from cvxssl.programs import export
 
         w = export.flattened(self._game.layout, {"coef": coef, "intercept": intercept, "thresholds": thresholds})
         formulation = export.sum_of_maxes(self._game, self._baseline(), w)
@@ -326,7 +327,7 @@ class Problem:
     def _unproved_minimiser(self) -> np.ndarray:
         import cvxpy as cp
 
-        from cvxssl.solve.export import sum_of_maxes
+        from cvxssl.programs.export import sum_of_maxes
 
         w = cp.Variable(self._setup.game.layout.size)
         program = sum_of_maxes(self._setup.game.supervised, None, w).problem()

@@ -9,17 +9,18 @@ import scipy
 
 from cvxssl.certify.bounds import is_empty
 from cvxssl.certify.shares import Shares, within_knowledge
+from cvxssl.clock import Clock
 from cvxssl.errors import InputError, SolverError
 from cvxssl.inputs import as_floats, as_matrix, as_weights, column_names, encode_labels
-from cvxssl.linear_model import Columns, LinearModel
+from cvxssl.linear_model import LinearModel
 from cvxssl.matrices import is_sparse
-from cvxssl.model.game import UNLABELED, Game, Layout
+from cvxssl.model.game import UNLABELED, Layout, LinearGame
 from cvxssl.model.knowledge import Fact, polytope_of
 from cvxssl.model.losses import Loss
 from cvxssl.model.penalties import Penalty
 from cvxssl.model.surrogates import Surrogate, get_surrogate, model_surrogate
-from cvxssl.solve.clock import Clock
-from cvxssl.solve.labelings import contradicting_pairs, some_labeling
+from cvxssl.programs.labelings import contradicting_pairs, some_labeling
+from cvxssl.tables.columns import Columns
 
 #: Past this size the squares of features, weights or penalties could overflow.
 _LARGEST = 1e100
@@ -36,7 +37,7 @@ class Stacked(NamedTuple):
 class Setup:
     """A game with the names that the user knows its parts by."""
 
-    game: Game
+    game: LinearGame
     classes: np.ndarray
     loss: Loss | None
     surrogate: Surrogate
@@ -78,7 +79,7 @@ class Setup:
         template = surrogate.template(loss, len(classes))
         layout = Layout(template, rows.shape[1], bool(settings["fit_intercept"]) and not template.n_thresholds)
         classes.flags.writeable = False
-        game = Game(layout, rows, np.append(labels, np.full(n_unlabeled, UNLABELED)), weight, penalty)
+        game = LinearGame(layout, rows, np.append(labels, np.full(n_unlabeled, UNLABELED)), weight, penalty)
         if max(weight.max(), penalty.l1, penalty.l2, game.largest_feature) > _LARGEST:
             raise InputError(f"Features, weights and penalties must be at most {_LARGEST:g} in size. Rescale them.")
         return cls(game, classes, loss, surrogate, Columns(column_names(X)))
@@ -172,7 +173,7 @@ def _stacked(X: Any, X_unlabeled: Any) -> Stacked:
     return Stacked(np.vstack([labeled, unlabeled]), len(labeled))
 
 
-def with_knowledge(game: Game, facts: list[Fact]) -> tuple[Game, Shares | None]:
+def with_knowledge(game: LinearGame, facts: list[Fact]) -> tuple[LinearGame, Shares | None]:
     """The game under these facts, and shares that meet them exactly; or an error that names those in conflict."""
     n_classes = game.template.n_classes
     game = replace(game, knowledge=polytope_of(facts, game.n_unlabeled * n_classes))

@@ -12,8 +12,8 @@ from cvxssl.errors import CvxsslError, InputError
 from cvxssl.inputs import as_floats
 from cvxssl.model.knowledge import ClassShare
 from cvxssl.problem import Problem
-from cvxssl.reports import down, up
 from cvxssl.results import _Reported
+from cvxssl.workflow.reports import down, up
 
 _DEFAULT_POINTS = 12
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from cvxssl.arithmetic.interval import Interval, IntervalMatrix
+from cvxssl.arithmetic.rational import Exact, ExactMatrix, ExactSparse
 from cvxssl.certify.bulk import Bulk, BulkMatrix
-from cvxssl.certify.interval import Interval, IntervalMatrix
-from cvxssl.certify.rational import Exact, ExactMatrix, ExactSparse
 from cvxssl.certify.shares import Shares
 from cvxssl.matrices import blocks, is_sparse
-from cvxssl.model.game import UNLABELED, Game
+from cvxssl.model.game import UNLABELED, LinearGame
 from cvxssl.model.template import largest
 
 #: Fewer rows are quick in intervals.
@@ -20,26 +20,26 @@ _BULK_ROWS = 100_000
 _BULK_WIDTH, _BULK_WIDTH_BY_WEIGHT = 1e-7, 1e-12
 
 
-def spans(game: Game, *, long: bool = False) -> Iterator[slice]:
+def spans(game: LinearGame, *, long: bool = False) -> Iterator[slice]:
     """Blocks of rows. Long ones are faster, but a matrix product that sums over them has a wider enclosure."""
     return blocks(game.n_rows, max(1024, (32768 if long else 16384) // len(game.template.atoms)))
 
 
-def suits_bulk(game: Game) -> bool:
+def suits_bulk(game: LinearGame) -> bool:
     return game.n_rows >= _BULK_ROWS and game.template.is_rational
 
 
-def bulk_spans(game: Game) -> Iterator[slice]:
+def bulk_spans(game: LinearGame) -> Iterator[slice]:
     return blocks(game.n_rows, max(4096, 2**17 // len(game.template.atoms)))
 
 
-def penalty_at(game: Game, w: Any) -> Any:
+def penalty_at(game: LinearGame, w: Any) -> Any:
     """Ω(w), in the arithmetic of w."""
     coef = w[: game.layout.n_coef]
     return (abs(coef) * game.penalty.l1 + coef.square() * game.penalty.l2).sum()
 
 
-def worst_label(game: Game, span: slice, gains: list[Any]) -> Any:
+def worst_label(game: LinearGame, span: slice, gains: list[Any]) -> Any:
     """Each row's largest gain among the labels that it may have."""
     labels, worst = game.labels[span], largest(gains)
     for k in np.flatnonzero(np.bincount(labels[labels != UNLABELED])):
@@ -57,7 +57,7 @@ def weighted(values: Any, weight: np.ndarray) -> Any:
 class Judge:
     """Compares weights with a baseline, in intervals. The baseline may be a box; then results hold throughout it."""
 
-    def __init__(self, game: Game, baseline: Any) -> None:
+    def __init__(self, game: LinearGame, baseline: Any) -> None:
         self.game, self.baseline = game, self._number(baseline)
         self._known_costs: dict[int, list[Any]] = {}
 
@@ -157,7 +157,7 @@ class QuickJudge(Judge):
         return super().worst_case(w, multipliers)
 
 
-def is_empty(game: Game, multipliers: np.ndarray) -> bool:
+def is_empty(game: LinearGame, multipliers: np.ndarray) -> bool:
     """Whether ν ≥ 0 proves that no labeling meets the knowledge: ν·(h − Gq) < 0 for all q."""
     zeros = ((span, [Interval.of(np.zeros(span.stop - span.start))] * game.template.n_classes) for span in spans(game))
     return Judge(game, np.zeros(game.layout.size)).priced(zeros, multipliers).upper < 0

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cvxssl.certify.interval import TINY, Interval, U, product_error
+from cvxssl.arithmetic.interval import TINY, Interval, U, product_error
 
 
 def _up(bound: Any) -> float:

@@ -11,27 +11,27 @@ import numpy as np
 from flint import fmpq
 
 from cvxssl import checker
+from cvxssl.arithmetic.rational import Exact
 from cvxssl.certify.dual import Dual
 from cvxssl.certify.exact import Optimum
 from cvxssl.certify.location import Curvature, Location
 from cvxssl.certify.oracle import Direction, Verdict
-from cvxssl.certify.rational import Exact
 from cvxssl.certify.shares import Shares
 from cvxssl.certify.stationarity import Stationary
 from cvxssl.certify.witness import Interior
 from cvxssl.errors import InputError
 from cvxssl.matrices import blocks, dense, is_sparse
-from cvxssl.model.game import Game
+from cvxssl.model.game import LinearGame
 from cvxssl.storage import PathLike, atomic_text
 
 _FORMAT, _VERSION = "cvxssl-certificate", 1
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
+class StatedProblem:
     """The problem that a certificate is about. ``settings`` has its keys other than the data and the baseline."""
 
-    game: Game
+    game: LinearGame
     settings: dict[str, Any]
     baseline: np.ndarray | None
     feasible: Shares | None
@@ -58,7 +58,7 @@ class Subject:
         return self._rest() | data | {"labeled_weight": labeled.weight, "unlabeled_weight": unlabeled.weight}
 
 
-def fingerprint(game: Game, rest: dict[str, Any]) -> str:
+def fingerprint(game: LinearGame, rest: dict[str, Any]) -> str:
     """The hash of a game's rows and of the other keys of a certificate's problem."""
     digest = hashlib.sha256(_dumps(rest, sort_keys=True).encode())
     for X in (game.supervised.X, game.unlabeled.X):
@@ -100,7 +100,7 @@ class FitProof:
     exact: Optimum | None = None
     exact_baseline: Location | None = None
 
-    def parts(self, game: Game) -> tuple[dict[str, Any], dict[str, Any]]:
+    def parts(self, game: LinearGame) -> tuple[dict[str, Any], dict[str, Any]]:
         is_member, exact, located = self.verdict.is_member or None, self.exact, self.exact_baseline
         claim = {
             "kind": "fit",
@@ -141,7 +141,7 @@ class MembershipProof:
     dual: Dual | None
     gain_baseline: np.ndarray | None
 
-    def parts(self, game: Game) -> tuple[dict[str, Any], dict[str, Any]]:
+    def parts(self, game: LinearGame) -> tuple[dict[str, Any], dict[str, Any]]:
         verdict, gain_bound = self.verdict, _finite(self.gain_bound)
         claim = {
             "kind": "membership",
@@ -163,7 +163,7 @@ class MembershipProof:
 class Certificate:
     """A claim with its proof and all of the data, which :func:`cvxssl.verify` checks without trusting us."""
 
-    def __init__(self, subject: Subject, proof: FitProof | MembershipProof) -> None:
+    def __init__(self, subject: StatedProblem, proof: FitProof | MembershipProof) -> None:
         self._subject, self._proof = subject, proof
 
     def __repr__(self) -> str:
@@ -203,7 +203,7 @@ def _finite(bound: float) -> float | None:
     return bound if np.isfinite(bound) else None
 
 
-def _weights(game: Game, w: Any) -> dict[str, Any] | None:
+def _weights(game: LinearGame, w: Any) -> dict[str, Any] | None:
     if w is None:
         return None
     return dict(
@@ -226,7 +226,7 @@ def _dual(dual: Dual) -> dict[str, Any]:
     return {"shares": _shares(dual.shares), "slopes": slopes, "constraints": dual.constraints}
 
 
-def _stationary(game: Game, proof: Stationary) -> dict[str, Any]:
+def _stationary(game: LinearGame, proof: Stationary) -> dict[str, Any]:
     first = game.layout.n_coef if game.penalty else 0
     return {
         "shares": _shares(proof.shares),
@@ -235,7 +235,7 @@ def _stationary(game: Game, proof: Stationary) -> dict[str, Any]:
     }
 
 
-def _location(game: Game, location: Location | None) -> dict[str, Any] | None:
+def _location(game: LinearGame, location: Location | None) -> dict[str, Any] | None:
     if location is None or location.proof is None:
         return None
     proof = location.proof
@@ -249,7 +249,7 @@ def _location(game: Game, location: Location | None) -> dict[str, Any] | None:
     return {"kind": "exact", "weights": _weights(game, location.point), "stationary": _stationary(game, proof.proof)}
 
 
-def _membership(game: Game, verdict: Verdict) -> dict[str, Any]:
+def _membership(game: LinearGame, verdict: Verdict) -> dict[str, Any]:
     proof = verdict.proof
     if isinstance(proof, Direction):
         return {"kind": "direction", "multipliers": proof.multipliers}

@@ -3,23 +3,23 @@
 import numpy as np
 from flint import nmod_mat
 
-from cvxssl.certify.linear import null_space, pivots
-from cvxssl.certify.rational import ZERO, Exact, exact_product, objects, rational
+from cvxssl.arithmetic.linear import null_space, pivots
+from cvxssl.arithmetic.rational import ZERO, Exact, exact_product, objects, rational
 from cvxssl.matrices import blocks, dense
-from cvxssl.model.game import Game
-from cvxssl.solve.whitening import DENSE_WEIGHTS, RANK_TOLERANCE, triangle_of
+from cvxssl.model.game import LinearGame
+from cvxssl.newton.whitening import DENSE_WEIGHTS, RANK_TOLERANCE, triangle_of
 
 #: Small enough that a block's products add up exactly in floats.
 _PRIME = 1_048_573
 
 
-def _design(game: Game, rows: slice) -> np.ndarray:
+def _design(game: LinearGame, rows: slice) -> np.ndarray:
     """[1, X] for these rows, where the 1 is there only if the model has a bias."""
     X = dense(game.X[rows])
     return np.hstack([np.full((len(X), 1), float(bool(game.layout.biased))), X])
 
 
-def _triangle(game: Game) -> np.ndarray:
+def _triangle(game: LinearGame) -> np.ndarray:
     """The R of the design's QR, over the rows that have weight, with columns of length 1."""
     triangle: np.ndarray = np.zeros((1, game.layout.n_features + 1))
     for rows in blocks(game.n_rows, 4096):
@@ -34,7 +34,7 @@ def _float_null_space(triangle: np.ndarray) -> np.ndarray:
     return vectors[np.count_nonzero(singular > RANK_TOLERANCE * singular.max(initial=0)) :]
 
 
-def dependent_to_rounding(game: Game) -> list[int]:
+def dependent_to_rounding(game: LinearGame) -> list[int]:
     """The columns that are dependent to rounding but not exactly, on all rows or on the labeled ones."""
     if game.penalty or game.layout.n_features > DENSE_WEIGHTS:
         return []
@@ -47,7 +47,7 @@ def dependent_to_rounding(game: Game) -> list[int]:
     return []
 
 
-def _exact_basis(game: Game) -> list[int]:
+def _exact_basis(game: LinearGame) -> list[int]:
     """The first columns of the design that span the others, by its Gram matrix modulo a prime."""
     powers = np.array([pow(2, exponent, _PRIME) for exponent in range(-1130, 1030)])
     gram = np.zeros((game.layout.n_features + 1,) * 2)
@@ -58,7 +58,7 @@ def _exact_basis(game: Game) -> list[int]:
     return pivots(nmod_mat(gram.astype(np.int64).tolist(), _PRIME))
 
 
-def invariant_directions(game: Game) -> dict[int, np.ndarray]:
+def invariant_directions(game: LinearGame) -> dict[int, np.ndarray]:
     """A basis of the directions of the weights that change no row's terms, no constraint and no penalty.
 
     Each is 1 at the position under which it is listed, and 0 at the others' positions.

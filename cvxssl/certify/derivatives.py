@@ -5,24 +5,24 @@ from typing import Any
 
 import numpy as np
 
+from cvxssl.arithmetic.interval import Interval, IntervalMatrix
 from cvxssl.certify.bounds import Judge, spans, weighted
-from cvxssl.certify.interval import Interval, IntervalMatrix
 from cvxssl.certify.shares import Shares
-from cvxssl.model.game import Game
+from cvxssl.model.game import LinearGame
 from cvxssl.model.template import combine, largest
 
 
-def arguments(game: Game, X: IntervalMatrix, box: Interval) -> list[Interval]:
+def arguments(game: LinearGame, X: IntervalMatrix, box: Interval) -> list[Interval]:
     return game.template.arguments(game.layout.local(X, box))
 
 
-def slope_ranges(game: Game, z: list[Interval]) -> list[Interval]:
+def slope_ranges(game: LinearGame, z: list[Interval]) -> list[Interval]:
     """Every subgradient that each term has in its interval."""
     pairs = (atom.slopes(x) for atom, x in zip(game.template.atoms, z, strict=True))
     return [left if left is right else left.hull(right) for left, right in pairs]
 
 
-def gradient(game: Game, box: Interval, shares: Shares) -> Interval:
+def gradient(game: LinearGame, box: Interval, shares: Shares) -> Interval:
     """The gradient of the rows' costs at these shares."""
     layout, template, total = game.layout, game.template, Interval.of(np.zeros(game.layout.size))
     for span in spans(game):
@@ -37,14 +37,14 @@ def gradient(game: Game, box: Interval, shares: Shares) -> Interval:
     return total
 
 
-def penalty_slopes(game: Game, box: Interval) -> Interval:
+def penalty_slopes(game: LinearGame, box: Interval) -> Interval:
     """Every subgradient of Ω by the coefficients, in the box."""
     coef = box[: game.layout.n_coef]
     signs = Interval(np.where(coef.low > 0, 1.0, -1.0), np.where(coef.high < 0, -1.0, 1.0))
     return coef * 2 * game.penalty.l2 + signs * game.penalty.l1
 
 
-def descends(game: Game, box: Interval, direction: np.ndarray, multipliers: np.ndarray) -> bool:
+def descends(game: LinearGame, box: Interval, direction: np.ndarray, multipliers: np.ndarray) -> bool:
     """Whether, throughout the box, the loss falls along the direction under every admissible labeling."""
     layout, step = game.layout, Interval.of(direction)
     if game.template.n_thresholds > 1:
@@ -58,7 +58,7 @@ def descends(game: Game, box: Interval, direction: np.ndarray, multipliers: np.n
     return (rows + (penalty_slopes(game, box) * step[: layout.n_coef]).sum()).upper < 0
 
 
-def _rates(game: Game, box: Interval, step: Interval) -> Iterator[tuple[slice, list[Any]]]:
+def _rates(game: LinearGame, box: Interval, step: Interval) -> Iterator[tuple[slice, list[Any]]]:
     """Upper ends for each label's weighted derivative, block by block."""
     template = game.template
     for span in spans(game):

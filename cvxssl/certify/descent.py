@@ -12,16 +12,16 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from cvxssl.certify.exact_game import ExactGame, Site, best_of
-from cvxssl.certify.linear import independent_columns, pivoted, solve_any
-from cvxssl.certify.rational import ONE, ZERO, Exact, approximate, objects, rational
+from cvxssl.arithmetic.linear import independent_columns, pivoted, solve_any
+from cvxssl.arithmetic.rational import ONE, ZERO, Exact, approximate, objects, rational
+from cvxssl.certify.exact_game import ExactGame, ExactPoint, best_of
 from cvxssl.certify.shares import KnowledgeColumns
 from cvxssl.certify.stationarity import Stationary, stationarity
+from cvxssl.clock import Clock
 from cvxssl.errors import SolverError
 from cvxssl.matrices import dense
 from cvxssl.model.template import combine
-from cvxssl.solve.clock import Clock
-from cvxssl.solve.scaling import Candidate
+from cvxssl.newton.scaling import Candidate
 
 _MAX_STEPS = 20_000
 #: gradient·step = target holds a tie.
@@ -32,12 +32,14 @@ class NotRational(Exception):
     """Two options cross at an irrational point."""
 
 
-def descend(exact: ExactGame, guess: Candidate, clock: Clock, feasible: Exact | None = None) -> tuple[Site, Stationary]:
+def descend(
+    exact: ExactGame, guess: Candidate, clock: Clock, feasible: Exact | None = None
+) -> tuple[ExactPoint, Stationary]:
     """The minimiser and its proof. ``feasible`` meets the constraints, where the guess itself may not."""
-    start = Site(exact, Exact.of(np.append(guess.w, guess.multipliers)))
+    start = ExactPoint(exact, Exact.of(np.append(guess.w, guess.multipliers)))
     site, settled = _jump(start, guess)
     if site is None:
-        site = start if feasible is None else Site(exact, feasible)
+        site = start if feasible is None else ExactPoint(exact, feasible)
     for _ in range(_MAX_STEPS):
         clock.tick("descending in rationals")
         direction = None if settled else _face_step(site, site.active.argmax(0), _independent(site, _ties(site)))[0]
@@ -46,11 +48,11 @@ def descend(exact: ExactGame, guess: Candidate, clock: Clock, feasible: Exact | 
             if isinstance(result, Stationary):
                 return site, result
             direction = result
-        site, settled = Site(exact, (site.x + direction * _step_length(site, direction)).reduced()), False
+        site, settled = ExactPoint(exact, (site.x + direction * _step_length(site, direction)).reduced()), False
     raise SolverError(f"Exact mode did not finish in {_MAX_STEPS} steps. Solve without it for proven bounds.")
 
 
-def _jump(start: Site, guess: Candidate) -> tuple[Site | None, bool]:
+def _jump(start: ExactPoint, guess: Candidate) -> tuple[ExactPoint | None, bool]:
     """The minimiser on the guessed face, if it meets the constraints; and whether the guess seems right."""
     exact, template = start.exact, start.exact.template
     shares = np.nan_to_num(guess.shares) * exact.allowed + 1e-300 * exact.allowed
@@ -81,7 +83,7 @@ def _jump(start: Site, guess: Candidate) -> tuple[Site | None, bool]:
         step, bounded = _face_step(start, top, held)
         if not bounded:
             step = _solved(*_system(exact, held))
-        site = Site(exact, (start.x + step).reduced())
+        site = ExactPoint(exact, (start.x + step).reduced())
         broken = [j for j, slope in enumerate(site.side_slopes(site.side_sign)) if slope is None]
         if not broken:
             return site, bounded and bool(site.active[top, np.arange(len(top))].all())
@@ -108,7 +110,7 @@ def _side_sizes(exact: ExactGame, guess: Candidate) -> np.ndarray:
     )
 
 
-def _option_tie(site: Site, row: int, option: int, top: int, columns: KnowledgeColumns) -> Tie:
+def _option_tie(site: ExactPoint, row: int, option: int, top: int, columns: KnowledgeColumns) -> Tie:
     exact, mix = site.exact, site.exact.template.mix
     local = site.option_gradient(row, option) - site.option_gradient(row, top)
     gap = site.gains.item(top, row) - site.gains.item(option, row)
@@ -125,16 +127,16 @@ def _option_tie(site: Site, row: int, option: int, top: int, columns: KnowledgeC
     return gradient, gap / scale
 
 
-def _knot_tie(site: Site, row: int, t: int, knot: Any) -> Tie:
+def _knot_tie(site: ExactPoint, row: int, t: int, knot: Any) -> Tie:
     direction = [rational(entry) for entry in site.exact.template.directions[t]]
     return site.exact.lift(row, direction), rational(knot) - site.z[t].item(row)
 
 
-def _side_tie(site: Site, j: int) -> Tie:
+def _side_tie(site: ExactPoint, j: int) -> Tie:
     return site.exact.side_row(j), -site.r.item(j)
 
 
-def _ties(site: Site) -> list[Tie]:
+def _ties(site: ExactPoint) -> list[Tie]:
     """Every tie that holds at the point."""
     exact, top, columns = site.exact, site.active.argmax(0), KnowledgeColumns(site.exact.game)
     ties = [_side_tie(site, j) for j in np.flatnonzero(exact.kinked & (site.side_sign == 0)).tolist()]
@@ -144,7 +146,7 @@ def _ties(site: Site) -> list[Tie]:
     return ties + [_option_tie(site, row, o, top[row], columns) for row, o in _distinct_pairs(site, site.active, top)]
 
 
-def _distinct_pairs(site: Site, options: np.ndarray, top: np.ndarray) -> list[tuple[int, int]]:
+def _distinct_pairs(site: ExactPoint, options: np.ndarray, top: np.ndarray) -> list[tuple[int, int]]:
     """The (row, option) that tie with the row's top one, without those whose ties would repeat each other.
 
     Where two options run parallel, as on the absolute loss's plateaus, the tie constrains ν alone.
@@ -172,7 +174,7 @@ def _system(exact: ExactGame, ties: list[Tie]) -> tuple[np.ndarray, np.ndarray]:
     return matrix, objects(target for _, target in ties)
 
 
-def _independent(site: Site, ties: list[Tie]) -> list[Tie]:
+def _independent(site: ExactPoint, ties: list[Tie]) -> list[Tie]:
     ties = [tie for tie in ties if any(tie[0].values())]
     return [ties[j] for j in independent_columns(_system(site.exact, ties)[0].T)]
 
@@ -182,7 +184,7 @@ def _solved(matrix: np.ndarray, targets: np.ndarray) -> Any:
     return None if solution is None else Exact.of(solution[:, 0])
 
 
-def _face_step(site: Site, top: np.ndarray, ties: list[Tie]) -> tuple[Exact, bool]:
+def _face_step(site: ExactPoint, top: np.ndarray, ties: list[Tie]) -> tuple[Exact, bool]:
     """The step to the local quadratic's minimum under the ties, and True; or a ray on which it falls, and False."""
     exact, template = site.exact, site.exact.template
     matrix, targets = _system(exact, ties)
@@ -211,7 +213,7 @@ def _least_ratio(distance: Exact, rate: Exact, among: Any = True) -> list[Any]:
     return [] if best is None else [fmpq(best[0] * rate.denominator, best[1] * distance.denominator)]
 
 
-def _step_length(site: Site, direction: Exact) -> Any:
+def _step_length(site: ExactPoint, direction: Exact) -> Any:
     """The step along a descent direction to the minimum or, if that comes first, to the next knot or tie."""
     exact, template, rows = site.exact, site.exact.template, np.arange(site.exact.game.n_rows)
     change, rates = site.along(direction)

@@ -14,18 +14,18 @@ from typing import Any
 
 import numpy as np
 
+from cvxssl.arithmetic.interval import Interval, IntervalMatrix
+from cvxssl.arithmetic.linear import spanning
+from cvxssl.arithmetic.rational import ONE, ZERO, Exact, exact_product, exact_sums, rational
+from cvxssl.arithmetic.simplex import FeasibilityLP
 from cvxssl.certify.bounds import bulk_spans, spans, suits_bulk, weighted
 from cvxssl.certify.bulk import Bulk
-from cvxssl.certify.interval import Interval, IntervalMatrix
-from cvxssl.certify.linear import spanning
-from cvxssl.certify.rational import ONE, ZERO, Exact, exact_product, exact_sums, rational
 from cvxssl.certify.shares import Shares
-from cvxssl.certify.simplex import Repair
+from cvxssl.clock import Clock
 from cvxssl.matrices import blocks, dense
-from cvxssl.model.game import Game
+from cvxssl.model.game import LinearGame
 from cvxssl.model.template import combine
-from cvxssl.solve.clock import Clock
-from cvxssl.solve.scaling import Candidate
+from cvxssl.newton.scaling import Candidate
 
 #: The most weights without a penalty for which slopes are repaired. Past it, the bound may be wide.
 MAX_FLAT = 512
@@ -54,7 +54,7 @@ class Dual:
         return [slopes[t] for t in range(len(slopes))]
 
 
-def dual_bound(game: Game, shares: Shares, candidate: Candidate, clock: Clock) -> Dual:
+def dual_bound(game: LinearGame, shares: Shares, candidate: Candidate, clock: Clock) -> Dual:
     """The best bound that the candidate's slopes lead to. Slopes that cancel within each row always give one."""
     multipliers = np.nan_to_num(candidate.constraint_multipliers(game.layout))
     multipliers = multipliers if game.template.sum_to_zero else np.maximum(multipliers, 0)
@@ -77,7 +77,7 @@ def dual_bound(game: Game, shares: Shares, candidate: Candidate, clock: Clock) -
 class _Flat:
     """The weights along which g is made exactly 0: the biases, and the coefficients of these features."""
 
-    def __init__(self, game: Game, features: np.ndarray) -> None:
+    def __init__(self, game: LinearGame, features: np.ndarray) -> None:
         self.game, self.features = game, np.flatnonzero(features)
         self.mask = np.append(np.tile(features, game.template.n_scores), np.ones(len(game.layout.biased), dtype=bool))
         self.positions = np.flatnonzero(self.mask).tolist()
@@ -94,7 +94,7 @@ class _Flat:
             yield j, {position: rational(row[position]) for position in np.flatnonzero(row).tolist()}
 
 
-def _flat_choices(game: Game, slopes: np.ndarray) -> Iterator[np.ndarray]:
+def _flat_choices(game: LinearGame, slopes: np.ndarray) -> Iterator[np.ndarray]:
     """The features without a penalty; then also those so large that the slopes' rounding outweighs their penalty."""
     yield np.full(game.layout.n_features, not game.penalty)
     if game.penalty:
@@ -105,7 +105,7 @@ def _flat_choices(game: Game, slopes: np.ndarray) -> Iterator[np.ndarray]:
             yield large
 
 
-def _masses(game: Game, shares: Shares) -> np.ndarray:
+def _masses(game: LinearGame, shares: Shares) -> np.ndarray:
     mass = game.template.masses(shares.floats)
     if mass is shares.grid and (game.weight == 1).all():
         return mass
@@ -113,7 +113,7 @@ def _masses(game: Game, shares: Shares) -> np.ndarray:
     return np.multiply(mass, mass >= 1e-250, out=mass)
 
 
-def _float_slopes(game: Game, shares: Shares, candidate: Candidate) -> np.ndarray:
+def _float_slopes(game: LinearGame, shares: Shares, candidate: Candidate) -> np.ndarray:
     template, mass = game.template, _masses(game, shares)
     if template.shared is not None:
         slopes = game.weight * template.shared.expand(game.layout.float_local(game.X, candidate.w))[1] - mass
@@ -126,7 +126,7 @@ def _float_slopes(game: Game, shares: Shares, candidate: Candidate) -> np.ndarra
     return slopes if np.isfinite(slopes).all() else np.zeros_like(slopes)
 
 
-def _in_range(game: Game, shares: Shares, slopes: np.ndarray, factor: float) -> np.ndarray:
+def _in_range(game: LinearGame, shares: Shares, slopes: np.ndarray, factor: float) -> np.ndarray:
     """Slopes that are in range in spite of the masses' rounding. Every range holds 0, so shrinking does it."""
     slopes = slopes * (factor * (1 - (game.template.n_options + 8) * 2.0**-52))
     slopes *= (slopes >= 1e-250) | (slopes <= -1e-250)
@@ -138,7 +138,7 @@ def _in_range(game: Game, shares: Shares, slopes: np.ndarray, factor: float) -> 
     return slopes
 
 
-def _cancelling(game: Game, slopes: np.ndarray) -> np.ndarray:
+def _cancelling(game: LinearGame, slopes: np.ndarray) -> np.ndarray:
     """The part of the slopes that cancels between terms of opposite directions. On wide data that is all of them."""
     directions, kept = game.template.directions, np.zeros_like(slopes)
     for t, direction in enumerate(directions):
@@ -200,7 +200,7 @@ def _repaired(flat: _Flat, dual: Dual, clock: Clock) -> Dual | None:
             entries.update((t * game.n_rows + np.argsort(-far[t] - 1e3 * near[t])[:extra]).tolist())
         if template.shared is not None:  # a row's slopes move together
             entries = {entry % game.n_rows + t * game.n_rows for entry in entries for t in range(len(far))}
-        repair, places, ordered = Repair(), {}, np.array(sorted(entries), dtype=int)
+        repair, places, ordered = FeasibilityLP(), {}, np.array(sorted(entries), dtype=int)
         for entry, column in zip(ordered.tolist(), columns(ordered).T.tolist(), strict=True):
             t, row = divmod(entry, game.n_rows)
             equations: dict[Any, Any] = {j: rational(x) for j, x in zip(flat.positions, column, strict=True) if x}
@@ -221,7 +221,7 @@ def _repaired(flat: _Flat, dual: Dual, clock: Clock) -> Dual | None:
     return None
 
 
-def _room(game: Game, dual: Dual) -> tuple[np.ndarray, np.ndarray]:
+def _room(game: LinearGame, dual: Dual) -> tuple[np.ndarray, np.ndarray]:
     """How far each slope can move both ways, and how far one way."""
     mass = _masses(game, dual.shares)
     if game.template.shared is not None:
@@ -235,7 +235,7 @@ def _room(game: Game, dual: Dual) -> tuple[np.ndarray, np.ndarray]:
     return near, mass
 
 
-def _bounds(game: Game, dual: Dual, t: int, row: int) -> tuple[Any, Any]:
+def _bounds(game: LinearGame, dual: Dual, t: int, row: int) -> tuple[Any, Any]:
     """How far a slope may fall and rise, exactly."""
     template, slope = game.template, rational(dual.slopes[t, row])
     pairs = zip(template.mix[:, t], dual.shares.row(row), strict=True)
@@ -247,7 +247,7 @@ def _bounds(game: Game, dual: Dual, t: int, row: int) -> tuple[Any, Any]:
     return low, high
 
 
-def _evaluate(game: Game, dual: Dual, flat: np.ndarray) -> float:
+def _evaluate(game: LinearGame, dual: Dual, flat: np.ndarray) -> float:
     """The bound, for a dual whose slopes are in range and whose g is 0 at the flat positions."""
     layout, template = game.layout, game.template
     parts, gradient = [], Interval.of(np.zeros(layout.n_coef))
@@ -272,7 +272,7 @@ def _evaluate(game: Game, dual: Dual, flat: np.ndarray) -> float:
     return Interval.concatenate(parts).sum().lower
 
 
-def _row_values(game: Game, y: list[Interval], shares: list[Interval], weight: np.ndarray) -> Interval:
+def _row_values(game: LinearGame, y: list[Interval], shares: list[Interval], weight: np.ndarray) -> Interval:
     template, parts = game.template, []
     for t, atom in enumerate(template.atoms):
         if template.shared is not None:

@@ -6,23 +6,23 @@ from typing import Any
 
 import numpy as np
 
+from cvxssl.arithmetic.linear import independent_columns
+from cvxssl.arithmetic.rational import ZERO, Exact, ExactMatrix, objects, rational
 from cvxssl.certify.descent import descend
-from cvxssl.certify.exact_game import ExactGame, ExactSides, Site
-from cvxssl.certify.linear import independent_columns
-from cvxssl.certify.rational import ZERO, Exact, ExactMatrix, objects, rational
+from cvxssl.certify.exact_game import ExactGame, ExactPoint, ExactSides
 from cvxssl.certify.stationarity import Stationary
-from cvxssl.model.game import Game
-from cvxssl.solve.clock import Clock
-from cvxssl.solve.face import PINNED, row_bounds
-from cvxssl.solve.program import Sides
-from cvxssl.solve.routes import solve_game
-from cvxssl.solve.scaling import Candidate
-from cvxssl.solve.supervised import without_rows
+from cvxssl.clock import Clock
+from cvxssl.model.face import PINNED, row_bounds
+from cvxssl.model.game import LinearGame
+from cvxssl.newton.program import Sides
+from cvxssl.newton.routes import solve_game
+from cvxssl.newton.scaling import Candidate
+from cvxssl.newton.supervised import without_rows
 
 MAX_WEIGHTS, MAX_ROWS, MAX_ENTRIES, MAX_KNOWLEDGE = 256, 20_000, 1_000_000, 500
 
 
-def past_limits(game: Game, *, with_prices: bool = False) -> str | None:
+def past_limits(game: LinearGame, *, with_prices: bool = False) -> str | None:
     """Which limit of exact arithmetic the game exceeds, in words."""
     sizes = {
         "weights": (game.layout.size, MAX_WEIGHTS),
@@ -35,12 +35,12 @@ def past_limits(game: Game, *, with_prices: bool = False) -> str | None:
     )
 
 
-def is_within_reach(game: Game) -> bool:
+def is_within_reach(game: LinearGame) -> bool:
     """Whether the game can be evaluated in rationals."""
     return game.template.is_rational and not past_limits(game)
 
 
-def is_quadratic_program(game: Game) -> bool:
+def is_quadratic_program(game: LinearGame) -> bool:
     """Whether the game is an LP or a QP, or splits into some, so that its optimum is rational."""
     template = game.template
     if not template.is_rational:
@@ -63,12 +63,12 @@ class Optimum:
     proof: Stationary
 
 
-def exact_optimum(game: Game, baseline: Exact, guess: Candidate, clock: Clock) -> Optimum:
+def exact_optimum(game: LinearGame, baseline: Exact, guess: Candidate, clock: Clock) -> Optimum:
     site, proof = descend(ExactGame(game, baseline), guess, clock)
     return Optimum(site.x, site.value(), proof)
 
 
-def exact_supervised(game: Game, guess: Candidate, clock: Clock) -> Optimum:
+def exact_supervised(game: LinearGame, guess: Candidate, clock: Clock) -> Optimum:
     """The minimiser of R of least ‖coef‖₂, then of least biases."""
     exact, layout = ExactGame(game), game.layout
     site, proof = descend(exact, guess, clock)
@@ -83,7 +83,7 @@ def exact_supervised(game: Game, guess: Candidate, clock: Clock) -> Optimum:
         step = np.full(layout.size, ZERO, dtype=object)
         near = guess.w[free] - site.x[free].floats()
         step[free] = _shortest(site.x[free], measured[free], pinned, limits, near, clock).rationals()
-        site = Site(exact, (site.x + Exact.of(step)).reduced())
+        site = ExactPoint(exact, (site.x + Exact.of(step)).reduced())
     if site is not first:  # the multipliers hold at every minimiser, but which terms sit on a kink has changed
         paid = np.argwhere(site.on_kink & site.paid(proof.shares.enclosure.high > 0)).tolist()
         proof = replace(proof, kinks={(i, t): proof.kinks.get((i, t), first.left[t].item(i)) for t, i in paid})
@@ -97,7 +97,9 @@ def _matrix(constraints: list[Constraint], size: int) -> np.ndarray:
     return objects((x for gradient, _ in constraints for x in gradient), (len(constraints), size))
 
 
-def _face(site: Site, first: Site, proof: Stationary, free: np.ndarray) -> tuple[list[Constraint], list[Constraint]]:
+def _face(
+    site: ExactPoint, first: ExactPoint, proof: Stationary, free: np.ndarray
+) -> tuple[list[Constraint], list[Constraint]]:
     """The steps of the free weights that stay among the minimisers: gradient·step = 0, and gradient·step ≥ −room."""
     exact, template = site.exact, site.exact.template
     lines = np.full((len(template.atoms), exact.game.n_rows), PINNED)

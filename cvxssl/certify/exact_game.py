@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from cvxssl.arithmetic.rational import ZERO, Exact, ExactMatrix, ExactSparse, objects, rational
 from cvxssl.certify.bounds import penalty_at
-from cvxssl.certify.rational import ZERO, Exact, ExactMatrix, ExactSparse, objects, rational
 from cvxssl.matrices import dense
-from cvxssl.model.game import Game
+from cvxssl.model.game import LinearGame
 from cvxssl.model.template import combine
-from cvxssl.solve.program import Sides
+from cvxssl.newton.program import Sides
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class ExactSides:
 class ExactGame:
     """A game with rational atoms, over x = (w, ν). As in the float program, ν counts as sides with slopes −∞ and h."""
 
-    def __init__(self, game: Game, baseline: Exact | None = None, sides: ExactSides | None = None) -> None:
+    def __init__(self, game: LinearGame, baseline: Exact | None = None, sides: ExactSides | None = None) -> None:
         self.game, self.layout, self.template, self.baseline = game, game.layout, game.template, baseline
         self.X, self.weight, self.allowed = ExactMatrix(game.X), Exact.of(game.weight), game.allowed()
         self.sides = ExactSides.of(Sides.of(game)) if sides is None else sides
@@ -128,7 +128,7 @@ def best_of(values: Exact, among: np.ndarray) -> np.ndarray:
     return among & (marked == marked.max(0)).astype(bool)
 
 
-class Site:
+class ExactPoint:
     """An exact game at the point x."""
 
     def __init__(self, exact: ExactGame, x: Exact) -> None:

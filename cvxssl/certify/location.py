@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from cvxssl.arithmetic.interval import Interval, IntervalMatrix
+from cvxssl.arithmetic.rational import Exact
 from cvxssl.certify.bounds import spans, weighted
 from cvxssl.certify.dependence import invariant_directions
 from cvxssl.certify.derivatives import arguments, gradient, penalty_slopes
 from cvxssl.certify.exact import Optimum
-from cvxssl.certify.interval import Interval, IntervalMatrix
-from cvxssl.certify.rational import Exact
 from cvxssl.certify.shares import Shares
 from cvxssl.matrices import dense
-from cvxssl.model.game import Game
-from cvxssl.solve.scaling import Candidate
+from cvxssl.model.game import LinearGame
+from cvxssl.newton.scaling import Candidate
 
 #: The most weights for which a box or an interior witness is tried.
 MAX_WEIGHTS = 512
@@ -52,7 +52,7 @@ class Location:
         return cls(optimum.x.floats(), optimum.x.interval(), optimum.x, optimum)
 
 
-def enclose(whole: Game, candidate: Candidate) -> Location | None:
+def enclose(whole: LinearGame, candidate: Candidate) -> Location | None:
     """A box that holds R's minimisers, if R is strongly convex around the candidate.
 
     R(w + δ) ≥ R(w) + g·δ + ½·δᵀ·H·δ in the box. If that exceeds R(w) all over the ellipsoid inside the box,
@@ -97,7 +97,7 @@ def enclose(whole: Game, candidate: Candidate) -> Location | None:
     return Location(w, box, None, Curvature(radius, factor, constraints, invariant))
 
 
-def _least_hessian(game: Game, box: Interval) -> Interval:
+def _least_hessian(game: LinearGame, box: Interval) -> Interval:
     """A matrix that R's curvature is at least, throughout the box."""
     layout, template = game.layout, game.template
     total = Interval.of(np.diag(np.where(np.arange(layout.size) < layout.n_coef, 2 * game.penalty.l2, 0)))

@@ -7,21 +7,21 @@ from typing import Any
 
 import numpy as np
 
+from cvxssl.arithmetic.interval import IntervalMatrix
+from cvxssl.arithmetic.rational import Exact
 from cvxssl.certify.bounds import spans
 from cvxssl.certify.derivatives import arguments, descends, slope_ranges
 from cvxssl.certify.exact import is_within_reach
-from cvxssl.certify.exact_game import ExactGame, Site
-from cvxssl.certify.interval import IntervalMatrix
+from cvxssl.certify.exact_game import ExactGame, ExactPoint
 from cvxssl.certify.location import Location
-from cvxssl.certify.rational import Exact
 from cvxssl.certify.shares import Shares, within_knowledge
 from cvxssl.certify.stationarity import Stationary, stationarity
 from cvxssl.certify.witness import Interior, interior_witness
-from cvxssl.model.game import Game
+from cvxssl.clock import Clock, OutOfTime
+from cvxssl.model.game import LinearGame
 from cvxssl.model.penalties import Penalty
-from cvxssl.solve.clock import Clock, OutOfTime
-from cvxssl.solve.routes import solve_game
-from cvxssl.solve.scaling import Candidate
+from cvxssl.newton.routes import solve_game
+from cvxssl.newton.scaling import Candidate
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +41,12 @@ class Verdict:
     proof: Stationary | Interior | Direction | None = None
 
 
-def holds_by_theorem(game: Game) -> bool:
+def holds_by_theorem(game: LinearGame) -> bool:
     """Whether w_sup is in C wherever it lies."""
     return not game.n_unlabeled or (game.template.is_balanced and not len(game.knowledge))
 
 
-def balanced(game: Game, supervised: Candidate) -> Candidate:
+def balanced(game: LinearGame, supervised: Candidate) -> Candidate:
     """The solution of a game that :func:`holds_by_theorem`: w_sup, with the shares that balance each row."""
     template, n_labeled = game.template, game.n_labeled
     z = template.float_arguments(game.layout.float_local(game.X[n_labeled:], supervised.w))
@@ -65,7 +65,7 @@ def balanced(game: Game, supervised: Candidate) -> Candidate:
     )
 
 
-def valid_shares(game: Game, candidate: Candidate, fallback: Shares | None, clock: Clock) -> Shares:
+def valid_shares(game: LinearGame, candidate: Candidate, fallback: Shares | None, clock: Clock) -> Shares:
     """Shares near the candidate's that are exactly valid; failing that, the fallback, which meets the knowledge."""
     floats, labeled = np.fmax(candidate.shares, 0), slice(game.n_labeled)
     floats[:, labeled][~game.allowed(labeled)] = 0
@@ -79,7 +79,7 @@ def valid_shares(game: Game, candidate: Candidate, fallback: Shares | None, cloc
     return shares
 
 
-def decide(game: Game, location: Location, candidate: Candidate, shares: Shares, clock: Clock) -> Verdict:
+def decide(game: LinearGame, location: Location, candidate: Candidate, shares: Shares, clock: Clock) -> Verdict:
     """The verdict, from a float solution of the game against the location's centre, and valid shares near its own."""
     step = candidate.w - location.centre
     step = game.layout.admitted(step) if game.template.sum_to_zero else step
@@ -104,9 +104,9 @@ def decide(game: Game, location: Location, candidate: Candidate, shares: Shares,
     return Verdict(None, location)
 
 
-def exact_membership(game: Game, point: Any, guess: Candidate, clock: Clock) -> Stationary | Direction:
+def exact_membership(game: LinearGame, point: Any, guess: Candidate, clock: Clock) -> Stationary | Direction:
     # At its own baseline every label of a row ties, so the subgradients of the game are those of all R_q.
-    site = Site(ExactGame(game, point), Exact.concatenate([point, np.zeros(len(game.knowledge))]))
+    site = ExactPoint(ExactGame(game, point), Exact.concatenate([point, np.zeros(len(game.knowledge))]))
     result = stationarity(site, guess, clock)
     if isinstance(result, Stationary):
         return result
@@ -114,14 +114,14 @@ def exact_membership(game: Game, point: Any, guess: Candidate, clock: Clock) -> 
     return Direction(result[: game.layout.size], result[game.layout.size :])
 
 
-def _without_labeled_rows(game: Game, location: Location, fallback: Shares, clock: Clock) -> Interior | None:
+def _without_labeled_rows(game: LinearGame, location: Location, fallback: Shares, clock: Clock) -> Interior | None:
     """A witness that does not lean on R's kinks, which the float solution is free to do."""
     alone = replace(game, weight=game.weight * (game.labels < 0), penalty=Penalty())
     candidate = solve_game(alone, location.centre, clock, rescue=False)
     return interior_witness(game, location, valid_shares(game, candidate, fallback, clock), candidate)
 
 
-def short_cut(game: Game, verdict: Verdict) -> str | None:
+def short_cut(game: LinearGame, verdict: Verdict) -> str | None:
     """Which of the paper's sufficient conditions explains a verdict on w_sup: "inside", "outside" or "far"."""
     template, location = game.template, verdict.location
     if location is None or location.proof is None or len(game.knowledge) or not template.is_mirrored:

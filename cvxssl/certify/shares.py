@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from cvxssl.certify.interval import Interval
-from cvxssl.certify.rational import ONE, ZERO, Exact, exact_product, rational
-from cvxssl.certify.simplex import Outcome, Repair
+from cvxssl.arithmetic.interval import Interval
+from cvxssl.arithmetic.rational import ONE, ZERO, Exact, exact_product, rational
+from cvxssl.arithmetic.simplex import FeasibilityLP, Outcome
+from cvxssl.clock import Clock
 from cvxssl.matrices import blocks
-from cvxssl.model.game import Game
-from cvxssl.solve.clock import Clock
+from cvxssl.model.game import LinearGame
 
 #: The most rows that one repair may change.
 _MAX_FREE_ROWS = 100_000
@@ -52,7 +52,7 @@ class Shares:
         return cls(grid, exact)
 
     @classmethod
-    def of_labels(cls, game: Game, q: np.ndarray) -> "Shares":
+    def of_labels(cls, game: LinearGame, q: np.ndarray) -> "Shares":
         """The responsibilities q (U, K), each on its label's first option."""
         first = np.array([options[0] for options in game.template.options_of])
         shares = np.zeros((game.template.n_options, game.n_rows))
@@ -61,7 +61,7 @@ class Shares:
         return cls.near(shares)
 
     @classmethod
-    def of_labeled(cls, game: Game) -> "Shares":
+    def of_labeled(cls, game: LinearGame) -> "Shares":
         """The shares of a game whose rows are all labeled."""
         return cls.of_labels(game, np.zeros((0, game.template.n_classes)))
 
@@ -91,7 +91,7 @@ class Shares:
         """Each share rounded down."""
         return self.enclosure.low
 
-    def responsibilities(self, game: Game) -> list[list[Any]]:
+    def responsibilities(self, game: LinearGame) -> list[list[Any]]:
         """q (U, K) in rationals."""
         rows = (self.row(row) for row in range(game.n_labeled, game.n_rows))
         return [[sum((row[o] for o in options), ZERO) for options in game.template.options_of] for row in rows]
@@ -100,7 +100,7 @@ class Shares:
 class KnowledgeColumns:
     """The entries of G for one share at a time."""
 
-    def __init__(self, game: Game) -> None:
+    def __init__(self, game: LinearGame) -> None:
         self.game = game
         self._G = game.knowledge.G.tocsc() if len(game.knowledge) else None
 
@@ -140,7 +140,7 @@ class KnowledgeColumns:
         return np.flatnonzero(chosen)
 
 
-def within_knowledge(game: Game, shares: Shares, clock: Clock) -> tuple[Shares | None, Outcome]:
+def within_knowledge(game: LinearGame, shares: Shares, clock: Clock) -> tuple[Shares | None, Outcome]:
     """Shares near these that meet the knowledge exactly; else None, and why not if all rows were free to change."""
     columns = KnowledgeColumns(game)
     slack = columns.slack(shares)
@@ -158,7 +158,7 @@ def within_knowledge(game: Game, shares: Shares, clock: Clock) -> tuple[Shares |
     ):
         if len(rows) > _MAX_FREE_ROWS:
             return None, Outcome()
-        repair, places = Repair(), {}
+        repair, places = FeasibilityLP(), {}
         for row in rows.tolist():
             for option, share in enumerate(shares.row(row)):
                 column = {("row", row): ONE} | columns(row, option)

@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from cvxssl.certify.exact_game import Site, best_of
-from cvxssl.certify.linear import spanning
-from cvxssl.certify.rational import ONE, ZERO, Exact, objects, rational
+from cvxssl.arithmetic.linear import spanning
+from cvxssl.arithmetic.rational import ONE, ZERO, Exact, objects, rational
+from cvxssl.arithmetic.simplex import FeasibilityLP
+from cvxssl.certify.exact_game import ExactPoint, best_of
 from cvxssl.certify.shares import KnowledgeColumns, Shares, on_grid
-from cvxssl.certify.simplex import Repair
+from cvxssl.clock import Clock
 from cvxssl.matrices import dense
 from cvxssl.model.template import combine
-from cvxssl.solve.clock import Clock
-from cvxssl.solve.scaling import Candidate
+from cvxssl.newton.scaling import Candidate
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,7 @@ class Stationary:
     sides: list[Any]
 
 
-def stationarity(site: Site, guess: Candidate, clock: Clock) -> Stationary | Exact:
+def stationarity(site: ExactPoint, guess: Candidate, clock: Clock) -> Stationary | Exact:
     """Multipliers that prove the point optimal, or a direction along which the objective falls."""
     lp = _Subgradients(site, guess)
     free = lp.first_rows()
@@ -44,7 +44,7 @@ def stationarity(site: Site, guess: Candidate, clock: Clock) -> Stationary | Exa
         free = lp.columns.neighbours(np.union1d(free, helpful))
 
 
-def _rebalanced(site: Site, shares: np.ndarray, guess: Candidate) -> np.ndarray:
+def _rebalanced(site: ExactPoint, shares: np.ndarray, guess: Candidate) -> np.ndarray:
     """Shares of two options that give each row the guess's gradient, though its slopes are the exact ones.
 
     A term that floats put on a kink can lie a rounding beside it, where its slope is quite another.
@@ -61,7 +61,7 @@ def _rebalanced(site: Site, shares: np.ndarray, guess: Candidate) -> np.ndarray:
 
 
 class _Subgradients:
-    def __init__(self, site: Site, guess: Candidate) -> None:
+    def __init__(self, site: ExactPoint, guess: Candidate) -> None:
         self.site, self.exact, self.template = site, site.exact, site.exact.template
         exact, self.columns = self.exact, KnowledgeColumns(site.exact.game)
         shares = np.nan_to_num(guess.shares).clip(0, 1) * site.active
@@ -109,7 +109,7 @@ class _Subgradients:
 
     def solve(self, free: np.ndarray, clock: Clock) -> Stationary | Exact:
         exact, site, template = self.exact, self.site, self.template
-        repair, p = Repair(), exact.layout.size
+        repair, p = FeasibilityLP(), exact.layout.size
         places, scales, kink_variables = {}, {}, {}
 
         def add(row: int, local: Any, others: dict[Any, Any], low: Any, high: Any) -> int:

@@ -11,18 +11,18 @@ from typing import Any
 import numpy as np
 import scipy
 
+from cvxssl.arithmetic.interval import Interval, IntervalMatrix
+from cvxssl.arithmetic.linear import pivoted, spanning
+from cvxssl.arithmetic.rational import ONE, ZERO, approximate, rational
+from cvxssl.arithmetic.simplex import FeasibilityLP
 from cvxssl.certify.dependence import invariant_directions
 from cvxssl.certify.derivatives import arguments, gradient, slope_ranges
-from cvxssl.certify.interval import Interval, IntervalMatrix
-from cvxssl.certify.linear import pivoted, spanning
 from cvxssl.certify.location import MAX_WEIGHTS, Location
-from cvxssl.certify.rational import ONE, ZERO, approximate, rational
 from cvxssl.certify.shares import KnowledgeColumns, Shares
-from cvxssl.certify.simplex import Repair
 from cvxssl.matrices import dense
-from cvxssl.model.game import Game
+from cvxssl.model.game import LinearGame
 from cvxssl.model.template import combine
-from cvxssl.solve.scaling import Candidate
+from cvxssl.newton.scaling import Candidate
 
 #: A change of the shares, by (row, option).
 Move = dict[tuple[int, int], Any]
@@ -39,7 +39,7 @@ class Interior:
     invariant: dict[int, np.ndarray]
 
 
-def interior_witness(game: Game, location: Location, shares: Shares, candidate: Candidate) -> Interior | None:
+def interior_witness(game: LinearGame, location: Location, shares: Shares, candidate: Candidate) -> Interior | None:
     """The proof for shares that meet the knowledge exactly; None if it does not go through."""
     layout, template, box = game.layout, game.template, location.box
     if layout.size > MAX_WEIGHTS or template.n_options > template.n_classes or not game.n_unlabeled:
@@ -96,7 +96,7 @@ def interior_witness(game: Game, location: Location, shares: Shares, candidate: 
     return proof if _stays_valid(proof, columns, slack) else None
 
 
-def _tight_constraints(game: Game, location: Location) -> tuple[np.ndarray, np.ndarray]:
+def _tight_constraints(game: LinearGame, location: Location) -> tuple[np.ndarray, np.ndarray]:
     """The constraints that are surely tight, and how far each one's multiplier may fall below 0 on top of R's own."""
     layout, count = game.layout, game.layout.constraints.shape[0]
     if game.template.sum_to_zero or not count:
@@ -112,7 +112,7 @@ def _tight_constraints(game: Game, location: Location) -> tuple[np.ndarray, np.n
 
 
 def _moves(
-    game: Game, shares: Shares, candidate: Candidate, kept: np.ndarray, columns: KnowledgeColumns, slack: list
+    game: LinearGame, shares: Shares, candidate: Candidate, kept: np.ndarray, columns: KnowledgeColumns, slack: list
 ) -> list[Move]:
     """Moves among rows with room that keep each row's sum, and each inequality that has no room."""
     template, floats = game.template, shares.floats
@@ -127,7 +127,7 @@ def _moves(
     rows = spanning(room.ravel(), float_columns, len(kept)) % game.n_rows
     if len(game.knowledge):  # each tight count uses up a row
         rows = np.append(rows, np.argsort(-room.max(0))[: min(len(slack), 200)])
-    system, places = Repair(), {}
+    system, places = FeasibilityLP(), {}
     for row in columns.neighbours(np.unique(rows)).tolist():
         for option, share in enumerate(shares.row(row)):
             if 0 < share < 1:
@@ -140,7 +140,7 @@ def _moves(
     return moves
 
 
-def _jacobian(game: Game, box: Interval, moves: list[Move]) -> Interval:
+def _jacobian(game: LinearGame, box: Interval, moves: list[Move]) -> Interval:
     """The change (p, moves) of the gradient."""
     layout, template = game.layout, game.template
     owners, rows, options = np.array([(m, row, o) for m, move in enumerate(moves) for row, o in move]).T

@@ -12,12 +12,13 @@ from cvxssl.cli.files.labels import LabelRule
 from cvxssl.cli.scaling import standardize
 from cvxssl.errors import InputError
 from cvxssl.inputs import label_array
-from cvxssl.linear_model import Columns, LinearModel
+from cvxssl.linear_model import LinearModel
 from cvxssl.matching import fractions, match_claim
 from cvxssl.model.losses import PiecewiseLoss
 from cvxssl.model.penalties import L1, L2
 from cvxssl.model.surrogates import CostSensitive, get_surrogate
 from cvxssl.problem import Problem
+from cvxssl.tables.columns import Columns
 from cvxssl.verification import Match
 
 _ROWS = ("labeled", "unlabeled", "labels", "labeled_weight", "unlabeled_weight")

@@ -13,8 +13,8 @@ import numpy as np
 
 from cvxssl.errors import InputError
 from cvxssl.inputs import as_matrix
-from cvxssl.linear_model import Columns
 from cvxssl.matrices import blocks, is_sparse
+from cvxssl.tables.columns import Columns
 
 #: So many cells stay in a core's cache between one step and the next.
 _BLOCK_CELLS = 2**15

@@ -11,12 +11,13 @@ from cvxssl.cli.files.labels import Label, find_class
 from cvxssl.cli.files.source import listed
 from cvxssl.cli.scaling import labeled_first, standardize
 from cvxssl.errors import InputError
-from cvxssl.linear_model import Columns, LinearModel
+from cvxssl.linear_model import LinearModel
 from cvxssl.model.knowledge import ClassShare
 from cvxssl.model.penalties import L1, L2
 from cvxssl.model.surrogates import SURROGATES
 from cvxssl.problem import Problem
 from cvxssl.problem_setup import Stacked
+from cvxssl.tables.columns import Columns
 from cvxssl.tables.entries import label_array
 
 

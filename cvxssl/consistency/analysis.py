@@ -6,7 +6,7 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
-from cvxssl.consistency.rational import Vector
+from cvxssl.arithmetic.summands import Vector
 from cvxssl.consistency.risk import Minimizers
 
 _MOST_LISTED = 6

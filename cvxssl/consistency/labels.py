@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from cvxssl.certify.rational import ZERO
+from cvxssl.arithmetic.rational import ZERO
+from cvxssl.arithmetic.summands import Vector
 from cvxssl.consistency.analysis import Analysis, analysis_of
 from cvxssl.consistency.numbers import distribution, meant_array, target_costs
-from cvxssl.consistency.rational import Vector
 from cvxssl.consistency.risk import Minimizers, Risk, atom_of, curve_of
 from cvxssl.consistency.rules import predictions
 from cvxssl.errors import InputError

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import optimize, sparse
 
-from cvxssl.certify.rational import approximate
+from cvxssl.arithmetic.rational import approximate
 from cvxssl.consistency.rules import REGIONS
 from cvxssl.errors import InputError
 from cvxssl.inputs import as_number

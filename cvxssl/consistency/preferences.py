@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from cvxssl.certify.rational import rational
+from cvxssl.arithmetic.rational import rational
+from cvxssl.arithmetic.summands import Vector, difference
 from cvxssl.consistency.analysis import Analysis, analysis_of
 from cvxssl.consistency.numbers import meant_array
-from cvxssl.consistency.rational import Vector, difference
 from cvxssl.consistency.risk import Minimizers, Risk, atom_of
 from cvxssl.errors import InputError
 from cvxssl.model.losses import get_loss

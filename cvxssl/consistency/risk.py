@@ -10,8 +10,8 @@ from typing import Any
 
 from flint import fmpq_mat
 
-from cvxssl.certify.rational import ONE, ZERO, approximate, fraction, rational
-from cvxssl.consistency.rational import (
+from cvxssl.arithmetic.rational import ONE, ZERO, approximate, fraction, rational
+from cvxssl.arithmetic.summands import (
     LINEAR,
     NOT_NEGATIVE,
     VANISHING,

@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
-from cvxssl.certify.rational import ONE
-from cvxssl.consistency.rational import Vector, coordinate, difference
+from cvxssl.arithmetic.rational import ONE
+from cvxssl.arithmetic.summands import Vector, coordinate, difference
 from cvxssl.consistency.risk import Minimizers, Region
 from cvxssl.model import surrogates
 

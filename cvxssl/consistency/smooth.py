@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from cvxssl.consistency.rational import Curve, Form, Summand, Vector, minimise
+from cvxssl.arithmetic.summands import Curve, Form, Summand, Vector, minimise
 from cvxssl.errors import SolverError
 from cvxssl.model.atoms import Atom
 

@@ -12,8 +12,9 @@ from cvxssl.errors import InputError
 from cvxssl.inputs import as_matrix, as_weights, column_names
 from cvxssl.learn.labels import entries_of, read_labels
 from cvxssl.learn.responses import class_scores
-from cvxssl.linear_model import Columns, LinearModel
+from cvxssl.linear_model import LinearModel
 from cvxssl.problem import Problem
+from cvxssl.tables.columns import Columns
 from cvxssl.tables.labels import Labels
 from cvxssl.tables.terms import warn
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from cvxssl.errors import InputError
-from cvxssl.solve.whitening import RANK_TOLERANCE
+from cvxssl.newton.whitening import RANK_TOLERANCE
 
 #: The factors are dense. Past this many features they come from the rows, of which there may then be this many.
 MAX_SIDE = 2_000

@@ -133,7 +133,7 @@ NO_KNOWLEDGE = Polytope(None, np.zeros(0))
 
 
 @dataclass(frozen=True, eq=False)
-class Game:
+class LinearGame:
     """Ω(w) + Σ_i weight_i · max_k [c_ik(w) − c_ik(w0)] − Ω(w0), where a labeled row has only its own k.
 
     The labeled rows come first. The baseline w0 is not part of the game; with no unlabeled row it is a constant.
@@ -173,26 +173,26 @@ class Game:
         labels = self.labels[rows]
         return (self.template.option_label[:, None] == labels) | (labels == UNLABELED)
 
-    def rows(self, rows: Any) -> "Game":
+    def rows(self, rows: Any) -> "LinearGame":
         """The game of some rows, without knowledge."""
-        return Game(self.layout, self.X[rows], self.labels[rows], self.weight[rows], self.penalty)
+        return LinearGame(self.layout, self.X[rows], self.labels[rows], self.weight[rows], self.penalty)
 
     @cached_property
-    def supervised(self) -> "Game":
+    def supervised(self) -> "LinearGame":
         """R: the labeled rows alone."""
         return self.rows(slice(self.n_labeled))
 
     @cached_property
-    def unlabeled(self) -> "Game":
+    def unlabeled(self) -> "LinearGame":
         """The unlabeled rows alone, with the knowledge and no penalty."""
         return replace(self.rows(slice(self.n_labeled, None)), penalty=Penalty(), knowledge=self.knowledge)
 
-    def labeled_as(self, q: np.ndarray) -> "Game":
+    def labeled_as(self, q: np.ndarray) -> "LinearGame":
         """R_q: each unlabeled row becomes one labeled row for each label that has a share."""
         rows, labels = np.nonzero(q)
         source = np.concatenate([np.arange(self.n_labeled), self.n_labeled + rows])
         weight = self.weight[source] * np.concatenate([np.ones(self.n_labeled), q[rows, labels]])
-        return Game(self.layout, self.X[source], np.append(self.supervised.labels, labels), weight, self.penalty)
+        return LinearGame(self.layout, self.X[source], np.append(self.supervised.labels, labels), weight, self.penalty)
 
     def float_costs(self, w: np.ndarray) -> np.ndarray:
         """weight_i·c_ik(w), of the shape (K, n)."""

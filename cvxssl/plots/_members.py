@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from cvxssl.problem import Problem
-from cvxssl.solve.labelings import worst_labeling
+from cvxssl.programs.labelings import worst_labeling
 
 #: The step of a difference quotient. A margin this near a kink counts as on it.
 _STEP = 1e-6

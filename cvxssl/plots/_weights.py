@@ -8,7 +8,7 @@ from cvxssl.errors import InputError
 from cvxssl.plots._axes import axes, literal
 from cvxssl.plots._members import Members, design
 from cvxssl.problem import Problem
-from cvxssl.solve.labelings import worst_labeling
+from cvxssl.programs.labelings import worst_labeling
 
 _MOST_ROWS = 10_000
 #: About this many fits show where C lies.

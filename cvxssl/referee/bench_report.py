@@ -20,8 +20,8 @@ from threadpoolctl import threadpool_info
 from cvxssl import __version__
 from cvxssl.inputs import as_floats
 from cvxssl.plots._axes import axes, literal
-from cvxssl.reports import down, up
 from cvxssl.storage import PathLike, atomic_text
+from cvxssl.workflow.reports import down, up
 
 _JUDGED = ("solved", "safe", "unsafe", "undecided")
 _PACKAGES = ("numpy", "scipy", "scikit-learn", "cvxpy", "clarabel", "ecos", "scs", "highspy", "python-flint")

@@ -11,12 +11,13 @@ from scipy import sparse
 from threadpoolctl import ThreadpoolController
 
 from cvxssl.cli.scaling import standardize
-from cvxssl.linear_model import Columns, LinearModel
+from cvxssl.linear_model import LinearModel
 from cvxssl.model.losses import Loss
 from cvxssl.model.penalties import L2
 from cvxssl.problem import Problem
 from cvxssl.referee.compare_entries import ALL_LABELS, SUPERVISED, Entry
 from cvxssl.referee.compare_splits import Protocol
+from cvxssl.tables.columns import Columns
 
 MEASURES = ("loss_given", "loss_held_out", "error_given", "error_held_out")
 

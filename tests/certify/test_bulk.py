@@ -7,10 +7,10 @@ import pytest
 from support import PHI, PLQ, fractions
 
 import cvxssl
+from cvxssl.arithmetic.interval import Interval
+from cvxssl.arithmetic.rational import exact_sums, fraction
 from cvxssl.certify import bounds, dual
 from cvxssl.certify.bulk import Bulk, BulkMatrix
-from cvxssl.certify.interval import Interval
-from cvxssl.certify.rational import exact_sums, fraction
 
 THIRD = Fraction(1, 3)
 

@@ -21,9 +21,9 @@ from cvxssl import checker
 from cvxssl.cli import main
 from cvxssl.cli.commands import COMMANDS
 from cvxssl.cli.output import as_json
+from cvxssl.clock import Clock
 from cvxssl.model.losses import LOSSES
 from cvxssl.model.surrogates import SURROGATES
-from cvxssl.solve.clock import Clock
 
 N_LABELED = 12
 rng = np.random.default_rng(0)
@@ -270,7 +270,7 @@ def test_losses_lists_every_name(cli):
 def test_a_default_fit_spares_the_slow_imports(cli):
     program = "import sys, cvxssl.cli; cvxssl.cli.main(['fit', 'data.csv']); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], encoding="utf-8").splitlines()[-1].split()
-    assert "cvxssl.certify.prover" in loaded
+    assert "cvxssl.workflow.prover" in loaded
     assert not {"cvxpy", "pandas", "sklearn", "scipy.linalg", "scipy.optimize", "scipy.sparse"}.intersection(loaded)
 
 

@@ -11,7 +11,7 @@ import pytest
 from cvxssl import CvxsslWarning, InputError
 from cvxssl.cli.files import delimited
 from cvxssl.cli.files.dataset import read_dataset, read_features
-from cvxssl.linear_model import Columns
+from cvxssl.tables.columns import Columns
 
 pytestmark = pytest.mark.filterwarnings("error::cvxssl.errors.CvxsslWarning")
 

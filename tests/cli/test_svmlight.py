@@ -7,7 +7,7 @@ from sklearn.datasets import load_svmlight_file
 from cvxssl import CvxsslWarning, InputError
 from cvxssl.cli.files.dataset import read_dataset, read_features
 from cvxssl.cli.files.labels import LabelRule
-from cvxssl.linear_model import Columns
+from cvxssl.tables.columns import Columns
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*rows with 0 are read as unlabeled")
 CLEAN = "+1 1:0.5 3:2\n-1 2:-1.5\n0 1:1 2:1\n"

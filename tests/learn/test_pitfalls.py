@@ -14,9 +14,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import RidgeClassifier
 
 import cvxssl
-from cvxssl import PessimisticClassifier, PessimisticOrdinalClassifier
+from cvxssl import PessimisticClassifier, PessimisticOrdinalClassifier, clock
 from cvxssl.cli import main
-from cvxssl.solve import clock
 
 pytestmark = pytest.mark.filterwarnings("error::cvxssl.CvxsslWarning")
 LINE = [[-2.0], [1.0], [-1.0], [2.0]]

@@ -11,8 +11,9 @@ from cvxssl.cli.files.labels import find_class
 from cvxssl.cli.files.source import listed, warn
 from cvxssl.cli.reading import read_task
 from cvxssl.cli.task import Task
-from cvxssl.linear_model import Columns, LinearModel
+from cvxssl.linear_model import LinearModel
 from cvxssl.model.surrogates import SURROGATES
+from cvxssl.tables.columns import Columns
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,8 @@ from cvxssl.cli.files.numbers import NotANumber, Numbers
 from cvxssl.cli.files.source import Source, listed, read_source, shown
 from cvxssl.errors import InputError
 from cvxssl.inputs import as_floats
-from cvxssl.linear_model import Columns, load_model
+from cvxssl.linear_model import load_model
+from cvxssl.tables.columns import Columns
 
 _INTERCEPTS = ("intercept", "(intercept)", "intercept_", "const", "constant", "_cons", "bias")
 _NAMES = ("columns", "feature_names_in", "feature_names", "features", "names")

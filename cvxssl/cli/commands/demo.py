@@ -22,7 +22,7 @@ def run(options: Namespace) -> int:
 
     from cvxssl.cli.files.dataset import Dataset
     from cvxssl.cli.task import build_task
-    from cvxssl.linear_model import Columns
+    from cvxssl.tables.columns import Columns
 
     bundled = load_breast_cancer()
     X, truth, classes = bundled.data, bundled.target, bundled.target_names.tolist()

@@ -36,7 +36,7 @@ def run(options: Namespace) -> int:
 
     from cvxssl.cli.output import print_answer, solvers_to_stderr, write_predictions
     from cvxssl.cli.reading import read_task
-    from cvxssl.solve.clock import interruptible
+    from cvxssl.clock import interruptible
 
     with solvers_to_stderr():
         task = read_task(options)

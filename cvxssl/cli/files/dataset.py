@@ -13,8 +13,8 @@ from cvxssl.cli.files.layout import NAME_THE_LABEL, Layout, find_layout
 from cvxssl.cli.files.source import Source, listed, read_source, shown, warn
 from cvxssl.cli.files.svmlight import index_base, is_svmlight, joined, read_svmlight, reindexed
 from cvxssl.errors import InputError
-from cvxssl.linear_model import Columns
 from cvxssl.matrices import dense
+from cvxssl.tables.columns import Columns
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Intervals, rationals and exact linear algebra. Nothing here knows of losses or labels."""

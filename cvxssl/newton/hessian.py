@@ -1,0 +1,190 @@
+"""The Newton system of the smoothed program, with data and template kept factored."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import combinations_with_replacement
+from typing import Any
+
+import numpy as np
+import scipy
+
+from cvxssl.matrices import dense, is_sparse
+from cvxssl.model.game import Layout
+from cvxssl.model.template import Template
+from cvxssl.newton.smoothing import Point
+from cvxssl.newton.whitening import gram
+
+#: Up to so many inequalities of knowledge, and so many rows of wide data, matrices over them are dense.
+_DENSE_KNOWLEDGE, _KERNEL_ROWS = 200, 2000
+#: Up to so many unknowns, triangular solves save less time than it takes to load them.
+_FEW_WEIGHTS = 64
+
+
+def assemble(layout: Layout, X: Any, local_hessian: Any) -> np.ndarray:
+    """The Hessian by w, where ``local_hessian(r, s)`` gives each row's second derivative by local coordinates."""
+    n_local, width = layout.biased.stop, layout.n_features + 1
+    full = np.zeros((n_local, width, n_local, width))
+    for r, s in combinations_with_replacement(range(n_local), 2):
+        weight = local_hessian(r, s)
+        if r >= layout.template.n_scores:
+            full[r, -1, s, -1] = full[s, -1, r, -1] = weight.sum()
+        elif weight.any():
+            full[r, :, s] = full[s, :, r] = gram(X, weight)
+    places = np.arange(n_local * width).reshape(n_local, width)
+    used = np.concatenate([places[: layout.template.n_scores, :-1].ravel(), places[layout.biased.start :, -1]])
+    return full.reshape(places.size, -1)[used][:, used]
+
+
+def term_hessian(template: Template, curvature: Any, weight: Any, probabilities: Any, r: int, s: int) -> np.ndarray:
+    """Each row's second derivative by two local coordinates, at fixed shares."""
+    if probabilities is not None:
+        return weight * probabilities[r] * ((r == s) - probabilities[s])
+    both = template.directions[:, r] * template.directions[:, s]
+    return both @ curvature if both.any() else np.zeros(len(weight))
+
+
+class Hessian:
+    """The sum of the terms' curvature, the sides', and Σ e·eᵀ over the ties between a row's options.
+
+    Each e has a part ``tie_local`` over the local coordinates of row ``tie_rows``, and a part ``tie_prices`` over ν.
+    """
+
+    def __init__(self, point: Point, row_mu: np.ndarray) -> None:
+        self.point, self.program = point, point.program
+        program, template = point.program, point.program.layout.template
+        self.directions = template.directions
+        self.probabilities: Any = None
+        if template.shared is not None:
+            self.probabilities = template.shared.expand(template.float_arguments(point.local))[1]
+        support = point.rows.shares > 0
+        tied = np.flatnonzero(support[0] & support[1] if len(support) == 2 else support.sum(0) > 1)
+        slopes = point.rows.slopes.take(tied, axis=1) * program.weight[tied]
+        if len(support) == 2:
+            self.tie_rows, scale = tied, 1 / np.sqrt(2 * row_mu[0, tied])
+            self.tie_local = (self.directions.T * (template.mix[1] - template.mix[0])) @ slopes * scale
+            if len(program.h):
+                self.tie_prices = (program.Gt[tied] - program.Gt[program.n_rows + tied]) * scale[:, None]
+            return
+        which, options = np.nonzero(support[:, tied].T)
+        self.tie_rows = tied[which]
+        ease = 1 / np.broadcast_to(row_mu, support.shape)[options, self.tie_rows, None]
+        members = scipy.sparse.csr_array(
+            (np.ones(len(which)), which, np.arange(len(which) + 1)), (len(which), len(tied))
+        )
+        share = 1 / np.bincount(which, ease[:, 0], len(tied))[:, None]
+
+        def centred(entries: Any) -> Any:
+            return (entries - members @ ((members.T @ (entries * ease)) * share)) * np.sqrt(ease)
+
+        self.tie_local = centred((template.mix[options] * slopes.T[which]) @ self.directions).T
+        if len(program.h):
+            self.tie_prices = centred(-program.Gt[options * program.n_rows + self.tie_rows])
+
+    def _per_row(self, per_tie: np.ndarray) -> np.ndarray:
+        return np.bincount(self.tie_rows, per_tie, self.program.n_rows)
+
+    def local(self, r: int, s: int) -> np.ndarray:
+        template, weight = self.program.layout.template, self.program.weight
+        terms = term_hessian(template, self.point.rows.curvature, weight, self.probabilities, r, s)
+        return terms + self._per_row(self.tie_local[r] * self.tie_local[s])
+
+    def solve(self, damping: np.ndarray) -> np.ndarray:
+        """The x with (Hessian + diag(damping))·x = −gradient."""
+        program, p, target = self.program, self.program.layout.size, -self.point.gradient
+        if program.is_large:
+            return self._iterate(damping)
+        C, side_curvature = program.sides.C, self.point.side_curvature
+        block = assemble(program.layout, program.X, self.local) + (C.T * side_curvature[: len(C)]) @ C
+        if program.quadratic is not None:
+            block += program.quadratic
+        block.flat[:: p + 1] += damping[:p]
+        if not len(program.h):
+            return _solve_definite(block, target)
+        cross = dense(self.tie_prices.T @ program.layout.lift(program.X[self.tie_rows], self.tie_local))
+        corner, diagonal = self.tie_prices.T @ self.tie_prices, side_curvature[len(C) :] + damping[p:]
+        if len(diagonal) <= _DENSE_KNOWLEDGE:
+            return _solve_definite(np.block([[block, cross.T], [cross, dense(corner) + np.diag(diagonal)]]), target)
+        corner = scipy.sparse.csc_array(corner + scipy.sparse.diags_array(diagonal + 1e-14 * corner.diagonal()))
+        solved = scipy.sparse.linalg.splu(corner, "MMD_AT_PLUS_A", diag_pivot_thresh=0).solve(
+            np.column_stack([cross, target[p:]])
+        )
+        w = _solve_definite(block - cross.T @ solved[:, :-1], target[:p] - cross.T @ solved[:, -1])
+        return np.concatenate([w, solved[:, -1] - solved[:, :-1] @ w])
+
+    def _times(self, x: np.ndarray) -> np.ndarray:
+        program, layout, p = self.program, self.program.layout, self.program.layout.size
+        change = layout.float_local(program.X, x[:p])
+        local = self.directions.T @ (self.point.rows.curvature * (self.directions @ change))
+        if layout.template.shared is not None:
+            local += program.weight * self.probabilities * (change - (self.probabilities * change).sum(0))
+        along = (self.tie_local * change[:, self.tie_rows]).sum(0)
+        sides = self.point.side_curvature * program.side_change(x)
+        n_sides = len(program.sides.shift)
+        if len(program.h):
+            along += self.tie_prices @ x[p:]
+            sides[n_sides:] += along @ self.tie_prices
+        local += [self._per_row(part * along) for part in self.tie_local]
+        return np.concatenate([layout.gather(program.X, local) + sides[:n_sides] @ program.sides.C, sides[n_sides:]])
+
+    def _iterate(self, damping: np.ndarray) -> np.ndarray:
+        """Conjugate gradients, for many weights.
+
+        On wide data the Hessian is the sides' diagonal plus a part of low rank. Where that rank is small, each
+        score's block is inverted through the rows; else scaling by that diagonal alone at least keeps the rank low.
+        """
+        program, layout, C = self.program, self.program.layout, self.program.sides.C
+        n_sides, curvature = len(program.sides.shift), self.point.side_curvature
+        own = np.array([self.local(r, r) for r in range(layout.biased.stop)])
+        rows = layout.gather(program.X * program.X, own)
+        diagonal = damping + np.concatenate([curvature[:n_sides] @ (C * C), curvature[n_sides:]])
+        if len(program.h):
+            diagonal[layout.size :] += (self.tie_prices * self.tie_prices).sum(0)
+        inverses = []
+        if 0 < program.n_rows < layout.n_features:
+            if np.count_nonzero(own[: layout.template.n_scores], axis=1).max() <= _KERNEL_ROWS:
+                floor = diagonal[: layout.size] + 1e-9 * rows
+                inverses = [
+                    _through_rows(program.X, own[s], floor[layout.coef(s)]) for s in range(layout.template.n_scores)
+                ]
+            if inverses or program.sides.ridge.any():
+                rows[: layout.n_coef] = 0
+                rows /= 1 + own.mean() * program.X.size / program.n_rows / diagonal[: layout.n_coef].mean()
+        diagonal[: layout.size] += rows
+
+        def precondition(x: np.ndarray) -> np.ndarray:
+            scaled = x / diagonal
+            for s, inverse in enumerate(inverses):
+                scaled[layout.coef(s)] = inverse(x[layout.coef(s)])
+            return scaled
+
+        shape = (program.size, program.size)
+        system = scipy.sparse.linalg.LinearOperator(shape, lambda x: self._times(x) + damping * x, dtype=float)
+        scaling = scipy.sparse.linalg.LinearOperator(shape, precondition, dtype=float)
+        return scipy.sparse.linalg.cg(system, -self.point.gradient, rtol=1e-3, maxiter=1000, M=scaling)[0]
+
+
+def _through_rows(X: Any, weight: np.ndarray, diagonal: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """The inverse of diag(diagonal) + Xᵀ·diag(weight)·X, by Woodbury's identity."""
+    rows = np.flatnonzero(weight > 0)
+    root = 1 / np.sqrt(diagonal)
+    A = X[rows] * np.sqrt(weight[rows, None]) * root
+    A = scipy.sparse.csr_array(A) if is_sparse(A) else A
+    kernel = dense(A @ A.T)
+    kernel.flat[:: len(rows) + 1] = kernel.diagonal() * (1 + 1e-12) + 1
+    factor, failed = scipy.linalg.lapack.dpotrf(kernel, overwrite_a=True) if len(rows) else (None, True)
+    if failed:
+        return lambda x: x / diagonal
+    return lambda x: root * (root * x - scipy.linalg.lapack.dpotrs(factor, A @ (root * x))[0] @ A)
+
+
+def _solve_definite(matrix: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """Cholesky, with the diagonal raised as far as rounding makes necessary."""
+    diagonal = np.abs(matrix.diagonal())
+    for shift in (1e-15, 1e-12, 1e-8, 1e-4, 1.0):
+        with suppress(np.linalg.LinAlgError):
+            lower = np.linalg.cholesky(matrix + np.diag(shift * diagonal))
+            if len(target) > _FEW_WEIGHTS:
+                return scipy.linalg.lapack.dpotrs(lower.T, target)[0]
+            # An upper triangle is solved without pivoting, and a lower one is an upper one in reverse.
+            return np.linalg.solve(lower.T, np.linalg.solve(lower[::-1, ::-1], target[::-1])[::-1])
+    return np.full(len(target), np.nan)

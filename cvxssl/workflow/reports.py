@@ -1,0 +1,176 @@
+"""Answers in words: what was proved, what was not, why, and what to try."""
+
+import math
+import textwrap
+from dataclasses import dataclass
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from fractions import Fraction
+
+from cvxssl.model.game import LinearGame
+
+_SCOPE = "This concerns the surrogate loss on the given rows. It promises nothing about accuracy or about new rows."
+_SHORT_CUTS = {
+    "inside": " Each row has a responsibility in [0, 1] that balances it by itself (the paper's Table 1).",
+    "outside": " Every unlabeled row lies outside the margin, where the loss rises again (the paper's Theorem 3).",
+    "far": " The unlabeled rows' scores have a mean square above 1, which suffices for the quadratic loss.",
+}
+
+
+def up(x: float, rounding: str = ROUND_CEILING) -> str:
+    """A bound to six digits, rounded so that it stays one."""
+    return f"{float(Context(prec=6, rounding=rounding).plus(Decimal(x))) + 0.0:.6g}" if math.isfinite(x) else str(x)
+
+
+def down(x: float) -> str:
+    return up(x, ROUND_FLOOR)
+
+
+@dataclass(frozen=True, eq=False)
+class Reporter:
+    """``setting`` is the first line of every report, and ``facts`` are the knowledge in words."""
+
+    game: LinearGame
+    setting: str
+    facts: list[str]
+    is_supplied: bool
+    baseline_notes: list[str]
+
+    @property
+    def _baseline(self) -> str:
+        return "the supplied baseline" if self.is_supplied else "the supervised fit"
+
+    @property
+    def _labelings(self) -> str:
+        return "labeling that the stated knowledge allows" if self.facts else "labeling of the unlabeled rows"
+
+    def _page(self, *paragraphs: str | None) -> str:
+        texts = filter(None, [*paragraphs, *self.baseline_notes])
+        lines = [self.setting, *(textwrap.fill(text, 110, subsequent_indent="  ") for text in texts)]
+        if self.facts:
+            lines.append("This rests on the stated knowledge, and holds only if it is true:")
+            lines += [f"  - {fact}" for fact in self.facts[:6]]
+            lines += [f"  - and {len(self.facts) - 6:,} more statements"] * (len(self.facts) > 6)
+        return "\n".join([*lines, *["The loss includes the penalty."] * bool(self.game.penalty), _SCOPE])
+
+    def reason(self, is_member: bool | None, *, of_model: bool, by_theorem: bool, short_cut: str | None) -> str:
+        """Why the oracle answers as it does."""
+        point, game = "the model" if of_model else "w_sup", self.game
+        if by_theorem and not game.n_unlabeled:
+            return "No row is unlabeled, so there is nothing to gain from: C holds only the minimisers of R."
+        if by_theorem and game.template.shared is not None:
+            return "Labeling each row by the model's own probabilities (q = softmax) leaves w_sup optimal."
+        if by_theorem:
+            return "The loss never rises, so some labeling always leaves w_sup optimal (the paper's Theorems 1 and 2)."
+        if is_member:
+            text = f"There is a soft labeling under which {point} is optimal (as in the paper's Lemma 1)."
+        elif is_member is None:
+            return (
+                f"Neither a labeling that leaves {point} optimal nor a direction of descent could be proved. Either "
+                "it lies within rounding of the boundary of C, or the problem is past the limits of the exact oracle."
+            )
+        else:
+            text = f"From {point}, there is a direction along which the loss falls under every {self._labelings}."
+        return text + _SHORT_CUTS.get(short_cut or "", "")
+
+    def _advice(self) -> str:
+        if not self.game.n_unlabeled:
+            return "To try: add unlabeled rows."
+        if self.facts:
+            return "To try: state more, such as a narrower count, if you know that it is true; or a weaker penalty."
+        knowledge = "state what you know about the labels, such as a class's share (ClassShare, or --share)"
+        if self.game.template.is_balanced:
+            return f"To try: {knowledge}; or use a loss that rises again, such as quadratic."
+        return (
+            f"To try: {knowledge}; or a weaker penalty, since gains come from rows that the baseline scores too high."
+        )
+
+    def solution(
+        self, status: str, upper: float, lower: float, excess: float, reason: str | None, notes: list[str]
+    ) -> str:
+        bounds = f"Proved: {down(lower)} <= best worst case <= {up(upper)}."
+        if status == "improved":
+            verdict = (
+                f"Improved: under every {self._labelings}, the model's loss on all rows is lower than that of "
+                f"{self._baseline} by at least {down(-upper)}."
+            )
+        elif status == "no_gain_exists":
+            verdict = (
+                f"No safe gain exists: no model is better than {self._baseline} under every {self._labelings}, "
+                "so that is the model returned."
+            )
+        else:
+            verdict = (
+                f"No gain proved: the model returned is {self._baseline}. No model gains more than {up(-lower)} "
+                f"under every {self._labelings}."
+            )
+        supplied = (
+            f"On the labeled rows alone, the supplied baseline is at most {up(excess)} worse than the best fit. "
+            "A gain may come from that, and not from the unlabeled rows."
+        )
+        extras = [reason and f"Why: {reason}", None if status == "improved" else self._advice()]
+        return self._page(verdict, bounds, supplied if self.is_supplied else None, *extras, *notes)
+
+    def membership(
+        self, is_member: bool | None, of_model: bool, reason: str, gain_bound: float, located: bool, notes: list[str]
+    ) -> str:
+        point = "The model" if of_model else "w_sup"
+        if is_member:
+            verdict = f"{point} is in C: no model is better than it under every {self._labelings}."
+        elif is_member is None:
+            verdict = f"Undecided whether {point[0].lower() + point[1:]} is in C."
+        else:
+            verdict = f"{point} is not in C: some model is better than it under every {self._labelings}."
+        bound = f"No safe gain {'' if located else 'over the float supervised fit '}exceeds {up(gain_bound)}."
+        aside = NOT_THE_BASELINE if self.is_supplied and not of_model else None
+        return self._page(aside, verdict, f"Why: {reason}", self._advice() if is_member else bound, *notes)
+
+    def audit(
+        self,
+        is_safe: bool | None,
+        worst: float,
+        suboptimality: float,
+        excess: float,
+        adversary: float | None,
+        is_baseline: bool,
+        notes: list[str],
+    ) -> str:
+        against, most = self._baseline, f"at most {up(worst)}"
+        if is_safe:
+            verdict = f"Safe: under every {self._labelings}, the model's loss less that of {against} is {most}."
+        elif is_baseline:
+            verdict = f"The model is the baseline, {against}, to rounding. Through that rounding it loses {most}."
+        elif is_safe is None:
+            verdict = f"Undecided: the model is not proved to be safe, nor unsafe. It loses {most} to {against}."
+        else:
+            verdict = f"Not safe: under the worst {self._labelings}, the model loses to {against}, by {most}."
+        return self._page(
+            verdict,
+            f"Its worst case is at most {up(suboptimality)} above the best one.",
+            f"On the labeled rows alone, it is at most {up(excess)} worse than the best fit.",
+            None
+            if adversary is None
+            else f"The given responsibilities are at most {up(adversary)} short of the adversary's best.",
+            *notes,
+        )
+
+
+def exact_note(value: Fraction) -> str:
+    if value.denominator.bit_length() + value.numerator.bit_length() < 260:
+        return f"Exact value: {value}."
+    near = Context(prec=12).divide(Decimal(value.numerator), Decimal(value.denominator))
+    return f"Exact value: about {near:g}, a fraction whose denominator has {value.denominator.bit_length():,} bits."
+
+
+NOT_RATIONAL = (
+    "There is no exact answer: with this loss, surrogate and knowledge the optimum is in general not rational. "
+    "The proven bounds enclose it."
+)
+NOT_THE_BASELINE = (
+    "This is about w_sup, the supervised fit, and not about the supplied baseline, which solve and audit compare with. "
+    "For that one, pass it to membership."
+)
+OUT_OF_TIME = "Stopped early. The model is the best that was proved safe by then, and the bounds may be wide."
+NOT_CONVERGED = "The solver stalled before full precision, so the bounds may be wide. They are proved all the same."
+BASELINE_IN_DOUBT = "The baseline is not proved to be the best fit of the labeled rows: it may be up to {} worse."
+TOO_SMALL = "A gain exists, but it is too small to tell from the rounding of the baseline, so it is not taken."
+NOT_REACHED = "A gain exists, but none could be proved for weights in floats."
