@@ -1,9 +1,12 @@
 """Change the checker in one place at a time, and list the changes that its tests do not notice.
 
-    python tools/mutate_checker.py [LINE | FIRST-LAST ...]
+    python tools/mutate_checker.py [FILE | FILE:LINE | FILE:FIRST-LAST ...]
 
+FILE is one of cvxssl/checker, such as upper.py; the default is all of them.
 Each mutant runs in a forked process, against the tests that reach its line, the quickest first. Needs a POSIX system.
 """
+
+import __future__
 
 import ast
 import copy
@@ -13,12 +16,14 @@ import sys
 import time
 from collections import Counter
 from functools import partial
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
 
 from cvxssl import checker
 
+FOLDER = Path(checker.__file__).parent
 TESTS = Path(__file__).parents[1] / "tests" / "checker"
 OPERATORS = {
     ast.Add: [ast.Sub],
@@ -79,7 +84,7 @@ def variants(node):
 
 
 def mutants(node):
-    """(old node, new node, the tree with that change). Types and the prices of work are left alone."""
+    """(old node, new node, the tree with that change). Types and the counts of work are left alone."""
     if isinstance(node, ast.Call) and ast.unparse(node.func).startswith("spend"):
         return
     yield from ((node, new, new) for new in variants(node))
@@ -91,9 +96,25 @@ def mutants(node):
                     yield old, new, replaced(node, **{field: changed})
 
 
-def compiled(statement):
-    module = ast.fix_missing_locations(ast.Module([statement], []))
-    return compile(module, checker.__file__, "exec", flags=checker.annotations.compiler_flag)
+def statements():
+    """(module, statement) for the whole checker, each module after those that it imports.
+
+    Running them all again in this order carries a change to every module that imported the changed name.
+    """
+    paths = [path for path in sorted(FOLDER.glob("*.py")) if path.stem != "__main__"]
+    bodies = {path.stem: ast.parse(path.read_bytes()).body for path in paths}
+    imports = {
+        name: [node.module or node.names[0].name for node in body if isinstance(node, ast.ImportFrom) and node.level]
+        for name, body in bodies.items()
+    }
+    for name in TopologicalSorter(imports).static_order():
+        module = checker if name == "__init__" else getattr(checker, name)
+        yield from ((module, statement) for statement in bodies[name])
+
+
+def compiled(module, statement):
+    tree = ast.fix_missing_locations(ast.Module([statement], []))
+    return compile(tree, module.__file__, "exec", flags=__future__.annotations.compiler_flag), vars(module)
 
 
 def profile(test):
@@ -101,8 +122,8 @@ def profile(test):
     lines = set()
 
     def trace(frame, event, argument):
-        if frame.f_code.co_filename == checker.__file__:
-            lines.add(frame.f_lineno)
+        if frame.f_globals.get("__package__") == checker.__name__:
+            lines.add((frame.f_code.co_filename, frame.f_lineno))
             return trace
 
     sys.settrace(trace)
@@ -120,8 +141,8 @@ def first_failure(code, tests):
         place = -1
         try:
             signal.alarm(20)
-            for statement in code:
-                exec(statement, vars(checker))
+            for statement, namespace in code:
+                exec(statement, namespace)
             for test in tests:
                 place += 1
                 test()
@@ -136,32 +157,39 @@ def first_failure(code, tests):
 
 
 class Mutation:
-    def __init__(self, ranges):
-        ends = [list(map(int, text.split("-"))) for text in ranges or ["1-9999"]]
-        self.lines = {line for pair in ends for line in range(pair[0], pair[-1] + 1)}
+    def __init__(self, places):
+        self.lines = set()
+        for place in places or map(str, FOLDER.glob("*.py")):
+            name, _, lines = place.partition(":")
+            path = FOLDER / Path(name).name
+            if not path.is_file():
+                sys.exit(f"{name} is not a file of {FOLDER}")
+            ends = list(map(int, (lines or "1-9999").split("-")))
+            self.lines |= {(str(path), line) for line in range(ends[0], ends[-1] + 1)}
 
     def pytest_runtestloop(self, session):
         items = [item for item in session.items if "tmp_path" not in item.fixturenames]
         tests = [partial(item.obj, **getattr(getattr(item, "callspec", None), "params", {})) for item in items]
         profiles = {test: profile(test) for test in tests}
-        body = ast.parse(Path(checker.__file__).read_text(encoding="utf-8")).body
-        code, count, survivors = list(map(compiled, body)), 0, 0
+        body = list(statements())
+        code, count, survivors = [compiled(*pair) for pair in body], 0, 0
         assert first_failure(code, tests) is None
-        for place, statement in enumerate(body):
-            if getattr(statement, "name", "") in ("verify", "main") or isinstance(statement, ast.If):
+        for place, (module, statement) in enumerate(body):
+            if getattr(statement, "name", "") in ("verify", "main"):
                 continue  # They only open the file, and their tests need real files.
             kills = Counter()
             for old, new, tree in mutants(statement):
-                if old.lineno in self.lines:
-                    reached = [test for test in tests if old.lineno in profiles[test][1]]
+                if (line := (module.__file__, old.lineno)) in self.lines:
+                    reached = [test for test in tests if line in profiles[test][1]]
                     chosen = reached if reached and not isinstance(statement, ast.Assign) else tests
                     chosen = sorted(chosen, key=lambda test: (-kills[test], profiles[test][0]))
-                    failure = first_failure([*code[:place], compiled(tree), *code[place + 1 :]], chosen)
+                    failure = first_failure([*code[:place], compiled(module, tree), *code[place + 1 :]], chosen)
                     count += 1
                     if failure is None:
                         survivors += 1
                         before, after = (ast.unparse(node).splitlines()[0][:70] for node in (old, new))
-                        print(f"{old.lineno}:{old.col_offset}  {before}  ->  {after}", flush=True)
+                        where = f"{Path(module.__file__).name}:{old.lineno}:{old.col_offset}"
+                        print(f"{where}  {before}  ->  {after}", flush=True)
                     else:
                         kills[chosen[failure]] += 1
         print(f"{count} mutants, {survivors} survived")

@@ -7,7 +7,7 @@ from checker import by_hand as h
 from checker.by_hand import EVEN, NO, TINY, YES, accepted, count, edit, linear, problem, rejected, scores, weights
 from checker.reference import exp, ln
 
-from cvxssl import checker
+from cvxssl.checker import arithmetic, losses
 
 UPPER = h.fit(h.OUTSIDE, weights(F(3, 5)), weights(1), F(-4, 5))
 KNOWN_UPPER = edit(h.KNOWN, {"claim.lower": None, "claim.exact": None, "proof.location": None})
@@ -571,7 +571,7 @@ def test_the_baseline_is_rounded_outward_against_a_dual(labeled, key):
 @pytest.mark.parametrize("up", [False, True])
 def test_a_box_allows_for_the_rounding_of_the_gradient(up):
     # The penalty cancels one end of the slope's enclosure, and the minimiser is about 1e-40 from the centre.
-    end = checker.LOSSES["logistic"].slope(checker.ONE, up)
+    end = losses.LOSSES["logistic"].slope(arithmetic.ONE, up)
     stated = problem([1], [1], [], loss="logistic", l2=F(-end.n, 2 * end.d))
     accepted(h.located(stated, h.box(weights(1), [1e-35])))
     rejected(h.located(stated, h.box(weights(1), [1e-42])), "box is not proved")

@@ -1,5 +1,6 @@
 """Malformed and oversized files, the report, the fingerprint, and the checker on its own."""
 
+import ast
 import dataclasses
 import hashlib
 import json
@@ -17,8 +18,10 @@ from checker import by_hand as h
 from checker.by_hand import YES, accepted, count, edit, encode, judge, problem, rejected, weights
 
 from cvxssl import checker
+from cvxssl.checker import files, limits
 
 TEXT = encode(h.FIT)
+FOLDER = Path(checker.__file__).parent
 
 
 def malformed(node, path=""):
@@ -61,7 +64,7 @@ def test_every_value_that_is_read_must_have_its_shape(name):
         (b"[]", "not a certificate"),
         (b"[" * 200_000, "nested too deeply"),
         (b'{"a":' * 200_000, "nested too deeply"),
-        (b"[" * (checker.MAX_ENTRIES + 1), "more values than the limit"),
+        (b"[" * (limits.MAX_ENTRIES + 1), "more values than the limit"),
         (TEXT.replace(b'"version": 1', b'"version": 1, "version": 1'), "appears twice"),
         *[
             (TEXT.replace(b'"l1": 0', b'"l1": ' + x), "not finite")
@@ -91,7 +94,7 @@ def test_a_json_number_is_the_nearest_double():
 
 def test_a_failure_of_the_checker_is_not_a_proof():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(checker, "check", lambda certificate: 1 / 0)
+        patch.setattr(files, "check", lambda certificate: 1 / 0)
         rejected(h.FIT, "the checker failed with ZeroDivisionError")
 
 
@@ -111,14 +114,14 @@ def test_a_failure_of_the_checker_is_not_a_proof():
 )
 def test_a_limit_is_inclusive(limit, size, name, reason):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(checker, limit, size)
+        patch.setattr(limits, limit, size)
         accepted(h.TRUE[name])
-        patch.setattr(checker, limit, size - 1)
+        patch.setattr(limits, limit, size - 1)
         rejected(h.TRUE[name], reason)
 
 
 def test_the_published_limits():
-    assert (checker.MAX_ROWS, checker.MAX_CELLS, checker.MAX_CLASSES) == (100_000, 2_000_000, 32)
+    assert (checker.MAX_ROWS, checker.MAX_CELLS, limits.MAX_CLASSES) == (100_000, 2_000_000, 32)
     assert checker.MAX_BYTES == 256 * 2**20
 
 
@@ -129,21 +132,21 @@ def test_limits_on_entries():
     proof = h.interior([[1] + [0] * 31] * 40, [[[i, 0, 0] for i in range(40)]] * 32, [], [])
     moves = h.membership(moves["problem"], True, {"membership": proof}, model=h.scores(*[0] * 32))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(checker, "MAX_ENTRIES", 899)
+        patch.setattr(limits, "MAX_ENTRIES", 899)
         rejected(statements, "knowledge has more entries")
-        patch.setattr(checker, "MAX_ENTRIES", 9_999)
+        patch.setattr(limits, "MAX_ENTRIES", 9_999)
         rejected(moves, "moves have more entries")
 
 
 def test_limits_on_long_numbers():
-    long = F(1, 2**checker.MAX_BITS - 1)
+    long = F(1, 2**limits.MAX_BITS - 1)
     rejected(edit(h.FIT, {"claim.upper": long / 2}), "number longer than the limit")
     rejected(edit(h.FIT, {"claim.upper": -2 / long}), "number longer than the limit")
-    rejected(edit(h.FIT, {"problem.l2": F(1, 2**checker.MAX_SETTING_BITS)}), "number longer than the limit")
+    rejected(edit(h.FIT, {"problem.l2": F(1, 2**limits.MAX_SETTING_BITS)}), "number longer than the limit")
     many = problem([1] * 10_000, [1] * 10_000, [])
     rejected(h.fit(many, weights(long), weights(0), 0), "table is larger")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(checker, "MAX_BITS", 1_000)
+        patch.setattr(limits, "MAX_BITS", 1_000)
         row = [F(1, 2**999 + 2 * i + 1) for i in range(9)]
         rejected(h.fit(problem([[1] * 9], [1], []), weights(*row), weights(*[0] * 9), 0), "result is longer")
 
@@ -151,7 +154,7 @@ def test_limits_on_long_numbers():
 def test_work_on_long_numbers_is_limited():
     certificate = h.fit(problem([1] * 3_000, [1] * 3_000, []), weights(F(3**20_000, 5**15_000)), weights(0), 0)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(checker, "MAX_STEPS", 2 * 10**7)
+        patch.setattr(limits, "MAX_STEPS", 2 * 10**7)
         rejected(certificate, "more work than the limit")
         accepted(h.FIT)
 
@@ -283,8 +286,13 @@ def run_bare(*arguments):
     return subprocess.run([sys.executable, "-I", "-S", "-B", *map(str, arguments)], capture_output=True, text=True)
 
 
-def test_the_checker_runs_as_a_lone_file(tmp_path):
-    lone = shutil.copy(checker.__file__, tmp_path)
+@pytest.mark.parametrize("name", ["checker", "my checker-1.0", "json", "checker.py"])
+def test_the_checker_runs_alone(tmp_path, name):
+    lone = tmp_path / name
+    if lone.suffix == ".py":
+        assert run_bare("-m", "zipapp", FOLDER, "-o", lone).returncode == 0
+    else:
+        shutil.copytree(FOLDER, lone)
     (tmp_path / "true.json").write_bytes(TEXT)
     (tmp_path / "false.json").write_bytes(encode(edit(h.FIT, {"claim.upper": -1})))
     for names, status, words in [
@@ -300,6 +308,28 @@ def test_the_checker_runs_as_a_lone_file(tmp_path):
         assert checker.main([str(tmp_path / name) for name in names]) == status
 
 
+def test_the_checker_runs_as_a_module(tmp_path):
+    (tmp_path / "true.json").write_bytes(TEXT)
+    command = [sys.executable, "-S", "-B", "-m", "cvxssl.checker", tmp_path / "true.json"]
+    result = subprocess.run(command, cwd=FOLDER.parents[1], capture_output=True, text=True)
+    assert (result.returncode, result.stdout, result.stderr) == (0, f"{checker.verify_bytes(TEXT)}\n", "")
+
+
+def test_safety_rests_on_the_files_that_the_docstring_names():
+    reached = ["upper"]
+    for name in reached:
+        for node in ast.walk(ast.parse((FOLDER / f"{name}.py").read_bytes())):
+            if isinstance(node, ast.ImportFrom) and node.level:
+                reached += {node.module or alias.name for alias in node.names} - set(reached)
+    table = checker.__doc__.split("rests on these files alone:")[1].split("\n\n")[1]
+    assert set(reached) == {name for line in table.splitlines() for name in line.strip().split("  ")[0].split(", ")}
+
+
+def test_no_file_hides_a_module_of_the_standard_library():
+    # A copied folder comes first on the path of the Python that runs it.
+    assert not {path.stem for path in FOLDER.glob("[!_]*.py")} & sys.stdlib_module_names
+
+
 def test_verify_needs_neither_numpy_nor_cvxpy(tmp_path):
     (tmp_path / "true.json").write_bytes(TEXT)
     script = """if True:
@@ -309,5 +339,5 @@ def test_verify_needs_neither_numpy_nor_cvxpy(tmp_path):
         assert not importlib.util.find_spec("numpy") and cvxssl.verify(sys.argv[2])
         print(*sorted(name for name in sys.modules if "cvxssl" in name))
     """
-    result = run_bare("-c", script, Path(checker.__file__).parents[1], tmp_path / "true.json")
+    result = run_bare("-c", script, FOLDER.parents[1], tmp_path / "true.json")
     assert "cvxssl.checker" in result.stdout.split() and "cvxssl.problem" not in result.stdout.split(), result.stderr

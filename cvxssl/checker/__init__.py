@@ -1,0 +1,49 @@
+"""Check a cvxssl certificate: ``python -m cvxssl.checker FILE``, or ``cvxssl.verify(path)``.
+
+This folder is all that has to be trusted. It needs only the standard library, shares no code with the solvers, and
+starts from the data. A copy of it, under any name, runs as ``python checker FILE``. For one file that runs as
+``python checker.py FILE``, pack it: ``python -m zipapp cvxssl/checker -o checker.py``.
+
+Safety, the bound ``upper``, rests on these files alone:
+
+    limits, arithmetic, reading   refusals, exact fractions, JSON values
+    losses, surrogates, problem   what each label of each row costs at given weights
+    knowledge                     which labelings count
+    upper                         the bound
+
+``files``, ``certificate`` and the first lines of ``fit.check_fit`` lead there from the file, and report the result.
+The rest proves other claims. It can refuse a certificate, but it cannot make an upper bound pass:
+
+    fit, membership               the two kinds of claim
+    dual                          ``lower``, ``gain_bound``, and ``supervised_excess``, which shows that the baseline
+                                  is the supervised fit
+    exact                         the exact value of the game
+    stationary, location          where a minimiser lies
+    interior                      a labeling under which a model is best
+    derivatives                   the slopes and conjugates that those need
+
+All arithmetic is on fractions. A function that takes ``up`` returns an upper bound if it is true and a lower bound if
+not; for piecewise linear-quadratic losses both are the exact value. docs/certificates.md gives the format and the
+notation. Imports within the folder are relative, so that a copy needs nothing else.
+"""
+
+from .certificate import Verdict
+from .files import UNREADABLE, load, main, parse, verify, verify_bytes
+from .limits import MAX_BYTES, MAX_CELLS, MAX_ROWS, Invalid, require
+from .reading import number
+
+__all__ = [
+    "MAX_BYTES",
+    "MAX_CELLS",
+    "MAX_ROWS",
+    "UNREADABLE",
+    "Invalid",
+    "Verdict",
+    "load",
+    "main",
+    "number",
+    "parse",
+    "require",
+    "verify",
+    "verify_bytes",
+]

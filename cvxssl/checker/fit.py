@@ -1,0 +1,60 @@
+"""The claim of a fit: the upper bound, and whatever else it states of the baseline and the value of the game."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from .arithmetic import ONE, Q, at_most
+from .dual import check_dual, check_gain
+from .exact import check_exact
+from .limits import require
+from .location import check_location, minimiser
+from .membership import check_member, member
+from .problem import Box, Problem
+from .reading import number, show
+from .upper import check_upper
+
+FITTED = Q(1, 10**5)  # Weights count as a fit if they miss the least R by at most this part of 1 + |R|.
+
+
+def is_supervised(problem: Problem, claim: dict[str, Any]) -> bool:
+    """Whether the claimed supervised_excess, once it is proved, is as small as that of a fit in floats."""
+    if claim["supervised_excess"] is None:
+        return False
+    risk = problem.risk(problem.weights(claim["baseline"], "the baseline"), False)
+    return number(claim["supervised_excess"], "supervised_excess") <= FITTED * (ONE + abs(risk))
+
+
+def check_fit(problem: Problem, claim: dict[str, Any], proof: dict[str, Any]) -> Iterator[str]:
+    location = check_location(problem, proof["location"])
+    model, baseline = problem.weights(claim["model"], "the model"), problem.weights(claim["baseline"], "the baseline")
+    supplied = problem.baseline is not None
+    require(not supplied or baseline == problem.baseline, "the baseline is not the supplied one")
+    upper = number(claim["upper"], "upper")
+    check_upper(problem, proof["multipliers"], model, baseline, upper)
+    supervised = is_supervised(problem, claim)
+    if not supervised:
+        yield "The baseline is not shown to be the supervised fit, so the model may be worse than that fit."
+    yield problem.description
+    subject = "The model is safe" if supervised else "The model is compared with that baseline alone"
+    yield f"{subject}: under every labeling, its loss minus the baseline's is at most {show(upper)}."
+    if model == baseline:
+        yield "The model is the baseline."
+    yield "The baseline is " + ("the one supplied with the problem." if supplied else "the one listed in the claim.")
+    if claim["supervised_excess"] is None:
+        yield "Nothing is proved about how near the baseline is to a supervised fit."
+    else:
+        excess = number(claim["supervised_excess"], "supervised_excess")
+        terms, _ = check_dual(problem, proof["supervised"], problem.labeled)
+        require(at_most([*terms, problem.risk(baseline, True)], [excess]), "the dual does not prove supervised_excess")
+        yield f"The baseline's supervised loss exceeds the least possible by at most {show(excess)}."
+    if claim["lower"] is not None:
+        lower = number(claim["lower"], "lower")
+        check_gain(problem, proof["lower"], Box(baseline), -lower, "the lower bound")
+        yield f"Against the baseline, every model's worst case is at least {show(lower)}."
+    if claim["is_member"] is not None:
+        require(claim["is_member"] is True, "is_member of a fit is not true or null")
+        require(model == baseline, "the model of a member is not the baseline")
+        check_member(problem, proof["membership"], Box(baseline) if supplied else location, minimises=not supplied)
+        yield member("the baseline" if supplied else minimiser(location))
+    if claim["exact"] is not None:
+        yield check_exact(problem, claim["exact"], proof["exact"], location)

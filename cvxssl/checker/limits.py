@@ -1,0 +1,46 @@
+"""How a check fails, and the limits on size and work. The limits are read from here at each use."""
+
+import threading
+
+MAX_BYTES = 256 * 2**20
+MAX_ROWS = 100_000
+MAX_CELLS = 2_000_000  # rows × features, rows × terms and rows × options
+MAX_CLASSES = 32
+MAX_KNOTS = 1_000
+MAX_EXACT_WEIGHTS = 256
+MAX_EXACT_ROWS = 20_000
+MAX_EXACT_CELLS = 1_000_000  # rows × weights
+MAX_BOX_WEIGHTS = 512
+MAX_ENTRIES = 8_000_000  # of G; of the moves, as rows × terms; of the brackets in the file
+MAX_BITS = 2**19  # of a numerator or denominator; results may be four times as long
+MAX_SETTING_BITS = 4_096  # the same in a loss, a penalty or a cost matrix, whose numbers enter every row
+MAX_TABLE_BITS = 2**33  # of a table of scores or other results
+MAX_EXPONENT = 10_000
+# Work on long numbers and matrices is counted in steps of a few nanoseconds. A longer file may take more of them.
+BASE_STEPS, STEPS_PER_BYTE, MAX_STEPS = 2 * 10**9, 4_000, 10**11
+
+
+class Invalid(Exception):
+    """The certificate does not prove its claim."""
+
+
+def require(condition: object, reason: str) -> None:
+    if not condition:
+        raise Invalid(reason)
+
+
+def require_table(bits: int) -> None:
+    require(bits <= MAX_TABLE_BITS, "a table is larger than the limit")
+
+
+budget = threading.local()
+
+
+def spend(steps: float) -> None:
+    budget.steps = getattr(budget, "steps", MAX_STEPS) - steps
+    require(budget.steps >= 0, "the proof takes more work than the limit for a file of this size")
+
+
+def spend_on_products(count: int, bits: int, other_bits: int) -> None:
+    require(bits + other_bits <= 4 * MAX_BITS, "a result is longer than the limit")
+    spend(count * (max(bits, other_bits) / 30 + 6) * (min(bits, other_bits) / 30 + 1) ** 0.585)

@@ -1,0 +1,90 @@
+"""JSON values of a required shape, and the way back from values to words."""
+
+import re
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+from . import limits
+from .arithmetic import ONE, Q, Vector, cancel, decimal, total
+from .limits import Invalid, require
+
+
+def fields(value: Any, keys: str, name: str) -> list[Any]:
+    require(type(value) is dict, f"{name} is missing or not an object")
+    for key in sorted(value.keys() ^ set(keys.split())):
+        raise Invalid(f"{name} {'has the unknown' if key in value else 'lacks the'} key {quote(key)}")
+    return [value[key] for key in keys.split()]
+
+
+def kind_of(value: Any, kinds: Iterable[str], name: str) -> str:
+    require(type(value) is dict and value.get("kind") in list(kinds), f"{name} is missing or of an unknown kind")
+    return value["kind"]
+
+
+def items(value: Any, length: int | None, name: str) -> list[Any]:
+    if type(value) is not list or length not in (None, len(value)):
+        raise Invalid(f"{name} is not a list" + ("" if length is None else f" of length {length}"))
+    return value
+
+
+def index(value: Any, size: int, name: str) -> int:
+    if type(value) is not int or not 0 <= value < size:
+        raise Invalid(f"{name} is not an integer from 0 to {size - 1}")
+    return value
+
+
+def indices(value: Any, length: int | None, size: int, name: str) -> list[int]:
+    return [index(x, size, f"an entry of {name}") for x in items(value, length, name)]
+
+
+def double(value: Any, name: str) -> float:
+    if type(value) not in (int, float) or not abs(value) <= sys.float_info.max:
+        raise Invalid(f"{name} holds something that is not a finite number")
+    return float(value) + 0.0  # −0 becomes 0
+
+
+def number(value: Any, name: str, bits: int = limits.MAX_BITS) -> Q:
+    if type(value) is not str:
+        return Q(*double(value, name).as_integer_ratio())
+    if not (match := re.fullmatch("(-?0x[0-9a-fA-F]+)/(0x[0-9a-fA-F]+)", value)):
+        raise Invalid(f"{name} holds a string that is not a hexadecimal fraction")
+    n, d = (int(part, 16) for part in match.groups())
+    require(max(n.bit_length(), d.bit_length()) <= bits, f"{name} holds a number longer than the limit")
+    require(d, f"{name} holds a fraction with the denominator 0")
+    return Q(n, d)
+
+
+def vector(value: Any, length: int | None, name: str, bits: int = limits.MAX_BITS) -> Vector:
+    return [number(x, name, bits) for x in items(value, length, name)]
+
+
+def matrix(value: Any, height: int, width: int, name: str, bits: int = limits.MAX_BITS) -> list[Vector]:
+    return [vector(row, width, f"a row of {name}", bits) for row in items(value, height, name)]
+
+
+def nonnegative(values: Vector, name: str) -> Vector:
+    require(all(x.n >= 0 for x in values), f"{name} is negative")
+    return values
+
+
+def read_simplex(value: Any, height: int, width: int, name: str) -> list[Vector]:
+    rows = [nonnegative(row, f"an entry of {name}") for row in matrix(value, height, width, name)]
+    require(all(total(row) == ONE for row in rows), f"a row of {name} does not sum to 1")
+    return rows
+
+
+def quote(text: str) -> str:
+    """Text from the file, in a form that cannot pass for a line of the report."""
+    return ascii(text[:60]) + ("..." if len(text) > 60 else "")
+
+
+def show(x: Q) -> str:
+    n, d = cancel(x.n, x.d)
+    if d == 1 and abs(n) < 10**16:
+        return str(n)
+    if x == Q(*(nearest := n / d if abs(n) < d << 1023 else 0.0).as_integer_ratio()):
+        return repr(nearest)
+    if max(abs(n), d) < 10**40:
+        return f"{n}/{d}"
+    return f"a fraction between {decimal(x, False)} and {decimal(x, True)}"
