@@ -35,9 +35,9 @@ class Derivatives:
 
     def masses(self, responsibilities: Vector) -> Vector:
         masses = [ZERO] * len(self.costs.terms)
-        for r, option in zip(responsibilities, self.costs.options, strict=True):
-            for t, weight in option if r else ():
-                masses[t] += r * weight
+        for responsibility, option in zip(responsibilities, self.costs.options, strict=True):
+            for t, weight in option if responsibility else ():
+                masses[t] += responsibility * weight
         return masses
 
     def rates(self, z: list[Span], options: list[int], change: Vector) -> dict[int, Q]:
@@ -54,10 +54,9 @@ class Derivatives:
 
     def conjugates(self, responsibilities: Vector, weight: Q, slopes: Vector) -> Iterator[Q]:
         """Numbers whose sum is at least Σ y·∇z·w − weight·Σ responsibility·option, for all w."""
-        for term, atom, r, y in zip(
-            self.costs.terms, self.costs.atoms, self.masses(responsibilities), slopes, strict=True
-        ):
-            if mass := weight * r:
+        masses = [weight * mass for mass in self.masses(responsibilities)]
+        for term, atom, mass, y in zip(self.costs.terms, self.costs.atoms, masses, slopes, strict=True):
+            if mass:
                 value = mass * atom.conjugate(y / mass) - y * Q(term.constant)
                 yield Q(*cancel(value.n, value.d)) if value.d.bit_length() < 2048 else value
             else:
@@ -93,7 +92,7 @@ class SoftmaxDerivatives(Derivatives):
     def slopes(self, z: list[Span], responsibilities: Vector, up: bool) -> Vector:
         mass = total(responsibilities)  # never negative, and 0 for a move
         probabilities = self.probabilities(z, up) if mass else responsibilities
-        return [mass * p - r for p, r in zip(probabilities, responsibilities, strict=True)]
+        return [mass * p - responsibility for p, responsibility in zip(probabilities, responsibilities, strict=True)]
 
     def curvatures(self, z: list[Span], option: int) -> Iterator[tuple[Term, Q]]:
         for (a, p), (b, q) in combinations(enumerate(self.probabilities(z, False)), 2):
@@ -102,8 +101,8 @@ class SoftmaxDerivatives(Derivatives):
     def conjugates(self, responsibilities: Vector, weight: Q, slopes: Vector) -> Iterator[Q]:
         require(weight or not any(slopes), "a term with no mass has a slope")
         require(not total(slopes), "the slopes of a multinomial row do not sum to 0")
-        for r, y in zip(responsibilities, slopes, strict=True) if weight else ():
-            yield weight * x_ln_x(r + y / weight, True)
+        for responsibility, y in zip(responsibilities, slopes, strict=True) if weight else ():
+            yield weight * x_ln_x(responsibility + y / weight, True)
 
     def ignores(self, change: Vector) -> bool:
         return all(x == change[0] for x in change)

@@ -42,6 +42,6 @@ def check_gain(problem: Problem, dual: Any, baseline: Box, bound: Q, name: str) 
     terms, q = check_dual(problem, dual, problem.rows)
     terms.append(problem.risk(baseline.centre, True))
     for i, row, z in zip(problem.unlabeled, q, problem.spans(baseline, problem.unlabeled), strict=True):
-        labels = [k for k, r in enumerate(row) if r]
+        labels = [k for k, responsibility in enumerate(row) if responsibility]
         terms.append(dot([row[k] for k in labels], problem.label_costs(i, z, labels, True)))
     require(at_most(terms, [bound]), f"the dual does not prove {name}")

@@ -32,7 +32,7 @@ def check_exact(problem: Problem, claim: Any, proof: Any, location: Box | None) 
     loss, baseline_loss = problem.risk(model, True), problem.risk(baseline, False)
     tables = problem.unlabeled_costs(Box(model), True), problem.unlabeled_costs(Box(baseline), False)
     for q_row, ours, theirs, g_nu in zip(q, *tables, label_multipliers, strict=True):
-        k = next(k for k, r in enumerate(q_row) if r)
+        k = next(k for k, responsibility in enumerate(q_row) if responsibility)
         for j in others(k, problem.n_classes):
             rival, chosen = [ours[j], -ours[k], g_nu[k], -g_nu[j]], [theirs[j], -theirs[k]]
             worst = at_most(rival, chosen) and (not q_row[j] or at_most(chosen, rival))

@@ -117,9 +117,8 @@ class Knowledge:
         flat = list(chain.from_iterable(q))
         for r, (columns, values, bound) in enumerate(self.inequalities):
             terms = [flat[j] * x for j, x in zip(columns, values, strict=True)]
-            require(
-                at_most(terms, [bound - margins[r] if margins else bound]), "a labeling does not meet the knowledge"
-            )
+            most = bound - margins[r] if margins else bound
+            require(at_most(terms, [most]), "a labeling does not meet the knowledge")
 
     def check_feasible(self, value: Any) -> None:
         """Some labeling meets the knowledge. Anything would follow from impossible knowledge."""

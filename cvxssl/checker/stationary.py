@@ -30,7 +30,7 @@ def check_stationary(problem: Problem, value: Any, weights: Vector, rows: range)
 
     def slopes() -> Iterator[Vector]:
         for i, z in enumerate(problem.spans(Box(weights), rows)):
-            used = {o for o, r in enumerate(responsibilities[i]) if r}
+            used = {o for o, responsibility in enumerate(responsibilities[i]) if responsibility}
             largest = {o for k in {costs.label_of[o] for o in used} for o in derivatives.largest(z, k)}
             require(used <= largest, "an option that is not the largest of its label has a share")
             masses, row = derivatives.masses(responsibilities[i]), derivatives.slopes(z, responsibilities[i], False)
