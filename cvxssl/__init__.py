@@ -28,8 +28,8 @@ _HOMES = {
     "model.penalties": ["L1", "L2"],
     "model.surrogates": ["CostSensitive"],
     "problem": ["Problem"],
-    "referee.bench": ["bench"],
-    "referee.compare": ["compare"],
+    "referee.bench.run": ["bench"],
+    "referee.compare.run": ["compare"],
     "sensitivity": ["gain_curve"],
     "verification": ["verify"],
 }

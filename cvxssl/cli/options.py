@@ -1,16 +1,21 @@
-"""The flags that several commands share. This module needs only the standard library."""
+"""The flags that several commands share. Importing this module needs only the standard library."""
 
 import csv
 import math
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
-from typing import Any
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from cvxssl.learn.task import Settings
 
 DATA_HELP = "a CSV or svmlight file, also as .gz; - is standard input"
+REPEATED: dict[str, Any] = {"action": "append", "default": []}
 
 
 def add_problem_options(parser: ArgumentParser) -> None:
-    """DATA, and the flags from which :func:`cvxssl.cli.reading.read_task` builds a problem."""
+    """DATA, and the flags from which :func:`cvxssl.learn.task.read_task` builds a problem."""
     parser.add_argument("data", metavar="DATA", help=DATA_HELP)
     add = parser.add_argument_group("data").add_argument
     add_reading_options(add)
@@ -22,9 +27,8 @@ def add_problem_options(parser: ArgumentParser) -> None:
     add("--alpha", metavar="A", type=at_least_zero, default=1.0, help="the strength of the penalty (default: 1)")
     add("--l1-ratio", metavar="R", type=_share, default=0.0, help="the share of it that is L1, not L2 (default: 0)")
     add = parser.add_argument_group("knowledge (the guarantee then holds only if it is true)").add_argument
-    repeated: dict[str, Any] = {"action": "append", "default": []}
-    add("--share", metavar="LABEL=LOW:HIGH", type=_range, **repeated, help="this label's share of the unlabeled rows")
-    add("--prevalence", metavar="LABEL=P", type=_rate, **repeated, help="its rate in the population (95%% confidence)")
+    add("--share", metavar="LABEL=LOW:HIGH", type=_range, **REPEATED, help="this label's share of the unlabeled rows")
+    add("--prevalence", metavar="LABEL=P", type=_rate, **REPEATED, help="its rate in the population (95%% confidence)")
 
 
 def add_reading_options(add: Callable[..., object]) -> None:
@@ -32,7 +36,7 @@ def add_reading_options(add: Callable[..., object]) -> None:
     add("--label", metavar="COLUMN", help="name or number of the label column (default: 'label', else the last)")
     add("--unlabeled", metavar="MARKER", help="a label that means unlabeled, as an empty cell and ? always do")
     add("--unlabeled-file", metavar="FILE", help="more unlabeled rows, with the same feature columns")
-    add("--ignore", metavar="COLUMNS", action="append", default=[], help="columns to leave out, as in id,notes or 1,7")
+    add("--ignore", metavar="COLUMNS", **REPEATED, help="columns to leave out, as in id,notes or 1,7")
 
 
 def add_answer_options(parser: ArgumentParser) -> Callable[..., object]:
@@ -41,6 +45,13 @@ def add_answer_options(parser: ArgumentParser) -> Callable[..., object]:
     add("--json", action="store_true", help="print one JSON object, not the report")
     add("--certificate", metavar="FILE", help="save the proof, for 'cvxssl verify'; it holds all of the data")
     return add
+
+
+def settings_of(options: Namespace) -> "Settings":
+    """Those of a command's arguments that state the problem."""
+    from cvxssl.learn.task import Settings
+
+    return Settings(**{field.name: getattr(options, field.name) for field in fields(Settings) if field.name in options})
 
 
 def _number(text: str, most: float, wanted: str) -> float:
@@ -66,10 +77,10 @@ def _cells(text: str) -> list[str]:
 
 
 def _range(text: str) -> tuple[str, float, float]:
-    label, _, shares = text.rpartition("=")
-    if not label or shares.count(":") != 1:
+    label, _, bounds = text.rpartition("=")
+    if not label or bounds.count(":") != 1:
         raise ArgumentTypeError(f"{text!r} is not of the form LABEL=LOW:HIGH, such as sick=0.3:0.4")
-    low, high = map(_share, shares.split(":"))
+    low, high = map(_share, bounds.split(":"))
     if low > high:
         raise ArgumentTypeError(f"in {text!r}, LOW is above HIGH")
     return label, low, high

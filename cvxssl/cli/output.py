@@ -14,9 +14,10 @@ from typing import Any, TextIO
 
 import numpy as np
 
-from cvxssl.cli.files.labels import as_cell
 from cvxssl.errors import InputError
+from cvxssl.learn.task import Task
 from cvxssl.linear_model import LinearModel
+from cvxssl.tables.files.labels import as_cell
 
 
 @contextmanager
@@ -34,10 +35,21 @@ def solvers_to_stderr() -> Iterator[None]:
         os.close(stdout)
 
 
-def print_answer(task: Any, fields: Mapping[str, Any], as_object: bool) -> None:
+def print_answer(task: Task, fields: Mapping[str, Any], as_object: bool) -> None:
     """The report among the fields, or all of them as JSON; and the fingerprint that ties a certificate to them."""
-    fingerprint = task.problem.fingerprint
-    everything = {**task.summary(), **fields, "fingerprint": fingerprint}
+    fingerprint, labels, columns = task.problem.fingerprint, task.data.labels, task.data.columns
+    everything = {
+        "n_labeled": (~labels.unlabeled).sum(),
+        "n_unlabeled": labels.unlabeled.sum(),
+        "classes": labels.classes,
+        **task.objective,
+        "label_column": columns.source.get("label"),
+        "columns": columns.names,
+        "center": columns.center,
+        "scale": columns.scale,
+        **fields,
+        "fingerprint": fingerprint,
+    }
     print(as_json(everything) if as_object else f"{fields['report']}\nFingerprint: {fingerprint}")
 
 

@@ -1,1 +1,1 @@
-"""Estimators, splitters and ranking: thin layers over Problem."""
+"""From partly labeled tables to a Problem: estimators, splitters, ranking, and the task that a data file states."""

@@ -14,17 +14,17 @@ from cvxssl.learn.labels import entries_of, read_labels
 from cvxssl.learn.responses import class_scores
 from cvxssl.linear_model import LinearModel
 from cvxssl.problem import Problem
-from cvxssl.tables.columns import Columns
+from cvxssl.tables.columns import Columns, Matrix
 from cvxssl.tables.labels import Labels
 from cvxssl.tables.terms import warn
 
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """The checked arguments of ``fit``. ``table`` is X as it was passed, and ``features`` its floats."""
+    """The checked arguments of ``fit``. ``table`` is X as it was passed, and ``X`` its floats."""
 
     table: Any
-    features: Any
+    X: Matrix
     labels: Labels
     weights: np.ndarray
 
@@ -32,9 +32,9 @@ class Rows:
         """The problem on these rows, in which knowledge counts rows within X."""
         labeled, unlabeled = np.flatnonzero(~self.labels.unlabeled), np.flatnonzero(self.labels.unlabeled)
         problem = Problem(
-            self.features[labeled],
+            self.X[labeled],
             self.labels.given,
-            self.features[unlabeled],
+            self.X[unlabeled],
             classes=self.labels.classes,
             sample_weight=self.weights[labeled],
             unlabeled_weight=self.weights[unlabeled],
@@ -64,10 +64,10 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         self._model, self._marker = model, labels.marker
         self.coef_, self.intercept_ = np.atleast_2d(model.coef), np.atleast_1d(model.intercept)
         self.classes_, self.unlabeled_mask_ = labels.classes, labels.unlabeled
-        predicted = model._positions(model._scores(rows.features))
+        predicted = model._positions(model._scores(rows.X))
         self.transduction_ = labels.classes[np.where(labels.unlabeled, predicted, labels.codes)]
 
-    def _features(self, X: Any, *, as_fitted: bool = False) -> Any:
+    def _features(self, X: Any, *, as_fitted: bool = False) -> Matrix:
         form: dict[str, Any] = {"accept_sparse": "csr", "dtype": np.float64}
         try:
             if as_fitted:

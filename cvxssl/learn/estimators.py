@@ -1,20 +1,20 @@
 """The pessimistic fit as scikit-learn classifiers, for unordered classes and for ordered levels."""
 
-import warnings
-from typing import Any, Self
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 
-from cvxssl.errors import CvxsslWarning, InputError
-from cvxssl.inputs import as_number
+from cvxssl.errors import InputError
 from cvxssl.learn.base import LinearClassifier, Rows
+from cvxssl.learn.checks import as_flag, elastic_net
 from cvxssl.learn.responses import Link, probability_link
 from cvxssl.linear_model import LinearModel
 from cvxssl.model.knowledge import as_statements
 from cvxssl.model.losses import Loss
-from cvxssl.model.penalties import L1, L2, Penalty
 from cvxssl.model.surrogates import SURROGATES, Surrogate, get_surrogate
+from cvxssl.tables.terms import warn
 
 _DEFAULT_LOSS = "quadratic"
 
@@ -28,29 +28,25 @@ def _gives_probabilities(estimator: "_Pessimistic") -> bool:
     return True
 
 
+@dataclass(eq=False, repr=False)
 class _Pessimistic(LinearClassifier):
-    _is_ordinal: bool
+    """The fields are the constructor's arguments, which scikit-learn wants stored as they are."""
 
-    def __init__(
-        self,
-        loss: Any = _DEFAULT_LOSS,
-        alpha: float = 1.0,
-        l1_ratio: float = 0.0,
-        *,
-        surrogate: Any = None,
-        fit_intercept: bool = True,
-        classes: Any = None,
-        unlabeled: Any = "auto",
-        knowledge: Any = (),
-        solver: str | None = None,
-        solver_params: dict[str, Any] | None = None,
-        time_limit: float | None = None,
-        exact: bool = False,
-    ) -> None:
-        self.loss, self.alpha, self.l1_ratio = loss, alpha, l1_ratio
-        self.surrogate, self.fit_intercept = surrogate, fit_intercept
-        self.classes, self.unlabeled, self.knowledge = classes, unlabeled, knowledge
-        self.solver, self.solver_params, self.time_limit, self.exact = solver, solver_params, time_limit, exact
+    _is_ordinal: ClassVar[bool]
+
+    loss: Any = _DEFAULT_LOSS
+    alpha: float = 1.0
+    l1_ratio: float = 0.0
+    _: KW_ONLY
+    surrogate: Any = None
+    fit_intercept: bool = True
+    classes: Any = None
+    unlabeled: Any = "auto"
+    knowledge: Any = ()
+    solver: str | None = None
+    solver_params: dict[str, Any] | None = None
+    time_limit: float | None = None
+    exact: bool = False
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, knowledge: Any = ()) -> Self:
         """Fit on all rows, labeled or not.
@@ -64,17 +60,16 @@ class _Pessimistic(LinearClassifier):
         """
         rows = self._rows(X, y, sample_weight, unlabeled=self.unlabeled, classes=self.classes, ordered=self._is_ordinal)
         surrogate, loss = self._costs(len(rows.labels.classes))
-        if not isinstance(self.exact, bool | np.bool_):
-            raise InputError(f"exact must be True or False, not {self.exact!r}.")
+        exact = as_flag(self.exact, "exact")
         problem = rows.problem(
             loss=loss,
             surrogate=surrogate.name if self.surrogate is None else self.surrogate,
-            penalty=self._penalty(),
+            penalty=elastic_net(self.alpha, self.l1_ratio),
             fit_intercept=self.fit_intercept,
             knowledge=[*as_statements(knowledge), *self._standing_knowledge()],
         )
         solution = problem.solve(
-            solver=self.solver, solver_params=self.solver_params, time_limit=self.time_limit, exact=self.exact
+            solver=self.solver, solver_params=self.solver_params, time_limit=self.time_limit, exact=exact
         )
         _warn_of_empty_classes(rows)
         # The user's own cost matrix may be meant to shun a level.
@@ -118,14 +113,6 @@ class _Pessimistic(LinearClassifier):
         # The default loss gives way to a surrogate that has its own.
         return surrogate, surrogate.loss(None if self.loss == _DEFAULT_LOSS else self.loss)
 
-    def _penalty(self) -> Penalty:
-        alpha, ratio = as_number(self.alpha, "alpha"), as_number(self.l1_ratio, "l1_ratio")
-        if alpha < 0:
-            raise InputError(f"alpha must not be negative, but is {self.alpha}.")
-        if not 0 <= ratio <= 1:
-            raise InputError(f"l1_ratio must lie between 0 and 1, not {self.l1_ratio}.")
-        return L1(alpha * ratio) + L2(alpha * (1 - ratio))
-
     def _standing_knowledge(self) -> tuple[Any, ...]:
         statements = as_statements(self.knowledge)
         for place, statement in enumerate(statements):
@@ -140,8 +127,7 @@ class _Pessimistic(LinearClassifier):
 def _warn_of_empty_classes(rows: Rows) -> None:
     labels = rows.labels
     if empty := np.delete(labels.classes, labels.codes[~labels.unlabeled]).tolist():
-        message = f"No labeled row has the label {' or '.join(map(repr, empty))}, so the model may never predict it."
-        warnings.warn(message, CvxsslWarning, stacklevel=3)
+        warn(f"No labeled row has the label {' or '.join(map(repr, empty))}, so the model may never predict it.")
 
 
 def _warn_of_outer_levels(rows: Rows, model: LinearModel, loss: Loss) -> None:
@@ -151,17 +137,16 @@ def _warn_of_outer_levels(rows: Rows, model: LinearModel, loss: Loss) -> None:
     if far <= near or last < 2:
         return
     counted = np.flatnonzero(~labels.unlabeled & (rows.weights > 0))
-    scores, codes = model._scores(rows.features[counted]), labels.codes[counted]
+    scores, codes = model._scores(rows.X[counted]), labels.codes[counted]
     predicted, rising = model._positions(scores), codes[np.argsort(scores.ravel())]
     for level, from_its_end in ((0, rising), (last, rising[::-1])):
         held, given = (codes == level).sum(), (predicted == level).sum()
         # If the score does not set the level's rows apart, noise is the cause, and another loss would not help.
         if 2 * given < held < 2 * (from_its_end[:held] == level).sum():
-            message = (
+            warn(
                 f"{held} labeled row(s) have the level {labels.classes.tolist()[level]!r}, but it is predicted for "
                 f"{given}: the {loss.name} loss holds scores back from the outer levels. Try loss='logistic'."
             )
-            warnings.warn(message, CvxsslWarning, stacklevel=3)
             return
 
 
@@ -196,6 +181,7 @@ class PessimisticClassifier(_Pessimistic):
     _is_ordinal = False
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class PessimisticOrdinalClassifier(_Pessimistic):
     """:class:`PessimisticClassifier` for ordered levels: one score, cut at rising thresholds.
 
@@ -215,27 +201,8 @@ class PessimisticOrdinalClassifier(_Pessimistic):
 
     _is_ordinal = True
 
-    def __init__(
-        self,
-        loss: Any = _DEFAULT_LOSS,
-        alpha: float = 1.0,
-        l1_ratio: float = 0.0,
-        *,
-        surrogate: Any = "all_threshold",
-        fit_intercept: bool = True,
-        classes: Any = None,
-        unlabeled: Any = None,
-        knowledge: Any = (),
-        solver: str | None = None,
-        solver_params: dict[str, Any] | None = None,
-        time_limit: float | None = None,
-        exact: bool = False,
-    ) -> None:
-        labels = {"classes": classes, "unlabeled": unlabeled, "knowledge": knowledge}
-        solving: dict[str, Any] = {"solver": solver, "solver_params": solver_params, "time_limit": time_limit}
-        super().__init__(
-            loss, alpha, l1_ratio, surrogate=surrogate, fit_intercept=fit_intercept, exact=exact, **labels, **solving
-        )
+    surrogate: Any = "all_threshold"
+    unlabeled: Any = None
 
     @property
     def thresholds_(self) -> np.ndarray | None:

@@ -7,6 +7,7 @@ from scipy import sparse
 
 from cvxssl.errors import InputError
 from cvxssl.inputs import as_floats, as_matrix
+from cvxssl.tables.columns import Matrix
 from cvxssl.tables.entries import Entries, as_column, stated_levels
 from cvxssl.tables.labels import Reader
 from cvxssl.tables.terms import Terms
@@ -17,7 +18,7 @@ MAX_ENTRIES = 250_000_000
 _TERMS = Terms(mark="replace it by NaN", keep="make y an ordered pandas Categorical", classes=None)
 
 
-def pairs(X: Any, y: Any, qid: Any = None) -> tuple[Any, np.ndarray, Any]:
+def pairs(X: Any, y: Any, qid: Any = None) -> tuple[Matrix, np.ndarray, Matrix]:
     """The differences x_a − x_b of rows within a query, for ``Problem(*pairs(X, y, qid), fit_intercept=False)``.
 
     Parameters

@@ -1,18 +1,17 @@
 """Cross-validation for partly labeled rows."""
 
-import warnings
 from collections.abc import Iterator
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 from sklearn.model_selection import BaseCrossValidator, StratifiedKFold
 from sklearn.utils import check_random_state
 
-from cvxssl.errors import CvxsslWarning, InputError
+from cvxssl.errors import InputError
+from cvxssl.learn.checks import as_count, as_flag
 from cvxssl.learn.labels import entries_of
 from cvxssl.tables.labels import Reader, named_marker
-from cvxssl.tables.terms import MARKER_ONLY
+from cvxssl.tables.terms import MARKER_ONLY, warn
 
 
 class LabeledKFold(BaseCrossValidator):
@@ -30,14 +29,10 @@ class LabeledKFold(BaseCrossValidator):
     def __init__(
         self, n_splits: int = 5, *, shuffle: bool = False, random_state: Any = None, unlabeled: Any = "auto"
     ) -> None:
-        if not isinstance(n_splits, Integral) or n_splits < 2:
-            raise InputError(f"n_splits must be a whole number, 2 or more, not {n_splits!r}.")
-        if not isinstance(shuffle, bool):
-            raise InputError(f"shuffle must be True or False, not {shuffle!r}.")
+        self.n_splits: int = as_count(n_splits, "n_splits", 2)
+        self.shuffle: bool = as_flag(shuffle, "shuffle")
         if random_state is not None and not shuffle:
             raise InputError("random_state has no effect without shuffle=True.")
-        self.n_splits: int = int(n_splits)
-        self.shuffle: bool = shuffle
         self.random_state: Any = random_state
         self.unlabeled: Any = unlabeled
 
@@ -47,7 +42,7 @@ class LabeledKFold(BaseCrossValidator):
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The row numbers of each training fold and its test fold, in rising order."""
         if groups is not None:
-            warnings.warn("LabeledKFold ignores groups.", CvxsslWarning, stacklevel=2)
+            warn("LabeledKFold ignores groups.")
         reader, entries = Reader(MARKER_ONLY, named_marker(self.unlabeled), expects_unlabeled=False), entries_of(y)
         marker = reader.marker(entries)
         reader.warn_of_doubts(entries, marker)

@@ -2,17 +2,19 @@
 
 import warnings
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from cvxssl.errors import InputError
-from cvxssl.inputs import as_matrix, as_number
+from cvxssl.inputs import as_matrix
 from cvxssl.learn.base import LinearClassifier
+from cvxssl.learn.checks import as_flag, as_nonnegative
 from cvxssl.linear_model import LinearModel
 from cvxssl.methods._least_squares import LeastSquares
+from cvxssl.model.penalties import L2
+from cvxssl.problem import Problem
+from cvxssl.tables.columns import Matrix
 
 
 @dataclass(frozen=True)
@@ -26,26 +28,25 @@ class Fit:
     objective: float | None = None
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class Method(LinearClassifier):
     """A linear classifier that imputes labels, under the loss ``loss`` and the penalty alpha·‖coef‖²."""
 
-    loss: Any
-
-    def __init__(
-        self, *, alpha: float = 1.0, fit_intercept: bool = True, classes: Any = None, unlabeled: Any = "auto"
-    ) -> None:
-        self.alpha, self.fit_intercept, self.classes, self.unlabeled = alpha, fit_intercept, classes, unlabeled
+    alpha: float = 1.0
+    fit_intercept: bool = True
+    classes: Any = None
+    unlabeled: Any = "auto"
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit on all rows. Where a row has no label, ``y`` holds a missing value or the marker.
 
         This sets ``coef_``, ``intercept_``, ``classes_``, ``unlabeled_mask_`` and ``transduction_``, and
-        ``responsibilities_``, the labels that the method gave the unlabeled rows, as shares of the shape (U, K).
+        ``responsibilities_``, the labels that the method gave the unlabeled rows, as probabilities of the shape (U, K).
         """
         self._check_settings()
         rows = self._rows(X, y, unlabeled=self.unlabeled, classes=self.classes)
         classes = rows.labels.classes
-        fit = self._solve(as_matrix(rows.features, "X", copy=False), rows.labels.codes, len(classes))
+        fit = self._solve(as_matrix(rows.X, "X", copy=False), rows.labels.codes, len(classes))
         if not fit.converged:
             warnings.warn(f"{type(self).__name__} stopped at max_iter. Raise it.", ConvergenceWarning, stacklevel=2)
         self._keep(rows, LinearModel(fit.weights[:-1].T, fit.weights[-1], classes=classes))
@@ -57,22 +58,15 @@ class Method(LinearClassifier):
         return self
 
     def _check_settings(self) -> None:
-        self._require_at_least_zero("alpha")
-        self._require_flag("fit_intercept")
+        as_nonnegative(self.alpha, "alpha")
+        as_flag(self.fit_intercept, "fit_intercept")
 
-    def _require_at_least_zero(self, name: str) -> None:
-        if as_number(value := getattr(self, name), name) < 0:
-            raise InputError(f"{name} must not be negative, but is {value}.")
+    def _problem(self, X: Matrix, labels: np.ndarray, n_classes: int, weights: np.ndarray | None = None) -> Problem:
+        """The supervised problem on rows that all have a label, given or imputed."""
+        settings = {"loss": self.loss, "penalty": L2(self.alpha), "fit_intercept": self.fit_intercept}
+        return Problem(X, labels, classes=range(n_classes), sample_weight=weights, **settings)
 
-    def _require_flag(self, name: str) -> None:
-        if not isinstance(value := getattr(self, name), bool | np.bool_):
-            raise InputError(f"{name} must be True or False, not {value!r}.")
-
-    def _require_count(self, name: str) -> None:
-        if not isinstance(value := getattr(self, name), Integral) or isinstance(value, bool) or int(value) < 1:
-            raise InputError(f"{name} must be a whole number, 1 or more, not {value!r}.")
-
-    def _solve(self, X: Any, positions: np.ndarray, n_classes: int) -> Fit:
+    def _solve(self, X: Matrix, positions: np.ndarray, n_classes: int) -> Fit:
         """``positions`` holds each row's place among the classes, or −1."""
         raise NotImplementedError
 
@@ -82,7 +76,7 @@ class LeastSquaresMethod(Method):
 
     loss = "quadratic"
 
-    def _solve(self, X: Any, positions: np.ndarray, n_classes: int) -> Fit:
+    def _solve(self, X: Matrix, positions: np.ndarray, n_classes: int) -> Fit:
         fits = LeastSquares(X, positions, n_classes, float(self.alpha), bool(self.fit_intercept))
         fit = self._impute(fits) if len(fits.unlabeled) else Fit(fits.supervised, np.zeros((0, n_classes)))
         return Fit(fits.in_columns(fit.weights), fit.q, fit.n_iter, fit.converged)

@@ -1,18 +1,24 @@
 """Penalised least squares on fixed rows, factored once, so that each new labeling costs one product."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 
 from cvxssl.errors import InputError
+from cvxssl.matrices import dense
 from cvxssl.newton.whitening import RANK_TOLERANCE
+from cvxssl.tables.columns import Matrix
 
 #: The factors are dense. Past this many features they come from the rows, of which there may then be this many.
 MAX_SIDE = 2_000
 MAX_CELLS = 50_000_000
+#: Scores count as the same within this share of their size, since the solvers find q no more closely.
+_SAME_SCORES = 1e-6
+#: A direction whose squared length is below this share of alpha is all but erased by the penalty.
+_NEGLIGIBLE = 1e-8
 
 
 def targets_of(q: np.ndarray) -> np.ndarray:
@@ -67,7 +73,7 @@ class LeastSquares:
     ``positions`` holds each row's place among the classes, or −1.
     """
 
-    def __init__(self, X: Any, positions: np.ndarray, n_classes: int, alpha: float, fit_intercept: bool) -> None:
+    def __init__(self, X: Matrix, positions: np.ndarray, n_classes: int, alpha: float, fit_intercept: bool) -> None:
         self.n_classes, self.alpha = n_classes, alpha
         X, self._to_columns = _narrow(X, alpha)
         labeled = positions >= 0
@@ -93,29 +99,28 @@ class LeastSquares:
         return self.labeled.T @ self.targets + self.unlabeled.T @ targets
 
     def weights(self, q: np.ndarray) -> np.ndarray:
-        """The member of C that q gives: the supervised fit itself, where the scores differ from its by a millionth."""
+        """The member of C that q gives: the supervised fit itself, where the scores are the same as its."""
         weights = self.basis.weights @ self.fit(targets_of(q))
         X = np.vstack([self._X_labeled, self._X_unlabeled])
         change, size = (np.abs(X @ w[:-1] + w[-1]).max() for w in (weights - self.supervised, self.supervised))
-        return self.supervised if change <= 1e-6 * size else weights
+        return self.supervised if change <= _SAME_SCORES * size else weights
 
     def in_columns(self, weights: np.ndarray) -> np.ndarray:
         """These weights for the user's columns."""
         return np.vstack([self._to_columns(weights[:-1]), weights[-1]])
 
 
-def _narrow(X: Any, alpha: float) -> tuple[np.ndarray, Any]:
+def _narrow(X: Matrix, alpha: float) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
     """Dense features with the same inner products as X's rows, and the map from their coefficients to X's."""
     n, d = X.shape
     if d <= MAX_SIDE and n * d <= MAX_CELLS:
-        return X.toarray() if sparse.issparse(X) else X, lambda coef: coef
+        return dense(X), lambda coef: coef
     if n > MAX_SIDE or not alpha:
         raise InputError(
             f"X has {n:,} rows and {d:,} features. The least-squares methods take up to {MAX_SIDE:,} features and "
             f"{MAX_CELLS:,} cells or, with alpha > 0, up to {MAX_SIDE:,} rows of any width."
         )
-    gram = X @ X.T
-    values, vectors = linalg.eigh(gram.toarray() if sparse.issparse(gram) else gram)
+    values, vectors = linalg.eigh(dense(X @ X.T))
     real = values > RANK_TOLERANCE * values[-1]
     if _is_lost(X, vectors[:, ~real], alpha):
         raise InputError("The columns of this wide X differ too much in size. Standardise them, or raise alpha.")
@@ -125,6 +130,6 @@ def _narrow(X: Any, alpha: float) -> tuple[np.ndarray, Any]:
     return vectors * roots, lambda coef: X.T @ ((vectors / roots) @ coef)
 
 
-def _is_lost(X: Any, dropped: np.ndarray, alpha: float) -> bool:
+def _is_lost(X: Matrix, dropped: np.ndarray, alpha: float) -> bool:
     """Whether the directions that XXᵀ takes for rounding are strong enough in X to outweigh the penalty."""
-    return bool(np.linalg.norm(X.T @ dropped.sum(1)) ** 2 > 1e-8 * alpha)
+    return bool(np.linalg.norm(X.T @ dropped.sum(1)) ** 2 > _NEGLIGIBLE * alpha)

@@ -14,6 +14,8 @@ _TOLERANCES = {
     **{f"reduced_tol_{name}": 1e-7 for name in ("gap_abs", "gap_rel", "feas")},
     "max_threads": 1,
 }
+#: A singular value below this share of the largest is rounding, and no axis of the metric.
+_NO_AXIS = 1e-14
 
 
 class ImplicitlyConstrained(LeastSquaresMethod):
@@ -64,7 +66,7 @@ def _nearest_member(fits: LeastSquares, A: np.ndarray, b: np.ndarray) -> np.ndar
         return np.full((n_rows, n_classes), 1 / n_classes)
     # One row of the program for each axis of the metric, so that the solver sees the scales in the objective alone.
     left, sizes, right = np.linalg.svd(A, full_matrices=False)
-    real = sizes > 1e-14 * sizes[0]
+    real = sizes > _NO_AXIS * sizes[0]
     sizes, right = sizes[real], right[real]
     goal = (left[:, real].T @ b) / sizes[:, None] - right @ (fits.labeled.T @ fits.targets)
     targets, miss = cp.Variable((n_rows, b.shape[1])), cp.Variable(goal.shape)
@@ -74,9 +76,8 @@ def _nearest_member(fits: LeastSquares, A: np.ndarray, b: np.ndarray) -> np.ndar
     program = cp.Problem(cp.Minimize(cp.sum(cp.multiply(weights, cp.square(miss)))), constraints)
     try:
         with warnings.catch_warnings():
-            warnings.simplefilter(
-                "ignore"
-            )  # "inaccurate" here means short of these tolerances, within the reduced ones
+            # "inaccurate" here means short of these tolerances, within the reduced ones.
+            warnings.simplefilter("ignore")
             program.solve(solver="CLARABEL", **_TOLERANCES)
     except cp.SolverError as error:
         raise SolverError(

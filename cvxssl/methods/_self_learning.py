@@ -1,19 +1,20 @@
 """Self-learning: fit, label the unlabeled rows with the fit, and fit again."""
 
-from functools import partial
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
 
 from cvxssl.errors import InputError
+from cvxssl.learn.checks import as_count, as_flag
 from cvxssl.methods._base import Fit, LeastSquaresMethod
 from cvxssl.methods._least_squares import LeastSquares, targets_of
 from cvxssl.model.losses import get_loss
-from cvxssl.model.penalties import L2
-from cvxssl.problem import Problem
+from cvxssl.tables.columns import Matrix
 
 
+@dataclass(eq=False, repr=False)
 class SelfLearning(LeastSquaresMethod):
     """Refit on the model's own predictions until they stop changing, starting from the supervised fit.
 
@@ -30,37 +31,23 @@ class SelfLearning(LeastSquaresMethod):
     fit_intercept, classes, unlabeled : as for :class:`cvxssl.PessimisticClassifier`
     """
 
-    def __init__(
-        self,
-        soft: bool = False,
-        *,
-        loss: Any = "quadratic",
-        alpha: float = 1.0,
-        fit_intercept: bool = True,
-        max_iter: int = 10_000,
-        classes: Any = None,
-        unlabeled: Any = "auto",
-    ) -> None:
-        super().__init__(alpha=alpha, fit_intercept=fit_intercept, classes=classes, unlabeled=unlabeled)
-        self.soft = soft
-        self.loss = loss
-        self.max_iter = max_iter
+    soft: bool = False
+    _: KW_ONLY
+    loss: Any = "quadratic"
+    max_iter: int = 10_000
 
     def _check_settings(self) -> None:
         super()._check_settings()
-        self._require_flag("soft")
-        self._require_count("max_iter")
+        as_flag(self.soft, "soft")
+        as_count(self.max_iter, "max_iter")
         if get_loss(self.loss) != get_loss("quadratic") and self.soft:
             raise InputError("Soft self-learning needs the quadratic loss. For another loss, set soft=False.")
 
-    def _solve(self, X: Any, positions: np.ndarray, n_classes: int) -> Fit:
+    def _solve(self, X: Matrix, positions: np.ndarray, n_classes: int) -> Fit:
         if get_loss(self.loss) == get_loss("quadratic"):  # One factorisation serves every refit.
             return super()._solve(X, positions, n_classes)
-        state = partial(
-            Problem, loss=self.loss, penalty=L2(self.alpha), fit_intercept=self.fit_intercept, classes=range(n_classes)
-        )
         hidden, labels = positions < 0, positions.copy()
-        model, settled = state(X[~hidden], labels[~hidden]).supervised(), not hidden.any()
+        model, settled = self._problem(X[~hidden], labels[~hidden], n_classes).supervised(), not hidden.any()
         # Ties, and a loss that prefers the wrong sign, can lead back to any earlier labeling.
         seen: set[bytes] = set()
         while not settled:
@@ -69,7 +56,7 @@ class SelfLearning(LeastSquaresMethod):
                 break
             seen.add(predicted.tobytes())
             labels[hidden] = predicted
-            model = state(X, labels).supervised()
+            model = self._problem(X, labels, n_classes).supervised()
         weights = np.vstack([np.atleast_2d(model.coef).T, model.intercept])
         return Fit(weights, np.eye(n_classes)[labels[hidden]], max(len(seen), 1), settled)
 
@@ -94,27 +81,27 @@ def _hard(fits: LeastSquares, max_iter: int) -> tuple[np.ndarray, int, bool]:
 def _soft(fits: LeastSquares, max_iter: int) -> tuple[np.ndarray, int, bool]:
     """With q at its best, the objective is smooth in z, and half its gradient is z − refit(z)."""
     A, b = fits.risk
-    start = fits.fit(targets_of(_nearest_shares(fits.unlabeled_scores(fits.supervised))))
+    start = fits.fit(targets_of(_nearest_q(fits.unlabeled_scores(fits.supervised))))
 
     def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
         z = flat.reshape(start.shape)
         scores = fits.unlabeled @ z
-        excess, residual = scores - targets_of(_nearest_shares(scores)), A @ z - b
+        excess, residual = scores - targets_of(_nearest_q(scores)), A @ z - b
         return np.sum(residual**2) + np.sum(excess**2), 2 * (A.T @ residual + fits.unlabeled.T @ excess).ravel()
 
     options = {"maxiter": max_iter, "maxfun": 20 * max_iter, "maxcor": 30, "ftol": 0, "gtol": 1e-10}
     found = minimize(objective, start.ravel(), jac=True, method="L-BFGS-B", options=options)
-    return _nearest_shares(fits.unlabeled @ found.x.reshape(start.shape)), max(found.nit, 1), found.status != 1
+    return _nearest_q(fits.unlabeled @ found.x.reshape(start.shape)), max(found.nit, 1), found.status != 1
 
 
 def _per_class(scores: np.ndarray) -> np.ndarray:
     return np.hstack([-scores, scores]) if scores.shape[1] == 1 else scores
 
 
-def _nearest_shares(scores: np.ndarray) -> np.ndarray:
+def _nearest_q(scores: np.ndarray) -> np.ndarray:
     """The q whose targets are nearest to the scores: each row of (scores + 1)/2, projected on the simplex."""
-    shares = (_per_class(scores) + 1) / 2
+    points = (_per_class(scores) + 1) / 2
     if scores.shape[1] == 1:
-        return shares.clip(0, 1)
-    excess = np.sort(shares)[:, ::-1].cumsum(1) - 1
-    return np.maximum(shares - (excess / np.arange(1, shares.shape[1] + 1)).max(1, keepdims=True), 0)
+        return points.clip(0, 1)
+    excess = np.sort(points)[:, ::-1].cumsum(1) - 1
+    return np.maximum(points - (excess / np.arange(1, points.shape[1] + 1)).max(1, keepdims=True), 0)

@@ -1,21 +1,23 @@
 """The transductive support vector machine."""
 
-from functools import partial
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 from scipy.optimize import linprog
 
 from cvxssl.errors import SolverError
+from cvxssl.learn.checks import as_count, as_flag, as_nonnegative
 from cvxssl.methods._base import Fit, Method
-from cvxssl.model.penalties import L2
-from cvxssl.problem import Problem
+from cvxssl.tables.columns import Matrix
 
 #: The unlabeled rows' weight rises through these shares of its final value, so that early labels can still change.
 _ANNEALING = (1 / 256, 1 / 64, 1 / 16, 1 / 4, 1 / 2, 1)
+#: New labels must save more than this share of the cost. Otherwise rounding could swap tied labels for ever.
+_TIE = 1e-9
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class TransductiveSVM(Method):
     """min_w min_labels Σ_labeled hinge + unlabeled_weight·Σ_unlabeled hinge + alpha·‖coef‖², with a linear model.
 
@@ -36,34 +38,19 @@ class TransductiveSVM(Method):
 
     loss = "hinge"
 
-    def __init__(
-        self,
-        *,
-        alpha: float = 1.0,
-        unlabeled_weight: float = 1.0,
-        balance: bool = True,
-        fit_intercept: bool = True,
-        max_iter: int = 100,
-        classes: Any = None,
-        unlabeled: Any = "auto",
-    ) -> None:
-        super().__init__(alpha=alpha, fit_intercept=fit_intercept, classes=classes, unlabeled=unlabeled)
-        self.unlabeled_weight = unlabeled_weight
-        self.balance = balance
-        self.max_iter = max_iter
+    unlabeled_weight: float = 1.0
+    balance: bool = True
+    max_iter: int = 100
 
     def _check_settings(self) -> None:
         super()._check_settings()
-        self._require_at_least_zero("unlabeled_weight")
-        self._require_flag("balance")
-        self._require_count("max_iter")
+        as_nonnegative(self.unlabeled_weight, "unlabeled_weight")
+        as_flag(self.balance, "balance")
+        as_count(self.max_iter, "max_iter")
 
-    def _solve(self, X: Any, positions: np.ndarray, n_classes: int) -> Fit:
+    def _solve(self, X: Matrix, positions: np.ndarray, n_classes: int) -> Fit:
         hidden, labels = positions < 0, positions.copy()
-        state = partial(
-            Problem, loss=self.loss, penalty=L2(self.alpha), fit_intercept=self.fit_intercept, classes=range(n_classes)
-        )
-        problem = state(X[~hidden], labels[~hidden])
+        problem = self._problem(X[~hidden], labels[~hidden], n_classes)
         model, n_iter, settled = problem.supervised(), 1, True
         counts = _apportioned(np.bincount(labels[~hidden], minlength=n_classes), hidden.sum()) if self.balance else None
         for share in _ANNEALING if hidden.any() else ():
@@ -72,11 +59,11 @@ class TransductiveSVM(Method):
                 costs = _label_costs(model.decision_function(X[hidden]))
                 rows, best = np.arange(len(costs)), _cheapest_labels(costs, counts)
                 saved = (costs[rows, labels[hidden]] - costs[rows, best]).sum()
-                settled = refits > 0 and saved <= 1e-9 * (1 + costs[rows, best].sum())
+                settled = refits > 0 and saved <= _TIE * (1 + costs[rows, best].sum())
                 if settled or refits == self.max_iter:
                     break
                 labels[hidden] = best
-                problem = state(X, labels, sample_weight=weights)
+                problem = self._problem(X, labels, n_classes, weights)
                 model = problem.supervised()
             n_iter = max(n_iter, refits)
         found = np.vstack([np.atleast_2d(model.coef).T, model.intercept])

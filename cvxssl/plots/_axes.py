@@ -1,10 +1,15 @@
 """Where a picture is drawn. matplotlib is optional, so it loads only here."""
 
-from collections.abc import Callable
+import io
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from cvxssl.errors import CvxsslError, InputError
+from cvxssl.storage import atomic_text
+
+#: matplotlib's classes of these names, which cannot be imported where it is missing.
+Axes: TypeAlias = Any
+Figure: TypeAlias = Any
 
 
 def pyplot() -> Any:
@@ -16,7 +21,7 @@ def pyplot() -> Any:
     return module
 
 
-def axes(ax: Any = None) -> Any:
+def axes(ax: Axes = None) -> Axes:
     """The given axes, or those of a new figure."""
     return pyplot().subplots(layout="constrained")[1] if ax is None else ax
 
@@ -27,15 +32,17 @@ def literal(text: object) -> str:
     return f" {escaped}" if escaped.startswith("_") else escaped
 
 
-def check_picture(path: str) -> None:
-    """Refuse now what :func:`save_picture` would refuse after the work."""
+def prepare_picture(path: str) -> None:
+    """Refuse now what :func:`save_picture` would refuse after the work. No window will open after this."""
     if Path(path).suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"The name of a picture must end in .png, .svg or .pdf, and {path} does not.")
-    pyplot()
+    pyplot().switch_backend("agg")
 
 
-def save_picture(draw: Callable[[Any], object], path: str) -> None:
-    """Draw on new axes and save them. No window opens, so this needs no display."""
-    figure = pyplot().Figure(layout="constrained")
-    draw(figure.subplots())
-    figure.savefig(path, dpi=150)
+def save_picture(figure: Figure, path: str) -> None:
+    """Save and close the figure. A failure leaves the file that was there."""
+    picture = io.BytesIO()
+    figure.savefig(picture, format=Path(path).suffix[1:].lower(), dpi=150)
+    pyplot().close(figure)
+    with atomic_text(path) as stream:
+        stream.buffer.write(picture.getvalue())

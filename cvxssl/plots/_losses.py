@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from cvxssl.model.losses import LOSSES, get_loss
-from cvxssl.plots._axes import axes
+from cvxssl.plots._axes import Axes, axes
 
 
-def losses(ax: Any = None, *, which: Any = None) -> Any:
+def losses(ax: Axes = None, *, which: Any = None) -> Axes:
     """Draw φ(a) against the margin a, beside the 0-1 loss, and return the axes.
 
     ``which`` lists names or loss objects; by default, all that have names. Losses that rise again are dashed.

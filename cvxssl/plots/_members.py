@@ -3,13 +3,15 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
+from cvxssl.matrices import dense
 from cvxssl.problem import Problem
 from cvxssl.programs.labelings import worst_labeling
 
 #: The step of a difference quotient. A margin this near a kink counts as on it.
 _STEP = 1e-6
+#: A slope of R_q counts as flat within this share of the rows' size, which allows for the quotients' rounding.
+_FLAT = 1e-8
 #: After this many labelings, the few points that are still open lie at the edge, and count as outside.
 _MOST_LABELINGS = 300
 
@@ -17,7 +19,7 @@ _MOST_LABELINGS = 300
 def design(problem: Problem) -> np.ndarray:
     """The rows whose products with the two weights are the scores."""
     X = problem._game.X
-    return np.column_stack([X.toarray() if sparse.issparse(X) else X, np.ones(X.shape[0])])[:, :2]
+    return np.column_stack([dense(X), np.ones(X.shape[0])])[:, :2]
 
 
 class Members:
@@ -53,8 +55,7 @@ class Members:
                 self._trials.append((v, *worst_labeling(rises[:, n:].T, knowledge)))
             v, q, multipliers = self._trials[count]
             sided = np.where(rows @ v > 0, slopes[1], slopes[0])
-            # The last term allows for rounding where R_q is flat.
-            known = np.where(v > 0, penalty[1], penalty[0]) + 1e-8 * abs(rows).sum() * v
+            known = np.where(v > 0, penalty[1], penalty[0]) + _FLAT * abs(rows).sum() * v
             known += np.where(game.labels[:n], sided[1, :, :n], sided[0, :, :n]) @ rows[:n]
             gradient = known + (sided[:, :, n:] @ (q.T[:, :, None] * rows[n:])).sum(0)
             angles = np.arctan2(gradient[:, 1], gradient[:, 0])
@@ -63,8 +64,8 @@ class Members:
             low, high = np.minimum(low, turns), np.maximum(high, turns)
             is_member[places] = high - low >= np.pi
             # By weak duality no allowed q rises faster along v than this.
-            prices = (multipliers @ knowledge.G).reshape(-1, 2).T[:, None] if multipliers.any() else 0
-            most = known @ v + (sided[:, :, n:] * (rows[n:] @ v) - prices).max(0).sum(1) + multipliers @ knowledge.h
+            shifts = (multipliers @ knowledge.G).reshape(-1, 2).T[:, None] if multipliers.any() else 0
+            most = known @ v + (sided[:, :, n:] * (rows[n:] @ v) - shifts).max(0).sum(1) + multipliers @ knowledge.h
             keep = (high - low < np.pi) & (most >= 0)
             places, first, low, high = places[keep], first[keep], low[keep], high[keep]
             slopes, penalty = slopes[:, :, keep], penalty[:, keep]

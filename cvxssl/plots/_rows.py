@@ -3,19 +3,20 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from cvxssl.errors import InputError
-from cvxssl.plots._axes import axes, literal, pyplot
+from cvxssl.linear_model import LinearModel
+from cvxssl.matrices import dense
+from cvxssl.plots._axes import Axes, axes, literal, pyplot
 from cvxssl.plots._weights import INK, RED, feature_names
 from cvxssl.problem import Problem
 
 
-def boundaries(problem: Problem, ax: Any = None, *, model: Any = None) -> Any:
+def boundaries(problem: Problem, ax: Axes = None, *, model: Any = None) -> Axes:
     """Draw the rows and the decision boundaries of the baseline and of w_semi, and return the axes.
 
     The problem must have two features. Each unlabeled row has the colour of the adversary's label, which is not a
-    prediction; a row whose share is split between labels has a blend. With ``model``, that model takes the place of
+    prediction; a row that is split between labels has a blend. With ``model``, that model takes the place of
     w_semi, and the labels are those that hurt it most.
     """
     if not isinstance(problem, Problem):
@@ -28,11 +29,10 @@ def boundaries(problem: Problem, ax: Any = None, *, model: Any = None) -> Any:
         model, q, name = solution.model, solution.responsibilities, r"$w_\mathrm{semi}$"
     else:
         q, name = problem.audit(model).responsibilities, "the model"
-    ax, rows, n = axes(ax), game.X.toarray() if sparse.issparse(game.X) else game.X, game.n_labeled
+    ax, rows, n = axes(ax), dense(game.X), game.n_labeled
     n_classes, colormaps = len(problem.classes), pyplot().colormaps
-    colors = (colormaps["tab10"] if n_classes <= 10 else colormaps["turbo"].resampled(n_classes))(range(n_classes))[
-        :, :3
-    ]
+    palette = colormaps["tab10"] if n_classes <= 10 else colormaps["turbo"].resampled(n_classes)
+    colors = palette(range(n_classes))[:, :3]
     for k, label in enumerate(problem.classes.tolist()):
         style = {"color": colors[k], "marker": "s", "s": 55, "edgecolors": INK, "zorder": 4}
         ax.scatter(*rows[:n][game.labels[:n] == k].T, label=f"labeled {literal(label)}", **style)
@@ -50,7 +50,7 @@ def boundaries(problem: Problem, ax: Any = None, *, model: Any = None) -> Any:
     return ax
 
 
-def _draw(ax: Any, model: Any, grid: Any, name: str, color: str, dashes: str) -> None:
+def _draw(ax: Axes, model: LinearModel, grid: tuple[np.ndarray, ...], name: str, color: str, dashes: str) -> None:
     """The lines where the prediction changes."""
     scores = model._scores(np.column_stack([part.ravel() for part in grid]))
     positions = model._positions(scores)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from cvxssl.errors import InputError
-from cvxssl.plots._axes import axes, literal
+from cvxssl.plots._axes import Axes, axes, literal
 from cvxssl.plots._members import Members, design
 from cvxssl.problem import Problem
 from cvxssl.programs.labelings import worst_labeling
@@ -18,7 +18,7 @@ _SIDE, _CELLS = 240, 8_000_000
 BLUE, GREEN, INK, RED = "#3b6ea8", "#2e8b57", "#222222", "#c8402f"
 
 
-def constraint_set(problem: Problem, ax: Any = None) -> Any:
+def constraint_set(problem: Problem, ax: Axes = None) -> Axes:
     """Draw C, the fits under all soft labelings, with w_sup and w_semi, and return the axes.
 
     The problem must have two classes and two weights: two features and no intercept, or one feature and an intercept.
@@ -62,7 +62,7 @@ def feature_names(problem: Problem) -> list[str]:
     return list(problem._setup.columns.names or (f"feature {k + 1}" for k in range(problem._game.layout.n_features)))
 
 
-def _shade(ax: Any, problem: Problem, fits: np.ndarray, marks: np.ndarray, name: str) -> np.ndarray:
+def _shade(ax: Axes, problem: Problem, fits: np.ndarray, marks: np.ndarray, name: str) -> np.ndarray:
     """Draw the members of C in a window around these fits, and return the window's size."""
     from matplotlib.collections import LineCollection
     from matplotlib.path import Path
@@ -81,10 +81,8 @@ def _shade(ax: Any, problem: Problem, fits: np.ndarray, marks: np.ndarray, name:
             break
         if growths_left:
             # The marks must be in sight if C never ends.
-            low, high = (
-                np.minimum(low - below * size / 2, marks.min(0)),
-                np.maximum(high + above * size / 2, marks.max(0)),
-            )
+            low = np.minimum(low - below * size / 2, marks.min(0))
+            high = np.maximum(high + above * size / 2, marks.max(0))
     else:
         ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
     rings = _rings(members, is_member[: len(grid)].reshape(side, side), low, size / (side - 1)) or [fits[:1]]
@@ -152,9 +150,8 @@ def _safe_outline(problem: Problem, start: np.ndarray, end: np.ndarray, reach: n
     def costs(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         scores, coef = points @ rows.T, points[:, :n_coef]
         penalty = game.penalty.l1 * abs(coef).sum(1) + game.penalty.l2 * (coef**2).sum(1)
-        return loss.value(signs * scores[:, :n]) @ game.weight[:n] + penalty, loss.value(
-            [scores[:, n:], -scores[:, n:]]
-        )
+        risk = loss.value(signs * scores[:, :n]) @ game.weight[:n] + penalty
+        return risk, loss.value([scores[:, n:], -scores[:, n:]])
 
     base_risk, base_costs = costs(start[None])
     angles, centre = np.linspace(0, 2 * np.pi, 240, endpoint=False), (start + end) / 2

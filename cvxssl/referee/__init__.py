@@ -1,1 +1,1 @@
-"""Comparisons of methods, and the benchmark for other solvers."""
+"""Judging the work of others: solvers, methods, weights and certificates."""

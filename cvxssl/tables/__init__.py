@@ -1,1 +1,1 @@
-"""From a column of labels to classes and unlabeled rows. Nothing here loads pandas or scikit-learn."""
+"""From files to arrays, and from labels to classes. Importing a module here loads neither pandas nor scikit-learn."""

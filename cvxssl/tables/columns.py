@@ -1,12 +1,15 @@
 """How features come from a table's columns."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import scipy
 
 from cvxssl.matrices import dense, is_sparse
+
+#: Rows of floats, as a NumPy array or a SciPy CSR array. SciPy ships no types.
+Matrix: TypeAlias = Any
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +24,7 @@ class Columns:
     scale: np.ndarray | None = None
     source: dict[str, Any] = field(default_factory=dict)
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: Matrix) -> Matrix:
         """The features of these rows."""
         if self.center is not None:
             X = dense(X) - self.center

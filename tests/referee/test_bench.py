@@ -18,7 +18,7 @@ from support import Case, Weights
 
 import cvxssl
 from cvxssl.cli import main
-from cvxssl.referee.bench_suite import RECIPES
+from cvxssl.referee.bench.suite import RECIPES
 
 GAIN, MEMBER = "wide-quadratic", "grid-quadratic"
 EXAMPLE = str(Path(__file__).resolve().parents[2] / "examples" / "outside_solver.py")

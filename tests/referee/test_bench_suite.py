@@ -9,9 +9,9 @@ from scipy.optimize import minimize
 from support import LOSSES, Case, Weights
 
 import cvxssl
-from cvxssl.referee.bench_entries import ENTRIES, _Saddle, is_installed
-from cvxssl.referee.bench_instance import as_model, write_files
-from cvxssl.referee.bench_suite import RECIPES, Reference, select
+from cvxssl.referee.bench.entries import ENTRIES, _Saddle, is_installed
+from cvxssl.referee.bench.instance import as_model, write_files
+from cvxssl.referee.bench.suite import RECIPES, Reference, select
 
 
 @functools.cache

@@ -332,7 +332,8 @@ def test_the_command_imports_estimators_and_prints_json(capsys, data, tmp_path):
         (["--cluster", ""], "HOST:PORT"),
     ],
 )
-def test_the_command_refuses_bad_flags_and_changes_nothing(capsys, data, tmp_path, flags, words):
+def test_the_command_refuses_bad_flags_and_changes_nothing(capsys, data, tmp_path, monkeypatch, flags, words):
+    monkeypatch.setattr("distributed.Client", type("Client", (), {}))  # It takes no address, so none can be reached.
     before = (tmp_path / data).read_bytes()
     status, out, err = command(capsys, data, *flags)
     assert (status, out) == (2, "") and words in err

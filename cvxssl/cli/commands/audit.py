@@ -5,7 +5,7 @@ import textwrap
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from cvxssl.cli.options import add_problem_options
+from cvxssl.cli.options import add_problem_options, settings_of
 from cvxssl.cli.paths import check_outputs
 from cvxssl.errors import InputError
 from cvxssl.storage import atomic_text
@@ -40,19 +40,18 @@ def run(options: Namespace) -> int:
     if options.weights == "-" and "-" in (options.data, options.unlabeled_file):
         raise InputError("Only one file can come from standard input.")
 
-    import numpy as np
-
-    from cvxssl.cli.auditing.task import read_case
     from cvxssl.cli.output import print_answer, solvers_to_stderr, weights
+    from cvxssl.referee.audit.case import read_case
 
     with solvers_to_stderr():
-        case = read_case(options)
+        case = read_case(options.weights, settings_of(options), options.units, options.intercept)
         task, problem = case.task, case.task.problem
         audit, reading = problem.audit(case.model), problem._read(case.model)
-    q, rows = audit.responsibilities, np.flatnonzero(task.positions < 0) + 1
+    classes, rows = problem.classes.tolist(), task.data.labels.unlabeled.nonzero()[0] + 1
+    q = audit.responsibilities
     losses = problem.risk(case.model, q), problem.risk(problem.supervised(), q)
     lines = [str(audit), *(textwrap.fill(note, 110, subsequent_indent="  ") for note in case.notes)]
-    report = "\n".join([*lines, *_labeling(task.classes, rows, q, losses, options.labeling)])
+    report = "\n".join([*lines, *_labeling(classes, rows, q, losses, options.labeling)])
     fields = {
         **weights(problem._setup.model(reading.w)),
         "converted": reading.is_converted,
@@ -64,7 +63,7 @@ def run(options: Namespace) -> int:
     }
     try:
         if options.labeling:
-            _write_labeling(options.labeling, task.classes, rows, q)
+            _write_labeling(options.labeling, classes, rows, q)
     finally:
         print_answer(task, fields, options.json)
     return 0
@@ -79,12 +78,8 @@ def _labeling(classes: list[Any], rows: Any, q: Any, losses: tuple[float, float]
         f"The labeling that hurts it most has {counts}. These are not predictions.",
         f"Under it, the loss on all rows plus any penalty is {losses[0]:.6g}; the supervised fit's is {losses[1]:.6g}.",
     ]
-    for row, shares in zip(rows[:_MOST_SHOWN], q, strict=False):
-        parts = [
-            f"{share:.3g} × " * bool(share < 1) + repr(label)
-            for label, share in zip(classes, shares, strict=True)
-            if share
-        ]
+    for row, q_row in zip(rows[:_MOST_SHOWN], q, strict=False):
+        parts = [f"{p:.3g} × " * bool(p < 1) + repr(label) for label, p in zip(classes, q_row, strict=True) if p]
         lines.append(f"  data row {row}: {' + '.join(parts)}")
     if len(rows) > _MOST_SHOWN:
         where = f"{file} has" if file else "--labeling FILE saves"
@@ -93,11 +88,11 @@ def _labeling(classes: list[Any], rows: Any, q: Any, losses: tuple[float, float]
 
 
 def _write_labeling(path: str, classes: list[Any], rows: Any, q: Any) -> None:
-    """A row that knowledge splits between labels has shares, but no label."""
-    from cvxssl.cli.files.labels import as_cell
+    """A row that knowledge splits between labels has responsibilities, but no label."""
+    from cvxssl.tables.files.labels import as_cell
 
     with atomic_text(path) as stream:
         writer = csv.writer(stream, lineterminator="\n")
         writer.writerow(["row", "label", *(f"share of {label}" for label in classes)])
-        for row, shares in zip(rows.tolist(), q.tolist(), strict=True):
-            writer.writerow([row, as_cell(classes[shares.index(1)]) if 1 in shares else "", *shares])
+        for row, q_row in zip(rows.tolist(), q.tolist(), strict=True):
+            writer.writerow([row, as_cell(classes[q_row.index(1)]) if 1 in q_row else "", *q_row])

@@ -8,10 +8,9 @@ import threading
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
-from cvxssl.cli.options import at_least_zero
+from cvxssl.cli.options import REPEATED, at_least_zero
 from cvxssl.cli.paths import check_outputs
 from cvxssl.errors import InputError
 
@@ -31,13 +30,12 @@ examples:
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    repeated: dict[str, Any] = {"action": "append", "default": []}
     add = parser.add_argument_group("solvers (each may be repeated)").add_argument
-    add("--solver", metavar="NAME", **repeated, help="a shipped entry, or 'all' for every one")
-    add("--function", metavar=("NAME", "FILE:FUNCTION"), nargs=2, **repeated, help="yours, in a Python file or module")
-    add("--command", metavar=("NAME", "COMMAND"), nargs=2, **repeated, help="yours, in any language; quote the command")
+    add("--solver", metavar="NAME", **REPEATED, help="a shipped entry, or 'all' for every one")
+    add("--function", metavar=("NAME", "FILE:FUNCTION"), nargs=2, **REPEATED, help="yours, in a Python file or module")
+    add("--command", metavar=("NAME", "COMMAND"), nargs=2, **REPEATED, help="yours, in any language; quote the command")
     add = parser.add_argument_group("run").add_argument
-    add("--problems", metavar="PATTERNS", **repeated, help="names, losses, kinds or traits, as in 'wdbc-*,degenerate'")
+    add("--problems", metavar="PATTERNS", **REPEATED, help="names, losses, kinds or traits, as in 'wdbc-*,degenerate'")
     add("--time-limit", metavar="SECONDS", type=at_least_zero, default=20.0, help="for one answer (default: 20)")
     add(
         "--tolerance",
@@ -61,18 +59,23 @@ def run(options: Namespace) -> int:
     if options.list or options.export is not None:
         if options.solver or options.function or options.command or options.csv or options.plot:
             raise InputError("--list and --export run no solver. Leave out the solvers, --csv and --plot.")
-        return _list(patterns, options.json) if options.list else _export(patterns, options.export)
+        if options.list:
+            return _list(patterns, options.json)
+        from cvxssl.referee.bench.suite import export
+
+        print(f"Wrote {export(patterns, options.export)} problem(s) to {options.export}.", file=sys.stderr)
+        return 0
     commands = [(name, _words(line)) for name, line in options.command]
     sources = [place.rpartition(":")[0] for _, place in options.function]
     sources += [word for _, words in commands for word in words if os.path.isfile(word)]
     check_outputs({"--csv": options.csv, "--plot": options.plot}, sources)
 
     from cvxssl.cli.output import as_json
-    from cvxssl.plots._axes import check_picture, save_picture
-    from cvxssl.referee.bench import bench
+    from cvxssl.plots._axes import prepare_picture, save_picture
+    from cvxssl.referee.bench.run import bench
 
     if options.plot:
-        check_picture(options.plot)
+        prepare_picture(options.plot)
     settings = {name: getattr(options, name) for name in ("time_limit", "tolerance", "repeats")}
     with _ending_solvers_too():
         report = bench(_solvers(options, commands), problems=patterns, **settings)
@@ -85,7 +88,7 @@ def run(options: Namespace) -> int:
         if options.csv:
             report.to_csv(options.csv)
         if options.plot:
-            save_picture(report.plot, options.plot)
+            save_picture(report.plot().figure, options.plot)
     finally:
         print(as_json(fields) if options.json else report)
     return 0
@@ -99,7 +102,7 @@ def _words(line: str) -> list[str]:
 
 
 def _solvers(options: Namespace, commands: list[tuple[str, list[str]]]) -> dict[str, Any] | None:
-    from cvxssl.referee.bench_entries import ENTRIES, is_installed
+    from cvxssl.referee.bench.entries import ENTRIES, is_installed
 
     for _, place in options.function:
         if ":" not in place:
@@ -128,30 +131,10 @@ def _ending_solvers_too() -> Iterator[None]:
 
 def _list(patterns: list[str] | None, as_object: bool) -> int:
     from cvxssl.cli.output import as_json
-    from cvxssl.referee.bench_report import aligned
-    from cvxssl.referee.bench_suite import describe, select
+    from cvxssl.referee.bench.suite import describe, select
+    from cvxssl.referee.text import aligned
 
     facts = [describe(recipe) for recipe in select(patterns)]
     rows = [[f"{cell:g}" if isinstance(cell, float) else str(cell) for cell in row.values()] for row in facts]
     print(as_json({"problems": facts}) if as_object else "\n".join(aligned([list(facts[0]), *rows], range(4, 8))))
-    return 0
-
-
-def _export(patterns: list[str] | None, name: str) -> int:
-    from tqdm import tqdm
-
-    from cvxssl.cli.output import as_json
-    from cvxssl.referee.bench_instance import write_files
-    from cvxssl.referee.bench_suite import Reference, select
-
-    recipes, root = select(patterns), Path(name)
-    if not name or (root.exists() and (not root.is_dir() or any(root.iterdir()))):
-        raise InputError(f"--export needs a new or empty folder, and {name!r} is neither.")
-    for recipe in tqdm(recipes, leave=False, disable=None):
-        (folder := root / recipe.name).mkdir(parents=True)
-        reference = Reference(recipe)
-        reference.verify(folder)
-        write_files(reference.instance, folder)
-        (folder / "bounds.json").write_text(as_json(reference.facts()) + "\n", encoding="ascii")
-    print(f"Wrote {len(recipes)} problem(s) to {name}.", file=sys.stderr)
     return 0

@@ -1,16 +1,13 @@
 """``cvxssl compare``."""
 
-import io
 import os
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pkgutil import resolve_name
-from typing import Any
 
 from cvxssl.cli.options import DATA_HELP, at_least_zero
 from cvxssl.cli.paths import check_outputs
 from cvxssl.errors import InputError
-from cvxssl.storage import atomic_text
 
 SUMMARY = "compare semi-supervised methods on labeled data, by hiding most labels"
 EXAMPLES = """\
@@ -22,8 +19,6 @@ examples:
   cvxssl compare data.csv --alpha 0 --repeats 100 --jobs 4
   cvxssl compare data.csv --n-labeled 20 --n-unlabeled curve --plot curves.svg
   cvxssl compare data.csv --method pessimistic --method sklearn.semi_supervised:LabelSpreading"""
-
-_PLOT_FORMATS = ("png", "svg", "pdf")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -54,34 +49,28 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     check_outputs({"--csv": options.csv, "--plot": options.plot}, [options.data])
-    if options.plot:
-        _prepare_plot(options.plot)
 
-    from cvxssl.cli.files.dataset import read_dataset
-    from cvxssl.cli.files.labels import LabelRule
     from cvxssl.cli.output import as_json, solvers_to_stderr
-    from cvxssl.referee.compare import compare
-    from cvxssl.tables.entries import label_array
-    from cvxssl.tables.labels import Labels
+    from cvxssl.plots._axes import prepare_picture, save_picture
+    from cvxssl.referee.compare.run import compare
+    from cvxssl.tables.files.dataset import read_dataset
+    from cvxssl.tables.files.labels import LabelRule
 
+    if options.plot:
+        prepare_picture(options.plot)
     methods = options.method and [_method(text) for text in options.method]
     rule = LabelRule(options.unlabeled, is_for_comparison=True)
     data = read_dataset(options.data, rule, label=options.label, ignore=options.ignore)
-    settings = ("loss", "alpha", "n_labeled", "n_unlabeled", "repeats", "folds", "seed", "cluster")
+    names = ("loss", "alpha", "n_labeled", "n_unlabeled", "repeats", "folds", "seed", "cluster")
+    settings = {name: getattr(options, name) for name in names}
+    settings |= {"standardize": not options.no_standardize, "n_jobs": options.jobs}
     with solvers_to_stderr():
-        comparison = compare(
-            data.X,
-            Labels(label_array(data.classes), data.positions, guessed_marker=data.guessed_marker),
-            methods,
-            standardize=not options.no_standardize,
-            n_jobs=options.jobs,
-            **{name: getattr(options, name) for name in settings},
-        )
+        comparison = compare(data.X, data.labels, methods, **settings)
     try:
         if options.csv:
             comparison.save(options.csv)
         if options.plot:
-            _save_plot(comparison.plot(), options.plot)
+            save_picture(comparison.plot(), options.plot)
     finally:  # A full disk must not cost the answer.
         fields = {name: getattr(options, name) for name in ("loss", "alpha", "repeats", "folds", "seed")}
         fields |= {"n_labeled": comparison.results["n_labeled"][0], "summary": comparison.summary.to_dict("records")}
@@ -96,7 +85,7 @@ def _sizes(text: str) -> str | list[int]:
         raise ArgumentTypeError(f"{text!r} is neither 'curve' nor numbers between commas, such as 10,100") from None
 
 
-def _method(text: str) -> Any:
+def _method(text: str) -> str | tuple[str, object]:
     if ":" not in text:
         return text
     if os.getcwd() not in sys.path:
@@ -107,25 +96,3 @@ def _method(text: str) -> Any:
         return text.partition(":")[2], found() if is_maker else found
     except Exception as error:  # Importing runs the user's code.
         raise InputError(f"--method {text} gives no estimator: {type(error).__name__}: {error}") from error
-
-
-def _prepare_plot(path: str) -> None:
-    from cvxssl.plots._axes import pyplot
-
-    if _format(path) not in _PLOT_FORMATS:
-        raise InputError(f"--plot {path} must end in .png, .svg or .pdf.")
-    pyplot().switch_backend("agg")
-
-
-def _format(path: str) -> str:
-    return os.path.splitext(path)[1][1:].lower()
-
-
-def _save_plot(figure: Any, path: str) -> None:
-    from cvxssl.plots._axes import pyplot
-
-    picture = io.BytesIO()
-    figure.savefig(picture, format=_format(path), dpi=150)
-    pyplot().close(figure)
-    with atomic_text(path) as stream:
-        stream.buffer.write(picture.getvalue())

@@ -1,9 +1,8 @@
 """``cvxssl fit``."""
 
 from argparse import ArgumentParser, Namespace
-from typing import Any
 
-from cvxssl.cli.options import add_answer_options, add_problem_options, at_least_zero
+from cvxssl.cli.options import add_answer_options, add_problem_options, at_least_zero, settings_of
 from cvxssl.cli.paths import check_outputs
 from cvxssl.storage import atomic_text
 
@@ -34,32 +33,16 @@ def run(options: Namespace) -> int:
     outputs = {"--model": options.model, "--predictions": options.predictions, "--certificate": options.certificate}
     check_outputs(outputs, [options.data, options.unlabeled_file])
 
-    from cvxssl.cli.output import print_answer, solvers_to_stderr, write_predictions
-    from cvxssl.cli.reading import read_task
+    from cvxssl.cli.output import print_answer, solvers_to_stderr, weights, write_predictions
     from cvxssl.clock import interruptible
+    from cvxssl.learn.task import read_task
 
     with solvers_to_stderr():
-        task = read_task(options)
+        task = read_task(settings_of(options))
         with interruptible():
             solution = task.problem.solve(solver=options.solver, exact=options.exact, time_limit=options.time_limit)
-    try:
-        if options.model:
-            solution.model.save(options.model)
-        if options.predictions:
-            with atomic_text(options.predictions) as stream:
-                write_predictions(solution.model, task.scores(solution.model), stream)
-        if options.certificate:
-            solution.certificate.save(options.certificate)
-    finally:  # A full disk must not cost the answer, nor a closed pipe the files.
-        print_answer(task, _fields(solution), options.json)
-    return 0
-
-
-def _fields(solution: Any) -> dict[str, Any]:
-    from cvxssl.cli.output import weights
-
     exact = solution.exact
-    return {
+    fields = {
         **weights(solution.model),
         "baseline": weights(solution.baseline),
         "status": solution.status,
@@ -69,3 +52,14 @@ def _fields(solution: Any) -> dict[str, Any]:
         "exact": None if exact is None else {"value": exact.value, **weights(exact)},
         "report": str(solution),
     }
+    try:
+        if options.model:
+            solution.model.save(options.model)
+        if options.predictions:
+            with atomic_text(options.predictions) as stream:
+                write_predictions(solution.model, solution.model._scores(task.data.X), stream)
+        if options.certificate:
+            solution.certificate.save(options.certificate)
+    finally:  # A full disk must not cost the answer, nor a closed pipe the files.
+        print_answer(task, fields, options.json)
+    return 0

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from cvxssl.cli.options import add_answer_options, add_problem_options
+from cvxssl.cli.options import add_answer_options, add_problem_options, settings_of
 from cvxssl.cli.paths import check_outputs
 
 SUMMARY = "decide whether the unlabeled rows allow any safe gain"
@@ -25,10 +25,10 @@ def run(options: Namespace) -> int:
     check_outputs({"--certificate": options.certificate}, [options.data, options.unlabeled_file])
 
     from cvxssl.cli.output import print_answer, solvers_to_stderr, weights
-    from cvxssl.cli.reading import read_task
+    from cvxssl.learn.task import read_task
 
     with solvers_to_stderr():
-        task = read_task(options)
+        task = read_task(settings_of(options))
         answer = task.problem.membership()
     fields = {
         "is_member": answer.is_member,

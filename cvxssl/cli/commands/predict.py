@@ -21,9 +21,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     import numpy as np
 
-    from cvxssl.cli.files.dataset import read_features
     from cvxssl.cli.output import write_predictions
     from cvxssl.linear_model import load_model
+    from cvxssl.tables.files.dataset import read_features
 
     model = load_model(options.model)
     X = read_features(options.data, model._columns, model.coef.shape[-1])

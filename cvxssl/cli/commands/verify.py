@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from cvxssl import checker
-from cvxssl.cli.options import DATA_HELP, add_reading_options
+from cvxssl.cli.options import DATA_HELP, add_reading_options, settings_of
 from cvxssl.errors import InputError
 from cvxssl.verification import verify, verify_with
 
@@ -36,9 +36,9 @@ def run(options: Namespace) -> int:
     if options.data is None:
         verdict = verify(options.certificate, model=model)
     else:
-        from cvxssl.cli.matching import file_matcher
+        from cvxssl.referee.certificates import file_matcher
 
-        verdict = verify_with(options.certificate, file_matcher(options, model))
+        verdict = verify_with(options.certificate, file_matcher(settings_of(options), model))
     if verdict.reason.startswith(checker.UNREADABLE):
         raise InputError(f"{options.certificate}: {verdict.reason}.")
     print(verdict)

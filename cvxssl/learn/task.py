@@ -1,0 +1,97 @@
+"""From a data file and the settings of a command to a :class:`cvxssl.Problem`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from cvxssl.errors import InputError
+from cvxssl.learn.checks import elastic_net
+from cvxssl.model.knowledge import ClassShare
+from cvxssl.model.losses import LOSSES
+from cvxssl.model.surrogates import SURROGATES
+from cvxssl.problem import Problem
+from cvxssl.tables.files.dataset import Dataset, read_dataset
+from cvxssl.tables.files.labels import Label, LabelRule, find_class
+from cvxssl.tables.scaling import standardize
+from cvxssl.tables.terms import listed
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How to read the data and what to fit. Each field is the command-line argument of the same name."""
+
+    data: str = "-"
+    label: str | None = None
+    ignore: Sequence[str] = ()
+    unlabeled: str | None = None
+    unlabeled_file: str | None = None
+    classes: Sequence[str] | None = None
+    no_standardize: bool = False
+    loss: str | None = None
+    surrogate: str | None = None
+    alpha: float = 1.0
+    l1_ratio: float = 0.0
+    share: Sequence[tuple[str, float, float]] = ()
+    prevalence: Sequence[tuple[str, float]] = ()
+    certificate: str | None = None
+
+    def read(self, is_ordinal: bool, features: Sequence[str] | None = None) -> Dataset:
+        rule = LabelRule(self.unlabeled, self.classes, is_ordinal)
+        return read_dataset(
+            self.data, rule, label=self.label, ignore=self.ignore, unlabeled_path=self.unlabeled_file, features=features
+        )
+
+
+@dataclass(frozen=True)
+class Task:
+    """A problem, its rows as features in the files' order, and the loss, surrogate and penalty that were taken."""
+
+    problem: Problem
+    data: Dataset
+    objective: dict[str, Any]
+
+
+def read_task(settings: Settings) -> Task:
+    """Wrong names are refused before the file is read."""
+    for kind, name, names in (("loss", settings.loss, LOSSES), ("surrogate", settings.surrogate, SURROGATES)):
+        if name is not None and name not in names:
+            raise InputError(f"Unknown {kind} {name!r}. Choose from {', '.join(names)}.")
+    surrogate = SURROGATES[settings.surrogate or "binary"]
+    surrogate.loss(settings.loss)
+    return build_task(settings.read(surrogate.is_ordinal), settings)
+
+
+def build_task(data: Dataset, settings: Settings) -> Task:
+    """The problem on these rows, which need not come from a file. It takes ``data.X`` over, and changes it."""
+    classes = data.labels.classes.tolist()
+    surrogate = SURROGATES[settings.surrogate or ("binary" if len(classes) == 2 else "one_vs_rest")]
+    loss = surrogate.loss(settings.loss)
+    knowledge = [ClassShare(_class(label, classes, "--share"), low, high) for label, low, high in settings.share]
+    for label, rate in settings.prevalence:
+        knowledge.append(ClassShare.from_prevalence(_class(label, classes, "--prevalence"), rate))
+    data = data if settings.no_standardize else standardized(data)
+    penalty = elastic_net(settings.alpha, settings.l1_ratio)
+    problem = problem_on(data, loss=settings.loss, penalty=penalty, surrogate=surrogate.name, knowledge=knowledge)
+    if settings.certificate is not None:
+        problem._require_certifiable()
+    names = {"loss": loss and loss.name, "surrogate": surrogate.name}
+    return Task(problem, data, names | {"alpha": settings.alpha, "l1_ratio": settings.l1_ratio})
+
+
+def standardized(data: Dataset) -> Dataset:
+    X, columns = standardize(data.X, data.columns)
+    return Dataset(X, data.labels, columns)
+
+
+def problem_on(data: Dataset, **arguments: Any) -> Problem:
+    """The problem on these rows, with further arguments of ``Problem``."""
+    X, labels = data.X, data.labels
+    problem = Problem(X[~labels.unlabeled], labels.given, X[labels.unlabeled], classes=labels.classes, **arguments)
+    problem._annotate(data.columns, guessed_marker=labels.guessed_marker)
+    return problem
+
+
+def _class(text: str, classes: list[Label], flag: str) -> Label:
+    if (label := find_class(text, classes)) is None:
+        raise InputError(f"{flag} names {text!r}, which is not among the classes {listed(classes)}.")
+    return label

@@ -1,0 +1,122 @@
+"""From a file of weights and a data file to a problem, and a model with the scaling that the file states."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from cvxssl.learn.task import Settings, Task, read_task
+from cvxssl.linear_model import LinearModel
+from cvxssl.model.surrogates import SURROGATES
+from cvxssl.referee.audit.reading import read_weights
+from cvxssl.tables.columns import Columns
+from cvxssl.tables.files.labels import Label, find_class
+from cvxssl.tables.files.weights import Weights
+from cvxssl.tables.terms import listed, warn
+
+
+@dataclass(frozen=True)
+class Case:
+    """``notes`` tell how the file was understood, wherever it left room for doubt."""
+
+    task: Task
+    model: LinearModel
+    notes: list[str]
+
+
+def read_case(path: str, settings: Settings, units: str | None, intercept_place: str | None) -> Case:
+    """``units`` and ``intercept_place`` are --units and --intercept."""
+    weights = read_weights(path)
+    task = read_task(_with_defaults(settings, weights))
+    columns, classes, surrogate = task.data.columns, task.data.labels.classes.tolist(), task.objective["surrogate"]
+    n_scores, n_thresholds = SURROGATES[surrogate].shape(len(classes))
+    _check_thresholds(weights, n_thresholds, surrogate)
+    _check_rule(weights, surrogate)
+    coef, intercept, order = weights.matched(columns.names, (n_scores, task.data.X.shape[1]), intercept_place)
+    _warn_of_settings(weights, task)
+    scaling = replace(_scaling(weights, columns, units, order), names=None)
+    model = LinearModel(
+        coef, intercept, thresholds=weights.thresholds, classes=classes, surrogate=surrogate, _columns=scaling
+    )
+    return Case(task, model, _check_classes(weights, model, classes))
+
+
+def _has_stand_ins(classes: list[Label]) -> bool:
+    """Programs recode labels as these, so they need not be the data's own."""
+    return classes in ([-1, 1], list(range(len(classes))))
+
+
+def _with_defaults(settings: Settings, weights: Weights) -> Settings:
+    """The settings, with what the file says for those that were left out."""
+    stated, classes = weights.stated, weights.stated.get("classes")
+    defaults: dict[str, Any] = {"surrogate": stated.get("surrogate"), "label": stated.get("label_column")}
+    defaults["classes"] = None if classes is None or _has_stand_ins(classes) else [str(label) for label in classes]
+    return replace(settings, **{key: value for key, value in defaults.items() if getattr(settings, key) is None})
+
+
+def _check_thresholds(weights: Weights, wanted: int, surrogate: str) -> None:
+    found = 0 if weights.thresholds is None else len(weights.thresholds)
+    if found != wanted:
+        hint = ' Give them as JSON with "coef" and "thresholds".' if not found else " Is --surrogate right?"
+        raise weights.error(f"it has {found} threshold(s), but the {surrogate} surrogate needs {wanted}.{hint}")
+
+
+def _check_rule(weights: Weights, surrogate: str) -> None:
+    """Under another rule of prediction, the same numbers are another classifier."""
+    theirs = SURROGATES.get(weights.stated.get("surrogate", surrogate))
+    if theirs is not None and theirs.predict is not SURROGATES[surrogate].predict:
+        raise weights.error(f"its {theirs.name} scores mean something else under {surrogate}. Leave out --surrogate.")
+
+
+def _check_classes(weights: Weights, model: LinearModel, ours: list[Label]) -> list[str]:
+    """Refuse weights whose scores stand for other classes. Where the file names none, say which were assumed."""
+    theirs = weights.stated.get("classes")
+    # The headings of a table's scores may name the classes, or be anything else.
+    if theirs is None and len(headings := weights.stated.get("scores", [])) == len(ours):
+        theirs = headings if all(find_class(heading, ours) is not None for heading in headings) else None
+    found = [find_class(str(label), ours) for label in theirs or []]
+    if found == ours:
+        return []
+    if theirs is not None and (
+        len(theirs) != len(ours)
+        or not _has_stand_ins(theirs)
+        or any(label not in (None, own) for label, own in zip(found, ours, strict=True))
+    ):
+        raise weights.error(
+            f"its classes are {listed(theirs)}, but the problem's are {listed(ours)}, in this order. Use --classes."
+        )
+    meaning = f"they are in the order {listed(ours, 32)}"
+    if len(ours) == 2 and model.coef.ndim == 1 and not SURROGATES[model.surrogate].is_ordinal:
+        meaning = f"a positive score means {ours[model._positions(np.ones(1))[0]]!r}"
+    return [f"The file does not name these classes, so {meaning}. --classes sets their order."]
+
+
+def _warn_of_settings(weights: Weights, task: Task) -> None:
+    for key, ours in task.objective.items():
+        if key != "surrogate" and (theirs := weights.stated.get(key, ours)) != ours:
+            flag = f"--{key.replace('_', '-')}"
+            warn(f"{weights.file} was fitted with {flag} {theirs!r}, but is judged with {flag} {ours!r}.")
+
+
+def _scaling(weights: Weights, columns: Columns, units: str | None, order: list[int]) -> Columns:
+    """The scaling of the features that the weights multiply, in the data's order. It is never guessed."""
+    if (scaling := weights.scaling) is not None:
+        is_scaled = scaling.center is not None or scaling.scale is not None
+        if units is not None and is_scaled:
+            raise weights.error("it states its own scaling, so leave out --units.")
+        theirs, ours = scaling.source.get("index_base"), columns.source.get("index_base")
+        if None not in (theirs, ours) and theirs != ours:
+            raise weights.error(f"its features are numbered from {theirs}, but the data's from {ours}.")
+        center, scale = (None if part is None else part[order] for part in (scaling.center, scaling.scale))
+        # A model from Python stores no scaling, though its rows may have been standardised by hand.
+        if units != "standardized":
+            return replace(scaling, center=center, scale=scale)
+    if columns.scale is None and units == "standardized":
+        raise weights.error("with --no-standardize no feature is standardised, so leave out one of the two options.")
+    if columns.scale is not None and units is None:
+        raise weights.error(
+            "it does not say which units its weights are in. Pass --units raw if they multiply the columns as they "
+            "are, or --units standardized if they multiply the columns as scaled over all rows. If your method never "
+            "scaled them, --no-standardize judges it on those terms."
+        )
+    return columns if units == "standardized" else Columns()

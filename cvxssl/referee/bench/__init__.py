@@ -1,0 +1,1 @@
+"""The benchmark for solvers of the pessimistic problem."""

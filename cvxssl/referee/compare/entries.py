@@ -1,0 +1,112 @@
+"""Who takes part in a comparison: our methods by name, and anybody's scikit-learn estimators."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone, is_regressor
+
+from cvxssl.errors import InputError
+from cvxssl.learn.estimators import PessimisticClassifier
+from cvxssl.methods import EuclideanProjection, ImplicitlyConstrained, SelfLearning, TransductiveSVM
+from cvxssl.methods._base import Method
+from cvxssl.model.losses import Loss, get_loss
+from cvxssl.tables.columns import Matrix
+
+SUPERVISED, ALL_LABELS = "supervised", "all_labels"
+NAMED: dict[str, BaseEstimator] = {
+    "pessimistic": PessimisticClassifier(),
+    "self_learning": SelfLearning(),
+    "soft_self_learning": SelfLearning(soft=True),
+    "icls": ImplicitlyConstrained(),
+    "euclidean_projection": EuclideanProjection(),
+    "tsvm": TransductiveSVM(),
+}
+#: These are fitted with the comparison's loss. The others are defined for their own alone.
+_ANY_LOSS = ("pessimistic", "self_learning")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """An unfitted estimator. It gets the labels 0, 1, ... and, unless ``labeled_only``, −1 for an unlabeled row."""
+
+    name: str
+    estimator: BaseEstimator
+    is_ours: bool
+    labeled_only: bool = False
+
+    @property
+    def loss(self) -> Loss | None:
+        """The loss that it is fitted with, where that is known."""
+        try:
+            return get_loss(self.estimator.loss) if isinstance(self.estimator, Method | PessimisticClassifier) else None
+        except InputError:  # The splits will show the failure.
+            return None
+
+    def fitted(self, X: Matrix, y: np.ndarray, random_state: int) -> BaseEstimator:
+        estimator = clone(self.estimator)
+        settings = estimator.get_params()
+        unseeded = [key for key in settings if key.split("__")[-1] == "random_state" and settings[key] is None]
+        estimator.set_params(**dict.fromkeys(unseeded, random_state))
+        rows = np.flatnonzero(y >= 0) if self.labeled_only else np.arange(len(y))
+        estimator.fit(X[rows], y[rows])  # copies, which it may overwrite
+        return estimator
+
+    def probed(self, X: Matrix, y: np.ndarray) -> "Entry":
+        """This entry, for the labeled rows only if a trial fit takes −1 for a class, as a supervised estimator does."""
+        if self.is_ours:
+            return self
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                estimator = self.fitted(X, y, 0)
+                classes = estimator.classes_ if hasattr(estimator, "classes_") else estimator.predict(X.copy())
+                return replace(self, labeled_only=-1 in list(classes))
+        except Exception:  # The splits will show the failure.
+            return self
+
+
+def entries_of(methods: Any, loss: Loss, alpha: float) -> list[Entry]:
+    """From names, estimators and (name, estimator) pairs, or a mapping; None is every method of ours for this loss."""
+    if methods is None:
+        methods = [name for name in NAMED if get_loss(_named(name, loss, alpha).loss) == loss]
+    elif isinstance(methods, Mapping):
+        methods = methods.items()
+    elif isinstance(methods, str) or hasattr(methods, "fit") or not np.iterable(methods):
+        methods = [methods]
+    entries: dict[str, Entry] = {}
+    for item in methods:
+        name, method = item if isinstance(item, tuple) and len(item) == 2 else (None, item)
+        estimator = _named(method, loss, alpha) if isinstance(method, str) else _checked(method)
+        if name is None:
+            name = method if isinstance(method, str) else type(method).__name__
+        if not isinstance(name, str) or not name.strip() or not name.isprintable():
+            raise InputError(f"A method's name must be one line of text, not {name!r}.")
+        if name in (SUPERVISED, ALL_LABELS, *entries):
+            raise InputError(f"The name {name!r} is taken. Give each method its own, as in {{'name': estimator}}.")
+        entries[name] = Entry(name, estimator, is_ours=isinstance(method, str))
+    return list(entries.values())
+
+
+def _named(name: str, loss: Loss, alpha: float) -> BaseEstimator:
+    if name not in NAMED:
+        raise InputError(
+            f"Unknown method {name!r}. Choose from {', '.join(NAMED)}; {SUPERVISED} and {ALL_LABELS} always take part."
+        )
+    estimator = clone(NAMED[name]).set_params(alpha=alpha)
+    return estimator.set_params(loss=loss) if name in _ANY_LOSS else estimator
+
+
+def _checked(estimator: Any) -> BaseEstimator:
+    if isinstance(estimator, type):
+        raise InputError(f"{estimator.__name__} is a class. Pass an instance: {estimator.__name__}().")
+    if not all(hasattr(estimator, method) for method in ("fit", "get_params", "set_params")):
+        raise InputError(f"A method must be a name or a scikit-learn estimator, not {estimator!r}.")
+    if hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator):
+        raise InputError(f"{type(estimator).__name__} is a regressor, and a comparison needs classifiers.")
+    try:
+        return clone(estimator)
+    except (TypeError, RuntimeError, AttributeError) as error:
+        raise InputError(f"{type(estimator).__name__} cannot be cloned for each split: {error}") from error
