@@ -21,10 +21,10 @@ def gap_of(solution):
     return solution.gap / (1 + abs(solution.upper))
 
 
-def against_plain(rows, loss="quadratic", repeats=3):
+def against_plain(rows, loss="quadratic", repeats=3, method="auto"):
     X, y, X_unlabeled, hidden = rows
     count = int((hidden > 0).sum()) if cvxssl.get_loss(loss).is_decreasing else None
-    ours, solution = timed(lambda: problem_of(X, y, X_unlabeled, loss, count).solve(), repeats)
+    ours, solution = timed(lambda: problem_of(X, y, X_unlabeled, loss, count).solve(method=method), repeats)
     theirs, weights = timed(lambda: plain(X, y, X_unlabeled, solution.baseline, loss, count), max(repeats - 2, 1))
     excess = "plain failed"
     if weights is not None:
@@ -80,7 +80,13 @@ def largest_class(name):
 
 
 LINES = [
-    ("200 rows", "at most 1.5× the time", lambda: against_plain(generated(200), repeats=22)),
+    ("200 rows", "at most 3× the time", lambda: against_plain(generated(200), repeats=22)),
+    ("1,000 rows of 30 features", "at most 3× the time", lambda: against_plain(generated(1000, 3.0, 30), repeats=7)),
+    (
+        "200 rows, by Newton",
+        "at most 1.5× the time",
+        lambda: against_plain(generated(200), repeats=22, method="newton"),
+    ),
     ("10,000 rows", "25× faster", lambda: against_plain(generated(10_000))),
     ("1,000,000 rows", "at most 8× the time, 4× the data", lambda: against_lstsq(3.0)),
     ("A member of 1,000,000 rows, oracle", "at most 15× the time", lambda: against_lstsq(0.5, "membership")),

@@ -30,7 +30,7 @@ _HOMES = {
     "problem": ["Problem"],
     "referee.bench.run": ["bench"],
     "referee.compare.run": ["compare"],
-    "sensitivity": ["gain_curve"],
+    "referee.sensitivity": ["gain_curve"],
     "verification": ["verify"],
 }
 _MODULES = ["consistency", "methods", "plots"]

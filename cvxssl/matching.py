@@ -1,5 +1,6 @@
 """Is a valid certificate about this problem, and about these weights?"""
 
+from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
@@ -10,15 +11,13 @@ from cvxssl.errors import InputError
 from cvxssl.model.surrogates import get_surrogate
 from cvxssl.model_reading import stated_by
 from cvxssl.problem import Problem
-from cvxssl.verification import Match
 
-#: Two supervised fits in floats, as from two machines, may differ in each cost by the first part of 1 + that cost,
-#: and beyond that by the second part of the claimed gain in all.
-_SAME_COST, _SAME_GAIN = 1e-9, 1e-6
+#: Two supervised fits in floats, as from two machines, may differ by this part in each score and in the penalty.
+_SAME_FIT = 1e-7
 _OTHER_WEIGHTS = "it is about other weights than the given model's"
 
 
-def matcher(problem: Any, model: Any) -> Match:
+def matcher(problem: Any, model: Any) -> Callable[[dict[str, Any], str], list[str]]:
     if not isinstance(problem, Problem | None):
         raise InputError(f"problem must be a cvxssl.Problem, not {type(problem).__name__}.")
     if model is not None:
@@ -58,8 +57,7 @@ def match_claim(certificate: dict[str, Any], problem: Problem, model: Any) -> li
     try:
         if "baseline" in claim and problem._supplied is None:
             baseline = np.array(_vector(claim["baseline"], has_intercept), dtype=float)
-            is_ours = _is_supervised_fit(problem, baseline, gain=-float(fractions([claim["upper"]])[0]))
-            require(is_ours, "its baseline is not the supervised fit of the given rows")
+            require(_is_supervised_fit(problem, baseline), "its baseline is not the supervised fit of the given rows")
             found.append("Its baseline is the supervised fit that cvxssl finds for these rows, to rounding.")
         if model is not None:
             require(problem._read(model).w.tolist() == _claimed_model(certificate, has_intercept), _OTHER_WEIGHTS)
@@ -70,12 +68,14 @@ def match_claim(certificate: dict[str, Any], problem: Problem, model: Any) -> li
 
 
 @np.errstate(all="ignore")
-def _is_supervised_fit(problem: Problem, w: np.ndarray, gain: float) -> bool:
-    """A small supervised_excess would not do: where R is flat, weights far from the fit have one too."""
+def _is_supervised_fit(problem: Problem, w: np.ndarray) -> bool:
+    """A small supervised_excess would not do: where R is flat or tiny, weights far from the fit have one too."""
     game, fit = problem._game, problem._baseline()
-    ours, theirs = (np.append(game.float_costs(each), game.rows(slice(0)).float_risk(each)) for each in (fit, w))
-    excess = np.where(ours == theirs, 0, np.abs(ours - theirs) - _SAME_COST * (1 + np.abs(ours)))
-    return bool(np.maximum(excess, 0).sum() <= _SAME_GAIN * gain)
+    scores, change = (np.abs(game.layout.float_local(game.X, each)) for each in (fit, w - fit))
+    same_penalty = abs(game.float_penalty(w) - game.float_penalty(fit)) <= _SAME_FIT * abs(
+        game.supervised.float_risk(fit)
+    )
+    return same_penalty and bool((change <= _SAME_FIT * (scores + np.median(scores[:, : game.n_labeled]))).all())
 
 
 def _match_model_alone(certificate: dict[str, Any], model: Any) -> list[str]:

@@ -1,19 +1,21 @@
-"""Matrices that are dense or sparse.
+"""Matrices that are dense or sparse."""
 
-SciPy's parts take longer to load than a small fit takes. So the modules that every fit needs write ``import scipy`` and
-``scipy.sparse.…``, which loads a part on first use.
-"""
-
-import sys
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import scipy
 
+#: A NumPy array or a SciPy sparse array, which have no common type.
+Matrix = Any
+#: Up to this many weights, matrices over the weights are dense.
+DENSE_WEIGHTS = 1200
+#: Relative to the largest, a singular value of scaled columns below this is taken for rounding.
+RANK_TOLERANCE = 1e-13
 
-def is_sparse(matrix: Any) -> bool:
-    return "scipy.sparse" in sys.modules and scipy.sparse.issparse(matrix)
+
+def is_sparse(matrix: Matrix) -> bool:
+    return bool(scipy.sparse.issparse(matrix))
 
 
 def blocks(n_rows: int, size: int = 16384) -> Iterator[slice]:
@@ -21,5 +23,10 @@ def blocks(n_rows: int, size: int = 16384) -> Iterator[slice]:
     return (slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size))
 
 
-def dense(matrix: Any) -> np.ndarray:
+def dense(matrix: Matrix) -> np.ndarray:
     return matrix.toarray() if is_sparse(matrix) else matrix
+
+
+def triangle_of(matrix: np.ndarray) -> np.ndarray:
+    """The R of a QR factorisation."""
+    return np.asarray(np.linalg.qr(matrix, mode="r"))

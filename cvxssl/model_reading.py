@@ -16,8 +16,9 @@ from cvxssl.model.surrogates import default_surrogate, get_surrogate
 from cvxssl.problem_setup import Setup
 from cvxssl.tables.columns import Columns
 
-#: Scores agree if they differ by this part of 1 + their size. That admits rounding, and no other model.
-_SAME_SCORE = 1e-9
+#: In parts of 1 + their size, scores that differ by up to the first are the same model's: libsvm's sums lose that
+#: many digits. Past the second, or after a conversion, a verdict allows for the difference.
+_SAME_SCORE, _LAST_DIGITS = 1e-6, 1e-12
 #: Rows go to the model in dense blocks of about this many cells, since not every estimator takes sparse ones.
 _BLOCK_CELLS = 2**22
 
@@ -29,6 +30,7 @@ class Reading:
     Attributes
     ----------
     is_converted : whether they were computed, and so rounded, from weights for another scaling
+    score_error : how far their scores are from the model's own; None where those differ in the last digits at most
     predicted : the place among the classes of the model's own prediction for each row; None where w tells it
     follows_rule : False for bare weights whose own ``predict`` is not the problem's rule of prediction
     notes : what a report must say about this reading
@@ -36,6 +38,7 @@ class Reading:
 
     w: np.ndarray
     is_converted: bool = False
+    score_error: float | None = None
     predicted: np.ndarray | None = None
     follows_rule: bool = True
     notes: list[str] = field(default_factory=list)
@@ -77,14 +80,19 @@ def read_model(model: Any, setup: Setup, name: str = "The model", *, any_class_n
             f"{name} names no classes, so it is read as {setup.surrogate.name} weights for the classes {classes}, "
             "though its own predict follows another rule."
         )
-    is_read_as_it_is = type(model) is LinearModel and not is_converted
-    predicted = None if is_read_as_it_is else _tested(model, stated, columns, setup.model(w), setup, name)
-    return Reading(w, is_converted, predicted, follows_rule, notes)
+    if type(model) is LinearModel and not is_converted:  # its scores are these by definition
+        return Reading(w, follows_rule=follows_rule, notes=notes)
+    predicted, error = _tested(model, stated, columns, setup.model(w), setup, name)
+    if error and not is_converted:
+        notes.append(f"{name} gives scores up to {error:.2g} from those of its weights, which the figures are about.")
+    return Reading(w, is_converted, error if is_converted or error else None, predicted, follows_rule, notes)
 
 
 def stated_by(model: Any, name: str) -> _Stated:
     """The parts of a model, which are not yet known to give its scores."""
-    linear = model if isinstance(model, LinearModel) else getattr(model, "_model", None)
+    # One of our estimators holds its model, unless a subclass has other scores.
+    is_ours = getattr(getattr(model, "decision_function", None), "__module__", "").startswith("cvxssl.")
+    linear = model if isinstance(model, LinearModel) else getattr(model, "_model", None) if is_ours else None
     names = getattr(model, "feature_names_in_", None)
     columns = Columns(None if names is None else tuple(names))
     if isinstance(linear, LinearModel):
@@ -177,7 +185,7 @@ def _weights(stated: _Stated, places: np.ndarray, setup: Setup, name: str) -> tu
     w = np.concatenate([placed.ravel(), intercept if layout.fit_intercept else [], thresholds])
     if not np.isfinite(w).all():
         raise InputError(f"{name} has weights that are too large to convert to the problem's units.")
-    return layout.admitted(w) if is_converted and setup.game.template.sum_to_zero else w, is_converted
+    return layout.constraints.step_near(w) if is_converted else w, is_converted
 
 
 def _sums_to_zero(coef: np.ndarray, intercept: np.ndarray) -> bool:
@@ -200,33 +208,39 @@ def _rescaled(coef: np.ndarray, offsets: np.ndarray, old: np.ndarray, new: np.nd
 
 def _tested(
     model: Any, stated: _Stated, places: np.ndarray, ours: LinearModel, setup: Setup, name: str
-) -> np.ndarray | None:
-    """Refuse a reading that is not what the model does on the given rows. Returns its predictions, if it makes any."""
-    game, predicted = setup.game, []
+) -> tuple[np.ndarray | None, float]:
+    """Refuse a reading that is not what the model does on the given rows.
+
+    Returns its predictions, if it makes any, and the largest error of a score beyond the last digits.
+    """
+    game, predicted, worst = setup.game, [], 0.0
+    classes = setup.classes.tolist() if stated.classes is None else stated.classes
     center, scale = _scaling(setup.columns, game.layout.n_features)[:, places]
     for span in blocks(game.n_rows, _BLOCK_CELLS // game.layout.n_features + 1):
         features = dense(game.X[span])
         scores = ours._scores(features)
         try:
-            own_scores, own_labels = _responses(model, stated, features[:, places] * scale + center)
-        except Exception as error:  # This runs the user's code.
-            raise InputError(f"{name} fails on the problem's rows, with {type(error).__name__}: {error}") from error
+            own_scores, own_labels = _responses(model, stated, features[:, places] * scale + center, classes)
+        except Exception as cause:  # This runs the user's code.
+            raise InputError(f"{name} fails on the problem's rows, with {type(cause).__name__}: {cause}") from cause
         slack = _SAME_SCORE * (1 + np.abs(scores))
         if own_scores is not None:
             if ours.thresholds is not None:  # only the distance from the thresholds counts
                 own_scores = own_scores + (ours.thresholds[0] - stated.thresholds[0])
+            error = np.abs((own_scores.reshape(scores.shape) if own_scores.size == scores.size else np.inf) - scores)
             # The columns as they were given come back from the features only to rounding.
-            slack += 2.0**-50 * (np.abs(center) @ np.abs(ours.coef.T[places].T / scale).T)
-            if own_scores.size != scores.size or (np.abs(own_scores.reshape(scores.shape) - scores) > slack).any():
+            error = error - 2.0**-50 * (np.abs(center) @ np.abs(ours.coef.T[places].T / scale).T)
+            if (error > slack).any():
                 raise InputError(f"{name} {_OTHER_SCORES if stated.linear is None else _LOST_IN_ROUNDING}")
+            worst = error[error > _LAST_DIGITS * (1 + np.abs(scores))].max(initial=worst)
         if own_labels is not None:
-            predicted.append(_positions(own_labels, stated.classes or []))
+            predicted.append(_positions(own_labels, classes))
             if n_other := _count_unexplained(predicted[-1], ours, scores, slack):
                 raise InputError(
                     f"{name} predicts by another rule than the {setup.surrogate.name} surrogate's: with its weights, "
                     f"that rule gives another label to {n_other:,} of the rows. Use the surrogate that it is made for."
                 )
-    return np.concatenate(predicted) if predicted else None
+    return np.concatenate(predicted) if predicted else None, worst
 
 
 _OTHER_SCORES = "does not give the scores X @ coef_.T + intercept_ on the problem's rows, so those are not its weights."
@@ -236,7 +250,9 @@ _LOST_IN_ROUNDING = (
 )
 
 
-def _responses(model: Any, stated: _Stated, rows: np.ndarray) -> tuple[np.ndarray | None, np.ndarray | None]:
+def _responses(
+    model: Any, stated: _Stated, rows: np.ndarray, classes: list[Any]
+) -> tuple[np.ndarray | None, np.ndarray | None]:
     """The model's own scores and labels for these rows, as far as it gives them."""
     scorer: Any = stated.linear or model  # our estimators turn their scores into one for each class
     if getattr(scorer, "decision_function_shape", None) == "ovr":  # SVC would count votes in place of its scores
@@ -248,10 +264,14 @@ def _responses(model: Any, stated: _Stated, rows: np.ndarray) -> tuple[np.ndarra
         rows = pd.DataFrame(rows, columns=model.feature_names_in_)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        is_classifier = stated.classes is not None
-        score = getattr(scorer, "decision_function", None if is_classifier else getattr(scorer, "predict", None))
-        scores = None if score is None else np.asarray(score(rows), dtype=float)
-        return scores, np.ravel(model.predict(rows)) if is_classifier and hasattr(model, "predict") else None
+        scores = (
+            np.asarray(scorer.decision_function(rows), dtype=float) if hasattr(scorer, "decision_function") else None
+        )
+        is_bare = stated.linear is not None and stated.classes is None
+        predicted = np.asarray(model.predict(rows)) if hasattr(model, "predict") and not is_bare else None
+    if predicted is None or stated.classes is not None or set(predicted.ravel().tolist()) <= set(classes):
+        return scores, None if predicted is None else predicted.ravel()
+    return predicted.astype(float) if scores is None else scores, None  # a regressor predicts its scores
 
 
 def _positions(labels: np.ndarray, classes: list[Any]) -> np.ndarray:
@@ -267,13 +287,3 @@ def _count_unexplained(predicted: np.ndarray, ours: LinearModel, scores: np.ndar
         for step in (signs, -signs):
             rows = rows[predicted[rows] != ours._positions(scores[rows] + step * slack[rows])]
     return len(rows)
-
-
-def rounding_margin(setup: Setup, w: np.ndarray, loss: float) -> float:
-    """How near to 0 a worst case must be for the rounding of a conversion to matter, with room to spare.
-
-    Each score moves by a few units in the last place of its terms, and no loss has a slope above 2·(1 + its value).
-    """
-    game = setup.game
-    size = game.layout.float_local(abs(game.X), np.abs(w)).max()
-    return float(1e-13 * (1 + 2 * size) * (game.weight.sum() * len(setup.classes) + loss))

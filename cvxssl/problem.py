@@ -1,47 +1,38 @@
 """The problem that users state, and every question that they can ask of it."""
 
-import functools
-import warnings
-from collections.abc import Callable
+import copy
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import numpy as np
 
 from cvxssl.arithmetic.rational import Exact, fraction, objects
 from cvxssl.certify.certificate import Certificate, FitProof, StatedProblem
 from cvxssl.certify.exact import past_limits
-from cvxssl.certify.oracle import Direction, Verdict, short_cut
-from cvxssl.clock import Clock
-from cvxssl.errors import CvxsslWarning, InputError, SolverError
-from cvxssl.inputs import as_number
+from cvxssl.certify.oracle import Direction
+from cvxssl.errors import InputError, SolverError
 from cvxssl.linear_model import LinearModel
+from cvxssl.model.game import LinearGame
 from cvxssl.model.knowledge import Context, as_statements, facts_of
 from cvxssl.model.losses import UNPROVABLE, ExpressionLoss
-from cvxssl.model_reading import Reading, read_model, rounding_margin
-from cvxssl.problem_setup import Setup, with_knowledge
-from cvxssl.programs.backends import Backend
+from cvxssl.model_reading import Reading, read_model
+from cvxssl.problem_setup import Setup
+from cvxssl.programs.solvers import Run
 from cvxssl.results import Audit, ExactModel, ExactSolution, Membership, Solution
 from cvxssl.tables.columns import Columns
-from cvxssl.workflow import reports
-from cvxssl.workflow.prover import NEGLIGIBLE, Prover, difference_up
+from cvxssl.tables.terms import warn
+from cvxssl.workflow import audit, oracle, reports
+from cvxssl.workflow.fit import fit
+from cvxssl.workflow.instance import Instance, with_knowledge
+from cvxssl.workflow.routes import Route, size_of
 from cvxssl.workflow.supervised import Supervised
 
-_Arguments = ParamSpec("_Arguments")
-_Result = TypeVar("_Result")
-
-
-def _quietly(method: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-    """An overflow ends as a wide bound, so NumPy's warning about it would tell the user nothing."""
-
-    @functools.wraps(method)
-    def wrapper(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
-        with np.errstate(all="ignore"):
-            return method(*args, **kwargs)
-
-    return wrapper
+#: An overflow ends as a wide bound, so NumPy's warning about it would tell the user nothing.
+_quietly = np.errstate(all="ignore")
+#: A solver's q may break the knowledge by this part of a statement's size, and is then repaired.
+_KNOWLEDGE_TOLERANCE = 1e-6
 
 
 class Problem:
@@ -85,26 +76,50 @@ class Problem:
         unlabeled_weight: Any = None,
         _row_numbers: np.ndarray | None = None,
     ) -> None:
-        settings = {"loss": loss, "penalty": penalty, "fit_intercept": fit_intercept, "classes": classes}
-        self._setup = Setup.of(
-            X, y, X_unlabeled, weights=(sample_weight, unlabeled_weight), surrogate=surrogate, **settings
-        )
-        self._baseline_reading = None if baseline is None else self._read(baseline, "The baseline")
-        self._supplied = None if self._baseline_reading is None else self._baseline_reading.w
+        settings = {"loss": loss, "penalty": penalty, "fit_intercept": fit_intercept, "surrogate": surrogate}
+        own = {"y": y, "classes": classes, "sample_weight": sample_weight, "unlabeled_weight": unlabeled_weight}
+        self._setup = Setup.of(X, X_unlabeled, **settings, **own)
+        self._arguments: dict[str, Any] = settings | copy.deepcopy(own) | {"_row_numbers": _row_numbers}
         self._supervised = Supervised(self._setup.game, self.classes.tolist())
         self._has_warned = False
-        self._know(knowledge, _row_numbers)
+        self._state(baseline, knowledge)
 
-    def _know(self, knowledge: Any, row_numbers: np.ndarray | None = None, earlier: Any = ()) -> None:
-        game = self._setup.game
-        context = Context(
-            self.classes.tolist(), game.n_unlabeled, self._baseline_predictions, game.n_labeled, row_numbers
-        )
-        self._facts = [*earlier, *facts_of(as_statements(knowledge), context)]
-        self._game, feasible = with_knowledge(self._setup.game, self._facts)
-        self._prover = Prover(self._game, self._supervised, self._supplied, feasible)
-        self._subject = StatedProblem(self._game, self._setup.settings(self._facts), self._supplied, feasible)
+    def _state(self, baseline: Any, knowledge: Any) -> None:
+        """All that depends on the baseline or the knowledge."""
+        self._baseline_reading = None if baseline is None else self._read(baseline, "The baseline")
+        self._supplied = None if self._baseline_reading is None else self._baseline_reading.w
+        kept = (
+            baseline if isinstance(baseline, LinearModel) else copy.deepcopy(baseline)
+        )  # an estimator can be refitted
+        self._arguments = self._arguments | {"baseline": kept, "knowledge": as_statements(knowledge)}
+        game, rows = self._setup.game, self._arguments["_row_numbers"]
+        context = Context(self.classes.tolist(), game.n_unlabeled, self._baseline_predictions, game.n_labeled, rows)
+        self._facts = facts_of(self._arguments["knowledge"], context)
+        game, feasible = with_knowledge(game, self._facts)
+        self._instance = Instance(game, self._supervised, self._supplied, feasible)
+        self._stated = StatedProblem(game, self._setup.settings(self._facts), self._supplied, feasible)
         self._bounds: tuple[float, float] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A function of q may not pickle, but the statement that it became does."""
+        return vars(self) | {"_arguments": self._arguments | {"knowledge": [fact.statement for fact in self._facts]}}
+
+    @_quietly
+    def replace(self, **arguments: Any) -> "Problem":
+        """A new problem with these arguments of the constructor changed."""
+        known = [name for name in ("X", "X_unlabeled", *self._arguments) if not name.startswith("_")]
+        for name in arguments.keys() - known:
+            raise InputError(f"Problem has no argument {name!r}. Choose from {', '.join(known)}.")
+        if arguments.keys() <= {"baseline", "knowledge"}:  # The rows and their supervised fit serve again.
+            problem, arguments = object.__new__(type(self)), self._arguments | arguments
+            vars(problem).update(vars(self))
+            problem._state(arguments["baseline"], arguments["knowledge"])
+            return problem
+        return type(self)(**self._setup.tables() | self._arguments | arguments)
+
+    @property
+    def _game(self) -> LinearGame:
+        return self._instance.game
 
     def _annotate(self, columns: Columns, guessed_marker: Any = None) -> None:
         """Say how the features and labels came from a table, for reports and for the models that are returned."""
@@ -112,7 +127,7 @@ class Problem:
 
     def _require_certifiable(self) -> None:
         """Refuse now what ``certificate.save`` would refuse after the work."""
-        self._subject.require_small()
+        self._stated.require_small()
 
     def __repr__(self) -> str:
         return f"<Problem: {self._setup.setting()}>"
@@ -125,7 +140,7 @@ class Problem:
     @property
     def fingerprint(self) -> str:
         """A SHA-256 of the data and the settings, which ``verify`` computes from a certificate too."""
-        return self._subject.fingerprint
+        return self._stated.fingerprint
 
     @_quietly
     def supervised(self) -> LinearModel:
@@ -159,123 +174,133 @@ class Problem:
         method: str = "auto",
         time_limit: float | None = None,
         solver_params: dict[str, Any] | None = None,
+        refine: bool = True,
+        verbose: bool = False,
     ) -> Solution:
         """The safe model with the largest proven gain, or the baseline if there is none.
 
         Parameters
         ----------
-        solver : "CLARABEL", "ECOS", "SCS" or "HIGHS" solves the convex program, and Newton's method refines its
-            answer. By default Newton's method works alone, and turns to Clarabel if it stalls.
+        solver : any solver that CVXPY has installed; by default Clarabel. One that is named always runs.
         exact : also find the rational optimum, where there is one
-        method : "auto" works on the rows near a tie and checks the rest; "direct" solves the single program
+        method : "direct" solves the program of ``to_cvxpy``, and Newton's method refines the answer. "newton" uses
+            that method alone. "auto" is direct on small problems.
         time_limit : seconds, after which the best model that is proved safe comes back. The supervised fit and
             the bounds are always finished.
         solver_params : settings for the solver, under its own names
+        refine : with False, the solver's weights come back as they are if they have a proven gain
+        verbose : let the solver print its log
         """
         self._require_provable()
-        if method not in ("auto", "direct"):
-            raise InputError(f"Unknown method {method!r}. Choose 'auto' or 'direct'.")
-        if time_limit is not None and time_limit != np.inf and as_number(time_limit, "time_limit") < 0:
-            raise InputError(f"time_limit must not be negative, but is {time_limit}.")
+        route = Route.chosen(size_of(self._game), method, solver, solver_params, refine, verbose, time_limit)
         if exact:
-            if self._game.template.is_rational and (excess := past_limits(self._game, with_prices=True)):
-                raise InputError(
-                    f"The problem is too large for exact mode: it has {excess}. Without it, bounds are proved too."
-                )
-            self._require_independent_columns("Exact mode")
-        with Clock(time_limit) as clock:
-            wanted = solver is not None or solver_params is not None or method == "direct"
-            backend = Backend.named(solver, solver_params, clock) if wanted else None
-            self._baseline()
-            proof, converged = self._prover.fit(clock, backend, direct=method == "direct", exact=exact)
-        notes = backend.notes if backend else []
-        if clock.ran_out or not converged:
-            notes.append(reports.OUT_OF_TIME if clock.ran_out else reports.NOT_CONVERGED)
-        if self._supplied is None and not proof.supervised_excess <= 1e-5 * self._prover.scale:
-            notes.append(reports.BASELINE_IN_DOUBT.format(reports.up(proof.supervised_excess)))
-        if exact and proof.exact is None and not clock.ran_out:
+            self._require_exact_mode(route)
+        self._baseline()
+        with route.clock:
+            proof, status, reason = fit(self._instance, route, exact)
+        notes, rational = list(route.notes), self._exact_solution(proof)
+        if self._supervised.dependent_columns:
+            notes.append(f"{self._dependence()} The fit leaves that direction out, so the lower bound may be wide.")
+        if rational is not None:
+            notes.append(reports.exact_note(rational.value))
+        elif exact and not route.clock.ran_out:
             notes.append(reports.NOT_RATIONAL)
-            warnings.warn(reports.NOT_RATIONAL, CvxsslWarning, stacklevel=3)
-        return self._solution(proof, notes)
+            warn(reports.NOT_RATIONAL)
+        runs, lines = self._runs(route)
+        bounds, baseline = (proof.upper, proof.lower), self._setup.model(proof.baseline)
+        return Solution(
+            self._setup.model(proof.model) if status == "improved" else baseline,
+            baseline,
+            *bounds,
+            proof.upper - proof.lower,
+            status,
+            self._game.by_label(proof.dual.q.floats),
+            proof.supervised_excess,
+            rational,
+            Certificate(self._stated, proof),
+            route.method,
+            runs,
+            _report=self._reporter.solution(status, *bounds, proof.supervised_excess, reason, [*lines, *notes]),
+        )
 
     @_quietly
-    def membership(self, model: Any = None) -> Membership:
-        """Is it in C? None asks about the true w_sup, and a model about exactly its floats."""
+    def membership(self, model: Any = None, solver: str | None = None) -> Membership:
+        """Is it in C? None asks about the true w_sup, and a model about exactly its floats.
+
+        On small problems the LP of ``to_cvxpy("membership")`` is solved, unless a theorem decides. A named ``solver``
+        always solves it.
+        """
         self._require_provable()
+        route = Route.chosen(size_of(self._game), solver=solver)
         if model is None:
             self._require_independent_columns("The oracle")
         reading = None if model is None else self._read(model)
-        w = None if reading is None else reading.w
-        with Clock() as clock:
-            proof, shares = self._prover.membership(w, clock)
+        with route.clock:
+            proof, q = oracle.membership(self._instance, None if reading is None else reading.w, route)
         verdict, direction = proof.verdict, None
         if isinstance(verdict.proof, Direction):
             step = verdict.proof.step
             direction = self._setup.model(step.floats() if isinstance(step, Exact) else step)
-        reason = self._reason(verdict, w is not None)
+        reason, (runs, lines) = oracle.reason(self._instance, verdict, model is not None), self._runs(route)
+        notes, is_located = lines + (reading.notes if reading else []), proof.gain_baseline is None
         report = self._reporter.membership(
-            verdict.is_member,
-            w is not None,
-            reason,
-            proof.gain_bound,
-            proof.gain_baseline is None,
-            reading.notes if reading else [],
+            verdict.is_member, model is not None, reason, proof.gain_bound, is_located, notes
         )
-        witness = self._game.responsibilities(shares) if verdict.is_member else None
-        certificate = Certificate(self._subject, proof)
-        return Membership(verdict.is_member, witness, direction, proof.gain_bound, reason, certificate, _report=report)
+        witness, certificate = self._game.by_label(q) if verdict.is_member else None, Certificate(self._stated, proof)
+        return Membership(
+            verdict.is_member, witness, direction, proof.gain_bound, reason, certificate, runs, _report=report
+        )
 
     @_quietly
     def audit(self, model: Any, responsibilities: Any = None) -> Audit:
         """Judge anybody's weights against the baseline, and their q if they have one."""
         self._require_provable()
         reading, knowledge = self._read(model), self._game.knowledge
-        w = reading.w
         q = None if responsibilities is None else self._setup.responsibilities(responsibilities)
-        if q is not None and len(knowledge):
-            excess = (knowledge.G @ q.ravel() - knowledge.h) / np.maximum(abs(knowledge.G).sum(1), 1e-300)
-            if excess.max() > 1e-6:
-                raise InputError("The responsibilities do not meet the stated knowledge.")
+        if (
+            q is not None
+            and (knowledge.G @ q.ravel() - knowledge.h > _KNOWLEDGE_TOLERANCE * abs(knowledge.G).sum(1)).any()
+        ):
+            raise InputError("The responsibilities do not meet the stated knowledge.")
         if self._bounds is None:
-            solution = self.solve()
+            solution = self.solve(method="newton")
             self._bounds = solution.lower, solution.upper
-        (lower, upper), judged, adversary = self._bounds, self._prover.judge(w), None
+        errors = [
+            each.score_error for each in (reading, self._baseline_reading) if each and each.score_error is not None
+        ]
+        (lower, upper), judged, adversary = (
+            self._bounds,
+            audit.judge(self._instance, reading.w, max(errors, default=None)),
+            None,
+        )
         if q is not None:
-            reached = self._prover.value_of(q)
-            lower, adversary = max(lower, reached), difference_up(min(upper, judged.worst_case), reached)
-        worst = judged.responsibilities
+            reached = audit.value_of(self._instance, q)
+            lower, adversary = max(lower, reached), audit.difference_up(min(upper, judged.worst_case), reached)
+        worst, notes = judged.responsibilities, reading.notes + judged.notes
         labels = self.classes[worst.argmax(1)] if (worst.max(1) == 1).all() else None
-        numbers = difference_up(judged.worst_case, lower), self._supervised.excess(w), adversary
-        is_safe, notes, layout = judged.is_safe, list(reading.notes), self._game.layout
-        loss = sum(map(self._game.labeled_as(worst).float_risk, (w, self._baseline())))
-        is_converted = reading.is_converted or (self._baseline_reading or reading).is_converted
-        if is_converted and is_safe is not None and abs(judged.worst_case) <= rounding_margin(self._setup, w, loss):
-            is_safe = None
-            notes.append("The worst case is so near 0 that the conversion's rounding could decide its sign.")
-        scores, theirs = (layout.float_local(self._game.X, each) for each in (w, self._baseline()))
-        is_baseline = abs(judged.worst_case) <= NEGLIGIBLE * (1 + loss) and np.allclose(scores, theirs, 1e-9, 1e-9)
-        report = self._reporter.audit(is_safe, judged.worst_case, *numbers, is_baseline, notes)
-        return Audit(judged.worst_case, is_safe, worst, labels, *numbers, _report=report)
+        numbers = audit.difference_up(judged.worst_case, lower), self._supervised.excess(reading.w), adversary
+        report = self._reporter.audit(judged.is_safe, judged.worst_case, *numbers, judged.is_baseline, notes)
+        return Audit(judged.worst_case, judged.is_safe, worst, labels, *numbers, _report=report)
 
     @_quietly
     def to_cvxpy(self, which: str = "pessimistic") -> Any:
         """The "pessimistic" or the "supervised" program, or the "membership" LP, as a new ``cvxpy.Problem``.
 
         It is in the user's units. Its ``var_dict`` has the keys "coef", "intercept", "thresholds" and "q", as they
-        apply. The LP is at the float baseline. What a solver returns for these is not proved: ``audit`` it.
+        apply. The dual values of the constraint "label NAME" are that class's column of q. The LP is at the float
+        baseline. What a solver returns for these is not proved: ``audit`` it.
         """
-        from cvxssl.programs import export
+        from cvxssl.programs import costs, membership, pessimistic
 
-        game = self._game
+        game, weights = self._game, costs.Weights.variables(self._game.layout)
+        if which == "pessimistic":
+            return costs.pessimistic_program(game, weights, self._baseline(), self.classes.tolist()).problem
+        if which == "supervised":
+            return pessimistic.supervised_program(costs.linear_costs(game.supervised, weights))
         if which == "membership":
             self._require_provable()
-            return export.membership_lp(game, self._baseline())
-        if which not in ("pessimistic", "supervised"):
-            raise InputError(f"Unknown program {which!r}. Choose 'pessimistic', 'supervised' or 'membership'.")
-        w = export.flattened(game.layout, export.variables(game.layout))
-        if which == "supervised":
-            return export.sum_of_maxes(game.supervised, None, w).problem()
-        return export.sum_of_maxes(game, self._baseline(), w).problem()
+            return membership.membership_lp(game, self._baseline()).problem
+        raise InputError(f"Unknown program {which!r}. Choose 'pessimistic', 'supervised' or 'membership'.")
 
     @_quietly
     def worst_case_expression(self, coef: Any, intercept: Any = None, thresholds: Any = None) -> tuple[Any, list[Any]]:
@@ -283,11 +308,15 @@ class Problem:
 
         Under the constraints, the least value of the expression is max_q D. So minimise it, or bound it from above.
         """
-        from cvxssl.programs import export
+        import cvxpy as cp
 
-        w = export.flattened(self._game.layout, {"coef": coef, "intercept": intercept, "thresholds": thresholds})
-        formulation = export.sum_of_maxes(self._game, self._baseline(), w)
-        return formulation.objective, formulation.constraints
+        from cvxssl.programs.costs import Weights, pessimistic_program
+
+        given = Weights.given(self._game.layout, coef=coef, intercept=intercept, thresholds=thresholds)
+        # Like the scores, coef gets a variable of its own, to keep the caller's matrices out of the penalty's atoms.
+        own = given._replace(coef=cp.Variable(given.coef.shape, name="model_coef"))
+        program = pessimistic_program(self._game, own, self._baseline(), self.classes.tolist()).problem
+        return program.objective.expr, [*program.constraints, (own.coef == given.coef).set_label("coef")]
 
     def _baseline(self) -> np.ndarray:
         return self._supervised_weights() if self._supplied is None else self._supplied
@@ -316,28 +345,15 @@ class Problem:
         if self._supervised.dependent_columns and not self._has_warned:
             self._has_warned = True
             consequence = "The fit leaves that direction out. It is still proved safe, but its lower bound may be wide."
-            warnings.warn(
-                f"{self._dependence()} {consequence} A penalty such as L2(1) or --alpha 1 avoids this.",
-                CvxsslWarning,
-                stacklevel=5,
-            )
+            warn(f"{self._dependence()} {consequence} A penalty such as L2(1) or --alpha 1 avoids this.")
         return self._supervised.candidate.w
 
     @cached_property
     def _unproved_minimiser(self) -> np.ndarray:
-        import cvxpy as cp
-
-        from cvxssl.programs.export import sum_of_maxes
-
-        w = cp.Variable(self._setup.game.layout.size)
-        program = sum_of_maxes(self._setup.game.supervised, None, w).problem()
-        try:
-            program.solve(solver="CLARABEL")
-        except cp.SolverError as error:
-            raise SolverError(f"The supervised program could not be solved: {error}") from error
-        if w.value is None:
-            raise SolverError(f"The supervised program is {program.status}. Add a penalty, or pass a baseline.")
-        return w.value
+        route = Route()
+        if (found := route.direct(self._setup.game.supervised, np.zeros(self._setup.game.layout.size))) is None:
+            raise SolverError(f"The supervised program is {route.runs[0].status}. Add a penalty, or pass a baseline.")
+        return found.w
 
     def _dependence(self) -> str:
         names = ", ".join(map(self._setup.columns.name, self._supervised.dependent_columns))
@@ -350,63 +366,41 @@ class Problem:
                 "Add a penalty such as L2(1) or --alpha 1, or leave one of these columns out."
             )
 
+    def _require_exact_mode(self, route: Route) -> None:
+        if not route.refine:
+            raise InputError("Exact mode returns the exact optimum, so it cannot keep the solver's weights unrefined.")
+        if self._game.template.is_rational and (excess := past_limits(self._game, with_knowledge=True)):
+            raise InputError(
+                f"The problem is too large for exact mode: it has {excess}. Without it, bounds are proved too."
+            )
+        self._require_independent_columns("Exact mode")
+
     def _require_provable(self) -> None:
         if isinstance(self._setup.loss, ExpressionLoss):
             raise InputError(UNPROVABLE)
 
     @property
     def _reporter(self) -> reports.Reporter:
-        return reports.Reporter(
-            self._game,
-            f"{self._setup.setting()}\n{self._setup.labels()}",
-            [f.words for f in self._facts],
-            self._supplied is not None,
-            self._baseline_reading.notes if self._baseline_reading else [],
-        )
+        game, reading = self._game, self._baseline_reading
+        setting, facts = f"{self._setup.setting()}\n{self._setup.labels()}", [fact.words for fact in self._facts]
+        traits = game.n_unlabeled, bool(game.penalty), game.template.is_balanced
+        return reports.Reporter(*traits, setting, facts, reading is not None, reading.notes if reading else [])
 
-    def _reason(self, verdict: Verdict, of_model: bool) -> str:
-        by_theorem = bool(verdict.is_member) and verdict.proof is None
-        return self._reporter.reason(
-            verdict.is_member, of_model=of_model, by_theorem=by_theorem, short_cut=short_cut(self._game, verdict)
-        )
+    def _runs(self, route: Route) -> tuple[list[Run], list[str]]:
+        """The solvers' records with their weights as models, and their lines in a report."""
+        runs = self._supervised.runs + route.runs
+        lines = [reports.run_line(run, route.is_asked_for) for run in runs] + [reports.AS_THEY_ARE] * (not route.refine)
+        return [run if run.model is None else replace(run, model=self._setup.model(run.model)) for run in runs], lines
 
-    def _solution(self, proof: FitProof, notes: list[str]) -> Solution:
-        game, verdict, exact = self._game, proof.verdict, None
-        status = "improved" if proof.upper < 0 else "no_gain_exists" if verdict.is_member else "no_gain_proved"
-        reason = None
-        if not game.n_unlabeled and not verdict.is_member:
-            reason = "No row is unlabeled."
-        elif status != "improved" and (
-            verdict.is_member is not None or not (notes or self._supervised.dependent_columns)
-        ):
-            reason = self._reason(verdict, self._supplied is not None)
-            if verdict.is_member is False:
-                is_small = -proof.lower <= NEGLIGIBLE * self._prover.scale
-                reason = reports.TOO_SMALL if is_small else reports.NOT_REACHED
-        if self._supervised.dependent_columns:
-            notes.append(f"{self._dependence()} The fit leaves that direction out, so the lower bound may be wide.")
-        if proof.exact is not None and proof.exact_baseline is not None:
-            q = proof.exact.proof.shares.responsibilities(game)
-            exact = ExactSolution(
-                *self._fractions(proof.exact.x[: game.layout.size]),
-                fraction(proof.exact.value),
-                ExactModel(*self._fractions(proof.exact_baseline.point)),
-                objects((fraction(share) for row in q for share in row), (len(q), len(self.classes))),
-            )
-            notes.append(reports.exact_note(exact.value))
-        baseline = self._setup.model(proof.baseline)
-        return Solution(
-            self._setup.model(proof.model) if status == "improved" else baseline,
-            baseline,
-            proof.upper,
-            proof.lower,
-            proof.upper - proof.lower,
-            status,
-            game.responsibilities(proof.dual.shares.floats),
-            proof.supervised_excess,
-            exact,
-            Certificate(self._subject, proof),
-            _report=self._reporter.solution(status, proof.upper, proof.lower, proof.supervised_excess, reason, notes),
+    def _exact_solution(self, proof: FitProof) -> ExactSolution | None:
+        if proof.exact is None or proof.exact_baseline is None:
+            return None
+        q = proof.exact.proof.q.by_label(self._game)
+        return ExactSolution(
+            *self._fractions(proof.exact.x[: self._game.layout.size]),
+            fraction(proof.exact.value),
+            ExactModel(*self._fractions(proof.exact_baseline.point)),
+            objects((fraction(entry) for row in q for entry in row), (len(q), len(self.classes))),
         )
 
     def _fractions(self, w: Any) -> tuple[Any, Any, Any]:

@@ -1,36 +1,24 @@
-"""From what a user passes to the game: checked data, weights, knowledge, and models in both directions."""
+"""From what a user passes to the game: checked data and settings, and back from weights to models."""
 
-from dataclasses import dataclass, replace
-from itertools import accumulate
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import scipy
 
-from cvxssl.certify.bounds import is_empty
-from cvxssl.certify.shares import Shares, within_knowledge
-from cvxssl.clock import Clock
-from cvxssl.errors import InputError, SolverError
+from cvxssl.errors import InputError
 from cvxssl.inputs import as_floats, as_matrix, as_weights, column_names, encode_labels
 from cvxssl.linear_model import LinearModel
-from cvxssl.matrices import is_sparse
+from cvxssl.matrices import Matrix, is_sparse
 from cvxssl.model.game import UNLABELED, Layout, LinearGame
-from cvxssl.model.knowledge import Fact, polytope_of
+from cvxssl.model.knowledge import Fact
 from cvxssl.model.losses import Loss
 from cvxssl.model.penalties import Penalty
 from cvxssl.model.surrogates import Surrogate, get_surrogate, model_surrogate
-from cvxssl.programs.labelings import contradicting_pairs, some_labeling
 from cvxssl.tables.columns import Columns
 
 #: Past this size the squares of features, weights or penalties could overflow.
 _LARGEST = 1e100
-
-
-class Stacked(NamedTuple):
-    """All rows as finite floats, the labeled ones first. Given as X, they are kept without a copy."""
-
-    rows: Any
-    n_labeled: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +33,8 @@ class Setup:
     guessed_marker: Any = None
 
     @classmethod
-    def of(cls, X: Any, y: Any, X_unlabeled: Any, *, weights: tuple[Any, Any], **settings: Any) -> "Setup":
+    def of(cls, X: Any, X_unlabeled: Any, y: Any, **settings: Any) -> "Setup":
+        """From the arguments of ``Problem``."""
         if settings["classes"] is None and getattr(getattr(y, "dtype", None), "ordered", False):
             settings["classes"] = y.dtype.categories  # an ordered pandas Categorical states the order
         classes, labels = encode_labels(y, settings["classes"])
@@ -60,12 +49,13 @@ class Setup:
             raise InputError(f"penalty must be L1(a), L2(a), their sum or None, not {penalty!r}.")
         if not isinstance(settings["fit_intercept"], bool | np.bool_):
             raise InputError(f"fit_intercept must be True or False, not {settings['fit_intercept']!r}.")
-        rows, n_labeled = X if isinstance(X, Stacked) else _stacked(X, X_unlabeled)
+        rows, n_labeled = _stacked(X, X_unlabeled)
         if n_labeled != len(labels):
             raise InputError(f"X has {n_labeled} rows, but y has {len(labels)} labels.")
         n_unlabeled = rows.shape[0] - n_labeled
         weight = np.append(
-            as_weights(weights[0], n_labeled, "sample_weight"), as_weights(weights[1], n_unlabeled, "unlabeled_weight")
+            as_weights(settings["sample_weight"], n_labeled, "sample_weight"),
+            as_weights(settings["unlabeled_weight"], n_unlabeled, "unlabeled_weight"),
         )
         if not weight[:n_labeled].any():
             raise InputError(
@@ -83,6 +73,15 @@ class Setup:
         if max(weight.max(), penalty.l1, penalty.l2, game.largest_feature) > _LARGEST:
             raise InputError(f"Features, weights and penalties must be at most {_LARGEST:g} in size. Rescale them.")
         return cls(game, classes, loss, surrogate, Columns(column_names(X)))
+
+    def tables(self) -> dict[str, Any]:
+        """The arguments X and X_unlabeled that give these rows, with their columns' names."""
+        tables = {"X": self.game.supervised.X, "X_unlabeled": self.game.unlabeled.X}
+        if self.columns.names and not is_sparse(self.game.X):
+            import pandas as pd
+
+            return {name: pd.DataFrame(X, columns=self.columns.names) for name, X in tables.items()}
+        return tables
 
     def setting(self) -> str:
         """The first line of a report."""
@@ -135,9 +134,8 @@ class Setup:
 
     def require_admissible(self, w: np.ndarray, name: str) -> None:
         """Weights that claims are made about must meet the surrogate's constraints exactly."""
-        if not self.game.layout.admits(w):
-            rule = "scores that sum to exactly zero" if self.game.template.sum_to_zero else "thresholds that never fall"
-            raise InputError(f"{name} must have {rule} under the {self.surrogate.name} surrogate.")
+        if not (constraints := self.game.layout.constraints).hold(w):
+            raise InputError(f"{name} must have {constraints.rule} under the {self.surrogate.name} surrogate.")
         if self.surrogate.needs_every_level and not np.diff(self.game.layout.split(w)[2]).all():
             raise InputError(f"{name} has equal thresholds, so its {self.surrogate.name} loss is infinite.")
 
@@ -153,8 +151,8 @@ class Setup:
         return q.clip(0, 1)
 
 
-def _stacked(X: Any, X_unlabeled: Any) -> Stacked:
-    """A checked copy of all rows."""
+def _stacked(X: Any, X_unlabeled: Any) -> tuple[Matrix, int]:
+    """A checked copy of all rows, and the number of labeled ones, which come first."""
     labeled = as_matrix(X, "X", copy=False)
     if not labeled.shape[1]:
         raise InputError("X has no feature.")
@@ -169,32 +167,5 @@ def _stacked(X: Any, X_unlabeled: Any) -> Stacked:
         raise InputError(f"X has {labeled.shape[1]} features, but X_unlabeled has {unlabeled.shape[1]}.")
     if is_sparse(labeled) or is_sparse(unlabeled):
         rows = scipy.sparse.vstack([scipy.sparse.csr_array(labeled), scipy.sparse.csr_array(unlabeled)], format="csr")
-        return Stacked(rows, labeled.shape[0])
-    return Stacked(np.vstack([labeled, unlabeled]), len(labeled))
-
-
-def with_knowledge(game: LinearGame, facts: list[Fact]) -> tuple[LinearGame, Shares | None]:
-    """The game under these facts, and shares that meet them exactly; or an error that names those in conflict."""
-    n_classes = game.template.n_classes
-    game = replace(game, knowledge=polytope_of(facts, game.n_unlabeled * n_classes))
-    if not len(game.knowledge):
-        return game, None
-    conflict = contradicting_pairs(facts, game.n_unlabeled, n_classes)
-    if not conflict:
-        q, multipliers = some_labeling(game.knowledge, n_classes)
-        blamed = np.flatnonzero(multipliers)
-        if not len(blamed) or not is_empty(game, multipliers):
-            with Clock(interruptible=False) as clock:
-                shares, outcome = within_knowledge(game, Shares.of_labels(game, q), clock)
-            if shares is not None:
-                return game, shares
-            if outcome.farkas is None:
-                raise SolverError(
-                    "Neither a labeling that meets the knowledge nor a conflict was found. Loosen or rescale it."
-                )
-            blamed = np.array([name for name in outcome.farkas if isinstance(name, int)])
-        ends = list(accumulate(len(fact.inequalities) for fact in facts))
-        conflict = np.unique(np.searchsorted(ends, blamed, side="right")).tolist()
-    named = "; ".join(f"knowledge[{j}]: {facts[j].words}" for j in conflict[:12])
-    more = f"; and {len(conflict) - 12} more" * (len(conflict) > 12)
-    raise InputError(f"No labeling meets the knowledge. These statements are in conflict: {named}{more}.")
+        return rows, labeled.shape[0]
+    return np.vstack([labeled, unlabeled]), len(labeled)

@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from cvxssl.linear_model import LinearModel
+from cvxssl.programs.solvers import Run
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +54,8 @@ class Solution(_Reported):
     responsibilities : the adversary's q, (U, K). These are not probabilities.
     supervised_excess : a proven upper bound on R(baseline) − min R
     exact : with ``exact=True``, the rational optimum; None where there is none
+    method : the route taken, "direct" or "newton"
+    runs : a record for each program that a CVXPY solver ran, in order
     """
 
     model: LinearModel
@@ -65,6 +68,8 @@ class Solution(_Reported):
     supervised_excess: float
     exact: ExactSolution | None
     certificate: Any
+    method: str
+    runs: list[Run]
 
     @property
     def improved(self) -> bool:
@@ -86,6 +91,7 @@ class Membership(_Reported):
     responsibilities : when True, the witness q (U, K), to rounding
     direction : when False, a step of the weights along which the loss falls for every labeling, to rounding
     gain_bound : a proven limit on any safe gain
+    runs : a record for each program that a CVXPY solver ran, in order
     """
 
     is_member: bool | None
@@ -94,6 +100,7 @@ class Membership(_Reported):
     gain_bound: float
     reason: str
     certificate: Any
+    runs: list[Run]
 
     def __bool__(self) -> NoReturn:
         raise TypeError("An answer can be undecided, so it is not a truth value. Look at its .is_member.")

@@ -134,6 +134,10 @@ class Interval:
         other = Interval.of(other)
         return Interval(np.where(mask, self.low, other.low), np.where(mask, self.high, other.high))
 
+    def weighted(self, weight: np.ndarray) -> "Interval":
+        """weight·x, where no weight means nothing, even of a value that overflowed."""
+        return self if (weight == 1).all() else (self * weight).where(weight > 0, 0.0)
+
     def above(self, knot: Any) -> "Interval":
         """1 where x > knot, else 0."""
         knot = Interval.of(knot)

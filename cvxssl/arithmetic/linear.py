@@ -44,18 +44,19 @@ def independent_columns(matrix: np.ndarray) -> list[int]:
 def _basis(matrix: np.ndarray) -> tuple[list[int], list[int]]:
     """The rows and columns of a largest regular submatrix."""
     columns = independent_columns(matrix)
-    return list(range(len(matrix))) if len(columns) == len(matrix) else independent_columns(
-        matrix[:, columns].T
-    ), columns
+    rows = list(range(len(matrix))) if len(columns) == len(matrix) else independent_columns(matrix[:, columns].T)
+    return rows, columns
 
 
 def solve_any(matrix: np.ndarray, targets: np.ndarray) -> np.ndarray | None:
-    """Some solution of matrix @ x = targets, for a matrix of targets, with zeros for dependent columns; else None."""
+    """Some solution of matrix @ x = targets, with zeros for dependent columns; else None."""
+    if targets.ndim == 1:
+        return None if (found := solve_any(matrix, targets[:, None])) is None else found[:, 0]
     rows, columns = _basis(matrix)
     solution = np.full((matrix.shape[1], targets.shape[1]), ZERO, dtype=object)
     if columns:
-        found = as_flint(matrix[np.ix_(rows, columns)]).solve(as_flint(targets[rows]))
-        solution[columns] = objects(found.entries(), (len(columns), -1))
+        square = as_flint(matrix[np.ix_(rows, columns)])
+        solution[columns] = objects(square.solve(as_flint(targets[rows])).entries(), (len(columns), -1))
     others = sorted(set(range(len(matrix))) - set(rows))
     if others and as_flint(matrix[others]) * as_flint(solution) != as_flint(targets[others]):
         return None
@@ -87,14 +88,14 @@ def pivoted(columns: np.ndarray, tolerance: float = 0.0) -> tuple[np.ndarray, in
     return order, int((diagonal > tolerance * diagonal[0]).sum())
 
 
-def spanning(room: np.ndarray, columns: Callable[[np.ndarray], np.ndarray], size: int) -> np.ndarray:
-    """About twice ``size`` candidates with much room whose columns span as much as those of all that have any."""
-    n_candidates = np.count_nonzero(room > 0)
+def spanning(slack: np.ndarray, columns: Callable[[np.ndarray], np.ndarray], size: int) -> np.ndarray:
+    """About twice ``size`` candidates with much slack whose columns span as much as those of all that have any."""
+    n_candidates = np.count_nonzero(slack > 0)
     spread = n_candidates // (200 * size + 20_000) + 1  # Of very many, a part is likely to do.
     for step, count in ((spread, 20 * size + 100), (1, 4_000_000 // size)):
-        pool = step * np.flatnonzero(room[::step] > 0)
-        sample = pool if len(pool) <= count else pool[np.argpartition(-room[pool], count)[:count]]
-        matrix = columns(sample) * room[sample]
+        pool = step * np.flatnonzero(slack[::step] > 0)
+        sample = pool if len(pool) <= count else pool[np.argpartition(-slack[pool], count)[:count]]
+        matrix = columns(sample) * slack[sample]
         order, rank = pivoted(matrix, 1e-9)
         if rank >= size or len(sample) == n_candidates:
             break
@@ -109,11 +110,11 @@ def _magnitude(x: Any) -> int:
 class Elimination:
     """A basis of sparse rational equations, factored.
 
-    Equations that cause little fill are eliminated one by one, and flint takes the dense rest. ``room`` is the
+    Equations that cause little fill are eliminated one by one, and flint takes the dense rest. ``slack`` is the
     base-2 logarithm of how far each variable can move; the basis prefers those that can. Without it, any will do.
     """
 
-    def __init__(self, equations: Sequence[Equation], room: Sequence[float] | None = None) -> None:
+    def __init__(self, equations: Sequence[Equation], slack: Sequence[float] | None = None) -> None:
         rows = {e: dict(equation) for e, equation in enumerate(equations)}
         users: dict[int, set[int]] = defaultdict(set)
         for e, row in rows.items():
@@ -130,14 +131,14 @@ class Elimination:
                 self.dependent.append(e)
                 del rows[e]
                 continue
-            scores = {v: 0.0 if room is None else room[v] + _magnitude(c) for v, c in row.items()}
+            scores = {v: 0.0 if slack is None else slack[v] + _magnitude(c) for v, c in row.items()}
             best = max(scores.values())
             pivot = min((v for v in row if scores[v] >= best - 8), key=lambda v: (len(users[v]), -scores[v]))
             if len(users[pivot]) > 3 and (len(row) - 1) * (len(users[pivot]) - 1) > 200 and len(row) > 4:
                 postponed.append(e)
                 continue
             self._eliminate(e, pivot, rows, users)
-        self._factor_rest([(e, rows[e]) for e in postponed], room)
+        self._factor_rest([(e, rows[e]) for e in postponed], slack)
         self.basic = [pivot for _, pivot, _, _ in self._steps] + self._columns
 
     def _eliminate(self, e: int, pivot: int, rows: dict[int, Equation], users: dict[int, set[int]]) -> None:
@@ -158,12 +159,12 @@ class Elimination:
                     users[variable].discard(other)
         self._steps.append((e, pivot, row, updates))
 
-    def _factor_rest(self, rest: list[tuple[int, Equation]], room: Sequence[float] | None) -> None:
+    def _factor_rest(self, rest: list[tuple[int, Equation]], slack: Sequence[float] | None) -> None:
         variables = sorted({variable for _, row in rest for variable in row})
         matrix = objects((row.get(v, ZERO) for _, row in rest for v in variables), (len(rest), len(variables)))
-        if room is not None and variables:
+        if slack is not None and variables:
             floats = np.array([approximate(x) for x in matrix.flat]).reshape(matrix.shape)
-            order = pivoted(floats * 2.0 ** np.array([room[v] for v in variables]))[0]
+            order = pivoted(floats * 2.0 ** np.array([slack[v] for v in variables]))[0]
             matrix, variables = matrix[:, order], [variables[j] for j in order]
         rows, columns = _basis(matrix)
         others = sorted(set(range(len(rest))) - set(rows))

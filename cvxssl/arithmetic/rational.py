@@ -12,6 +12,8 @@ from flint import fmpq, fmpz, fmpz_mat
 from cvxssl.arithmetic.interval import Interval
 from cvxssl.matrices import dense, is_sparse
 
+#: One of flint's ``fmpq``, for which there are no type stubs.
+Rational = Any
 ZERO, ONE = fmpq(0), fmpq(1)
 
 
@@ -133,6 +135,9 @@ class Exact:
         (a, b), common = self._aligned([self, other])
         return Exact(np.where(mask, a, b), common)
 
+    def weighted(self, weight: np.ndarray) -> "Exact":
+        return self if (weight == 1).all() else self * weight
+
     def above(self, knot: Any) -> "Exact":
         return Exact.of((self - knot).sign() > 0)
 
@@ -141,6 +146,9 @@ class Exact:
 
     def sign(self) -> np.ndarray:
         return np.asarray(self.numerators > 0, dtype=int) - np.asarray(self.numerators < 0, dtype=int)
+
+    def argmin(self) -> int:
+        return int(self.numerators.argmin())
 
     def sum(self) -> "Exact":
         return Exact(_array(sum(self.numerators.ravel(), fmpz(0))), self.denominator)

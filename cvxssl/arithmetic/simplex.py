@@ -63,11 +63,11 @@ class FeasibilityLP:
 
     def basis(self) -> Elimination:
         """A basis of the variables that are furthest from their bounds."""
-        room = []
+        slack = []
         for bounds in self._bounds:
             near, far = sorted(1e6 if end is None else min(abs(approximate(end)), 1e6) for end in bounds)
-            room.append(math.log2(near + 1e-20 * min(far, 1) + 1e-200))
-        return Elimination(self.equations, room)
+            slack.append(math.log2(near + 1e-20 * min(far, 1) + 1e-200))
+        return Elimination(self.equations, slack)
 
     def solve(self, clock: Clock, max_pivots: float = math.inf) -> Outcome:
         """The first phase of the simplex method: reduce the sum by which basic variables exceed their bounds."""
@@ -87,10 +87,10 @@ class FeasibilityLP:
                 return Outcome()
             if changed:
                 factors = Elimination([{v: c for v, c in row.items() if v in basic} for row in self.equations])
-            prices = factors.solve_transposed(excess)
-            entering, sign = self._entering(prices, basic, values, bland=stalls > _PATIENCE)
+            multipliers = factors.solve_transposed(excess)
+            entering, sign = self._entering(multipliers, basic, values, bland=stalls > _PATIENCE)
             if entering is None:
-                return Outcome(farkas={names[e]: price for e, price in prices.items()})
+                return Outcome(farkas={names[e]: multiplier for e, multiplier in multipliers.items()})
             rates = {v: -sign * rate for v, rate in factors.solve(self.columns[entering])[0].items()}
             rates[entering] = sign * ONE
             step, leaving = min((s, v) for v in rates if (s := self._reach(v, values, rates[v])) is not None)
@@ -109,11 +109,13 @@ class FeasibilityLP:
                 excess[variable] = ONE if value > 0 else -ONE
         return excess
 
-    def _entering(self, prices: Equation, basic: set[int], values: Equation, bland: bool) -> tuple[int | None, int]:
-        common = reduce(fmpz.lcm, (price.q for price in prices.values()), fmpz(1))
+    def _entering(
+        self, multipliers: Equation, basic: set[int], values: Equation, bland: bool
+    ) -> tuple[int | None, int]:
+        common = reduce(fmpz.lcm, (multiplier.q for multiplier in multipliers.values()), fmpz(1))
         gains: dict[int, Any] = defaultdict(int)
-        for e, price in prices.items():
-            whole = price * common
+        for e, multiplier in multipliers.items():
+            whole = multiplier * common
             for variable, coefficient in self.equations[e].items():
                 if variable not in basic:
                     gains[variable] += coefficient * whole

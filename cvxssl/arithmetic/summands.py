@@ -1,16 +1,13 @@
-"""The exact minimiser of a small sum of piecewise linear-quadratic functions of affine forms.
-
-The games of :mod:`cvxssl.certify` have float weights and a float solution to start from. Here the weights are
-rationals such as 1/3, and there are so few variables that an active-set method can start anywhere.
-"""
+"""Small sums of piecewise linear-quadratic functions of affine forms, with rational weights such as 1/3."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from flint import fmpq_mat
+import numpy as np
 
-from cvxssl.arithmetic.rational import ONE, ZERO
+from cvxssl.arithmetic.active_set import ActiveSet
+from cvxssl.arithmetic.rational import ONE, ZERO, objects
 from cvxssl.arithmetic.simplex import FeasibilityLP
 from cvxssl.clock import Clock
 
@@ -50,7 +47,7 @@ class Curve(NamedTuple):
     knots: Sequence[Any]
     pieces: Sequence[tuple[Any, Any] | None]
 
-    def sides(self, z: Any) -> tuple[int, int]:
+    def pieces_at(self, z: Any) -> tuple[int, int]:
         """The pieces to the left and to the right of z, which differ on a knot."""
         return bisect_left(self.knots, z), bisect_right(self.knots, z)
 
@@ -61,11 +58,11 @@ class Curve(NamedTuple):
     def level(self, z: Any, slope: Any) -> tuple[Any, Any]:
         """The ends of the interval around z on which ``slope`` is a subgradient. None is unbounded."""
         low = high = z
-        for side in range(self.sides(z)[0], -1, -1):
+        for side in range(self.pieces_at(z)[0], -1, -1):
             if self.pieces[side] != (ZERO, slope):
                 break
             low = self.knots[side - 1] if side else None
-        for side in range(self.sides(z)[1], len(self.pieces)):
+        for side in range(self.pieces_at(z)[1], len(self.pieces)):
             if self.pieces[side] != (ZERO, slope):
                 break
             high = self.knots[side] if side < len(self.knots) else None
@@ -79,95 +76,61 @@ Summand = tuple[Curve, Form]
 
 
 def minimise(summands: Sequence[Summand], x: Vector) -> tuple[Vector, Vector] | None:
-    """From a feasible x: a minimiser, and a subgradient of each summand there such that they cancel. None if unbounded.
-
-    It minimises on the face of the knots that hold, stopping at each new one, and then asks an LP for those
-    subgradients or for a way down. The sum falls from one face's minimum to the next, and the faces are finitely many.
-    """
-    while True:
-        z = [form.at(x) for _, form in summands]
-        sides = [curve.sides(at) for (curve, _), at in zip(summands, z, strict=True)]
-        slopes = [
-            (curve.slope(left, at), curve.slope(right, at))
-            for (curve, _), at, (left, right) in zip(summands, z, sides, strict=True)
-        ]
-        step = _face_step(summands, sides, slopes, len(x))
-        if step is None:
-            subgradients, step = _subgradients(summands, sides, slopes, len(x))
-            if subgradients is not None:
-                return x, subgradients
-        length = _step_length(summands, z, sides, step)
-        if length is None:
-            return None
-        x = [at + length * change for at, change in zip(x, step, strict=True)]
+    """From a feasible x: a minimiser, and a subgradient of each summand there such that they cancel; or None."""
+    total = _Sum(summands, x)
+    with Clock(interruptible=False) as clock:
+        subgradients = total.minimise(clock)
+    return None if subgradients is None else (total.x, subgradients)
 
 
-def _some_solution(rows: list[Vector]) -> Vector | None:
-    """A solution of equations whose last column is the right-hand side."""
-    size = len(rows[0]) - 1
-    echelon, rank = fmpq_mat(rows).rref()
-    solution, column = [ZERO] * size, 0
-    for row in range(rank):
-        while not echelon[row, column]:
-            column += 1
-        if column == size:
-            return None
-        solution[column] = echelon[row, size]
-    return solution
+class _Sum(ActiveSet):
+    def __init__(self, summands: Sequence[Summand], x: Vector) -> None:
+        self.curves = [curve for curve, _ in summands]
+        self.forms = [form for _, form in summands]
+        self.matrix = objects((f.entries.get(j, ZERO) for f in self.forms for j in range(len(x))), (-1, len(x)))
+        self._place(x)
 
+    def _place(self, x: Vector) -> None:
+        self.x, self.z = x, [form.at(x) for form in self.forms]
+        self.pieces = [curve.pieces_at(z) for curve, z in zip(self.curves, self.z, strict=True)]
+        self.on_knot = np.array([left != right for left, right in self.pieces], dtype=bool)
+        each = zip(self.curves, self.z, self.pieces, strict=True)
+        self.slopes = [(curve.slope(left, z), curve.slope(right, z)) for curve, z, (left, right) in each]
+        self.chosen = objects(next((slope for slope in pair if slope is not None), ZERO) for pair in self.slopes)
 
-def _face_step(summands: Sequence[Summand], sides: list[Any], slopes: list[Any], size: int) -> Any:
-    """The step to the local quadratic's minimum on the face, or a ray on which it falls; None at that minimum."""
-    gradient, hessian, held = [ZERO] * size, [[ZERO] * size for _ in range(size)], []
-    for (curve, form), (left, right), (slope, _) in zip(summands, sides, slopes, strict=True):
-        if left != right:
-            held.append([form.entries.get(j, ZERO) for j in range(size)])
-            continue
-        curvature = curve.pieces[left][0]  # type: ignore[index]
-        for i, first in form.entries.items():
-            gradient[i] += slope * first
-            for j, second in form.entries.items() if curvature else ():
-                hessian[i][j] += curvature * first * second
-    conditions = [[*hessian[i], *(row[i] for row in held), -gradient[i]] for i in range(size)]
-    step = _some_solution(conditions + [row + [ZERO] * (len(held) + 1) for row in held])
-    if step is None:
-        return _some_solution([[*row, ZERO] for row in hessian + held] + [[*gradient, -ONE]])
-    return step[:size] if sum((g * d for g, d in zip(gradient, step, strict=False)), ZERO) else None
+    def face(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        hessian = np.full((len(self.x), len(self.x)), ZERO, dtype=object)
+        for t in np.flatnonzero(~self.on_knot):
+            if curvature := self.curves[t].pieces[self.pieces[t][0]][0]:  # type: ignore[index]
+                used = list(self.forms[t].entries)
+                hessian[np.ix_(used, used)] += np.outer(self.matrix[t, used] * curvature, self.matrix[t, used])
+        return self.chosen @ self.matrix, hessian, self.matrix[self.on_knot]
 
-
-def _subgradients(summands: Sequence[Summand], sides: list[Any], slopes: list[Any], size: int) -> tuple[Any, Any]:
-    """At the minimum of a face: subgradients that cancel and None, or None and a direction of descent."""
-    chosen = [next((slope for slope in pair if slope is not None), ZERO) for pair in slopes]
-    gradient = [ZERO] * size
-    for (_, form), slope in zip(summands, chosen, strict=True):
-        for j, entry in form.entries.items():
-            gradient[j] += slope * entry
-    if not any(gradient):
+    def optimality(self) -> tuple[Vector | None, np.ndarray | None]:
+        lp, held, chosen = FeasibilityLP(), np.flatnonzero(self.on_knot), list(self.chosen)
+        for t in held:
+            lp.add(self.forms[t].entries, *(None if end is None else end - chosen[t] for end in self.slopes[t]))
+        for j, entry in enumerate(self.chosen @ self.matrix):
+            lp.require(j, -entry)
+        outcome = _solved(lp)
+        if outcome.moves is None:
+            return None, objects(outcome.farkas.get(j, ZERO) for j in range(len(self.x)))
+        for variable, move in outcome.moves.items():
+            chosen[held[variable]] += move
         return chosen, None
-    program, held = FeasibilityLP(), [t for t, (left, right) in enumerate(sides) if left != right]
-    for t in held:
-        program.add(summands[t][1].entries, *(None if end is None else end - chosen[t] for end in slopes[t]))
-    for j, entry in enumerate(gradient):
-        program.require(j, -entry)
-    outcome = _solved(program)
-    if outcome.moves is None:
-        return None, [outcome.farkas.get(j, ZERO) for j in range(size)]
-    for variable, move in outcome.moves.items():
-        chosen[held[variable]] += move
-    return chosen, None
 
-
-def _step_length(summands: Sequence[Summand], z: Vector, sides: list[Any], step: Vector) -> Any:
-    """How far it is to the minimum along a direction of descent or, if that comes first, to a knot."""
-    slope, curvature, stops = ZERO, ZERO, []
-    for (curve, form), at, (left, right) in zip(summands, z, sides, strict=True):
-        if change := form.change(step):
-            side, ahead = (right, right) if change > 0 else (left, left - 1)
-            slope += curve.slope(side, at) * change
-            curvature += curve.pieces[side][0] * change * change
-            if 0 <= ahead < len(curve.knots):
-                stops.append((curve.knots[ahead] - at) / change)
-    return min([*stops, -slope / curvature] if curvature else stops, default=None)
+    def advance(self, direction: np.ndarray) -> bool:
+        slope, curvature, stops = ZERO, ZERO, []
+        for curve, form, z, (left, right) in zip(self.curves, self.forms, self.z, self.pieces, strict=True):
+            if change := form.change(list(direction)):
+                piece, ahead = (right, right) if change > 0 else (left, left - 1)
+                slope += curve.slope(piece, z) * change
+                curvature += curve.pieces[piece][0] * change * change  # type: ignore[index]
+                if 0 <= ahead < len(curve.knots):
+                    stops.append((curve.knots[ahead] - z) / change)
+        if stops := [*stops, -slope / curvature] if curvature else stops:
+            self._place(list(direction * min(stops) + self.x))
+        return bool(stops)
 
 
 def _solved(program: FeasibilityLP) -> Any:

@@ -1,1 +1,1 @@
-"""Proofs about any candidate point, ours or not, in intervals and rationals."""
+"""From any candidate to proven bounds, exact optima and verdicts. Nothing here starts a solve in floats."""

@@ -16,7 +16,7 @@ from cvxssl.certify.dual import Dual
 from cvxssl.certify.exact import Optimum
 from cvxssl.certify.location import Curvature, Location
 from cvxssl.certify.oracle import Direction, Verdict
-from cvxssl.certify.shares import Shares
+from cvxssl.certify.responsibilities import Responsibilities
 from cvxssl.certify.stationarity import Stationary
 from cvxssl.certify.witness import Interior
 from cvxssl.errors import InputError
@@ -34,7 +34,7 @@ class StatedProblem:
     game: LinearGame
     settings: dict[str, Any]
     baseline: np.ndarray | None
-    feasible: Shares | None
+    feasible: Responsibilities | None
 
     def _rest(self) -> dict[str, Any]:
         return self.settings | {"baseline": _weights(self.game, self.baseline)}
@@ -163,20 +163,20 @@ class MembershipProof:
 class Certificate:
     """A claim with its proof and all of the data, which :func:`cvxssl.verify` checks without trusting us."""
 
-    def __init__(self, subject: StatedProblem, proof: FitProof | MembershipProof) -> None:
-        self._subject, self._proof = subject, proof
+    def __init__(self, stated: StatedProblem, proof: FitProof | MembershipProof) -> None:
+        self._stated, self._proof = stated, proof
 
     def __repr__(self) -> str:
         return "<Certificate: write it with .save(path), and check it with cvxssl.verify(path)>"
 
     def save(self, path: PathLike) -> None:
-        """Write the certificate as JSON. It holds every row, so share it only where the data may go."""
-        subject, game = self._subject, self._subject.game
-        subject.require_small()
+        """Write the certificate as JSON. It holds every row, so responsibility it only where the data may go."""
+        stated, game = self._stated, self._stated.game
+        stated.require_small()
         claim, proof = self._proof.parts(game)
-        proof["feasible"] = subject.feasible.responsibilities(game) if subject.feasible else None
+        proof["feasible"] = stated.feasible.by_label(game) if stated.feasible else None
         text = _dumps(
-            {"format": _FORMAT, "version": _VERSION, "problem": subject.document(), "claim": claim, "proof": proof}
+            {"format": _FORMAT, "version": _VERSION, "problem": stated.document(), "claim": claim, "proof": proof}
         )
         if len(text) >= checker.MAX_BYTES:
             raise InputError(f"The certificate would have {len(text):,} bytes, and the limit is {checker.MAX_BYTES:,}.")
@@ -215,23 +215,25 @@ def _weights(game: LinearGame, w: Any) -> dict[str, Any] | None:
     )
 
 
-def _shares(shares: Shares) -> list[Any]:
-    return [shares.exact.get(row, floats) for row, floats in enumerate(shares.grid.T.tolist())]
+def _responsibilities(q: Responsibilities) -> list[Any]:
+    return [q.exact.get(row, floats) for row, floats in enumerate(q.grid.T.tolist())]
 
 
 def _dual(dual: Dual) -> dict[str, Any]:
     slopes = dual.slopes.T.tolist()
     for (term, row), slope in dual.repaired.items():
         slopes[row][term] = slope
-    return {"shares": _shares(dual.shares), "slopes": slopes, "constraints": dual.constraints}
+    return {"shares": _responsibilities(dual.q), "slopes": slopes, "constraints": dual.constraints}
 
 
 def _stationary(game: LinearGame, proof: Stationary) -> dict[str, Any]:
     first = game.layout.n_coef if game.penalty else 0
     return {
-        "shares": _shares(proof.shares),
+        "shares": _responsibilities(proof.q),
         "kinks": [[row, term, slope] for (row, term), slope in sorted(proof.kinks.items())],
-        "constraints": [-slope for slope in proof.sides[first : first + game.layout.constraints.shape[0]]],
+        "constraints": [
+            -slope for slope in proof.regularizer_slopes[first : first + game.layout.constraints.matrix.shape[0]]
+        ],
     }
 
 
@@ -258,7 +260,7 @@ def _membership(game: LinearGame, verdict: Verdict) -> dict[str, Any]:
     if isinstance(proof, Interior):
         return {
             "kind": "interior",
-            "shares": _shares(proof.shares)[game.n_labeled :],
+            "shares": _responsibilities(proof.q)[game.n_labeled :],
             "moves": [
                 [[row - game.n_labeled, option, x] for (row, option), x in sorted(move.items())] for move in proof.moves
             ],

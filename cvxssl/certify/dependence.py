@@ -5,9 +5,8 @@ from flint import nmod_mat
 
 from cvxssl.arithmetic.linear import null_space, pivots
 from cvxssl.arithmetic.rational import ZERO, Exact, exact_product, objects, rational
-from cvxssl.matrices import blocks, dense
+from cvxssl.matrices import DENSE_WEIGHTS, RANK_TOLERANCE, blocks, dense, triangle_of
 from cvxssl.model.game import LinearGame
-from cvxssl.newton.whitening import DENSE_WEIGHTS, RANK_TOLERANCE, triangle_of
 
 #: Small enough that a block's products add up exactly in floats.
 _PRIME = 1_048_573
@@ -64,7 +63,6 @@ def invariant_directions(game: LinearGame) -> dict[int, np.ndarray]:
     Each is 1 at the position under which it is listed, and 0 at the others' positions.
     """
     layout, template = game.layout, game.template
-    directions = template.directions if template.shared is None else template.directions[1:] - template.directions[0]
     first, width = layout.n_coef if game.penalty else 0, layout.n_features + 1
     spanning_rows = np.eye(width, dtype=int)[: 1 if first else width].astype(object)
     if not first and len(_float_null_space(_triangle(game))) > (not layout.biased):
@@ -75,10 +73,10 @@ def invariant_directions(game: LinearGame) -> dict[int, np.ndarray]:
     equations = [
         [int(a) * x for a in direction[: template.n_scores] for x in row[1:]]
         + [int(direction[r]) * row[0] for r in layout.biased]
-        for direction in np.unique(directions, axis=0)
+        for direction in np.unique(template.felt_directions, axis=0)
         for row in spanning_rows
     ]
-    equations += dense(layout.constraints).tolist()
+    equations += dense(layout.constraints.matrix).tolist()
     matrix = objects((rational(x) for row in equations for x in row[first:]), (len(equations), layout.size - first))
     padding = np.full(first, ZERO, dtype=object)
     return {first + position: np.append(padding, vector) for position, vector in null_space(matrix).items()}

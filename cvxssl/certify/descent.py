@@ -1,9 +1,4 @@
-"""The exact minimiser of a rational game, by an active-set method that starts from a float solution.
-
-It jumps to the minimiser on the face that the float solution suggests. From there it alternates: minimise on the
-face of all ties that hold, stopping at each new one; then ask the LP of subgradients for a proof or a way down.
-The objective falls from one face's minimum to the next, and there are finitely many faces.
-"""
+"""The exact minimiser of a rational game, by the active-set method, from the face that a float solution suggests."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -12,18 +7,21 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
+from cvxssl.arithmetic.active_set import ActiveSet, face_step
 from cvxssl.arithmetic.linear import independent_columns, pivoted, solve_any
 from cvxssl.arithmetic.rational import ONE, ZERO, Exact, approximate, objects, rational
 from cvxssl.certify.exact_game import ExactGame, ExactPoint, best_of
-from cvxssl.certify.shares import KnowledgeColumns
+from cvxssl.certify.responsibilities import KnowledgeColumns
 from cvxssl.certify.stationarity import Stationary, stationarity
 from cvxssl.clock import Clock
 from cvxssl.errors import SolverError
 from cvxssl.matrices import dense
+from cvxssl.model.candidate import Candidate
 from cvxssl.model.template import combine
-from cvxssl.newton.scaling import Candidate
 
-_MAX_STEPS = 20_000
+#: In the float solution, a smaller responsibility counts as none, and an argument this near a knot as on it.
+#: A wrong guess costs steps, never a proof.
+_NO_RESPONSIBILITY, _ON_KNOT = 1e-11, 1e-9
 #: gradient·step = target holds a tie.
 Tie = tuple[dict[int, Any], Any]
 
@@ -37,88 +35,107 @@ def descend(
 ) -> tuple[ExactPoint, Stationary]:
     """The minimiser and its proof. ``feasible`` meets the constraints, where the guess itself may not."""
     start = ExactPoint(exact, Exact.of(np.append(guess.w, guess.multipliers)))
-    site, settled = _jump(start, guess)
-    if site is None:
-        site = start if feasible is None else ExactPoint(exact, feasible)
-    for _ in range(_MAX_STEPS):
-        clock.tick("descending in rationals")
-        direction = None if settled else _face_step(site, site.active.argmax(0), _independent(site, _ties(site)))[0]
-        if direction is None or not direction.sign().any():
-            result = stationarity(site, guess, clock)
-            if isinstance(result, Stationary):
-                return site, result
-            direction = result
-        site, settled = ExactPoint(exact, (site.x + direction * _step_length(site, direction)).reduced()), False
-    raise SolverError(f"Exact mode did not finish in {_MAX_STEPS} steps. Solve without it for proven bounds.")
+    point, settled = _jump(start, guess)
+    if point is None:
+        point = start if feasible is None else ExactPoint(exact, feasible)
+    descent = _Descent(point, guess, clock)
+    if (proof := descent.minimise(clock, is_face_minimum=settled)) is None:
+        raise SolverError("Exact mode lost its way. Solve without it for proven bounds.")
+    return descent.point, proof
+
+
+class _Descent(ActiveSet):
+    def __init__(self, point: ExactPoint, guess: Candidate, clock: Clock) -> None:
+        self.point, self._guess, self._clock = point, guess, clock
+
+    def face(self) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
+        point = self.point
+        ties, _ = _system(point.exact, _independent(point, _ties(point)))
+        return None if len(ties) == point.exact.size else (*_quadratic(point, point.active.argmax(0)), ties)
+
+    def optimality(self) -> tuple[Stationary | None, np.ndarray | None]:
+        result = stationarity(self.point, self._guess, self._clock)
+        return (result, None) if isinstance(result, Stationary) else (None, result.rationals())
+
+    def advance(self, direction: np.ndarray) -> bool:
+        step = Exact.of(direction)
+        if (length := _step_length(self.point, step)) is not None:
+            self.point = ExactPoint(self.point.exact, (self.point.x + step * length).reduced())
+        return length is not None
 
 
 def _jump(start: ExactPoint, guess: Candidate) -> tuple[ExactPoint | None, bool]:
     """The minimiser on the guessed face, if it meets the constraints; and whether the guess seems right."""
     exact, template = start.exact, start.exact.template
-    shares = np.nan_to_num(guess.shares) * exact.allowed + 1e-300 * exact.allowed
-    top, support = shares.argmax(0), shares > 1e-11
+    q = np.nan_to_num(guess.q) * exact.allowed + 1e-300 * exact.allowed
+    top, support = q.argmax(0), q > _NO_RESPONSIBILITY
     knots = []
     for t, (atom, z, paid) in enumerate(zip(template.atoms, start.z, start.paid(support), strict=True)):
         for knot, _ in atom.kinks:
-            knots += [(t, row, knot) for row in np.flatnonzero(paid & (np.abs((z - knot).floats()) < 1e-9)).tolist()]
-    # Ties whose multipliers have most room come first: they are the surest.
+            knots += [
+                (t, row, knot) for row in np.flatnonzero(paid & (np.abs((z - knot).floats()) < _ON_KNOT)).tolist()
+            ]
+    # Ties whose multipliers have most slack come first: they are the surest.
     pairs = _distinct_pairs(start, support, top)
     columns = KnowledgeColumns(exact.game)
-    ranked: list[tuple[float, Any]] = [(shares[o, row], (_option_tie, row, o, top[row], columns)) for row, o in pairs]
+    ranked: list[tuple[float, Any]] = [(q[o, row], (_option_tie, row, o, top[row], columns)) for row, o in pairs]
     for t, row, knot in knots:
         left, right = template.atoms[t].float_slopes(np.array([float(knot)]))
-        room = min(guess.slopes[t, row] - left[0], right[0] - guess.slopes[t, row])
-        ranked.append((max(room, 1e-6), (_knot_tie, row, t, knot)))
+        slack = min(guess.slopes[t, row] - left[0], right[0] - guess.slopes[t, row])
+        ranked.append((max(slack, 1e-6), (_knot_tie, row, t, knot)))
     ranked.sort(key=lambda entry: -entry[0])
     ranked = list(islice(_without_repeats(exact, ranked), 6 * exact.size + 50))
-    close = np.abs(start.r.floats()) < 1e-9 * _side_sizes(exact, guess)
-    ranked += [(1.0, (_side_tie, j)) for j in np.flatnonzero(exact.kinked & close).tolist()]
-    ties, rooms = [make(start, *arguments) for _, (make, *arguments) in ranked], [room for room, _ in ranked]
+    close = np.abs(start.r.floats()) < _ON_KNOT * _regularizer_sizes(exact, guess)
+    ranked += [(1.0, (_regularizer_tie, j)) for j in np.flatnonzero(exact.kinked & close).tolist()]
+    ties, slacks = [make(start, *arguments) for _, (make, *arguments) in ranked], [slack for slack, _ in ranked]
     for _ in range(4):
         floats = np.array([[approximate(x) for x in _dense(exact, tie[0])] for tie in ties]).reshape(-1, exact.size)
         floats /= np.maximum(np.abs(floats).max(0, initial=0), 1e-300)
         floats /= np.maximum(np.abs(floats).max(1, keepdims=True), 1e-300)
-        order, rank = pivoted(floats.T * np.clip(rooms, 1e-3, None), 1e-11)
-        held = _independent(start, [ties[j] for j in order[:rank]])
-        step, bounded = _face_step(start, top, held)
-        if not bounded:
-            step = _solved(*_system(exact, held))
-        site = ExactPoint(exact, (start.x + step).reduced())
-        broken = [j for j, slope in enumerate(site.side_slopes(site.side_sign)) if slope is None]
+        order, rank = pivoted(floats.T * np.clip(slacks, 1e-3, None), 1e-11)
+        held = _system(exact, _independent(start, [ties[j] for j in order[:rank]]))
+        step, bounded = (None, True) if len(held[0]) == exact.size else face_step(*_quadratic(start, top), *held)
+        step = step if bounded and step is not None else solve_any(*held)
+        point = ExactPoint(exact, (start.x + Exact.of(step)).reduced())
+        broken = [j for j, slope in enumerate(point.regularizer_slopes(point.r_sign)) if slope is None]
         if not broken:
-            return site, bounded and bool(site.active[top, np.arange(len(top))].all())
-        ties, rooms = ties + [_side_tie(start, j) for j in broken], rooms + [1e3] * len(broken)
+            return point, bounded and bool(point.active[top, np.arange(len(top))].all())
+        ties, slacks = ties + [_regularizer_tie(start, j) for j in broken], slacks + [1e3] * len(broken)
     return None, False
 
 
 def _without_repeats(exact: ExactGame, ranked: list[tuple[float, Any]]) -> Iterator[tuple[float, Any]]:
     """The guessed ties, without the copies that duplicate rows give."""
     seen = set()
-    for room, (make, row, *rest) in ranked:
-        key = (make, row if exact.n_prices and make is _option_tie else dense(exact.game.X[[row]]).tobytes(), *rest)
+    for slack, (make, row, *rest) in ranked:
+        key = (
+            make,
+            row if exact.n_multipliers and make is _option_tie else dense(exact.game.X[[row]]).tobytes(),
+            *rest,
+        )
         if key not in seen:
             seen.add(key)
-            yield room, (make, row, *rest)
+            yield slack, (make, row, *rest)
 
 
-def _side_sizes(exact: ExactGame, guess: Candidate) -> np.ndarray:
-    """The size against which each side's argument counts as 0."""
-    C = np.abs(exact.sides.C.entries.floats())
+def _regularizer_sizes(exact: ExactGame, guess: Candidate) -> np.ndarray:
+    """The size against which the argument of each of the regularizer's terms counts as 0."""
+    C = np.abs(exact.regularizer.C.entries.floats())
     single = np.count_nonzero(C, axis=1) == 1  # a coefficient: the float solution has its zeros exactly
     return np.append(
-        np.where(single & (exact.game.penalty.l1 > 0), 1e-290, 1 + C @ np.abs(guess.w)), np.ones(exact.n_prices)
+        np.where(single & bool(exact.game.penalty), 1e-290, 1 + C @ np.abs(guess.w)), np.ones(exact.n_multipliers)
     )
 
 
-def _option_tie(site: ExactPoint, row: int, option: int, top: int, columns: KnowledgeColumns) -> Tie:
-    exact, mix = site.exact, site.exact.template.mix
-    local = site.option_gradient(row, option) - site.option_gradient(row, top)
-    gap = site.gains.item(top, row) - site.gains.item(option, row)
-    if gap and len(local) == 1 and local[0] and exact.baseline is not None and not exact.n_prices:
+def _option_tie(point: ExactPoint, row: int, option: int, top: int, columns: KnowledgeColumns) -> Tie:
+    exact, mix = point.exact, point.exact.template.mix
+    local = point.option_gradient(row, option) - point.option_gradient(row, top)
+    gap = point.gains.item(top, row) - point.gains.item(option, row)
+    if gap and len(local) == 1 and local[0] and exact.baseline is not None and not exact.n_multipliers:
         # With one score and no knowledge, options that differ in curvature tie where the score is the baseline's.
-        bends = [rational(mix[option, t] - mix[top, t]) * pair[0].item(row) for t, pair in enumerate(site.curvatures)]
+        bends = [rational(mix[option, t] - mix[top, t]) * pair[0].item(row) for t, pair in enumerate(point.curvatures)]
         if sum(bends):
-            return exact.lift(row, [ONE]), exact.baseline_local[0].item(row) - site.local[0].item(row)
+            return exact.lift(row, [ONE]), exact.baseline_local[0].item(row) - point.local[0].item(row)
     scale = next((entry for entry in local if entry), ONE)
     gradient = exact.lift(row, [entry / scale for entry in local])
     for sign, o in ((-1, option), (1, top)):
@@ -127,38 +144,40 @@ def _option_tie(site: ExactPoint, row: int, option: int, top: int, columns: Know
     return gradient, gap / scale
 
 
-def _knot_tie(site: ExactPoint, row: int, t: int, knot: Any) -> Tie:
-    direction = [rational(entry) for entry in site.exact.template.directions[t]]
-    return site.exact.lift(row, direction), rational(knot) - site.z[t].item(row)
+def _knot_tie(point: ExactPoint, row: int, t: int, knot: Any) -> Tie:
+    direction = [rational(entry) for entry in point.exact.template.directions[t]]
+    return point.exact.lift(row, direction), rational(knot) - point.z[t].item(row)
 
 
-def _side_tie(site: ExactPoint, j: int) -> Tie:
-    return site.exact.side_row(j), -site.r.item(j)
+def _regularizer_tie(point: ExactPoint, j: int) -> Tie:
+    return point.exact.regularizer_row(j), -point.r.item(j)
 
 
-def _ties(site: ExactPoint) -> list[Tie]:
+def _ties(point: ExactPoint) -> list[Tie]:
     """Every tie that holds at the point."""
-    exact, top, columns = site.exact, site.active.argmax(0), KnowledgeColumns(site.exact.game)
-    ties = [_side_tie(site, j) for j in np.flatnonzero(exact.kinked & (site.side_sign == 0)).tolist()]
-    for t, (atom, z, paid) in enumerate(zip(exact.template.atoms, site.z, site.paid(site.active), strict=True)):
+    exact, top, columns = point.exact, point.active.argmax(0), KnowledgeColumns(point.exact.game)
+    ties = [_regularizer_tie(point, j) for j in np.flatnonzero(exact.kinked & (point.r_sign == 0)).tolist()]
+    for t, (atom, z, paid) in enumerate(zip(exact.template.atoms, point.z, point.paid(point.active), strict=True)):
         for knot in atom.knots:
-            ties += [_knot_tie(site, row, t, knot) for row in np.flatnonzero(paid & ((z - knot).sign() == 0)).tolist()]
-    return ties + [_option_tie(site, row, o, top[row], columns) for row, o in _distinct_pairs(site, site.active, top)]
+            ties += [_knot_tie(point, row, t, knot) for row in np.flatnonzero(paid & ((z - knot).sign() == 0)).tolist()]
+    return ties + [
+        _option_tie(point, row, o, top[row], columns) for row, o in _distinct_pairs(point, point.active, top)
+    ]
 
 
-def _distinct_pairs(site: ExactPoint, options: np.ndarray, top: np.ndarray) -> list[tuple[int, int]]:
+def _distinct_pairs(point: ExactPoint, options: np.ndarray, top: np.ndarray) -> list[tuple[int, int]]:
     """The (row, option) that tie with the row's top one, without those whose ties would repeat each other.
 
     Where two options run parallel, as on the absolute loss's plateaus, the tie constrains ν alone.
     """
-    exact, template, rows = site.exact, site.exact.template, np.arange(len(top))
+    exact, template, rows = point.exact, point.exact.template, np.arange(len(top))
     parts = np.zeros(options.shape, dtype=bool)
     for direction in template.directions.T:
-        gradients = Exact.stack([combine(weights * direction, site.left) for weights in template.mix])
+        gradients = Exact.stack([combine(weights * direction, point.left) for weights in template.mix])
         parts |= ((gradients - gradients[top, rows]).sign() != 0) & (exact.game.weight > 0)
     columns, pairs = KnowledgeColumns(exact.game), {}
     for o, row in np.argwhere(
-        options & (np.arange(len(options))[:, None] != top) & (parts | bool(exact.n_prices))
+        options & (np.arange(len(options))[:, None] != top) & (parts | bool(exact.n_multipliers))
     ).tolist():
         key = (row, o) if parts[o, row] else (tuple(columns(row, o).items()), tuple(columns(row, top[row]).items()))
         pairs[key] = (row, o)
@@ -174,33 +193,19 @@ def _system(exact: ExactGame, ties: list[Tie]) -> tuple[np.ndarray, np.ndarray]:
     return matrix, objects(target for _, target in ties)
 
 
-def _independent(site: ExactPoint, ties: list[Tie]) -> list[Tie]:
+def _independent(point: ExactPoint, ties: list[Tie]) -> list[Tie]:
     ties = [tie for tie in ties if any(tie[0].values())]
-    return [ties[j] for j in independent_columns(_system(site.exact, ties)[0].T)]
+    return [ties[j] for j in independent_columns(_system(point.exact, ties)[0].T)]
 
 
-def _solved(matrix: np.ndarray, targets: np.ndarray) -> Any:
-    solution = solve_any(matrix, targets[:, None])
-    return None if solution is None else Exact.of(solution[:, 0])
-
-
-def _face_step(site: ExactPoint, top: np.ndarray, ties: list[Tie]) -> tuple[Exact, bool]:
-    """The step to the local quadratic's minimum under the ties, and True; or a ray on which it falls, and False."""
-    exact, template = site.exact, site.exact.template
-    matrix, targets = _system(exact, ties)
-    if len(ties) == exact.size:
-        return _solved(matrix, targets) if any(targets) else site.x * 0, True
+def _quadratic(point: ExactPoint, top: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The gradient and the Hessian, with each row on its option ``top``."""
+    exact, template = point.exact, point.exact.template
     masses = [Exact.of(weights[top]) * exact.weight for weights in template.mix.T]
     hard = (np.arange(template.n_options)[:, None] == top).astype(float)
-    slopes = Exact.of([slope or ZERO for slope in site.side_slopes(site.side_sign)]) + exact.ridge * site.r * 2
-    gradient = exact.gradient([m * u for m, u in zip(masses, site.left, strict=True)], hard, slopes).rationals()
-    hessian = exact.hessian([m * pair[0] for m, pair in zip(masses, site.curvatures, strict=True)])
-    corner = np.full((len(ties), len(ties)), ZERO, dtype=object)
-    step = _solved(np.block([[hessian, matrix.T], [matrix, corner]]), np.concatenate([-gradient, targets]))
-    if step is not None:
-        return step[: exact.size], True
-    ray = np.vstack([hessian, matrix, gradient])
-    return _solved(ray, objects([ZERO] * (len(ray) - 1) + [-ONE])), False
+    slopes = Exact.of([slope or ZERO for slope in point.regularizer_slopes(point.r_sign)]) + exact.ridge * point.r * 2
+    gradient = exact.gradient([m * u for m, u in zip(masses, point.left, strict=True)], hard, slopes).rationals()
+    return gradient, exact.hessian([m * pair[0] for m, pair in zip(masses, point.curvatures, strict=True)])
 
 
 def _least_ratio(distance: Exact, rate: Exact, among: Any = True) -> list[Any]:
@@ -213,29 +218,27 @@ def _least_ratio(distance: Exact, rate: Exact, among: Any = True) -> list[Any]:
     return [] if best is None else [fmpq(best[0] * rate.denominator, best[1] * distance.denominator)]
 
 
-def _step_length(site: ExactPoint, direction: Exact) -> Any:
+def _step_length(point: ExactPoint, direction: Exact) -> Any:
     """The step along a descent direction to the minimum or, if that comes first, to the next knot or tie."""
-    exact, template, rows = site.exact, site.exact.template, np.arange(site.exact.game.n_rows)
-    change, rates = site.along(direction)
-    bends = [b.where(dz.sign() > 0, a) * dz.square() for (a, b), dz in zip(site.curvatures, change, strict=True)]
+    exact, template, rows = point.exact, point.exact.template, np.arange(point.exact.game.n_rows)
+    change, rates = point.along(direction)
+    bends = [b.where(dz.sign() > 0, a) * dz.square() for (a, b), dz in zip(point.curvatures, change, strict=True)]
     halves = exact.by_option([combine(weights, bends) for weights in template.mix], None) * fmpq(1, 2)
-    lead = best_of(halves, best_of(rates, site.active)).argmax(0)
-    side_change = exact.side_change(direction)
-    slope = rates[lead, rows].sum().item() + site.side_derivative(direction)
-    half = halves[lead, rows].sum().item() + (exact.ridge * side_change.square()).sum().item()
+    lead = best_of(halves, best_of(rates, point.active)).argmax(0)
+    regularizer_change = exact.regularizer_change(direction)
+    slope = rates[lead, rows].sum().item() + point.regularizer_derivative(direction)
+    half = halves[lead, rows].sum().item() + (exact.ridge * regularizer_change.square()).sum().item()
     stops = [-slope / (2 * half)] if half else []
-    stops += _least_ratio(-site.r, side_change, exact.kinked)
-    for atom, z, dz, paid in zip(template.atoms, site.z, change, site.paid(exact.allowed), strict=True):
+    stops += _least_ratio(-point.r, regularizer_change, exact.kinked)
+    for atom, z, dz, paid in zip(template.atoms, point.z, change, point.paid(exact.allowed), strict=True):
         for knot in atom.knots:
             stops += _least_ratio(knot - z, dz, paid)
     if exact.allowed.sum() > len(rows):
-        gap, first, second = (each - each[lead, rows] for each in (site.gains, rates, halves))
+        gap, first, second = (each - each[lead, rows] for each in (point.gains, rates, halves))
         curved = exact.allowed & (second.sign() != 0)
         stops += _least_ratio(-gap, first, exact.allowed & ~curved)
         stops += _curved_crossings(gap[curved], first[curved], second[curved], min(stops, default=None))
-    if slope >= 0 or not stops:
-        raise SolverError("Exact mode lost its way. Solve without it for proven bounds.")
-    return min(stops)
+    return min(stops) if stops and slope < 0 else None
 
 
 def _curved_crossings(gap: Exact, first: Exact, second: Exact, limit: Any) -> list[Any]:

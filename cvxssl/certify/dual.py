@@ -18,26 +18,25 @@ from cvxssl.arithmetic.interval import Interval, IntervalMatrix
 from cvxssl.arithmetic.linear import spanning
 from cvxssl.arithmetic.rational import ONE, ZERO, Exact, exact_product, exact_sums, rational
 from cvxssl.arithmetic.simplex import FeasibilityLP
-from cvxssl.certify.bounds import bulk_spans, spans, suits_bulk, weighted
-from cvxssl.certify.bulk import Bulk
-from cvxssl.certify.shares import Shares
+from cvxssl.certify.bounds import spans
+from cvxssl.certify.responsibilities import Responsibilities
 from cvxssl.clock import Clock
 from cvxssl.matrices import blocks, dense
+from cvxssl.model.candidate import Candidate
 from cvxssl.model.game import LinearGame
 from cvxssl.model.template import combine
-from cvxssl.newton.scaling import Candidate
 
 #: The most weights without a penalty for which slopes are repaired. Past it, the bound may be wide.
 MAX_FLAT = 512
-#: A sum in bulk must be within this part of its size, which is about what the enclosure of g costs.
-_BULK_WIDTH = 2e-13
+#: The parts of the gradient's size by which slopes stay inside a penalty's bounded range; the finest is tried first.
+_MARGINS = (1e-13, 3e-12, 1e-10, 1e-6)
 
 
 @dataclass(frozen=True, eq=False)
 class Dual:
     """The slopes y are ``slopes`` (T, n), but for those that ``repaired`` lists by (term, row)."""
 
-    shares: Shares
+    q: Responsibilities
     slopes: np.ndarray
     constraints: list[Any]
     repaired: dict[tuple[int, int], Any] = field(default_factory=dict)
@@ -54,22 +53,21 @@ class Dual:
         return [slopes[t] for t in range(len(slopes))]
 
 
-def dual_bound(game: LinearGame, shares: Shares, candidate: Candidate, clock: Clock) -> Dual:
+def dual_bound(game: LinearGame, q: Responsibilities, candidate: Candidate, clock: Clock) -> Dual:
     """The best bound that the candidate's slopes lead to. Slopes that cancel within each row always give one."""
-    multipliers = np.nan_to_num(candidate.constraint_multipliers(game.layout))
-    multipliers = multipliers if game.template.sum_to_zero else np.maximum(multipliers, 0)
-    slopes, found = _float_slopes(game, shares, candidate), []
+    multipliers = candidate.constraint_multipliers(game)
+    slopes, found = _float_slopes(game, q, candidate), []
     for features in _flat_choices(game, slopes):
         flat = _Flat(game, features)
-        for margin in (1e-13, 3e-12, 1e-10, 1e-6) if game.penalty.l1 and not game.penalty.l2 else (0,):
-            factor = _l1_factor(flat, slopes, multipliers, margin) if margin else 1.0
-            dual = Dual(shares, _in_range(game, shares, slopes, factor), [rational(mu * factor) for mu in multipliers])
+        for margin in _MARGINS if game.penalty.atom.slope_range[1] else (0,):
+            factor = _shrinking(flat, slopes, multipliers, margin) if margin else 1.0
+            dual = Dual(q, _in_range(game, q, slopes, factor), [rational(mu * factor) for mu in multipliers])
             if (repaired := _repaired(flat, dual, clock)) is not None:
                 found.append(replace(repaired, bound=_evaluate(game, repaired, flat.mask)))
                 if found[-1].bound > -math.inf:
                     break
     if not game.penalty or not any(dual.bound > 0 for dual in found):
-        dual = Dual(shares, _cancelling(game, _in_range(game, shares, slopes, 1.0)), [ZERO] * len(multipliers))
+        dual = Dual(q, _cancelling(game, _in_range(game, q, slopes, 1.0)), [ZERO] * len(multipliers))
         found.append(replace(dual, bound=_evaluate(game, dual, np.ones(game.layout.size, dtype=bool))))
     return max(found, key=lambda dual: dual.bound)
 
@@ -88,7 +86,7 @@ class _Flat:
 
     def constraints(self) -> Iterator[tuple[int, dict[int, Any]]]:
         """The constraints on these weights, with their gradients."""
-        A = self.game.layout.constraints
+        A = self.game.layout.constraints.matrix
         for j in np.flatnonzero(abs(A) @ self.mask).tolist():
             row = dense(A[[j]])[0]
             yield j, {position: rational(row[position]) for position in np.flatnonzero(row).tolist()}
@@ -100,41 +98,40 @@ def _flat_choices(game: LinearGame, slopes: np.ndarray) -> Iterator[np.ndarray]:
     if game.penalty:
         step = game.n_rows // 10_000 + 1
         rounding = 1e-13 * step * (np.abs(slopes[:, ::step]).sum(0) @ abs(game.X[::step]))
-        large = rounding > max(1e-7 * game.penalty.l1, 1e-5 * math.sqrt(game.penalty.l2))
+        large = rounding > game.penalty.negligible_slope
         if large.any():
             yield large
 
 
-def _masses(game: LinearGame, shares: Shares) -> np.ndarray:
-    mass = game.template.masses(shares.floats)
-    if mass is shares.grid and (game.weight == 1).all():
+def _masses(game: LinearGame, q: Responsibilities) -> np.ndarray:
+    mass = game.template.masses(q.floats)
+    if mass is q.grid and (game.weight == 1).all():
         return mass
     mass = mass * game.weight
     return np.multiply(mass, mass >= 1e-250, out=mass)
 
 
-def _float_slopes(game: LinearGame, shares: Shares, candidate: Candidate) -> np.ndarray:
-    template, mass = game.template, _masses(game, shares)
-    if template.shared is not None:
-        slopes = game.weight * template.shared.expand(game.layout.float_local(game.X, candidate.w))[1] - mass
-    else:
-        slopes = np.empty_like(mass)
-        for t, atom in enumerate(template.atoms):
-            low, high = (None if end is None else float(end) for end in atom.slope_range)
-            np.clip(candidate.slopes[t], -1e130 if low is None else low, high, out=slopes[t])
-        slopes *= mass
+def _float_slopes(game: LinearGame, q: Responsibilities, candidate: Candidate) -> np.ndarray:
+    template, mass = game.template, _masses(game, q)
+    slopes = np.empty_like(mass)
+    for t, atom in enumerate(template.atoms):
+        low, high = (None if end is None else float(end) for end in atom.slope_range)
+        np.clip(candidate.slopes[t], -1e130 if low is None else low, high, out=slopes[t])
+    for rows in blocks(game.n_rows):
+        z = template.float_arguments(game.layout.float_local(game.X[rows], candidate.w))
+        slopes[:, rows] = template.derivatives(z, mass[:, rows], slopes[:, rows], np.zeros(1))[0]
     return slopes if np.isfinite(slopes).all() else np.zeros_like(slopes)
 
 
-def _in_range(game: LinearGame, shares: Shares, slopes: np.ndarray, factor: float) -> np.ndarray:
+def _in_range(game: LinearGame, q: Responsibilities, slopes: np.ndarray, factor: float) -> np.ndarray:
     """Slopes that are in range in spite of the masses' rounding. Every range holds 0, so shrinking does it."""
     slopes = slopes * (factor * (1 - (game.template.n_options + 8) * 2.0**-52))
     slopes *= (slopes >= 1e-250) | (slopes <= -1e-250)
-    if game.template.shared is not None:
-        # A row's slopes must sum to 0. On a grid they can, and the entry with most room takes up the rest.
+    if game.template.couples_terms:
+        # A row's slopes must sum to 0. On a grid they can, and the entry with most slack takes up the rest.
         grid = np.spacing(4 * game.weight)
         slopes = np.trunc(slopes / grid) * grid
-        slopes[(slopes + _masses(game, shares)).argmax(0), np.arange(game.n_rows)] -= slopes.sum(0)
+        slopes[(slopes + _masses(game, q)).argmax(0), np.arange(game.n_rows)] -= slopes.sum(0)
     return slopes
 
 
@@ -149,14 +146,15 @@ def _cancelling(game: LinearGame, slopes: np.ndarray) -> np.ndarray:
     return kept
 
 
-def _l1_factor(flat: _Flat, slopes: np.ndarray, multipliers: np.ndarray, margin: float) -> float:
-    """The factor that brings ‖g‖∞ within the L1 penalty, with a margin for rounding and for the repair."""
+def _shrinking(flat: _Flat, slopes: np.ndarray, multipliers: np.ndarray, margin: float) -> float:
+    """The factor that brings ‖g‖∞ within the penalty's steepest slope, with a margin for the repair's change."""
     game = flat.game
     layout, directions = game.layout, game.template.directions.T
-    gradient = layout.gather(game.X, directions @ slopes) - multipliers @ layout.constraints
+    gradient = layout.gather(game.X, directions @ slopes) - multipliers @ layout.constraints.matrix
     sizes = layout.gather(abs(game.X), np.abs(directions) @ np.abs(slopes))
     needed = (np.abs(gradient) + margin * sizes)[~flat.mask].max(initial=0)
-    return game.penalty.l1 / needed if needed > game.penalty.l1 else 1.0
+    steepest = float(game.penalty.atom.slope_range[1] or 0)
+    return steepest / needed if needed > steepest else 1.0
 
 
 def _flat_gradient(flat: _Flat, dual: Dual) -> dict[int, Any]:
@@ -192,28 +190,28 @@ def _repaired(flat: _Flat, dual: Dual, clock: Clock) -> Dual | None:
         terms, rows = np.divmod(entries, game.n_rows)
         return flat.layout.lift(flat.rows(rows), template.directions[terms].T).T
 
-    near, far = _room(game, dual)
+    near, far = _slack(game, dual)
     chosen = spanning(near.ravel(), columns, size)
     for extra in (0, 4, 2000 // len(far)):
         entries = set(chosen.tolist())
         for t in range(len(far) if extra else 0):
             entries.update((t * game.n_rows + np.argsort(-far[t] - 1e3 * near[t])[:extra]).tolist())
-        if template.shared is not None:  # a row's slopes move together
+        if template.couples_terms:  # a row's slopes move together
             entries = {entry % game.n_rows + t * game.n_rows for entry in entries for t in range(len(far))}
-        repair, places, ordered = FeasibilityLP(), {}, np.array(sorted(entries), dtype=int)
+        lp, places, ordered = FeasibilityLP(), {}, np.array(sorted(entries), dtype=int)
         for entry, column in zip(ordered.tolist(), columns(ordered).T.tolist(), strict=True):
             t, row = divmod(entry, game.n_rows)
             equations: dict[Any, Any] = {j: rational(x) for j, x in zip(flat.positions, column, strict=True) if x}
-            if template.shared is not None:
+            if template.couples_terms:
                 equations["row", row] = ONE
-            places[repair.add(equations, *_bounds(game, dual, t, row))] = (t, row)
+            places[lp.add(equations, *_bounds(game, dual, t, row))] = (t, row)
         owners = {}
         for j, normal in flat.constraints():
-            low = None if template.sum_to_zero else -dual.constraints[j]
-            owners[j] = repair.add({position: -entry for position, entry in normal.items()}, low, None)
+            low = None if game.layout.constraints.least_multiplier < 0 else -dual.constraints[j]
+            owners[j] = lp.add({position: -entry for position, entry in normal.items()}, low, None)
         for position, value in gradient.items():
-            repair.require(position, -value)
-        moves = repair.solve(clock, max_pivots=20 + 2000 / size).moves
+            lp.require(position, -value)
+        moves = lp.solve(clock, max_pivots=20 + 2000 / size).moves
         if moves is not None:
             repaired = {places[v]: rational(dual.slopes[places[v]]) + moves[v] for v in moves.keys() & places.keys()}
             constraints = [mu + moves.get(owners.get(j, -1), ZERO) for j, mu in enumerate(dual.constraints)]
@@ -221,29 +219,27 @@ def _repaired(flat: _Flat, dual: Dual, clock: Clock) -> Dual | None:
     return None
 
 
-def _room(game: LinearGame, dual: Dual) -> tuple[np.ndarray, np.ndarray]:
+def _slack(game: LinearGame, dual: Dual) -> tuple[np.ndarray, np.ndarray]:
     """How far each slope can move both ways, and how far one way."""
-    mass = _masses(game, dual.shares)
-    if game.template.shared is not None:
-        return mass + dual.slopes, mass + dual.slopes
-    near = mass.copy() if any(atom.slope_range != (None, None) for atom, _ in game.template.groups) else mass
+    mass = _masses(game, dual.q)
+    far = np.broadcast_to(game.weight, mass.shape) if game.template.couples_terms else mass
+    near = far.copy()
     for atom, terms in game.template.groups:
         for end in atom.slope_range:
             if end is not None:
-                room = np.abs(mass[terms] * float(end) - dual.slopes[terms])
-                near[terms] = np.minimum(near[terms], room * (room >= 1e-12 * mass[terms]))
-    return near, mass
+                slack = np.abs(mass[terms] * float(end) - dual.slopes[terms])
+                near[terms] = np.minimum(near[terms], slack * (slack >= 1e-12 * mass[terms]))
+    return near, far
 
 
 def _bounds(game: LinearGame, dual: Dual, t: int, row: int) -> tuple[Any, Any]:
     """How far a slope may fall and rise, exactly."""
     template, slope = game.template, rational(dual.slopes[t, row])
-    pairs = zip(template.mix[:, t], dual.shares.row(row), strict=True)
+    pairs = zip(template.mix[:, t], dual.q.row(row), strict=True)
     mass = rational(game.weight[row]) * sum((rational(weight) * share for weight, share in pairs if weight), ZERO)
-    if not mass and (template.shared is None or not game.weight[row]):
+    if not (game.weight[row] if template.couples_terms else mass):
         return ZERO, ZERO
-    ends = (-1, None) if template.shared is not None else template.atoms[t].slope_range
-    low, high = (None if end is None else mass * rational(end) - slope for end in ends)
+    low, high = (None if end is None else mass * rational(end) - slope for end in template.atoms[t].slope_range)
     return low, high
 
 
@@ -251,49 +247,20 @@ def _evaluate(game: LinearGame, dual: Dual, flat: np.ndarray) -> float:
     """The bound, for a dual whose slopes are in range and whose g is 0 at the flat positions."""
     layout, template = game.layout, game.template
     parts, gradient = [], Interval.of(np.zeros(layout.n_coef))
-    for span in bulk_spans(game) if suits_bulk(game) else spans(game, long=True):
-        y = dual.enclosures(span)
-        shares = [dual.shares.enclosure[o, span] for o in range(template.n_options)]
-        parts.append(_row_values(game, y, shares, game.weight[span]).sum())
-    if game.penalty:
+    for span in spans(game, long=True):
+        q = [dual.q.enclosure[o, span] for o in range(template.n_options)]
+        parts += [values.sum() for values in template.dual_values(dual.enclosures(span), q, game.weight[span])]
+    if not flat.all():
         for span in spans(game):
             Xt, y = IntervalMatrix(game.X[span]).T, dual.enclosures(span)
             by_score = [Xt @ combine(column, y) for column in template.directions.T[: template.n_scores]]
             gradient = gradient + Interval.concatenate(by_score)
-        if template.sum_to_zero:
-            pulled = IntervalMatrix(layout.constraints.T.tocsr()) @ Interval.of_rationals(dual.constraints)
-            gradient = gradient - pulled[: layout.n_coef]
-        gradient = gradient[~flat[: layout.n_coef]]
-        if game.penalty.l2:
-            excess = (abs(gradient) - game.penalty.l1).clip(0, None)
-            parts.append(-excess.square().sum() * (1 / (4 * rational(game.penalty.l2))))
-        elif not (abs(gradient).high <= game.penalty.l1).all():
+        pulled = IntervalMatrix(layout.constraints.matrix.T) @ Interval.of_rationals(dual.constraints)
+        slopes, steepest = (
+            (pulled[: layout.n_coef] - gradient)[~flat[: layout.n_coef]],
+            game.penalty.atom.slope_range[1],
+        )
+        if steepest is not None and not (abs(slopes).high <= float(steepest)).all():
             return -math.inf
+        parts.append(-game.penalty.atom.conjugate(slopes).sum())
     return Interval.concatenate(parts).sum().lower
-
-
-def _row_values(game: LinearGame, y: list[Interval], shares: list[Interval], weight: np.ndarray) -> Interval:
-    template, parts = game.template, []
-    for t, atom in enumerate(template.atoms):
-        if template.shared is not None:
-            p = shares[t] + y[t] * Interval.of(np.where(weight > 0, weight, 1)).inverse()
-            parts.append(weighted(-p.xlogx(), weight))
-            continue
-        options, constant = np.flatnonzero(template.mix[:, t]), int(template.constants[t])
-        used = (weight > 0) & np.any([shares[o].high > 0 for o in options], axis=0)
-        if suits_bulk(game) and template.mix[options, t].tolist() == [1]:
-            # Nearly every mass is then 0 or exactly 1, with a float for its slope.
-            is_whole = (shares[options[0]].low == 1) & (weight == 1) & (y[t].low == y[t].high)
-            slopes = Bulk(y[t].low[np.flatnonzero(is_whole)], 0.0)
-            total = (slopes * constant - atom.conjugate(slopes)).sum()
-            if total.upper - total.lower < _BULK_WIDTH * abs(total.lower):
-                parts.append(total)
-                used &= ~is_whole
-        if used.any():
-            rows = slice(None) if used.all() else np.flatnonzero(used)
-            mass = weighted(combine(template.mix[:, t], [share[rows] for share in shares]), weight[rows])
-            # A mass too small to divide by has the slope 0, unless the repair moved it.
-            idle = (y[t].low[rows] == 0) & (y[t].high[rows] == 0)
-            u = Interval.of(0.0).where(idle, y[t][rows] * mass.inverse()).clip(*atom.slope_range)
-            parts.append(y[t][rows] * constant - mass * atom.conjugate(u))
-    return Interval.concatenate(parts or [Interval.of(0.0)])

@@ -9,14 +9,13 @@ import numpy as np
 from cvxssl.arithmetic.rational import ZERO, Exact, ExactMatrix, ExactSparse, objects, rational
 from cvxssl.certify.bounds import penalty_at
 from cvxssl.matrices import dense
-from cvxssl.model.game import LinearGame
+from cvxssl.model.game import LinearGame, Regularizer
 from cvxssl.model.template import combine
-from cvxssl.newton.program import Sides
 
 
 @dataclass(frozen=True, eq=False)
-class ExactSides:
-    """:class:`Sides` in rationals. A slope that is None is infinite."""
+class ExactRegularizer:
+    """:class:`Regularizer` in rationals. A slope that is None is infinite."""
 
     C: ExactMatrix
     shift: Exact
@@ -25,25 +24,29 @@ class ExactSides:
     right: list[Any]
 
     @classmethod
-    def of(cls, sides: Sides) -> "ExactSides":
-        left, right = ([rational(x) if np.isfinite(x) else None for x in end] for end in (sides.left, sides.right))
-        return cls(ExactMatrix(sides.C), Exact.of(sides.shift), sides.ridge, left, right)
+    def of(cls, regularizer: Regularizer) -> "ExactRegularizer":
+        left, right = (
+            [rational(x) if np.isfinite(x) else None for x in end] for end in (regularizer.left, regularizer.right)
+        )
+        return cls(ExactMatrix(regularizer.C), Exact.of(regularizer.shift), regularizer.ridge, left, right)
 
 
 class ExactGame:
-    """A game with rational atoms, over x = (w, ν). As in the float program, ν counts as sides with slopes −∞ and h."""
+    """A game with rational atoms, over x = (w, ν). Each ν is a regularizer term with the slopes −∞ and h."""
 
-    def __init__(self, game: LinearGame, baseline: Exact | None = None, sides: ExactSides | None = None) -> None:
+    def __init__(
+        self, game: LinearGame, baseline: Exact | None = None, regularizer: ExactRegularizer | None = None
+    ) -> None:
         self.game, self.layout, self.template, self.baseline = game, game.layout, game.template, baseline
         self.X, self.weight, self.allowed = ExactMatrix(game.X), Exact.of(game.weight), game.allowed()
-        self.sides = ExactSides.of(Sides.of(game)) if sides is None else sides
-        self.n_prices = len(game.knowledge)
-        self.size = self.layout.size + self.n_prices
-        self.left = self.sides.left + [None] * self.n_prices
-        self.right = self.sides.right + [rational(bound) for bound in game.knowledge.h]
-        self.ridge = Exact.of(np.append(self.sides.ridge, np.zeros(self.n_prices)))
+        self.regularizer = ExactRegularizer.of(game.regularizer) if regularizer is None else regularizer
+        self.n_multipliers = len(game.knowledge)
+        self.size = self.layout.size + self.n_multipliers
+        self.left = self.regularizer.left + [None] * self.n_multipliers
+        self.right = self.regularizer.right + [rational(bound) for bound in game.knowledge.h]
+        self.ridge = Exact.of(np.append(self.regularizer.ridge, np.zeros(self.n_multipliers)))
         self.kinked = np.array([a is None or a != b for a, b in zip(self.left, self.right, strict=True)], dtype=bool)
-        self._Gt = ExactSparse(game.knowledge.G.T) if self.n_prices else None
+        self._Gt = ExactSparse(game.knowledge.G.T)
 
     @cached_property
     def baseline_local(self) -> list[Exact]:
@@ -59,20 +62,20 @@ class ExactGame:
     def by_option(self, costs: list[Exact], x: Exact | None) -> Exact:
         """weight·costs − Gᵀν, of the shape (O, n)."""
         gains = Exact.stack(costs) * self.weight
-        if self._Gt is None or x is None or not x[self.layout.size :].sign().any():
+        if x is None or not x[self.layout.size :].sign().any():
             return gains
         n_classes = self.template.n_classes
-        prices = Exact.concatenate([np.zeros(self.game.n_labeled * n_classes), self._Gt @ x[self.layout.size :]])
-        return gains - prices[np.arange(self.game.n_rows) * n_classes + self.template.option_label[:, None]]
+        Gt_nu = Exact.concatenate([np.zeros(self.game.n_labeled * n_classes), self._Gt @ x[self.layout.size :]])
+        return gains - Gt_nu[np.arange(self.game.n_rows) * n_classes + self.template.option_label[:, None]]
 
-    def side_change(self, x: Exact) -> Exact:
-        return Exact.concatenate([self.sides.C @ x[: self.layout.size], x[self.layout.size :]])
+    def regularizer_change(self, x: Exact) -> Exact:
+        return Exact.concatenate([self.regularizer.C @ x[: self.layout.size], x[self.layout.size :]])
 
-    def side_row(self, j: int) -> dict[int, Any]:
-        """The gradient of a side's argument."""
-        if j >= len(self.sides.ridge):
-            return {self.layout.size + j - len(self.sides.ridge): rational(1)}
-        return {position: entry for position, entry in enumerate(self.sides.C.entries[j].rationals()) if entry}
+    def regularizer_row(self, j: int) -> dict[int, Any]:
+        """The gradient of the argument of one of the regularizer's terms."""
+        if j >= len(self.regularizer.ridge):
+            return {self.layout.size + j - len(self.regularizer.ridge): rational(1)}
+        return {position: entry for position, entry in enumerate(self.regularizer.C.entries[j].rationals()) if entry}
 
     def lift(self, row: int, local: list[Any]) -> dict[int, Any]:
         """A row's gradient by w, from its gradient by the local coordinates."""
@@ -82,25 +85,23 @@ class ExactGame:
         gradient = {start + j: slope * x for start, slope in scores for j, x in entries}
         return gradient | {layout.bias(r): local[r] for r in layout.biased if local[r]}
 
-    def gradient(self, pulls: list[Exact], shares: np.ndarray, side_slopes: Exact) -> Exact:
-        """The gradient by x, from each term's slope times its mass, float shares (O, n), and the sides' slopes."""
+    def gradient(self, pulls: list[Exact], q: np.ndarray, regularizer_slopes: Exact) -> Exact:
+        """The gradient by x, from each term's slope times its mass, a float q (O, n), and the regularizer's slopes."""
         local = [combine(column, pulls) for column in self.template.directions.T]
         by_score = [self.X.T @ part for part in local[: self.template.n_scores]]
-        n_sides = len(self.sides.ridge)
+        n_terms = len(self.regularizer.ridge)
         by_w = Exact.concatenate(by_score + [local[r].sum() for r in self.layout.biased])
-        by_w = by_w + self.sides.C.T @ side_slopes[:n_sides]
-        if not self.n_prices:
-            return by_w
-        used = ExactSparse(self.game.knowledge.G) @ self.game.responsibilities(shares).ravel()
-        return Exact.concatenate([by_w, side_slopes[n_sides:] - used])
+        by_w = by_w + self.regularizer.C.T @ regularizer_slopes[:n_terms]
+        used = ExactSparse(self.game.knowledge.G) @ self.game.by_label(q).ravel()
+        return Exact.concatenate([by_w, regularizer_slopes[n_terms:] - used])
 
     def hessian(self, curvatures: list[Exact]) -> np.ndarray:
         """The Hessian by x, from each term's second derivative times its mass."""
         layout, directions = self.layout, self.template.directions
         hessian = np.full((self.size, self.size), ZERO, dtype=object)
-        if self.sides.ridge.any():
-            doubled = self.sides.C.entries * (2 * self.sides.ridge[:, None])
-            hessian[: layout.size, : layout.size] = (self.sides.C.T @ doubled).rationals()
+        if self.regularizer.ridge.any():
+            doubled = self.regularizer.C.entries * (2 * self.regularizer.ridge[:, None])
+            hessian[: layout.size, : layout.size] = (self.regularizer.C.T @ doubled).rationals()
         for r in range(layout.biased.stop):
             for s in range(r + 1):
                 weight = combine(directions[:, r] * directions[:, s], curvatures)
@@ -138,8 +139,10 @@ class ExactPoint:
         self.left, self.right = zip(
             *(atom.slopes(z) for atom, z in zip(template.atoms, self.z, strict=True)), strict=True
         )
-        self.r = exact.side_change(x) + Exact.concatenate([exact.sides.shift, np.zeros(exact.n_prices)])
-        self.side_sign = self.r.sign()
+        self.r = exact.regularizer_change(x) + Exact.concatenate(
+            [exact.regularizer.shift, np.zeros(exact.n_multipliers)]
+        )
+        self.r_sign = self.r.sign()
 
     @cached_property
     def gains(self) -> Exact:
@@ -183,8 +186,8 @@ class ExactPoint:
             gradient += objects(slope * int(entry) for entry in template.directions[t])
         return gradient
 
-    def side_slopes(self, signs: np.ndarray) -> list[Any]:
-        """The slope of each side's kink on the side that the sign gives; the left one, or else 0, for the sign 0."""
+    def regularizer_slopes(self, signs: np.ndarray) -> list[Any]:
+        """The slope of each regularizer term on the side that the sign gives; for the sign 0, the left one or 0."""
         exact = self.exact
         ends = zip(signs, exact.left, exact.right, strict=True)
         return [right if sign > 0 else left if sign < 0 else left or ZERO for sign, left, right in ends]
@@ -193,8 +196,8 @@ class ExactPoint:
         """The objective, less Ω(w0)."""
         exact = self.exact
         rows = self.gains[self.active.argmax(0), np.arange(exact.game.n_rows)].sum()
-        sides = ((exact.ridge * self.r + Exact.of(self.side_slopes(self.side_sign))) * self.r).sum()
-        return (rows + sides - (0 if exact.baseline is None else penalty_at(exact.game, exact.baseline))).item()
+        regularizer = ((exact.ridge * self.r + Exact.of(self.regularizer_slopes(self.r_sign))) * self.r).sum()
+        return (rows + regularizer - (0 if exact.baseline is None else penalty_at(exact.game, exact.baseline))).item()
 
     def along(self, direction: Exact) -> tuple[list[Exact], Exact]:
         """The change of each term's argument along a direction, and each option's one-sided derivative (O, n)."""
@@ -203,10 +206,10 @@ class ExactPoint:
         rates = [b.where(dz.sign() > 0, a) * dz for a, b, dz in zip(self.left, self.right, change, strict=True)]
         return change, exact.by_option([combine(weights, rates) for weights in template.mix], direction)
 
-    def side_derivative(self, direction: Exact) -> Any:
-        """The sides' one-sided derivative along a direction; None if it leaves the constraints."""
-        change = self.exact.side_change(direction)
-        slopes = self.side_slopes(np.where(self.side_sign != 0, self.side_sign, change.sign()))
+    def regularizer_derivative(self, direction: Exact) -> Any:
+        """The regularizer's one-sided derivative along a direction; None if it leaves the constraints."""
+        change = self.exact.regularizer_change(direction)
+        slopes = self.regularizer_slopes(np.where(self.r_sign != 0, self.r_sign, change.sign()))
         if any(slope is None for slope in slopes):
             return None
         return ((self.exact.ridge * self.r * 2 + Exact.of(slopes)) * change).sum().item()

@@ -1,24 +1,24 @@
 """Where the true w_sup lies: at a rational point, or in a box that R's curvature proves."""
 
 from dataclasses import dataclass
-from itertools import combinations
-from typing import Any
 
 import numpy as np
 
 from cvxssl.arithmetic.interval import Interval, IntervalMatrix
 from cvxssl.arithmetic.rational import Exact
-from cvxssl.certify.bounds import spans, weighted
+from cvxssl.certify.bounds import spans
 from cvxssl.certify.dependence import invariant_directions
-from cvxssl.certify.derivatives import arguments, gradient, penalty_slopes
+from cvxssl.certify.derivatives import arguments, gradient
 from cvxssl.certify.exact import Optimum
-from cvxssl.certify.shares import Shares
+from cvxssl.certify.responsibilities import Responsibilities
 from cvxssl.matrices import dense
+from cvxssl.model.candidate import Candidate
 from cvxssl.model.game import LinearGame
-from cvxssl.newton.scaling import Candidate
 
 #: The most weights for which a box or an interior witness is tried.
 MAX_WEIGHTS = 512
+#: Of the Hessian with a unit diagonal. Below it, the enclosure's own rounding would defeat the proof.
+_LEAST_EIGENVALUE = 1e-11
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,22 +63,21 @@ def enclose(whole: LinearGame, candidate: Candidate) -> Location | None:
         return None
     invariant = invariant_directions(whole)  # minimisers that the unlabeled rows tell apart are different baselines
     moving = np.array([position not in invariant for position in range(layout.size)])
-    constraints = candidate.constraint_multipliers(layout)
-    if not template.sum_to_zero:
-        constraints = np.where(layout.constraints @ w == 0, np.maximum(constraints, 0), 0)
+    is_tight = layout.constraints.tight(w, w)
+    constraints = np.where(is_tight, candidate.constraint_multipliers(game), 0)
     point = Interval.of(w)
-    g = gradient(game, point, Shares.of_labeled(game))
-    g = g - IntervalMatrix(dense(layout.constraints).T) @ constraints
-    # At a zero coefficient the L1 penalty takes up as much of the gradient as it can.
-    at_zero = (abs(g[: layout.n_coef]) - game.penalty.l1).clip(0, None)
-    by_coef = at_zero.where(w[: layout.n_coef] == 0, g[: layout.n_coef] + penalty_slopes(game, point))
+    g = gradient(game, point, Responsibilities.of_labeled(game))
+    g = g - IntervalMatrix(dense(layout.constraints.matrix).T) @ constraints
+    # On its kink, the penalty takes up as much of the gradient as it can.
+    left, right = game.penalty.atom.slopes(point[: layout.n_coef])
+    by_coef = (g[: layout.n_coef] + left).maximum(-(g[: layout.n_coef] + right)).clip(0, None)
     size = abs(Interval.concatenate([by_coef, g[layout.n_coef :]])).high[moving]
     hessian = _least_hessian(game, point).low[np.ix_(moving, moving)]
     if not moving.any() or not np.isfinite(hessian).all() or not (hessian.diagonal() > 1e-200).all():
         return None
     scale = 1 / np.sqrt(hessian.diagonal())
     least = np.linalg.eigvalsh(hessian * scale * scale[:, None])[0]
-    if not least > 1e-11:
+    if not least > _LEAST_EIGENVALUE:
         return None
     radius = np.zeros(layout.size)
     radius[moving] = scale * (16 * np.linalg.norm(scale * size) / least + 1e-30)
@@ -91,7 +90,7 @@ def enclose(whole: LinearGame, candidate: Candidate) -> Location | None:
     rest = scaled - IntervalMatrix(factor) @ factor.T
     others = IntervalMatrix(abs(rest).high * (1 - np.eye(len(r)))) @ np.ones(len(r))
     margin = Interval.of((Interval.of(rest.low.diagonal()) - others).low.min())
-    # The factor 16 instead of 4 leaves another checker room to bound the curvature a little differently.
+    # The factor 16 instead of 4 leaves another checker slack to bound the curvature a little differently.
     if not (margin.lower > 0 and ((Interval.of(size) * r).square().sum() * 16 - margin.square()).upper < 0):
         return None
     return Location(w, box, None, Curvature(radius, factor, constraints, invariant))
@@ -100,22 +99,12 @@ def enclose(whole: LinearGame, candidate: Candidate) -> Location | None:
 def _least_hessian(game: LinearGame, box: Interval) -> Interval:
     """A matrix that R's curvature is at least, throughout the box."""
     layout, template = game.layout, game.template
-    total = Interval.of(np.diag(np.where(np.arange(layout.size) < layout.n_coef, 2 * game.penalty.l2, 0)))
+    by_coef = game.penalty.atom.least_curvature(box[: layout.n_coef])
+    total = Interval.of(np.diag(np.pad(by_coef, (0, layout.size - layout.n_coef))))
     for span in spans(game):
         z = arguments(game, IntervalMatrix(game.X[span]), box)
-        bends: list[tuple[np.ndarray, Any]] = []
-        if template.shared is not None:
-            p = template.shared.gradient(z)
-            bends = [
-                (template.directions[a] - template.directions[b], p[a] * p[b])
-                for a, b in combinations(range(len(p)), 2)
-            ]
-        for t, atom in enumerate(template.atoms if template.shared is None else ()):
-            bends.append(
-                (template.directions[t], Interval.of(atom.least_curvature(z[t])) * template.mix[game.labels[span], t])
-            )
-        for direction, bend in bends:
-            least = np.maximum(weighted(bend, game.weight[span]).low, 0)
+        for direction, bend in template.least_curvatures(z, game.labels[span]):
+            least = np.maximum(bend.weighted(game.weight[span]).low, 0)
             rows = np.flatnonzero(~(least < 1e-200))
             lifted = dense(layout.lift(game.X[span][rows], np.outer(direction, np.ones(len(rows)))))
             total = total + IntervalMatrix(lifted.T) @ (Interval.of(lifted) * least[rows, None])

@@ -1,35 +1,31 @@
 """Is a point in C? A proof either way, or undecided."""
 
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from cvxssl.arithmetic.interval import IntervalMatrix
 from cvxssl.arithmetic.rational import Exact
 from cvxssl.certify.bounds import spans
-from cvxssl.certify.derivatives import arguments, descends, slope_ranges
-from cvxssl.certify.exact import is_within_reach
+from cvxssl.certify.derivatives import arguments, descends
 from cvxssl.certify.exact_game import ExactGame, ExactPoint
 from cvxssl.certify.location import Location
-from cvxssl.certify.shares import Shares, within_knowledge
 from cvxssl.certify.stationarity import Stationary, stationarity
-from cvxssl.certify.witness import Interior, interior_witness
-from cvxssl.clock import Clock, OutOfTime
+from cvxssl.certify.witness import Interior
+from cvxssl.clock import Clock
+from cvxssl.model.candidate import Candidate
 from cvxssl.model.game import LinearGame
-from cvxssl.model.penalties import Penalty
-from cvxssl.newton.routes import solve_game
-from cvxssl.newton.scaling import Candidate
+
+#: Only the wording of a report rests on this: so near a kink or a bound, the paper's conditions are not cited.
+_CLEAR = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
 class Direction:
     """A step of the weights along which the loss falls for every labeling, and the multipliers ν that show it."""
 
-    step: Any
-    multipliers: Any
+    step: np.ndarray | Exact
+    multipliers: np.ndarray | Exact
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,78 +43,29 @@ def holds_by_theorem(game: LinearGame) -> bool:
 
 
 def balanced(game: LinearGame, supervised: Candidate) -> Candidate:
-    """The solution of a game that :func:`holds_by_theorem`: w_sup, with the shares that balance each row."""
-    template, n_labeled = game.template, game.n_labeled
-    z = template.float_arguments(game.layout.float_local(game.X[n_labeled:], supervised.w))
-    slopes = np.array([0.5 * sum(atom.float_slopes(x)) for atom, x in zip(template.atoms, z, strict=True)])
-    if template.shared is not None:
-        shares = template.shared.expand(z)[1]
-    else:
-        shares = 1 / np.clip(template.mixed(-slopes), 1e-150, 1e150)
-        shares = np.where(shares > 1e-140 * shares.sum(0), shares / shares.sum(0), 0)
+    """The solution of a game that :func:`holds_by_theorem`: w_sup, with the responsibilities that balance each row."""
+    template, rest = game.template, Candidate.at(game.unlabeled, supervised.w)
+    z = template.float_arguments(game.layout.float_local(game.unlabeled.X, supervised.w))
+    q = np.hstack([supervised.q, template.balancing(z, rest.slopes)])
     return replace(
-        supervised,
-        multipliers=np.zeros(len(game.knowledge)),
-        shares=np.hstack([supervised.shares, shares]),
-        slopes=np.hstack([supervised.slopes, slopes]),
-        moved=0.0,
+        supervised, multipliers=rest.multipliers, q=q, slopes=np.hstack([supervised.slopes, rest.slopes]), moved=0.0
     )
 
 
-def valid_shares(game: LinearGame, candidate: Candidate, fallback: Shares | None, clock: Clock) -> Shares:
-    """Shares near the candidate's that are exactly valid; failing that, the fallback, which meets the knowledge."""
-    floats, labeled = np.fmax(candidate.shares, 0), slice(game.n_labeled)
-    floats[:, labeled][~game.allowed(labeled)] = 0
-    lost = np.flatnonzero(floats.max(0) == 0)
-    floats[:, lost] = game.allowed(lost)
-    delicate = np.zeros(0, dtype=int)
-    if not game.template.is_rational and candidate.slopes.min() < -1e3:
-        delicate = np.flatnonzero((candidate.slopes.min(0) < -1e3) & ((floats > 0).sum(0) > 1))[:100_000]
-    shares = within_knowledge(game, Shares.near(floats, delicate), clock)[0] or fallback
-    assert shares is not None
-    return shares
+def direction_to(game: LinearGame, location: Location, candidate: Candidate) -> Direction | None:
+    """The step from the location to the candidate, if the loss is proved to fall along it under every labeling."""
+    step = game.layout.constraints.step_near(candidate.w - location.centre)
+    return Direction(step, candidate.multipliers) if descends(game, location.box, step, candidate.multipliers) else None
 
 
-def decide(game: LinearGame, location: Location, candidate: Candidate, shares: Shares, clock: Clock) -> Verdict:
-    """The verdict, from a float solution of the game against the location's centre, and valid shares near its own."""
-    step = candidate.w - location.centre
-    step = game.layout.admitted(step) if game.template.sum_to_zero else step
-    attempts: list[Callable[[], Any]] = [
-        lambda: (
-            Direction(step, candidate.multipliers)
-            if descends(game, location.box, step, candidate.multipliers)
-            else None
-        ),
-        lambda: interior_witness(game, location, shares, candidate),
-    ]
-    if candidate.moved < 1e-9:
-        attempts.reverse()
-    if location.point is not None and is_within_reach(game):
-        attempts.append(lambda: exact_membership(game, location.point, candidate, clock))
-    elif location.proof is not None and (game.penalty.l1 or len(game.template.kinks[0])) and candidate.moved < 1e-9:
-        attempts.append(lambda: _without_labeled_rows(game, location, shares, clock))
-    with suppress(OutOfTime):
-        for attempt in attempts:
-            if (proof := attempt()) is not None:
-                return Verdict(not isinstance(proof, Direction), location, proof)
-    return Verdict(None, location)
-
-
-def exact_membership(game: LinearGame, point: Any, guess: Candidate, clock: Clock) -> Stationary | Direction:
+def exact_membership(game: LinearGame, w: Exact, guess: Candidate, clock: Clock) -> Stationary | Direction:
     # At its own baseline every label of a row ties, so the subgradients of the game are those of all R_q.
-    site = ExactPoint(ExactGame(game, point), Exact.concatenate([point, np.zeros(len(game.knowledge))]))
-    result = stationarity(site, guess, clock)
+    point = ExactPoint(ExactGame(game, w), Exact.concatenate([w, np.zeros(len(game.knowledge))]))
+    result = stationarity(point, guess, clock)
     if isinstance(result, Stationary):
         return result
     result = result * (1 / abs(result[: game.layout.size]).rationals().max())
     return Direction(result[: game.layout.size], result[game.layout.size :])
-
-
-def _without_labeled_rows(game: LinearGame, location: Location, fallback: Shares, clock: Clock) -> Interior | None:
-    """A witness that does not lean on R's kinks, which the float solution is free to do."""
-    alone = replace(game, weight=game.weight * (game.labels < 0), penalty=Penalty())
-    candidate = solve_game(alone, location.centre, clock, rescue=False)
-    return interior_witness(game, location, valid_shares(game, candidate, fallback, clock), candidate)
 
 
 def short_cut(game: LinearGame, verdict: Verdict) -> str | None:
@@ -128,7 +75,7 @@ def short_cut(game: LinearGame, verdict: Verdict) -> str | None:
         return None
     inside = outside = True
     for span in spans(game.unlabeled):
-        slopes = slope_ranges(game, arguments(game, IntervalMatrix(game.unlabeled.X[span]), location.box))
+        slopes = template.subgradients(arguments(game, IntervalMatrix(game.unlabeled.X[span]), location.box))
         inside &= all(bool((u.high <= 0).all()) for u in slopes)
         outside &= bool(((slopes[0].low > 0) | (slopes[1].low > 0)).all())
         if not (inside or outside):
@@ -139,8 +86,8 @@ def short_cut(game: LinearGame, verdict: Verdict) -> str | None:
     terms, knots, _ = template.kinks
     if (
         verdict.is_member is None
-        or game.penalty.l1
-        or (np.abs(z[terms] - knots) < 1e-6)[game.supervised.allowed()[terms]].any()
+        or game.penalty.atom.kinks
+        or (np.abs(z[terms] - knots) < _CLEAR)[game.supervised.allowed()[terms]].any()
     ):
         return None
     atom = template.atoms[0]
@@ -148,4 +95,4 @@ def short_cut(game: LinearGame, verdict: Verdict) -> str | None:
         return "outside"
     scores = game.layout.float_local(game.unlabeled.X, location.centre)
     is_parabola = atom.is_rational and not atom.knots and atom.minimiser == 1
-    return "far" if is_parabola and np.ptp(game.unlabeled.weight) == 0 and np.mean(scores**2) > 1 + 1e-6 else None
+    return "far" if is_parabola and np.ptp(game.unlabeled.weight) == 0 and np.mean(scores**2) > 1 + _CLEAR else None

@@ -1,7 +1,8 @@
 """Is 0 among the subgradients at a rational point? The oracle's LP, solved exactly from a float guess.
 
-The unknowns are the shares of tied options, the slopes of terms on a kink, and those of the sides. Most rows keep
-the guess; a few are left free, and more are freed for as long as the Farkas direction shows that they could help.
+The unknowns are the responsibilities of tied options, the slopes of terms on a kink, and those of the regularizer.
+Most rows keep the guess; a few are left free, and more are freed for as long as the Farkas direction shows that they
+could help.
 """
 
 from dataclasses import dataclass
@@ -13,25 +14,25 @@ from cvxssl.arithmetic.linear import spanning
 from cvxssl.arithmetic.rational import ONE, ZERO, Exact, objects, rational
 from cvxssl.arithmetic.simplex import FeasibilityLP
 from cvxssl.certify.exact_game import ExactPoint, best_of
-from cvxssl.certify.shares import KnowledgeColumns, Shares, on_grid
+from cvxssl.certify.responsibilities import KnowledgeColumns, Responsibilities, on_grid
 from cvxssl.clock import Clock
 from cvxssl.matrices import dense
+from cvxssl.model.candidate import Candidate
 from cvxssl.model.template import combine
-from cvxssl.newton.scaling import Candidate
 
 
 @dataclass(frozen=True, eq=False)
 class Stationary:
     """Multipliers that make the gradient 0. ``kinks`` has the slope of each (row, term) on a kink that is paid."""
 
-    shares: Shares
+    q: Responsibilities
     kinks: dict[tuple[int, int], Any]
-    sides: list[Any]
+    regularizer_slopes: list[Any]
 
 
-def stationarity(site: ExactPoint, guess: Candidate, clock: Clock) -> Stationary | Exact:
+def stationarity(point: ExactPoint, guess: Candidate, clock: Clock) -> Stationary | Exact:
     """Multipliers that prove the point optimal, or a direction along which the objective falls."""
-    lp = _Subgradients(site, guess)
+    lp = _Subgradients(point, guess)
     free = lp.first_rows()
     while True:
         clock.tick("checking optimality in rationals")
@@ -44,58 +45,58 @@ def stationarity(site: ExactPoint, guess: Candidate, clock: Clock) -> Stationary
         free = lp.columns.neighbours(np.union1d(free, helpful))
 
 
-def _rebalanced(site: ExactPoint, shares: np.ndarray, guess: Candidate) -> np.ndarray:
-    """Shares of two options that give each row the guess's gradient, though its slopes are the exact ones.
+def _rebalanced(point: ExactPoint, q: np.ndarray, guess: Candidate) -> np.ndarray:
+    """Responsibilities of two options that give each row the guess's gradient, though its slopes are the exact ones.
 
     A term that floats put on a kink can lie a rounding beside it, where its slope is quite another.
     """
-    template = site.exact.template
-    if not template.is_mirrored or not len(template.kinks[0]) or site.exact.n_prices:
-        return shares
-    exact, guessed = (template.directions * u for u in (np.array([u.floats() for u in site.left]), guess.slopes))
+    template = point.exact.template
+    if not template.is_mirrored or not len(template.kinks[0]) or point.exact.n_multipliers:
+        return q
+    exact, guessed = (template.directions * u for u in (np.array([u.floats() for u in point.left]), guess.slopes))
     differs = (np.abs(exact - guessed) > 1e-6).any(0) & (exact[0] != exact[1])
-    rows = np.flatnonzero(differs & site.active.all(0) & ~site.on_kink.any(0))
-    second = (((shares * guessed).sum(0) - exact[0])[rows] / (exact[1] - exact[0])[rows]).clip(0, 1)
-    shares[:, rows] = 1 - second, second
-    return shares
+    rows = np.flatnonzero(differs & point.active.all(0) & ~point.on_kink.any(0))
+    second = (((q * guessed).sum(0) - exact[0])[rows] / (exact[1] - exact[0])[rows]).clip(0, 1)
+    q[:, rows] = 1 - second, second
+    return q
 
 
 class _Subgradients:
-    def __init__(self, site: ExactPoint, guess: Candidate) -> None:
-        self.site, self.exact, self.template = site, site.exact, site.exact.template
-        exact, self.columns = self.exact, KnowledgeColumns(site.exact.game)
-        shares = np.nan_to_num(guess.shares).clip(0, 1) * site.active
-        shares[:, shares.sum(0) < 0.5] += site.active[:, shares.sum(0) < 0.5]
-        self.shares = Shares.near(_rebalanced(site, shares, guess))
-        self.taken = np.zeros(site.on_kink.shape)  # how much of its jump each term on a kink takes
-        self.slopes = list(site.left)
-        for t, rows in enumerate(map(np.flatnonzero, site.on_kink)):
+    def __init__(self, point: ExactPoint, guess: Candidate) -> None:
+        self.point, self.exact, self.template = point, point.exact, point.exact.template
+        exact, self.columns = self.exact, KnowledgeColumns(point.exact.game)
+        q = np.nan_to_num(guess.q).clip(0, 1) * point.active
+        q[:, q.sum(0) < 0.5] += point.active[:, q.sum(0) < 0.5]
+        self.q = Responsibilities.near(_rebalanced(point, q, guess))
+        self.taken = np.zeros(point.on_kink.shape)  # how much of its jump each term on a kink takes
+        self.slopes = list(point.left)
+        for t, rows in enumerate(map(np.flatnonzero, point.on_kink)):
             if len(rows):
-                left, right = site.left[t][rows].floats(), site.right[t][rows].floats()
+                left, right = point.left[t][rows].floats(), point.right[t][rows].floats()
                 self.taken[t, rows] = on_grid(np.nan_to_num((guess.slopes[t, rows] - left) / (right - left)).clip(0, 1))
-                self.slopes[t] = site.left[t] + (site.right[t] - site.left[t]) * self.taken[t]
-        self.sides = site.side_slopes(site.side_sign)
-        self.loose = np.flatnonzero(exact.kinked & (site.side_sign == 0)).tolist()
-        used = exact.game.knowledge.G @ exact.game.responsibilities(shares).ravel() if exact.n_prices else []
-        wanted = np.nan_to_num(np.concatenate([guess.sides, used]))
+                self.slopes[t] = point.left[t] + (point.right[t] - point.left[t]) * self.taken[t]
+        self.regularizer_slopes = point.regularizer_slopes(point.r_sign)
+        self.loose = np.flatnonzero(exact.kinked & (point.r_sign == 0)).tolist()
+        used = exact.game.knowledge.G @ exact.game.by_label(q).ravel()
+        wanted = np.nan_to_num(np.concatenate([guess.regularizer_slopes, used]))
         for j in self.loose:
             slope = rational(wanted[j]) if exact.left[j] is None else max(rational(wanted[j]), exact.left[j])
-            self.sides[j] = slope if exact.right[j] is None else min(slope, exact.right[j])
-        grid = [Exact.of(part) * exact.weight for part in self.shares.grid]
+            self.regularizer_slopes[j] = slope if exact.right[j] is None else min(slope, exact.right[j])
+        grid = [Exact.of(part) * exact.weight for part in self.q.grid]
         pulls = [combine(weights, grid) * u for weights, u in zip(self.template.mix.T, self.slopes, strict=True)]
-        side_slopes = exact.ridge * site.r * 2 + Exact.of(self.sides)
-        self.gradient = exact.gradient(pulls, self.shares.grid, side_slopes)
+        regularizer_slopes = exact.ridge * point.r * 2 + Exact.of(self.regularizer_slopes)
+        self.gradient = exact.gradient(pulls, self.q.grid, regularizer_slopes)
         self.guess = guess
 
     def first_rows(self) -> np.ndarray:
-        """Rows that have room to move, and that together can move the gradient in every direction."""
-        exact, site, grid, template = self.exact, self.site, self.shares.grid, self.template
-        movable = np.flatnonzero((site.active.sum(0) > 1) | site.on_kink.any(0))
+        """Rows that have slack to move, and that together can move the gradient in every direction."""
+        exact, point, grid, template = self.exact, self.point, self.q.grid, self.template
+        movable = np.flatnonzero((point.active.sum(0) > 1) | point.on_kink.any(0))
         if len(movable) <= 2 * exact.layout.size:
             return movable
         top, n_rows = grid.argmax(0), exact.game.n_rows
-        option_room = np.where(np.arange(len(grid))[:, None] == top, 0, grid)
-        kink_room = np.minimum(self.taken, 1 - self.taken) * template.masses(grid)
+        option_slack = np.where(np.arange(len(grid))[:, None] == top, 0, grid)
+        kink_slack = np.minimum(self.taken, 1 - self.taken) * template.masses(grid)
 
         def columns(entries: np.ndarray) -> np.ndarray:
             which, rows = np.divmod(entries, n_rows)
@@ -104,73 +105,75 @@ class _Subgradients:
             local = np.where((which < len(grid))[:, None], ties, template.directions[np.maximum(which - len(grid), 0)])
             return dense(exact.layout.lift(exact.game.X[rows], local.T * exact.game.weight[rows])).T
 
-        entries = spanning(np.vstack([option_room, kink_room]).ravel(), columns, exact.layout.size)
+        entries = spanning(np.vstack([option_slack, kink_slack]).ravel(), columns, exact.layout.size)
         return self.columns.neighbours(np.unique(entries % n_rows))
 
     def solve(self, free: np.ndarray, clock: Clock) -> Stationary | Exact:
-        exact, site, template = self.exact, self.site, self.template
-        repair, p = FeasibilityLP(), exact.layout.size
+        exact, point, template = self.exact, self.point, self.template
+        lp, p = FeasibilityLP(), exact.layout.size
         places, scales, kink_variables = {}, {}, {}
 
         def add(row: int, local: Any, others: dict[Any, Any], low: Any, high: Any) -> int:
             # A slope may have thousands of digits. Scaling it into the variable keeps it out of the dense equations.
             scale = abs(next((entry for entry in local if entry), ONE))
             column = exact.lift(row, [entry / scale for entry in local]) | {k: v / scale for k, v in others.items()}
-            variable = repair.add(column, low * scale, None if high is None else high * scale)
+            variable = lp.add(column, low * scale, None if high is None else high * scale)
             scales[variable] = scale
             return variable
 
         for row in free.tolist():
-            shares, kinks = self.shares.row(row), np.flatnonzero(site.on_kink[:, row]).tolist()
-            options, top = np.flatnonzero(site.active[:, row]).tolist(), int(self.shares.grid[:, row].argmax())
-            reference = site.option_gradient(row, top) if len(options) > 1 else None
+            q, kinks = self.q.row(row), np.flatnonzero(point.on_kink[:, row]).tolist()
+            options, top = np.flatnonzero(point.active[:, row]).tolist(), int(self.q.grid[:, row].argmax())
+            reference = point.option_gradient(row, top) if len(options) > 1 else None
             for o in options if len(options) > 1 else ():
                 others: dict[Any, Any] = {p + j: -entry for j, entry in self.columns(row, o).items()}
                 others |= {("row", row): ONE} | {("kink", row, t): -rational(template.mix[o, t]) for t in kinks}
-                local = site.option_gradient(row, o) - reference
-                places[add(row, local, others, -shares[o], ONE - shares[o])] = (row, o)
+                local = point.option_gradient(row, o) - reference
+                places[add(row, local, others, -q[o], ONE - q[o])] = (row, o)
             for t in kinks:
-                mass, taken = self._mass(shares, t), rational(self.taken[t, row])
-                jump = rational(exact.game.weight[row]) * (site.right[t].item(row) - site.left[t].item(row))
+                mass, taken = self._mass(q, t), rational(self.taken[t, row])
+                jump = rational(exact.game.weight[row]) * (point.right[t].item(row) - point.left[t].item(row))
                 local = [jump * int(entry) for entry in template.directions[t]]
                 kink_variables[row, t] = add(row, local, {("kink", row, t): ONE}, -mass * taken, None)
-                repair.add({("kink", row, t): ONE}, -mass * (1 - taken), None)
-        side_variables = {}
+                lp.add({("kink", row, t): ONE}, -mass * (1 - taken), None)
+        regularizer_variables = {}
         for j in self.loose:
-            low, high = (None if end is None else end - self.sides[j] for end in (exact.left[j], exact.right[j]))
-            side_variables[j] = repair.add(exact.side_row(j), low, high)
+            low, high = (
+                None if end is None else end - self.regularizer_slopes[j] for end in (exact.left[j], exact.right[j])
+            )
+            regularizer_variables[j] = lp.add(exact.regularizer_row(j), low, high)
         for position, value in enumerate(self.gradient.rationals()):
-            repair.require(position, -value)
-        outcome = repair.solve(clock)
+            lp.require(position, -value)
+        outcome = lp.solve(clock)
         if outcome.moves is None:
             farkas = outcome.farkas or {}
             return Exact.of(objects(farkas.get(position, ZERO) for position in range(exact.size)))
         moves = {variable: move / scales.get(variable, ONE) for variable, move in outcome.moves.items()}
-        moved, slopes = self.shares.moved(places, moves), {}
-        for t, row in np.argwhere(site.on_kink).tolist():
+        moved, slopes = self.q.moved(places, moves), {}
+        for t, row in np.argwhere(point.on_kink).tolist():
             if mass := self._mass(moved.row(row), t):
-                taken = rational(self.taken[t, row]) * self._mass(self.shares.row(row), t)
+                taken = rational(self.taken[t, row]) * self._mass(self.q.row(row), t)
                 taken += moves.get(kink_variables.get((row, t), -1), ZERO)
-                left = site.left[t].item(row)
-                slopes[row, t] = left + (site.right[t].item(row) - left) * taken / mass
-        sides = [slope + moves.get(side_variables.get(j, -1), ZERO) for j, slope in enumerate(self.sides)]
-        return Stationary(moved, slopes, sides)
+                left = point.left[t].item(row)
+                slopes[row, t] = left + (point.right[t].item(row) - left) * taken / mass
+        regularizer_slopes = [
+            slope + moves.get(regularizer_variables.get(j, -1), ZERO) for j, slope in enumerate(self.regularizer_slopes)
+        ]
+        return Stationary(moved, slopes, regularizer_slopes)
 
-    def _mass(self, shares: list[Any], term: int) -> Any:
-        pairs = zip(self.template.mix[:, term], shares, strict=True)
+    def _mass(self, q: list[Any], term: int) -> Any:
+        pairs = zip(self.template.mix[:, term], q, strict=True)
         return sum((rational(weight) * share for weight, share in pairs if weight), ZERO)
 
     def helpful_rows(self, direction: Exact, count: int, free: np.ndarray) -> np.ndarray:
         """The rows whose guess is furthest from their worst case along the direction; none if it descends anyway."""
-        exact, site = self.exact, self.site
-        change, rates = site.along(direction)
-        worst = rates[best_of(rates, site.active).argmax(0), np.arange(exact.game.n_rows)]
-        if worst.sum().item() + site.side_derivative(direction) < 0:
+        exact, point = self.exact, self.point
+        change, rates = point.along(direction)
+        worst = rates[best_of(rates, point.active).argmax(0), np.arange(exact.game.n_rows)]
+        if worst.sum().item() + point.regularizer_derivative(direction) < 0:
             return np.zeros(0, dtype=int)
         held = [u * dz for u, dz in zip(self.slopes, change, strict=True)]
-        guessed = (
-            exact.by_option([combine(weights, held) for weights in self.template.mix], direction) * self.shares.grid
-        )
+        guessed = exact.by_option([combine(weights, held) for weights in self.template.mix], direction) * self.q.grid
         excess = (worst - Exact(guessed.numerators.sum(0), guessed.denominator)).numerators
         excess[free] = 0
         order = np.argsort(-excess, kind="stable")[:count]

@@ -16,21 +16,23 @@ from cvxssl.arithmetic.linear import pivoted, spanning
 from cvxssl.arithmetic.rational import ONE, ZERO, approximate, rational
 from cvxssl.arithmetic.simplex import FeasibilityLP
 from cvxssl.certify.dependence import invariant_directions
-from cvxssl.certify.derivatives import arguments, gradient, slope_ranges
+from cvxssl.certify.derivatives import arguments, gradient
 from cvxssl.certify.location import MAX_WEIGHTS, Location
-from cvxssl.certify.shares import KnowledgeColumns, Shares
+from cvxssl.certify.responsibilities import KnowledgeColumns, Responsibilities
 from cvxssl.matrices import dense
+from cvxssl.model.candidate import Candidate
 from cvxssl.model.game import LinearGame
 from cvxssl.model.template import combine
-from cvxssl.newton.scaling import Candidate
 
-#: A change of the shares, by (row, option).
+#: A smaller multiplier may be rounding, and leaves no slack to move it.
+_CLEARLY_POSITIVE = 1e-9
+#: A change of the responsibilities, by (row, option).
 Move = dict[tuple[int, int], Any]
 
 
 @dataclass(frozen=True, eq=False)
 class Interior:
-    shares: Shares
+    q: Responsibilities
     moves: list[Move]
     constraints: dict[int, float]
     radius: np.ndarray
@@ -39,40 +41,41 @@ class Interior:
     invariant: dict[int, np.ndarray]
 
 
-def interior_witness(game: LinearGame, location: Location, shares: Shares, candidate: Candidate) -> Interior | None:
-    """The proof for shares that meet the knowledge exactly; None if it does not go through."""
+def interior_witness(
+    game: LinearGame, location: Location, q: Responsibilities, candidate: Candidate
+) -> Interior | None:
+    """The proof for responsibilities that meet the knowledge exactly; None if it does not go through."""
     layout, template, box = game.layout, game.template, location.box
     if layout.size > MAX_WEIGHTS or template.n_options > template.n_classes or not game.n_unlabeled:
         return None
     if location.proof is None:
-        signs = np.sign(location.centre) * (np.arange(layout.size) < layout.n_coef)
-        if game.penalty.l1:
-            zeros = np.flatnonzero(location.centre[: layout.n_coef] == 0)
-            signs[zeros] = np.clip(candidate.sides[zeros] / game.penalty.l1, -1, 1)
-        coef = box.where(np.arange(layout.size) < layout.n_coef, 0.0)
-        residual = gradient(game, box, shares) + coef * 2 * game.penalty.l2 + Interval.of(signs) * game.penalty.l1
+        wanted = candidate.regularizer_slopes[: layout.n_coef] if game.penalty else np.zeros(layout.n_coef)
+        slopes, signs = game.penalty.subgradient(box[: layout.n_coef], wanted)
+        zeros = np.zeros(layout.size - layout.n_coef)
+        residual = gradient(game, box, q) + Interval.concatenate([slopes, Interval.of(zeros)])
+        signs = np.append(signs, zeros)
         involved = game
     else:  # 0 is among R's subgradients, so the unlabeled rows must balance by themselves
         signs, involved = None, game.unlabeled
-        residual = gradient(replace(game, weight=game.weight * (game.labels < 0)), box, shares)
+        residual = gradient(replace(game, weight=game.weight * (game.labels < 0)), box, q)
     invariant = invariant_directions(involved)
     kept = np.array([position for position in range(layout.size) if position not in invariant], dtype=int)
     if not len(kept):
-        return Interior(shares, [], {}, np.zeros(0), np.zeros((0, 0)), signs, invariant)
+        return Interior(q, [], {}, np.zeros(0), np.zeros((0, 0)), signs, invariant)
     columns = KnowledgeColumns(game)
-    slack = columns.slack(shares)
-    moves = _moves(game, shares, candidate, kept, columns, slack)
+    slack = columns.slack(q)
+    moves = _moves(game, q, candidate, kept, columns, slack)
     # A constraint that is surely tight lends its multiplier as one more move.
     held, floors = _tight_constraints(game, location)
-    normals = dense(layout.constraints)[held][:, kept].T
+    normals = dense(layout.constraints.matrix)[held][:, kept].T
     multipliers = np.linalg.lstsq(normals, np.nan_to_num(residual.midpoint()[0][kept]))[0]
-    useful = multipliers + floors > 1e-9
+    useful = multipliers + floors > _CLEARLY_POSITIVE
     held, floors, normals, multipliers = held[useful], floors[useful], normals[:, useful], multipliers[useful]
     residual = residual[kept] - IntervalMatrix(normals) @ multipliers
     if not moves or len(moves) + len(held) < len(kept):
         return None
     jacobian = _jacobian(game, box, moves)[kept]
-    reach = [min(shares.floats[o, row] / abs(approximate(x)) for (row, o), x in move.items()) for move in moves]
+    reach = [min(q.floats[o, row] / abs(approximate(x)) for (row, o), x in move.items()) for move in moves]
     across = scipy.linalg.null_space(normals.T).T if len(held) else np.eye(len(kept))
     chosen = pivoted(across @ jacobian.midpoint()[0] * reach)[0][: len(kept) - len(held)]
     moves, jacobian = [moves[m] for m in chosen], Interval.concatenate([jacobian[:, chosen], Interval.of(-normals)])
@@ -85,51 +88,55 @@ def interior_witness(game: LinearGame, location: Location, shares: Shares, candi
     radius = 2 * start
     for _ in range(3):
         radius = 2 * (start + spread.matrix @ radius)
-    # The factor 1.5 leaves another checker room for intervals that are a little wider.
+    # The factor 1.5 leaves another checker slack for intervals that are a little wider.
     if not (np.isfinite(radius).all() and (((spread @ radius + start) * 1.5).high < radius).all()):
         return None
-    if not (template.sum_to_zero or ((Interval.of(floors) + multipliers).low >= 2 * radius[len(moves) :]).all()):
+    if not (np.isinf(floors) | ((Interval.of(floors) + multipliers).low >= 2 * radius[len(moves) :])).all():
         return None
     proof = Interior(
-        shares, moves, dict(zip(held.tolist(), multipliers.tolist(), strict=True)), radius, inverse, signs, invariant
+        q, moves, dict(zip(held.tolist(), multipliers.tolist(), strict=True)), radius, inverse, signs, invariant
     )
     return proof if _stays_valid(proof, columns, slack) else None
 
 
 def _tight_constraints(game: LinearGame, location: Location) -> tuple[np.ndarray, np.ndarray]:
     """The constraints that are surely tight, and how far each one's multiplier may fall below 0 on top of R's own."""
-    layout, count = game.layout, game.layout.constraints.shape[0]
-    if game.template.sum_to_zero or not count:
-        return np.arange(count), np.full(count, np.inf)
-    if location.proof is None:
-        held = np.flatnonzero(layout.constraints @ location.centre == 0)
-        return held, np.zeros(len(held))
-    # At w_sup, the multiplier of a tie is minus the sum of R's slopes by the thresholds below it.
-    slopes = gradient(game.supervised, location.box, Shares.of_labeled(game.supervised))[layout.size - count - 1 :]
-    floors = 0.5 * (IntervalMatrix(-np.tri(count, count + 1)) @ slopes).low
-    held = np.flatnonzero(floors > 1e-9)
+    constraints, box = game.layout.constraints, location.box
+    floors = np.full(constraints.matrix.shape[0], -constraints.least_multiplier)
+    if location.proof is None or not len(floors):
+        held = np.flatnonzero(constraints.tight(box.low, box.high))
+        return held, floors[held]
+    # At w_sup, a constraint is tight where R's own multiplier is positive.
+    slopes = gradient(game.supervised, box, Responsibilities.of_labeled(game.supervised))
+    floors += 0.5 * (IntervalMatrix(constraints.multiplier_map()) @ slopes).low
+    held = np.flatnonzero(floors > _CLEARLY_POSITIVE)
     return held, floors[held]
 
 
 def _moves(
-    game: LinearGame, shares: Shares, candidate: Candidate, kept: np.ndarray, columns: KnowledgeColumns, slack: list
+    game: LinearGame,
+    q: Responsibilities,
+    candidate: Candidate,
+    kept: np.ndarray,
+    columns: KnowledgeColumns,
+    slack: list,
 ) -> list[Move]:
-    """Moves among rows with room that keep each row's sum, and each inequality that has no room."""
-    template, floats = game.template, shares.floats
+    """Moves among rows with slack that keep each row's sum, and each inequality that has no slack."""
+    template, floats = game.template, q.floats
     top = floats.argmax(0) if len(floats) > 2 else (floats[1] > floats[0]).astype(int)
-    room = np.where(np.arange(len(floats))[:, None] == top, 0, floats) * (game.weight > 0)
+    movable = np.where(np.arange(len(floats))[:, None] == top, 0, floats) * (game.weight > 0)
 
     def float_columns(entries: np.ndarray) -> np.ndarray:
         options, rows = np.divmod(entries, game.n_rows)
         local = ((template.mix[options] - template.mix[top[rows]]) * candidate.slopes.T[rows]) @ template.directions
         return dense(game.layout.lift(game.X[rows], local.T)).T[kept]
 
-    rows = spanning(room.ravel(), float_columns, len(kept)) % game.n_rows
-    if len(game.knowledge):  # each tight count uses up a row
-        rows = np.append(rows, np.argsort(-room.max(0))[: min(len(slack), 200)])
+    rows = spanning(movable.ravel(), float_columns, len(kept)) % game.n_rows
+    if slack:  # each tight count uses up a row
+        rows = np.append(rows, np.argsort(-movable.max(0))[: min(len(slack), 200)])
     system, places = FeasibilityLP(), {}
     for row in columns.neighbours(np.unique(rows)).tolist():
-        for option, share in enumerate(shares.row(row)):
+        for option, share in enumerate(q.row(row)):
             if 0 < share < 1:
                 tight = {j: entry for j, entry in columns(row, option).items() if slack[j] < abs(entry) / 1000}
                 places[system.add({("row", row): ONE} | tight, -share, share)] = (row, option)
@@ -146,7 +153,7 @@ def _jacobian(game: LinearGame, box: Interval, moves: list[Move]) -> Interval:
     owners, rows, options = np.array([(m, row, o) for m, move in enumerate(moves) for row, o in move]).T
     X = dense(game.X[rows])
     amounts = Interval.of_rationals([x for move in moves for x in move.values()]) * game.weight[rows]
-    slopes = slope_ranges(game, arguments(game, IntervalMatrix(X), box))
+    slopes = template.subgradients(arguments(game, IntervalMatrix(X), box))
     pulls = [u * template.mix[options, t] for t, u in enumerate(slopes)]
     local = [(combine(column, pulls) * amounts)[:, None] for column in template.directions.T]
     lifted = Interval.concatenate([part * X for part in local[: template.n_scores]] + [local[r] for r in layout.biased])
@@ -155,7 +162,7 @@ def _jacobian(game: LinearGame, box: Interval, moves: list[Move]) -> Interval:
 
 
 def _stays_valid(proof: Interior, columns: KnowledgeColumns, slack: list[Any]) -> bool:
-    """Whether the shares stay in the simplex and within the knowledge for every δ within the radius."""
+    """Whether the responsibilities stay in the simplex and within the knowledge for every δ within the radius."""
     falls: dict[tuple[int, int], Any] = defaultdict(lambda: ZERO)
     slack = list(slack)
     for move, radius in zip(proof.moves, map(rational, proof.radius[: len(proof.moves)]), strict=True):
@@ -166,4 +173,4 @@ def _stays_valid(proof: Interior, columns: KnowledgeColumns, slack: list[Any]) -
                 uses[j] += entry * amount
         for j, amount in uses.items():
             slack[j] -= abs(amount) * radius
-    return all(x >= 0 for x in slack) and all(fall <= proof.shares.row(row)[o] for (row, o), fall in falls.items())
+    return all(x >= 0 for x in slack) and all(fall <= proof.q.row(row)[o] for (row, o), fall in falls.items())

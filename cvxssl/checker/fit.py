@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from .arithmetic import ONE, Q, at_most
+from .arithmetic import ONE, ZERO, Q, at_most, total
 from .dual import check_dual, check_gain
 from .exact import check_exact
 from .limits import require
@@ -21,7 +21,13 @@ def is_supervised(problem: Problem, claim: dict[str, Any]) -> bool:
     if claim["supervised_excess"] is None:
         return False
     risk = problem.risk(problem.weights(claim["baseline"], "the baseline"), False)
-    return number(claim["supervised_excess"], "supervised_excess") <= FITTED * (ONE + abs(risk))
+    # A loss or row weights may be scaled down at will, and then so is the 1.
+    unit = (
+        abs(problem.risk([ZERO] * problem.size, False))
+        if problem.costs.is_piecewise
+        else total(problem.omega[: len(problem.labeled)])
+    )
+    return number(claim["supervised_excess"], "supervised_excess") <= FITTED * (min(unit, ONE) + abs(risk))
 
 
 def check_fit(problem: Problem, claim: dict[str, Any], proof: dict[str, Any]) -> Iterator[str]:

@@ -31,7 +31,7 @@ def is_calibrated(loss: Any) -> bool:
     atom = atom_of(get_loss(loss))
     if atom.is_rational:
         curve = curve_of(atom)
-        left, right = (curve.slope(side, ZERO) for side in curve.sides(ZERO))
+        left, right = (curve.slope(piece, ZERO) for piece in curve.pieces_at(ZERO))
     else:
         left, right = (slope.item() for slope in atom.float_slopes(np.zeros(1)))
     return bool(left == right and right < 0)

@@ -29,6 +29,7 @@ from cvxssl.consistency.smooth import Charge, newton
 from cvxssl.errors import InputError
 from cvxssl.model.atoms import Exponential
 from cvxssl.model.losses import UNPROVABLE, ExpressionLoss, Loss
+from cvxssl.model.multinomial import Minus
 from cvxssl.model.piecewise import piece_value
 from cvxssl.model.surrogates import Surrogate
 from cvxssl.model.template import Term
@@ -132,13 +133,13 @@ class Risk:
                 risk._add_largest(share, [term for ((_, term),) in options])
         for term, mass in masses.items():
             risk.add(mass, term.atom, _form(term))
-        if surrogate.shared is not None:  # logsumexp(z) = min_s s − 1 + Σ_t e^−(s − z_t)
+        if surrogate.form.couples_terms:  # logsumexp(z) = min_s s − 1 + Σ_t e^−(s − z_t)
             s = risk._variable(ZERO)
             risk.linear = risk.linear.plus(s)
             risk.charges += [(ONE, _EXPONENTIAL, s.plus(_form(term), -ONE)) for term in terms]
         risk.constraints += [(NOT_NEGATIVE, difference(j + 1, j)) for j in range(n_scores, risk.size - 1)]
         # Where only differences count, centring the scores loses nothing and makes the minimisers' ranges finite.
-        if surrogate.sum_to_zero or surrogate.shared is not None or not any(sum(term.direction) for term in terms):
+        if surrogate.sum_to_zero or surrogate.form.couples_terms or not any(sum(term.direction) for term in terms):
             risk.centre(n_scores)
         return risk
 
@@ -146,8 +147,8 @@ class Risk:
         self.constraints.append((VANISHING, Form(dict.fromkeys(range(n_scores), ONE))))
 
     def add(self, mass: Any, atom: Any, form: Form) -> None:
-        """Add mass·atom(form), where the atom None is −z."""
-        if atom is None:
+        """Add mass·atom(form), where the atom None is −z too."""
+        if isinstance(atom, Minus | None):
             self.linear = self.linear.plus(form, -mass)
         elif mass:
             self.charges.append((mass, atom, form))

@@ -13,8 +13,9 @@ from cvxssl.inputs import as_matrix, as_weights, column_names
 from cvxssl.learn.labels import entries_of, read_labels
 from cvxssl.learn.responses import class_scores
 from cvxssl.linear_model import LinearModel
+from cvxssl.matrices import Matrix
 from cvxssl.problem import Problem
-from cvxssl.tables.columns import Columns, Matrix
+from cvxssl.tables.columns import Columns
 from cvxssl.tables.labels import Labels
 from cvxssl.tables.terms import warn
 

@@ -43,6 +43,7 @@ class _Pessimistic(LinearClassifier):
     classes: Any = None
     unlabeled: Any = "auto"
     knowledge: Any = ()
+    method: str = "auto"
     solver: str | None = None
     solver_params: dict[str, Any] | None = None
     time_limit: float | None = None
@@ -69,7 +70,11 @@ class _Pessimistic(LinearClassifier):
             knowledge=[*as_statements(knowledge), *self._standing_knowledge()],
         )
         solution = problem.solve(
-            solver=self.solver, solver_params=self.solver_params, time_limit=self.time_limit, exact=exact
+            method=self.method,
+            solver=self.solver,
+            solver_params=self.solver_params,
+            time_limit=self.time_limit,
+            exact=exact,
         )
         _warn_of_empty_classes(rows)
         # The user's own cost matrix may be meant to shun a level.
@@ -167,7 +172,7 @@ class PessimisticClassifier(_Pessimistic):
         and two other classes remain. None is no marker.
     knowledge : statements that name no row, such as ``ClassShare``; ``fit`` takes the others. The guarantee then
         holds only if they are true.
-    solver, solver_params, time_limit, exact : as in ``Problem.solve``
+    method, solver, solver_params, time_limit, exact : as in ``Problem.solve``
 
     Attributes
     ----------

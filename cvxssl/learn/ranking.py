@@ -7,7 +7,7 @@ from scipy import sparse
 
 from cvxssl.errors import InputError
 from cvxssl.inputs import as_floats, as_matrix
-from cvxssl.tables.columns import Matrix
+from cvxssl.matrices import Matrix
 from cvxssl.tables.entries import Entries, as_column, stated_levels
 from cvxssl.tables.labels import Reader
 from cvxssl.tables.terms import Terms

@@ -41,7 +41,7 @@ def probability_link(surrogate: Surrogate, loss: Loss | None, n_classes: int) ->
     if surrogate not in SURROGATES.values():
         return None  # a user's costs tilt the odds
     _, n_thresholds = surrogate.shape(n_classes)
-    if surrogate.shared is not None:
+    if surrogate.form.couples_terms:
         return partial(_from_odds, 1.0)
     if loss is None:
         return partial(_from_cuts, 1.0) if n_thresholds else None

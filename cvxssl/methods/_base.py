@@ -11,10 +11,10 @@ from cvxssl.inputs import as_matrix
 from cvxssl.learn.base import LinearClassifier
 from cvxssl.learn.checks import as_flag, as_nonnegative
 from cvxssl.linear_model import LinearModel
+from cvxssl.matrices import Matrix
 from cvxssl.methods._least_squares import LeastSquares
 from cvxssl.model.penalties import L2
 from cvxssl.problem import Problem
-from cvxssl.tables.columns import Matrix
 
 
 @dataclass(frozen=True)

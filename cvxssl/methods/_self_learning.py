@@ -8,10 +8,10 @@ from scipy.optimize import minimize
 
 from cvxssl.errors import InputError
 from cvxssl.learn.checks import as_count, as_flag
+from cvxssl.matrices import Matrix
 from cvxssl.methods._base import Fit, LeastSquaresMethod
 from cvxssl.methods._least_squares import LeastSquares, targets_of
 from cvxssl.model.losses import get_loss
-from cvxssl.tables.columns import Matrix
 
 
 @dataclass(eq=False, repr=False)

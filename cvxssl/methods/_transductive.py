@@ -8,8 +8,8 @@ from scipy.optimize import linprog
 
 from cvxssl.errors import SolverError
 from cvxssl.learn.checks import as_count, as_flag, as_nonnegative
+from cvxssl.matrices import Matrix
 from cvxssl.methods._base import Fit, Method
-from cvxssl.tables.columns import Matrix
 
 #: The unlabeled rows' weight rises through these shares of its final value, so that early labels can still change.
 _ANNEALING = (1 / 256, 1 / 64, 1 / 16, 1 / 4, 1 / 2, 1)

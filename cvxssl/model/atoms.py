@@ -1,7 +1,7 @@
 """Scalar convex functions: all that the solvers and the proofs know about a loss.
 
 An atom speaks three languages. ``expression`` is CVXPY's. ``expand`` takes float arrays. ``value``, ``slopes``,
-``least_curvature`` and ``conjugate`` take the rigorous arrays of :mod:`cvxssl.certify`, through their methods alone.
+``least_curvature`` and ``conjugate`` take the rigorous arrays of :mod:`cvxssl.arithmetic`, through their methods alone.
 """
 
 from abc import ABC, abstractmethod
@@ -10,6 +10,11 @@ from typing import Any
 
 import numpy as np
 
+#: A CVXPY expression. CVXPY takes a second to load, so only the functions that need it import it.
+Expression = Any
+#: An array of :mod:`cvxssl.arithmetic`: intervals, or rationals.
+Rigorous = Any
+#: Values, slopes and second derivatives; the last may be one number for all.
 Expansion = tuple[np.ndarray, np.ndarray, Any]
 
 
@@ -36,7 +41,7 @@ class Atom(ABC):
         return steepest is not None and steepest <= 0
 
     @abstractmethod
-    def expression(self, z: Any) -> Any:
+    def expression(self, z: Expression) -> Expression:
         """φ(z) for a CVXPY expression."""
 
     @abstractmethod
@@ -44,20 +49,25 @@ class Atom(ABC):
         """φ(z), φ′(z) without the jumps at kinks, and φ″(z)."""
 
     @abstractmethod
-    def value(self, z: Any) -> Any:
+    def value(self, z: Rigorous) -> Rigorous:
         """φ(z)."""
 
     @abstractmethod
-    def slopes(self, z: Any) -> tuple[Any, Any]:
+    def slopes(self, z: Rigorous) -> tuple[Rigorous, Rigorous]:
         """The left and the right derivative."""
 
-    @abstractmethod
-    def least_curvature(self, z: Any) -> np.ndarray:
+    def least_curvature(self, z: Rigorous) -> np.ndarray:
         """A lower bound on φ″ over each interval."""
+        return np.zeros(len(z))
 
-    @abstractmethod
-    def conjugate(self, u: Any) -> Any:
+    def conjugate(self, u: Rigorous) -> Rigorous:
         """An interval whose upper end bounds sup_z u·z − φ(z), for slopes that are known to be in range."""
+        return u.of(np.full(len(u), np.inf))
+
+    def subgradients(self, z: Rigorous) -> Rigorous:
+        """Every slope that φ has in each interval."""
+        left, right = self.slopes(z)
+        return left if left is right else left.hull(right)
 
     def float_slopes(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The left and the right derivative, in floats."""
@@ -73,7 +83,7 @@ class Logistic(Atom):
     slope_range = (Fraction(-1), Fraction(0))
     mirror_slope = Fraction(1)
 
-    def expression(self, z: Any) -> Any:
+    def expression(self, z: Expression) -> Expression:
         import cvxpy as cp
 
         return cp.logistic(-z)
@@ -83,26 +93,26 @@ class Logistic(Atom):
         share = 1 / (1 + tail)
         return np.log1p(tail) - np.minimum(z, 0), -np.where(z > 0, tail, 1) * share, tail * share * share
 
-    def value(self, z: Any) -> Any:
+    def value(self, z: Rigorous) -> Rigorous:
         return ((-abs(z)).exp() + 1).log() - z.clip(None, 0)
 
-    def slopes(self, z: Any) -> tuple[Any, Any]:
+    def slopes(self, z: Rigorous) -> tuple[Rigorous, Rigorous]:
         slope = -(z.clip(None, 700).exp() + 1).inverse()
         slope = slope.hull(slope * z.below(700))  # past 700 the slope lies between that at 700 and 0
         return slope, slope
 
-    def least_curvature(self, z: Any) -> np.ndarray:
+    def least_curvature(self, z: Rigorous) -> np.ndarray:
         tail = (-z.of(abs(z).high)).exp()
         return (tail * (tail + 1).square().inverse()).low
 
-    def conjugate(self, u: Any) -> Any:
+    def conjugate(self, u: Rigorous) -> Rigorous:
         return (-u).xlogx() + (u + 1).xlogx()
 
 
 class Exponential(Atom):
     """e^−z."""
 
-    def expression(self, z: Any) -> Any:
+    def expression(self, z: Expression) -> Expression:
         import cvxpy as cp
 
         return cp.exp(-z)
@@ -111,24 +121,24 @@ class Exponential(Atom):
         value = np.exp(-z)
         return value, -value, value
 
-    def value(self, z: Any) -> Any:
+    def value(self, z: Rigorous) -> Rigorous:
         return (-z).exp()
 
-    def slopes(self, z: Any) -> tuple[Any, Any]:
+    def slopes(self, z: Rigorous) -> tuple[Rigorous, Rigorous]:
         slope = -self.value(z)
         return slope, slope
 
-    def least_curvature(self, z: Any) -> np.ndarray:
+    def least_curvature(self, z: Rigorous) -> np.ndarray:
         return self.value(z).low
 
-    def conjugate(self, u: Any) -> Any:
+    def conjugate(self, u: Rigorous) -> Rigorous:
         return (-u).xlogx() + u
 
 
 class LogGap(Atom):
     """−ln(1 − e^−z), and +∞ unless z > 0."""
 
-    def expression(self, z: Any) -> Any:
+    def expression(self, z: Expression) -> Expression:
         import cvxpy as cp
 
         return -cp.log(1 - cp.exp(-z))
@@ -138,41 +148,16 @@ class LogGap(Atom):
         odds = np.exp(-inside) / -np.expm1(-inside)
         return np.where(z > 0, np.log1p(odds), np.inf), -odds, odds * (1 + odds)
 
-    def value(self, z: Any) -> Any:
+    def value(self, z: Rigorous) -> Rigorous:
         return -(1 - (-z).exp()).log()
 
-    def slopes(self, z: Any) -> tuple[Any, Any]:
+    def slopes(self, z: Rigorous) -> tuple[Rigorous, Rigorous]:
         slope = 1 - (1 - (-z).exp()).inverse()
         return slope, slope
 
-    def least_curvature(self, z: Any) -> np.ndarray:
+    def least_curvature(self, z: Rigorous) -> np.ndarray:
         odds = (-self.slopes(z.of(z.high))[0]).clip(0, None)
         return (odds * (odds + 1)).low
 
-    def conjugate(self, u: Any) -> Any:
+    def conjugate(self, u: Rigorous) -> Rigorous:
         return (-u).xlogx() - (1 - u) * (1 - u).log()
-
-
-class LogSumExp:
-    """ln Σ_t e^(z_t): the one vector atom. Where a surrogate has it, every option of a row pays it once."""
-
-    def expression(self, terms: list[Any]) -> Any:
-        import cvxpy as cp
-
-        return cp.log_sum_exp(cp.vstack(terms), axis=0)
-
-    def expand(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The value and the gradient p of each column. The Hessian is diag(p) − p·pᵀ."""
-        top = z.max(0)
-        parts = np.exp(z - top)
-        total = parts.sum(0)
-        return top + np.log(total), parts / total
-
-    def value(self, terms: list[Any]) -> Any:
-        top = np.max([z.high for z in terms], axis=0)
-        total: Any = sum((z - top).exp() for z in terms)
-        return total.log() + top
-
-    def gradient(self, terms: list[Any]) -> list[Any]:
-        others: list[Any] = [sum((other - z).exp() for other in terms if other is not z) for z in terms]
-        return [(total + 1).inverse() for total in others]

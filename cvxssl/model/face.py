@@ -24,14 +24,31 @@ class Bound(NamedTuple):
     constant: Fraction | None
 
 
-def row_bounds(game: LinearGame, support: np.ndarray, lines: np.ndarray, falling: np.ndarray) -> Iterator[Bound]:
-    """The bounds on the labeled rows. ``support`` (O, n) marks the options with a share, and ``lines`` (T, n)
-    gives the place in its atom's ``lines`` of the line that has each term's slope, or PINNED. ``falling`` marks
-    the terms whose slope is negative."""
+class Face(NamedTuple):
+    """What the multipliers of one minimiser say.
+
+    Attributes
+    ----------
+    support : (O, n), the options that have a responsibility
+    lines : (T, n), the place among its atom's ``lines`` of the line that has each term's slope, or PINNED
+    falling : (T, n), the terms whose slope is negative
+    at_left, at_right : the regularizer's terms whose slope is at that end of its range
+    """
+
+    support: np.ndarray
+    lines: np.ndarray
+    falling: np.ndarray
+    at_left: np.ndarray
+    at_right: np.ndarray
+
+
+def row_bounds(game: LinearGame, face: Face) -> Iterator[Bound]:
+    """The bounds on the labeled rows."""
+    support, lines, falling = face[:3]
     template, weighed = game.template, game.weight > 0
     directions = [np.array([Fraction(x) for x in row]) for row in template.directions]
-    if template.shared is not None:
-        yield from (Bound(np.flatnonzero(weighed), list(row - directions[0]), None) for row in directions[1:])
+    if template.couples_terms:
+        yield from (Bound(np.flatnonzero(weighed), list(map(Fraction, row)), None) for row in template.felt_directions)
         return
     paid = (template.mix.T @ support > 0) & weighed
     if template.n_options > template.n_classes:
@@ -53,7 +70,7 @@ def _between(rows: np.ndarray, direction: np.ndarray, constant: float, *ends: Fr
 def _rival_bounds(
     game: LinearGame, support: np.ndarray, lines: np.ndarray, falling: np.ndarray, directions: list[np.ndarray]
 ) -> Iterator[Bound]:
-    """Where a label has several options, of one term each, those with a share must stay the largest.
+    """Where a label has several options, of one term each, those with a responsibility must stay the largest.
 
     That is linear for an atom that falls, is symmetric or is polyhedral. For a user's other atoms, rivals are held
     where they are, so the least norm is then taken over part of the minimisers only.

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import fsum
 from typing import Any
 
 import numpy as np
 import scipy
 
-from cvxssl.matrices import blocks, is_sparse
+from cvxssl.matrices import DENSE_WEIGHTS, Matrix, blocks, dense, is_sparse
+from cvxssl.model.atoms import Rigorous
+from cvxssl.model.constraints import Constraints, RisingThresholds, ZeroSum
 from cvxssl.model.penalties import Penalty
 from cvxssl.model.template import Template
 
@@ -48,7 +49,7 @@ class Layout:
         intercept = w[self.n_coef : self.n_coef + n_scores] if self.fit_intercept else np.zeros(n_scores, w.dtype)
         return w[: self.n_coef].reshape(n_scores, -1), intercept, w[self.size - self.template.n_thresholds :]
 
-    def float_local(self, X: Any, w: np.ndarray) -> np.ndarray:
+    def float_local(self, X: Matrix, w: np.ndarray) -> np.ndarray:
         """The local coordinates (R, n) of the rows."""
         n_scores = self.template.n_scores
         local = np.ascontiguousarray((X @ w[: self.n_coef].reshape(n_scores, -1).T).T, dtype=float)
@@ -57,18 +58,18 @@ class Layout:
         local[self.biased.start :] += w[self.n_coef :, None]
         return local
 
-    def local(self, X: Any, w: Any) -> list[Any]:
+    def local(self, X: Matrix, w: Rigorous) -> list[Rigorous]:
         """:meth:`float_local` in any arithmetic."""
         local = [X @ w[self.coef(s)] for s in range(self.template.n_scores)]
         local += [local[0] * 0] * self.template.n_thresholds
         return [x + w[self.bias(r) : self.bias(r) + 1] if r in self.biased else x for r, x in enumerate(local)]
 
-    def gather(self, X: Any, local: np.ndarray) -> np.ndarray:
+    def gather(self, X: Matrix, local: np.ndarray) -> np.ndarray:
         """Σ_i of the gradients by w, from gradients (R, n) by the local coordinates."""
         coef = local[: self.template.n_scores] @ X
         return np.concatenate([coef.ravel(), local[self.biased.start :].sum(1)])
 
-    def lift(self, X: Any, local: np.ndarray) -> Any:
+    def lift(self, X: Matrix, local: np.ndarray) -> Matrix:
         """Each row's gradient by w, (n, p), from gradients (R, n) by the local coordinates."""
         scores, biases = local[: self.template.n_scores], local[self.biased.start :].T
         if is_sparse(X):
@@ -78,46 +79,51 @@ class Layout:
         return np.hstack([*(X * part[:, None] for part in scores), biases])
 
     @cached_property
-    def constraints(self) -> Any:
-        """The rows A of the constraints on w: A·w = 0 where scores sum to zero, else A·w ≥ 0 to order thresholds."""
-        n_scores, n_thresholds = self.template.n_scores, self.template.n_thresholds
+    def constraints(self) -> Constraints:
         if self.template.sum_to_zero:
-            parts = [scipy.sparse.hstack([scipy.sparse.eye_array(self.n_features)] * n_scores)]
-            return scipy.sparse.csr_array(
-                scipy.sparse.block_diag(parts + [np.ones((1, n_scores))] * self.fit_intercept)
-            )
-        rows = np.zeros((max(n_thresholds - 1, 0), self.size))
-        rows[:, self.size - n_thresholds :] = np.diff(np.eye(n_thresholds), axis=0)
-        return rows
+            return ZeroSum(self.template.n_scores, self.n_features, self.fit_intercept)
+        return RisingThresholds(self.size, self.template.n_thresholds)
 
-    def admits(self, w: np.ndarray) -> bool:
-        """Whether floats meet the constraints exactly."""
-        if not self.template.sum_to_zero:
-            return bool((self.constraints @ w >= 0).all())
-        coef, intercept, _ = self.split(w)
-        return not any(fsum(column) for column in np.column_stack([coef, intercept]).T)
 
-    def admitted(self, w: np.ndarray) -> np.ndarray:
-        """Nearby floats that meet the constraints exactly."""
-        if self.admits(w):
-            return w
-        w = w.copy()
-        coef, intercept, thresholds = self.split(w)
-        thresholds[:] = np.maximum.accumulate(thresholds)
-        for part in (coef, intercept[:, None]) if self.template.sum_to_zero else ():
-            # On a common grid, sums are exact.
-            grid = np.spacing(2 * np.abs(part).sum(0))
-            part[:] = np.rint(part / grid) * grid
-            part[np.abs(part).argmax(0), np.arange(part.shape[1])] -= part.sum(0)
-        return w
+@dataclass(frozen=True, eq=False)
+class Regularizer:
+    """The penalty and the constraints in one form: Σ_j ridge_j·r_j² + max(left_j·r_j, right_j·r_j), r = C·w + shift.
+
+    An infinite slope makes a term a constraint.
+    """
+
+    C: Matrix
+    shift: np.ndarray
+    ridge: np.ndarray
+    left: np.ndarray
+    right: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.ridge)
+
+    @classmethod
+    def of(cls, layout: Layout, penalty: Penalty) -> "Regularizer":
+        """A term for each coefficient, if there is a penalty, then one for each constraint."""
+        constraints = layout.constraints
+        counts = [layout.n_coef if penalty else 0, constraints.matrix.shape[0]]
+        if layout.size > DENSE_WEIGHTS:
+            C = scipy.sparse.vstack([scipy.sparse.eye_array(counts[0], layout.size), constraints.matrix], format="csr")
+        else:
+            C = np.vstack([np.eye(counts[0], layout.size), dense(constraints.matrix)])
+        table = [[penalty.l2, 0.0], [-penalty.l1, -np.inf], [penalty.l1, 0.0 - constraints.least_multiplier]]
+        return cls(C, np.zeros(sum(counts)), *np.repeat(table, counts, axis=1))
 
 
 @dataclass(frozen=True, eq=False)
 class Polytope:
-    """G @ q.ravel() ≤ h, for the responsibilities q (U, K)."""
+    """G @ q.ravel() ≤ h, for the responsibilities q (U, K). No knowledge is a G with no rows."""
 
-    G: Any
+    G: Matrix
     h: np.ndarray
+
+    @classmethod
+    def whole(cls, n_cells: int) -> "Polytope":
+        return cls(scipy.sparse.csr_array((0, n_cells)), np.zeros(0))
 
     def __len__(self) -> int:
         return len(self.h)
@@ -125,11 +131,8 @@ class Polytope:
     @cached_property
     def row_scale(self) -> np.ndarray:
         """The factor that makes the largest entry of each row 1."""
-        largest = abs(self.G).max(axis=1).toarray().ravel() if self.G.shape[1] else np.zeros(len(self))
+        largest = abs(self.G).max(axis=1).toarray().ravel() if self.G.nnz else np.zeros(len(self))
         return 1 / np.where(largest > 1e-300, largest, 1)
-
-
-NO_KNOWLEDGE = Polytope(None, np.zeros(0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,11 +143,25 @@ class LinearGame:
     """
 
     layout: Layout
-    X: Any
+    X: Matrix
     labels: np.ndarray
     weight: np.ndarray
     penalty: Penalty
-    knowledge: Polytope = NO_KNOWLEDGE
+    stated_knowledge: Polytope | None = None
+    #: For a program that has no rows, in place of the penalty and the surrogate's constraints.
+    stated_regularizer: Regularizer | None = None
+
+    @cached_property
+    def knowledge(self) -> Polytope:
+        return self.stated_knowledge or Polytope.whole(self.n_unlabeled * self.template.n_classes)
+
+    @cached_property
+    def regularizer(self) -> Regularizer:
+        return self.stated_regularizer or Regularizer.of(self.layout, self.penalty)
+
+    @property
+    def has_kinks(self) -> bool:
+        return bool(self.penalty.atom.kinks or len(self.template.kinks[0]))
 
     @property
     def template(self) -> Template:
@@ -168,12 +185,12 @@ class LinearGame:
         parts = [self.X] if is_sparse(self.X) else (self.X[rows] for rows in blocks(self.n_rows, 8192))
         return float(max(max(part.max(), -part.min()) for part in parts))
 
-    def allowed(self, rows: Any = slice(None)) -> np.ndarray:
+    def allowed(self, rows: slice | np.ndarray = slice(None)) -> np.ndarray:
         """Which options (O, n) each row may take."""
         labels = self.labels[rows]
         return (self.template.option_label[:, None] == labels) | (labels == UNLABELED)
 
-    def rows(self, rows: Any) -> "LinearGame":
+    def rows(self, rows: slice | np.ndarray) -> "LinearGame":
         """The game of some rows, without knowledge."""
         return LinearGame(self.layout, self.X[rows], self.labels[rows], self.weight[rows], self.penalty)
 
@@ -185,10 +202,10 @@ class LinearGame:
     @cached_property
     def unlabeled(self) -> "LinearGame":
         """The unlabeled rows alone, with the knowledge and no penalty."""
-        return replace(self.rows(slice(self.n_labeled, None)), penalty=Penalty(), knowledge=self.knowledge)
+        return replace(self.rows(slice(self.n_labeled, None)), penalty=Penalty(), stated_knowledge=self.knowledge)
 
     def labeled_as(self, q: np.ndarray) -> "LinearGame":
-        """R_q: each unlabeled row becomes one labeled row for each label that has a share."""
+        """R_q: each unlabeled row becomes one labeled row for each label that has a responsibility."""
         rows, labels = np.nonzero(q)
         source = np.concatenate([np.arange(self.n_labeled), self.n_labeled + rows])
         weight = self.weight[source] * np.concatenate([np.ones(self.n_labeled), q[rows, labels]])
@@ -202,13 +219,24 @@ class LinearGame:
             costs[:, rows] = np.where(self.weight[rows] > 0, unweighted, 0) * self.weight[rows]
         return costs
 
+    def float_penalty(self, w: np.ndarray) -> float:
+        """Ω(w), whether or not w meets the constraints."""
+        regularizer = self.regularizer
+        r = regularizer.C @ w + regularizer.shift
+        slopes = np.where(r > 0, regularizer.right, regularizer.left)
+        return float((regularizer.ridge * r + np.where(np.isfinite(slopes), slopes, 0)) @ r)
+
     def float_risk(self, w: np.ndarray) -> float:
         """Ω(w) + Σ_i weight_i·c_i,y_i(w), where every row is labeled."""
-        coef = w[: self.layout.n_coef]
-        penalty = self.penalty.l1 * np.abs(coef).sum() + self.penalty.l2 * (coef @ coef)
-        return float(self.float_costs(w)[self.labels, np.arange(self.n_rows)].sum() + penalty)
+        return float(self.float_costs(w)[self.labels, np.arange(self.n_rows)].sum() + self.float_penalty(w))
 
-    def responsibilities(self, shares: np.ndarray) -> np.ndarray:
-        """q (U, K) from the shares (O, n) of the options."""
-        unlabeled = shares[:, self.n_labeled :]
-        return np.column_stack([unlabeled[options].sum(0) for options in self.template.options_of])
+    def float_worst_case(self, w: np.ndarray, multipliers: np.ndarray, baseline: np.ndarray) -> float:
+        """The sum of maxes; ∞ where it overflows."""
+        gains = (self.unlabeled.float_costs(w) - self.unlabeled.float_costs(baseline)).T
+        worst = (gains - (multipliers @ self.knowledge.G).reshape(gains.shape)).max(1).sum()
+        value = self.supervised.float_risk(w) - self.supervised.float_risk(baseline) + multipliers @ self.knowledge.h
+        return float(value + worst) if np.isfinite(value + worst) else np.inf
+
+    def by_label(self, q: np.ndarray) -> np.ndarray:
+        """The unlabeled rows' responsibilities (U, K), from those (O, n) of all rows for the options."""
+        return np.column_stack([q[options, self.n_labeled :].sum(0) for options in self.template.options_of])

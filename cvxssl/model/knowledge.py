@@ -1,7 +1,6 @@
 """Statements about the unlabeled rows' labels. Each becomes rows of the polytope Gq ≤ h."""
 
 import math
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -12,10 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 
-from cvxssl.errors import CvxsslWarning, InputError
+from cvxssl.errors import InputError
 from cvxssl.inputs import as_floats, as_matrix, as_number, plain
 from cvxssl.matrices import is_sparse
-from cvxssl.model.game import NO_KNOWLEDGE, Polytope
+from cvxssl.model.game import Polytope
+from cvxssl.tables.terms import warn
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +74,7 @@ class Fact(NamedTuple):
     words: str
     record: dict[str, Any]
     inequalities: list[Inequality]
+    statement: "Statement | None" = None
 
 
 class Statement(ABC):
@@ -344,11 +345,9 @@ def _compiled(function: Callable[[Any], Any], context: Context) -> LinearKnowled
             matrices.append(sign * matrix[by_row].T)
             bounds.append(-sign * np.ravel(expression.value, order="F"))
     if parameters:
-        warnings.warn(
+        warn(
             f"The knowledge is fixed at the present value of the CVXPY parameter(s) {', '.join(parameters.values())}. "
-            "For another value, state the problem again. To avoid this warning, use the parameter's .value.",
-            CvxsslWarning,
-            stacklevel=6,
+            "For another value, state the problem again. To avoid this warning, use the parameter's .value."
         )
     return _unrounded(LinearKnowledge(scipy.sparse.vstack(matrices), np.concatenate(bounds)))
 
@@ -389,7 +388,7 @@ def facts_of(statements: Sequence[Any], context: Context) -> list[Fact]:
     for place, statement in enumerate(statements):
         try:
             known = statement if isinstance(statement, Statement) else _compiled(statement, context)
-            facts.append(known._fact(context))
+            facts.append(known._fact(context)._replace(statement=known))
         except InputError as error:
             name = type(statement).__name__
             raise InputError(f"knowledge[{place}] ({name}) cannot be used: {str(error).rstrip('.')}.") from error
@@ -399,7 +398,7 @@ def facts_of(statements: Sequence[Any], context: Context) -> list[Fact]:
 def polytope_of(facts: Sequence[Fact], n_cells: int) -> Polytope:
     rows = [row for fact in facts for row in fact.inequalities]
     if not rows:
-        return NO_KNOWLEDGE
+        return Polytope.whole(n_cells)
     values = np.concatenate([np.zeros(len(row.cells)) + row.values for row in rows])
     starts = np.cumsum([0, *(len(row.cells) for row in rows)])
     G = scipy.sparse.csr_array(

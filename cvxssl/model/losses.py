@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from fractions import Fraction
+from functools import partial
 from numbers import Rational
 from typing import Any
 
@@ -172,7 +173,7 @@ class _Opaque(Atom):
     def value(self, z: Any) -> Any:
         raise InputError(UNPROVABLE)
 
-    slopes = least_curvature = float_slopes = value
+    slopes = least_curvature = value
 
     def conjugate(self, u: Any) -> Any:
         return self.value(u)
@@ -212,24 +213,32 @@ class ExpressionLoss(Loss):
         return (self._function,)
 
 
-def _plq(name: str, formula: str, knots: list[int], pieces: list[tuple[int, int, int]], form: Callable) -> Loss:
-    return Loss(name, formula, Piecewise(knots, pieces, form))
+#: The CVXPY atoms of the piecewise losses that have names. They are plainer than what their tables would give.
+_FORMS = {
+    "quadratic": lambda cp, a: cp.square(1 - a),
+    "absolute": lambda cp, a: cp.abs(1 - a),
+    "huber": lambda cp, a: cp.huber(1 - a, 1),
+    "hinge": lambda cp, a: cp.pos(1 - a),
+    "squared_hinge": lambda cp, a: cp.square(cp.pos(1 - a)),
+}
+
+
+def _form(name: str, cp: Any, a: Any) -> Any:
+    return _FORMS[name](cp, a)
+
+
+def _plq(name: str, formula: str, knots: list[int], pieces: list[tuple[int, int, int]]) -> Loss:
+    return Loss(name, formula, Piecewise(knots, pieces, partial(_form, name)))  # unlike a lambda, this pickles
 
 
 LOSSES = {
     loss.name: loss
     for loss in (
-        _plq("quadratic", "(1 - a)^2", [], [(1, -2, 1)], lambda cp, a: cp.square(1 - a)),
-        _plq("absolute", "|1 - a|", [1], [(0, -1, 1), (0, 1, -1)], lambda cp, a: cp.abs(1 - a)),
-        _plq(
-            "huber",
-            "(1 - a)^2 if |1 - a| <= 1, else 2|1 - a| - 1",
-            [0, 2],
-            [(0, -2, 1), (1, -2, 1), (0, 2, -3)],
-            lambda cp, a: cp.huber(1 - a, 1),
-        ),
-        _plq("hinge", "max(1 - a, 0)", [1], [(0, -1, 1), (0, 0, 0)], lambda cp, a: cp.pos(1 - a)),
-        _plq("squared_hinge", "max(1 - a, 0)^2", [1], [(1, -2, 1), (0, 0, 0)], lambda cp, a: cp.square(cp.pos(1 - a))),
+        _plq("quadratic", "(1 - a)^2", [], [(1, -2, 1)]),
+        _plq("absolute", "|1 - a|", [1], [(0, -1, 1), (0, 1, -1)]),
+        _plq("huber", "(1 - a)^2 if |1 - a| <= 1, else 2|1 - a| - 1", [0, 2], [(0, -2, 1), (1, -2, 1), (0, 2, -3)]),
+        _plq("hinge", "max(1 - a, 0)", [1], [(0, -1, 1), (0, 0, 0)]),
+        _plq("squared_hinge", "max(1 - a, 0)^2", [1], [(1, -2, 1), (0, 0, 0)]),
         Loss("logistic", "ln(1 + e^-a)", Logistic(), log_odds=1),
         Loss("exponential", "e^-a", Exponential(), log_odds=2),
     )

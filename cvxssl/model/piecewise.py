@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cvxssl.model.atoms import Atom, Expansion
+from cvxssl.model.atoms import Atom, Expansion, Expression, Rigorous
 
 Piece = tuple[Fraction, Fraction, Fraction]
 
@@ -87,7 +87,7 @@ class Piecewise(Atom):
         anchor = self._clamp(j, self.minimiser)
         return Segment(*self.ends[j], anchor, piece_slope(self.pieces[j], anchor), self.pieces[j][0])
 
-    def expression(self, z: Any) -> Any:
+    def expression(self, z: Expression) -> Expression:
         import cvxpy as cp
 
         if self._cvxpy_form is not None:
@@ -106,7 +106,7 @@ class Piecewise(Atom):
         return total + float(piece_value(self.pieces[0], first))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Piecewise, (self.knots, self.pieces)
+        return Piecewise, (self.knots, self.pieces, self._cvxpy_form)
 
     def expand(self, z: np.ndarray) -> Expansion:
         value: Any = float(self.minimum)
@@ -126,14 +126,14 @@ class Piecewise(Atom):
             value = value + part if np.ndim(value) or value else part
         return _filled(value, z), _filled(slope, z), curvature
 
-    def value(self, z: Any) -> Any:
+    def value(self, z: Rigorous) -> Rigorous:
         total = z * 0 + self.minimum if self.minimum or not self.segments else 0
         for low, high, anchor, slope, square in self.segments:
             e = z.clip(low, high) - anchor
             total = total + (e.square() * square if square else 0) + (e * slope if slope else 0)
         return total
 
-    def slopes(self, z: Any) -> tuple[Any, Any]:
+    def slopes(self, z: Rigorous) -> tuple[Rigorous, Rigorous]:
         left = z * 0 + self._base_slope
         for low, high, anchor, _, square in self.segments:
             if square:
@@ -143,7 +143,7 @@ class Piecewise(Atom):
             left, right = left + z.above(knot) * jump, right + (1 - z.below(knot)) * jump
         return left, right
 
-    def curvatures(self, z: Any) -> tuple[Any, Any]:
+    def curvatures(self, z: Rigorous) -> tuple[Rigorous, Rigorous]:
         """The second derivative to the left and to the right."""
         left = right = z * 0 + 2 * self.pieces[0][0]
         for knot, before, after in zip(self.knots, self.pieces, self.pieces[1:], strict=False):
@@ -151,14 +151,14 @@ class Piecewise(Atom):
                 left, right = left + z.above(knot) * step, right + (1 - z.below(knot)) * step
         return left, right
 
-    def least_curvature(self, z: Any) -> np.ndarray:
+    def least_curvature(self, z: Rigorous) -> np.ndarray:
         least = np.full(len(z), np.inf)
         for (low, high), (a, _, _) in zip(self.ends, self.pieces, strict=True):
             missed = (low is not None and z.below(low).low > 0) | (high is not None and z.above(high).low > 0)
             least = np.where(missed, least, np.minimum(least, float(2 * a) * (1 - 2.0**-51)))
         return least
 
-    def conjugate(self, u: Any) -> Any:
+    def conjugate(self, u: Rigorous) -> Rigorous:
         # φ is the infimal convolution of its segments, the flat ones included, so their conjugates add.
         total = u * self.minimiser - self.minimum
         for low, high, anchor, slope, square in map(self._segment, range(len(self.pieces))):
@@ -178,7 +178,7 @@ def _filled(values: Any, z: np.ndarray) -> np.ndarray:
     return values if np.shape(values) == z.shape else np.full(z.shape, values)
 
 
-def _bend(cp: Any, z: Any, low: float | None, high: float | None) -> Any:
+def _bend(cp: Any, z: Expression, low: float | None, high: float | None) -> Expression:
     """The convex function with second derivative 2 between low and high, else 0, that vanishes on the first knot."""
     if low is None:
         return cp.square(cp.neg(z - high))

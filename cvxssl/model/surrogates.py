@@ -9,10 +9,13 @@ import numpy as np
 
 from cvxssl.errors import InputError
 from cvxssl.inputs import as_floats
-from cvxssl.model.atoms import Atom, LogGap, Logistic, LogSumExp
+from cvxssl.model.atoms import Atom, LogGap, Logistic
 from cvxssl.model.losses import Loss, get_loss
+from cvxssl.model.multinomial import Minus, Multinomial
 from cvxssl.model.template import Option, Template, Term
 from cvxssl.tables.labels import MAX_CLASSES
+
+_LOGISTIC, _LOG_GAP, _MINUS = Logistic(), LogGap(), Minus()
 
 
 def _term(atom: Atom | None, size: int, plus: int | None = None, minus: int | None = None) -> Term:
@@ -54,7 +57,7 @@ def _lee_lin_wahba(phi: Atom, k: int, n: int) -> list[Option]:
 
 
 def _multinomial(phi: Atom, k: int, n: int) -> list[Option]:
-    return _sum(_term(None, n, plus=k))
+    return _sum(_term(_MINUS, n, plus=k))
 
 
 def _thresholds(phi: Atom, k: int, n: int, weights: Any) -> list[Option]:
@@ -68,9 +71,6 @@ def _all_threshold(phi: Atom, k: int, n: int) -> list[Option]:
 
 def _immediate_threshold(phi: Atom, k: int, n: int) -> list[Option]:
     return _thresholds(phi, k, n, [float(j in (k - 1, k)) for j in range(n - 1)])
-
-
-_LOGISTIC, _LOG_GAP = Logistic(), LogGap()
 
 
 def _cumulative_link(phi: Atom, k: int, n: int) -> list[Option]:
@@ -115,7 +115,7 @@ class Surrogate:
     is_ordinal: bool = False
     needs_every_level: bool = False
     sum_to_zero: bool = False
-    shared: LogSumExp | None = None
+    form: type[Template] = Template
 
     def shape(self, n_classes: int) -> tuple[int, int]:
         """The numbers of scores and of thresholds."""
@@ -137,7 +137,7 @@ class Surrogate:
     def template(self, loss: Loss | None, n_classes: int) -> Template:
         n_scores, _ = self.shape(n_classes)
         labels = [self.options(loss and loss._atom, k, n_classes) for k in range(n_classes)]
-        return Template.of(labels, n_scores, shared=self.shared, sum_to_zero=self.sum_to_zero)
+        return self.form.of(labels, n_scores, self.sum_to_zero)
 
     def loss(self, loss: Any) -> Loss | None:
         """The loss that a user's argument means for this surrogate."""
@@ -161,7 +161,7 @@ SURROGATES = {
         Surrogate("weston_watkins", _weston_watkins, _by_largest),
         Surrogate("crammer_singer", _crammer_singer, _by_largest),
         Surrogate("lee_lin_wahba", _lee_lin_wahba, _by_largest, sum_to_zero=True),
-        Surrogate("multinomial", _multinomial, _by_largest, takes_loss=False, shared=LogSumExp()),
+        Surrogate("multinomial", _multinomial, _by_largest, takes_loss=False, form=Multinomial),
         Surrogate("all_threshold", _all_threshold, _by_thresholds, is_ordinal=True),
         Surrogate("immediate_threshold", _immediate_threshold, _by_thresholds, is_ordinal=True),
         Surrogate(

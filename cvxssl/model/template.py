@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cvxssl.model.atoms import Atom, LogSumExp
+from cvxssl.model.atoms import Atom, Expression, Rigorous
 
 
 class Term(NamedTuple):
     """atom(direction·local + constant). A row's *local* coordinates are its scores, then the thresholds."""
 
-    atom: Atom | None  # None is the linear function −z
+    atom: Atom | None  # None while only the shape is asked for
     direction: tuple[int, ...]
     constant: int = 0
 
@@ -34,7 +34,7 @@ class Template:
     Attributes
     ----------
     directions, constants : (T, R) and (T,); the terms' arguments are z = directions @ local + constants
-    mix : (O, T); the options cost mix @ atoms(z), plus ``shared`` of all terms if there is one
+    mix : (O, T); the options cost mix @ atoms(z)
     option_label : (O,), ascending
     sum_to_zero : whether the scores are constrained to sum to zero
     """
@@ -46,11 +46,13 @@ class Template:
     constants: np.ndarray
     mix: np.ndarray
     option_label: np.ndarray
-    shared: LogSumExp | None = None
     sum_to_zero: bool = False
 
+    #: Whether the atom is a function of all terms together that a common shift of them does not change.
+    couples_terms = False
+
     @classmethod
-    def of(cls, labels: Sequence[Sequence[Option]], n_scores: int, **extras: Any) -> "Template":
+    def of(cls, labels: Sequence[Sequence[Option]], n_scores: int, sum_to_zero: bool) -> "Template":
         """The template in which ``labels[k]`` lists the options of label k."""
         options = [option for choices in labels for option in choices]
         terms = list(dict.fromkeys(term for option in options for weight, term in option if weight))
@@ -64,12 +66,12 @@ class Template:
         return cls(
             n_scores,
             directions.shape[1] - n_scores,
-            tuple(term.atom or _MINUS for term in terms),
+            tuple(term.atom for term in terms),
             directions,
             np.array([term.constant for term in terms], dtype=float),
             mix,
             np.repeat(np.arange(len(labels)), [len(choices) for choices in labels]),
-            **extras,
+            sum_to_zero,
         )
 
     @property
@@ -84,6 +86,25 @@ class Template:
     def options_of(self) -> list[np.ndarray]:
         """The options of each label."""
         return [np.flatnonzero(self.option_label == k) for k in range(self.n_classes)]
+
+    @cached_property
+    def owners(self) -> np.ndarray:
+        """(K, O), with a 1 where the option is the label's."""
+        return np.eye(self.n_classes)[:, self.option_label]
+
+    @property
+    def felt_directions(self) -> np.ndarray:
+        """The costs depend on the local coordinates only through their products with these."""
+        return self.directions
+
+    def margins(self, allowed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For atoms that fall and rows that have these options: each row and direction along which its cost falls."""
+        terms, rows = np.nonzero(self.mix.T @ allowed)
+        return rows, self.directions[terms]
+
+    def common_expressions(self, z: list[Expression]) -> list[Expression]:
+        """What every option pays beside its terms, in CVXPY."""
+        return []
 
     @cached_property
     def groups(self) -> list[tuple[Any, Any]]:
@@ -116,11 +137,11 @@ class Template:
 
     @cached_property
     def is_balanced(self) -> bool:
-        """Whether, at any scores, some share of the labels makes the row's gradient zero.
+        """Whether, at any scores, some responsibilities make the row's gradient zero.
 
-        Then w_sup is in C whatever the rows are: the paper's Theorems 1 and 2, and q = softmax for logsumexp.
+        Then w_sup is in C whatever the rows are: the paper's Theorems 1 and 2.
         """
-        return self.shared is not None or (self.is_mirrored and self.atoms[0].is_decreasing)
+        return self.is_mirrored and self.atoms[0].is_decreasing
 
     @cached_property
     def is_mirrored(self) -> bool:
@@ -135,9 +156,9 @@ class Template:
             return self.mix @ values
         return np.array([combine(weights, list(values)) for weights in self.mix])
 
-    def masses(self, shares: np.ndarray) -> np.ndarray:
-        """mixᵀ @ shares: how much of each term a mixture of options pays."""
-        return shares if self._mix_is_identity else self.mix.T @ shares
+    def masses(self, q: np.ndarray) -> np.ndarray:
+        """mixᵀ @ responsibilities: how much of each term a mixture of options pays."""
+        return q if self._mix_is_identity else self.mix.T @ q
 
     @cached_property
     def _mix_is_identity(self) -> bool:
@@ -157,55 +178,85 @@ class Template:
             value[terms], slope[terms], curvature[terms] = atom.expand(z[terms])
         return value, slope, curvature
 
+    def option_values(self, z: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """The cost (O, n) of each option, from the values of its terms."""
+        return self.mixed(values)
+
     def float_costs(self, local: np.ndarray) -> np.ndarray:
         """The cost (K, n) of each label, in floats."""
         z = self.float_arguments(local)
-        costs = self.mixed(self.expand(z)[0])
-        if self.shared is not None:
-            costs = costs + self.shared.expand(z)[0]
+        costs = self.option_values(z, self.expand(z)[0])
         return costs if self.n_options == self.n_classes else np.array([costs[o].max(0) for o in self.options_of])
+
+    def largest_options(self, z: np.ndarray, tolerance: float = 0.0) -> np.ndarray:
+        """Which options (O, n) cost what their label does."""
+        costs = self.mixed(self.expand(z)[0])
+        return ~(costs < np.array([costs[o].max(0) for o in self.options_of])[self.option_label] - tolerance)
+
+    def derivatives(
+        self, z: np.ndarray, mass: np.ndarray, slopes: np.ndarray, bends: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The gradient (T, n) of the expected cost by the terms' arguments, and its curvature for the next two."""
+        return mass * slopes, mass * bends
+
+    def hessian_entry(self, curvature: np.ndarray, r: int, s: int) -> np.ndarray:
+        """Each row's second derivative by two local coordinates."""
+        both = self.directions[:, r] * self.directions[:, s]
+        return both @ curvature if both.any() else np.zeros(curvature.shape[1])
+
+    def hessian_times(self, curvature: np.ndarray, change: np.ndarray) -> np.ndarray:
+        """Each row's Hessian times a change (R, n) of its local coordinates."""
+        return self.directions.T @ (curvature * (self.directions @ change))
+
+    def balancing(self, z: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+        """Where :attr:`is_balanced`, the responsibilities (O, n) that do it: the paper's Table 1."""
+        q = 1 / np.clip(self.mixed(-slopes), 1e-150, 1e150)
+        return np.where(q > 1e-140 * q.sum(0), q / q.sum(0), 0)
 
     def arguments(self, local: Sequence[Any], *, linear: bool = False) -> list[Any]:
         """z in any arithmetic; with ``linear``, its change along a direction."""
         z = [combine(direction, local) for direction in self.directions]
         return z if linear else [x + int(c) if c else x for x, c in zip(z, self.constants, strict=True)]
 
-    def option_costs(self, z: list[Any]) -> list[Any]:
-        """The cost of each option, in rigorous arithmetic."""
+    def option_costs(self, z: list[Rigorous]) -> list[Rigorous]:
+        """The cost of each option. From here on, the arithmetic is rigorous."""
         values = [atom.value(x) for atom, x in zip(self.atoms, z, strict=True)]
-        common = 0 if self.shared is None else self.shared.value(z)
-        return [combine(weights, values) + common for weights in self.mix]
+        return [combine(weights, values) for weights in self.mix]
 
-    def by_label(self, per_option: list[Any]) -> list[Any]:
-        """The largest value among each label's options, in rigorous arithmetic."""
+    def by_label(self, per_option: list[Rigorous]) -> list[Rigorous]:
+        """The largest value among each label's options."""
         return [largest([per_option[o] for o in options]) for options in self.options_of]
 
+    def subgradients(self, z: list[Rigorous]) -> list[Rigorous]:
+        return [atom.subgradients(x) for atom, x in zip(self.atoms, z, strict=True)]
 
-def largest(arrays: Sequence[Any]) -> Any:
-    """The entrywise maximum of rigorous arrays."""
+    def option_rates(self, z: list[Rigorous], change: list[Rigorous]) -> list[Rigorous]:
+        """The derivative of each option along a change of the arguments."""
+        terms = [u * dz for u, dz in zip(self.subgradients(z), change, strict=True)]
+        return [combine(weights, terms) for weights in self.mix]
+
+    def expected_slopes(self, z: list[Rigorous], q: list[Rigorous]) -> list[Rigorous]:
+        """The derivative of Σ q·option by each argument."""
+        return [u * combine(weights, q) for u, weights in zip(self.subgradients(z), self.mix.T, strict=True)]
+
+    def least_curvatures(self, z: list[Rigorous], options: np.ndarray) -> list[tuple[np.ndarray, Rigorous]]:
+        """Directions with bends, such that the Hessian of each row's option is at least Σ bend·direction²."""
+        bends = [x.of(atom.least_curvature(x)) for atom, x in zip(self.atoms, z, strict=True)]
+        return [(self.directions[t], bend * self.mix[options, t]) for t, bend in enumerate(bends)]
+
+    def dual_values(self, y: list[Rigorous], q: list[Rigorous], weight: np.ndarray) -> list[Rigorous]:
+        """The summands y·constant − mass·atom*(y / mass) of Fenchel's bound, for slopes y that are in range."""
+        parts = []
+        for atom, slope, weights, constant in zip(self.atoms, y, self.mix.T, self.constants, strict=True):
+            used = (weight > 0) & np.any([q[o].high > 0 for o in np.flatnonzero(weights)], axis=0)
+            rows = slice(None) if used.all() else np.flatnonzero(used)
+            mass, slope = combine(weights, [part[rows] for part in q]).weighted(weight[rows]), slope[rows]
+            # A mass too small to divide by has the slope 0, unless the repair moved it.
+            u = (slope * mass.inverse()).where((slope.low != 0) | (slope.high != 0), 0.0).clip(*atom.slope_range)
+            parts.append(slope * int(constant) - mass * atom.conjugate(u))
+        return parts
+
+
+def largest(arrays: Sequence[Rigorous]) -> Rigorous:
+    """The entrywise maximum."""
     return reduce(lambda best, other: best.maximum(other), arrays)
-
-
-class _Minus(Atom):
-    """−z, which is bounded below only together with the logsumexp that it accompanies."""
-
-    def expression(self, z: Any) -> Any:
-        return -z
-
-    def expand(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray, Any]:
-        return -z, np.full(z.shape, -1.0), 0.0
-
-    def value(self, z: Any) -> Any:
-        return -z
-
-    def slopes(self, z: Any) -> tuple[Any, Any]:
-        return z * 0 - 1, z * 0 - 1
-
-    def least_curvature(self, z: Any) -> np.ndarray:
-        return np.zeros(len(z))
-
-    def conjugate(self, u: Any) -> Any:
-        return u * 0
-
-
-_MINUS = _Minus()

@@ -1,1 +1,1 @@
-"""Floating-point solving. It sees only the game and its atoms, and proves nothing."""
+"""The accelerator: the solution of the CVXPY programs, faster and to the last digits. It proves nothing."""

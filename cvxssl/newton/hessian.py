@@ -3,24 +3,20 @@
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import combinations_with_replacement
-from typing import Any
 
 import numpy as np
 import scipy
 
-from cvxssl.matrices import dense, is_sparse
+from cvxssl.matrices import Matrix, dense, is_sparse
 from cvxssl.model.game import Layout
-from cvxssl.model.template import Template
 from cvxssl.newton.smoothing import Point
 from cvxssl.newton.whitening import gram
 
 #: Up to so many inequalities of knowledge, and so many rows of wide data, matrices over them are dense.
 _DENSE_KNOWLEDGE, _KERNEL_ROWS = 200, 2000
-#: Up to so many unknowns, triangular solves save less time than it takes to load them.
-_FEW_WEIGHTS = 64
 
 
-def assemble(layout: Layout, X: Any, local_hessian: Any) -> np.ndarray:
+def assemble(layout: Layout, X: Matrix, local_hessian: Callable[[int, int], np.ndarray]) -> np.ndarray:
     """The Hessian by w, where ``local_hessian(r, s)`` gives each row's second derivative by local coordinates."""
     n_local, width = layout.biased.stop, layout.n_features + 1
     full = np.zeros((n_local, width, n_local, width))
@@ -35,35 +31,23 @@ def assemble(layout: Layout, X: Any, local_hessian: Any) -> np.ndarray:
     return full.reshape(places.size, -1)[used][:, used]
 
 
-def term_hessian(template: Template, curvature: Any, weight: Any, probabilities: Any, r: int, s: int) -> np.ndarray:
-    """Each row's second derivative by two local coordinates, at fixed shares."""
-    if probabilities is not None:
-        return weight * probabilities[r] * ((r == s) - probabilities[s])
-    both = template.directions[:, r] * template.directions[:, s]
-    return both @ curvature if both.any() else np.zeros(len(weight))
-
-
 class Hessian:
-    """The sum of the terms' curvature, the sides', and Σ e·eᵀ over the ties between a row's options.
+    """The sum of the terms' curvature, the regularizer's, and Σ e·eᵀ over the ties between a row's options.
 
-    Each e has a part ``tie_local`` over the local coordinates of row ``tie_rows``, and a part ``tie_prices`` over ν.
+    Each e has a part ``tie_local`` over the local coordinates of row ``tie_rows``, and a part ``tie_knowledge`` over ν.
     """
 
     def __init__(self, point: Point, row_mu: np.ndarray) -> None:
         self.point, self.program = point, point.program
         program, template = point.program, point.program.layout.template
         self.directions = template.directions
-        self.probabilities: Any = None
-        if template.shared is not None:
-            self.probabilities = template.shared.expand(template.float_arguments(point.local))[1]
-        support = point.rows.shares > 0
+        support = point.rows.q > 0
         tied = np.flatnonzero(support[0] & support[1] if len(support) == 2 else support.sum(0) > 1)
         slopes = point.rows.slopes.take(tied, axis=1) * program.weight[tied]
         if len(support) == 2:
             self.tie_rows, scale = tied, 1 / np.sqrt(2 * row_mu[0, tied])
             self.tie_local = (self.directions.T * (template.mix[1] - template.mix[0])) @ slopes * scale
-            if len(program.h):
-                self.tie_prices = (program.Gt[tied] - program.Gt[program.n_rows + tied]) * scale[:, None]
+            self.tie_knowledge = (program.Gt[tied] - program.Gt[program.n_rows + tied]) * scale[:, None]
             return
         which, options = np.nonzero(support[:, tied].T)
         self.tie_rows = tied[which]
@@ -73,19 +57,17 @@ class Hessian:
         )
         share = 1 / np.bincount(which, ease[:, 0], len(tied))[:, None]
 
-        def centred(entries: Any) -> Any:
+        def centred(entries: Matrix) -> Matrix:
             return (entries - members @ ((members.T @ (entries * ease)) * share)) * np.sqrt(ease)
 
         self.tie_local = centred((template.mix[options] * slopes.T[which]) @ self.directions).T
-        if len(program.h):
-            self.tie_prices = centred(-program.Gt[options * program.n_rows + self.tie_rows])
+        self.tie_knowledge = centred(-program.Gt[options * program.n_rows + self.tie_rows])
 
     def _per_row(self, per_tie: np.ndarray) -> np.ndarray:
         return np.bincount(self.tie_rows, per_tie, self.program.n_rows)
 
     def local(self, r: int, s: int) -> np.ndarray:
-        template, weight = self.program.layout.template, self.program.weight
-        terms = term_hessian(template, self.point.rows.curvature, weight, self.probabilities, r, s)
+        terms = self.program.layout.template.hessian_entry(self.point.rows.curvature, r, s)
         return terms + self._per_row(self.tie_local[r] * self.tie_local[s])
 
     def solve(self, damping: np.ndarray) -> np.ndarray:
@@ -93,15 +75,13 @@ class Hessian:
         program, p, target = self.program, self.program.layout.size, -self.point.gradient
         if program.is_large:
             return self._iterate(damping)
-        C, side_curvature = program.sides.C, self.point.side_curvature
-        block = assemble(program.layout, program.X, self.local) + (C.T * side_curvature[: len(C)]) @ C
+        C, regularizer_curvature = program.regularizer.C, self.point.regularizer_curvature
+        block = assemble(program.layout, program.X, self.local) + (C.T * regularizer_curvature[: len(C)]) @ C
         if program.quadratic is not None:
             block += program.quadratic
         block.flat[:: p + 1] += damping[:p]
-        if not len(program.h):
-            return _solve_definite(block, target)
-        cross = dense(self.tie_prices.T @ program.layout.lift(program.X[self.tie_rows], self.tie_local))
-        corner, diagonal = self.tie_prices.T @ self.tie_prices, side_curvature[len(C) :] + damping[p:]
+        cross = self._cross()
+        corner, diagonal = self.tie_knowledge.T @ self.tie_knowledge, regularizer_curvature[len(C) :] + damping[p:]
         if len(diagonal) <= _DENSE_KNOWLEDGE:
             return _solve_definite(np.block([[block, cross.T], [cross, dense(corner) + np.diag(diagonal)]]), target)
         corner = scipy.sparse.csc_array(corner + scipy.sparse.diags_array(diagonal + 1e-14 * corner.diagonal()))
@@ -111,34 +91,41 @@ class Hessian:
         w = _solve_definite(block - cross.T @ solved[:, :-1], target[:p] - cross.T @ solved[:, -1])
         return np.concatenate([w, solved[:, -1] - solved[:, :-1] @ w])
 
+    def _cross(self) -> np.ndarray:
+        """The block (ν, w), formed score by score so that no matrix of ties × weights is."""
+        layout, known = self.program.layout, np.flatnonzero(abs(self.tie_knowledge).sum(1))
+        X, knowledge = self.program.X[self.tie_rows[known]], self.tie_knowledge[known]
+        weighted = [(knowledge * local[known, None]).T for local in self.tie_local]
+        by_coef = [dense(part @ X) for part in weighted[: layout.template.n_scores]]
+        return np.column_stack(by_coef + [weighted[r].sum(1) for r in layout.biased])
+
     def _times(self, x: np.ndarray) -> np.ndarray:
         program, layout, p = self.program, self.program.layout, self.program.layout.size
         change = layout.float_local(program.X, x[:p])
-        local = self.directions.T @ (self.point.rows.curvature * (self.directions @ change))
-        if layout.template.shared is not None:
-            local += program.weight * self.probabilities * (change - (self.probabilities * change).sum(0))
-        along = (self.tie_local * change[:, self.tie_rows]).sum(0)
-        sides = self.point.side_curvature * program.side_change(x)
-        n_sides = len(program.sides.shift)
-        if len(program.h):
-            along += self.tie_prices @ x[p:]
-            sides[n_sides:] += along @ self.tie_prices
+        local = layout.template.hessian_times(self.point.rows.curvature, change)
+        along = (self.tie_local * change[:, self.tie_rows]).sum(0) + self.tie_knowledge @ x[p:]
+        regularizer, n_terms = (
+            self.point.regularizer_curvature * program.regularizer_change(x),
+            len(program.regularizer),
+        )
+        regularizer[n_terms:] += along @ self.tie_knowledge
         local += [self._per_row(part * along) for part in self.tie_local]
-        return np.concatenate([layout.gather(program.X, local) + sides[:n_sides] @ program.sides.C, sides[n_sides:]])
+        return np.concatenate(
+            [layout.gather(program.X, local) + regularizer[:n_terms] @ program.regularizer.C, regularizer[n_terms:]]
+        )
 
     def _iterate(self, damping: np.ndarray) -> np.ndarray:
         """Conjugate gradients, for many weights.
 
-        On wide data the Hessian is the sides' diagonal plus a part of low rank. Where that rank is small, each
+        On wide data the Hessian is the regularizer's diagonal plus a part of low rank. Where that rank is small, each
         score's block is inverted through the rows; else scaling by that diagonal alone at least keeps the rank low.
         """
-        program, layout, C = self.program, self.program.layout, self.program.sides.C
-        n_sides, curvature = len(program.sides.shift), self.point.side_curvature
+        program, layout, C = self.program, self.program.layout, self.program.regularizer.C
+        n_terms, curvature = len(program.regularizer.shift), self.point.regularizer_curvature
         own = np.array([self.local(r, r) for r in range(layout.biased.stop)])
         rows = layout.gather(program.X * program.X, own)
-        diagonal = damping + np.concatenate([curvature[:n_sides] @ (C * C), curvature[n_sides:]])
-        if len(program.h):
-            diagonal[layout.size :] += (self.tie_prices * self.tie_prices).sum(0)
+        diagonal = damping + np.concatenate([curvature[:n_terms] @ (C * C), curvature[n_terms:]])
+        diagonal[layout.size :] += (self.tie_knowledge * self.tie_knowledge).sum(0)
         inverses = []
         if 0 < program.n_rows < layout.n_features:
             if np.count_nonzero(own[: layout.template.n_scores], axis=1).max() <= _KERNEL_ROWS:
@@ -146,7 +133,7 @@ class Hessian:
                 inverses = [
                     _through_rows(program.X, own[s], floor[layout.coef(s)]) for s in range(layout.template.n_scores)
                 ]
-            if inverses or program.sides.ridge.any():
+            if inverses or program.regularizer.ridge.any():
                 rows[: layout.n_coef] = 0
                 rows /= 1 + own.mean() * program.X.size / program.n_rows / diagonal[: layout.n_coef].mean()
         diagonal[: layout.size] += rows
@@ -163,7 +150,7 @@ class Hessian:
         return scipy.sparse.linalg.cg(system, -self.point.gradient, rtol=1e-3, maxiter=1000, M=scaling)[0]
 
 
-def _through_rows(X: Any, weight: np.ndarray, diagonal: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+def _through_rows(X: Matrix, weight: np.ndarray, diagonal: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     """The inverse of diag(diagonal) + Xᵀ·diag(weight)·X, by Woodbury's identity."""
     rows = np.flatnonzero(weight > 0)
     root = 1 / np.sqrt(diagonal)
@@ -183,8 +170,5 @@ def _solve_definite(matrix: np.ndarray, target: np.ndarray) -> np.ndarray:
     for shift in (1e-15, 1e-12, 1e-8, 1e-4, 1.0):
         with suppress(np.linalg.LinAlgError):
             lower = np.linalg.cholesky(matrix + np.diag(shift * diagonal))
-            if len(target) > _FEW_WEIGHTS:
-                return scipy.linalg.lapack.dpotrs(lower.T, target)[0]
-            # An upper triangle is solved without pivoting, and a lower one is an upper one in reverse.
-            return np.linalg.solve(lower.T, np.linalg.solve(lower[::-1, ::-1], target[::-1])[::-1])
+            return scipy.linalg.lapack.dpotrs(lower.T, target)[0]
     return np.full(len(target), np.nan)

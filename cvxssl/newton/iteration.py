@@ -32,7 +32,7 @@ class Round:
 
 
 def distance(program: Program, change: np.ndarray) -> float:
-    """The root mean square change of the scores, and of the labels' prices, that this change of x makes."""
+    """The root mean square change of the scores, and of Gᵀν, that this change of x makes."""
     return math.sqrt(change @ (program.metric * change) / program.mass)
 
 
@@ -40,21 +40,21 @@ def rounds(program: Program, state: State, clock: Clock) -> Iterator[Round]:
     """Minimise, update the multipliers, narrow the smoothing, and again, until the error stops falling."""
     # Narrow smoothing converges in fewer rounds, but magnifies the rounding in the multipliers.
     # It also slows conjugate gradients down, by more than it gains.
-    comfortable = 0.1 if program.is_large else 1e-5 / max(1, program.mass / 1e3)
+    usual_width = 0.1 if program.is_large else 1e-5 / max(1, program.mass / 1e3)
     last = None
-    for last in _rounds(program, state, clock, comfortable, 1e-10):
+    for last in _rounds(program, state, clock, usual_width, 1e-10):
         yield last
-    if last and last.error < ACCEPTABLE and last.state.width < 0.1 * comfortable and not program.is_large:
+    if last and last.error < ACCEPTABLE and last.state.width < 0.1 * usual_width and not program.is_large:
         # The solution is a fixed point at any width, so a wider one takes that rounding out again.
         for cleaned in islice(
-            _rounds(program, replace(last.state, width=comfortable), clock, comfortable, comfortable), 4
+            _rounds(program, replace(last.state, width=usual_width), clock, usual_width, usual_width), 4
         ):
             if cleaned.error <= max(10 * _TARGET, last.error):
                 yield cleaned
                 return
 
 
-def _rounds(program: Program, state: State, clock: Clock, comfortable: float, narrowest: float) -> Iterator[Round]:
+def _rounds(program: Program, state: State, clock: Clock, usual_width: float, narrowest: float) -> Iterator[Round]:
     local, radius = program.local(state.x), 1.0
     best, stalls = math.inf, 0
     # What the Newton step leaves costs its square. Conjugate gradients pay dearly for the last digits of that.
@@ -79,9 +79,9 @@ def _rounds(program: Program, state: State, clock: Clock, comfortable: float, na
         # While the scores still travel across ties, narrow smoothing would stop each step at the next tie.
         width = min(
             state.width,
-            max(comfortable if error < 0.2 * best else narrowest, narrower, min(0.03 * moved, 2 * violation)),
+            max(usual_width if error < 0.2 * best else narrowest, narrower, min(0.03 * moved, 2 * violation)),
         )
-        state = State(point.x, point.rows.shares, point.rows.kinks, point.sides, width)
+        state = State(point.x, point.rows.q, point.rows.kinks, point.regularizer_slopes, width)
         yield Round(state, moved, error)
         stalls = 0 if error < 0.5 * best else stalls + 1
         best = min(best, error)

@@ -7,40 +7,19 @@ from typing import Any
 import numpy as np
 import scipy
 
-from cvxssl.matrices import blocks, dense, is_sparse
-from cvxssl.model.game import UNLABELED, Layout, LinearGame
-from cvxssl.newton.whitening import DENSE_WEIGHTS, Whitened, squared_lengths
+from cvxssl.matrices import DENSE_WEIGHTS, Matrix, blocks, is_sparse
+from cvxssl.model.game import UNLABELED, Layout, LinearGame, Regularizer
 
-
-@dataclass(frozen=True, eq=False)
-class Sides:
-    """Σ_j ridge_j·r_j² + max(left_j·r_j, right_j·r_j), with r = C·w + shift. An infinite slope is a constraint."""
-
-    C: Any
-    shift: np.ndarray
-    ridge: np.ndarray
-    left: np.ndarray
-    right: np.ndarray
-
-    @classmethod
-    def of(cls, game: LinearGame) -> "Sides":
-        """The penalty on each coefficient, if there is a penalty, then the constraints on the weights."""
-        layout, penalty = game.layout, game.penalty
-        counts = [layout.n_coef if penalty else 0, layout.constraints.shape[0]]
-        if layout.size > DENSE_WEIGHTS:
-            C = scipy.sparse.vstack([scipy.sparse.eye_array(counts[0], layout.size), layout.constraints], format="csr")
-        else:
-            C = np.vstack([np.eye(counts[0], layout.size), dense(layout.constraints)])
-        wall = np.inf if layout.template.sum_to_zero else 0.0
-        ridge, left, right = np.repeat([[penalty.l2, 0.0], [-penalty.l1, -np.inf], [penalty.l1, wall]], counts, axis=1)
-        return cls(C, np.zeros(len(ridge)), ridge, left, right)
+#: Up to so many inequalities of knowledge, Gᵀ is dense.
+_FEW_INEQUALITIES = 8
 
 
 @dataclass(frozen=True, eq=False)
 class Program:
     """Minimise over x = (w, ν), with ν ≥ 0:
 
-        sides(w) + linear·w + ½·wᵀ·quadratic·w + h·ν + Σ_i max_o [weight_i·cost_o(base_i + X_i·w) + (offset − Gᵀν)_oi]
+        regularizer(w) + linear·w + ½·wᵀ·quadratic·w + h·ν
+        + Σ_i max_o [weight_i·cost_o(base_i + X_i·w) + (offset − Gᵀν)_oi]
 
     Arrays have their rows last. An option that a row may not take has the offset −∞. ``Gt`` is Gᵀ, with one
     row for each place in an (O, n) array. ``linear`` and ``quadratic`` stand for rows outside a working set,
@@ -48,19 +27,19 @@ class Program:
     """
 
     layout: Layout
-    X: Any
+    X: Matrix
     labels: np.ndarray
     base: np.ndarray
     weight: np.ndarray
     offset: np.ndarray
-    sides: Sides
+    regularizer: Regularizer
     mass: float
-    Gt: Any = None
-    h: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    Gt: Matrix
+    h: np.ndarray
+    knowledge_norms: np.ndarray
     used: Any = 0.0
     linear: Any = None
     quadratic: np.ndarray | None = None
-    knowledge_norms: np.ndarray = field(default_factory=lambda: np.zeros(0))
     _last: list[np.ndarray] = field(default_factory=list, init=False)
 
     @property
@@ -74,30 +53,27 @@ class Program:
     @property
     def is_large(self) -> bool:
         """Whether there are too many weights for dense matrices over them."""
-        return is_sparse(self.sides.C) or self.layout.size > DENSE_WEIGHTS
+        return is_sparse(self.regularizer.C) or self.layout.size > DENSE_WEIGHTS
 
     def rows(self, rows: np.ndarray) -> "Program":
         """The program without the other rows."""
         places = (rows + self.n_rows * np.arange(len(self.offset))[:, None]).ravel()
         return replace(
             self,
-            X=self.X.part(rows) if isinstance(self.X, Whitened) else self.X[rows],
+            X=self.X[rows],
             labels=self.labels[rows],
             base=self.base.take(rows, 1),
             weight=self.weight[rows],
             offset=self.offset.take(rows, 1),
-            Gt=self.Gt[places] if len(self.h) else None,
+            Gt=self.Gt[places],
         )
 
     def gains(self, x: np.ndarray, rows: slice) -> tuple[np.ndarray, np.ndarray]:
-        """The terms' arguments (T, n) of these rows, and what each option (O, n) is worth, but for a shared atom."""
-        layout, template = self.layout, self.layout.template
+        """The terms' arguments (T, n) of these rows, and what each option (O, n) is worth, but for what all pay."""
+        template = self.layout.template
         z = template.float_arguments(self.local(x)[:, rows])
         gains = template.mixed(np.minimum(template.expand(z)[0], 1e130)) * self.weight[rows] + self.offset[:, rows]
-        if len(self.h):
-            places = np.arange(*rows.indices(self.n_rows)) + self.n_rows * np.arange(len(gains))[:, None]
-            gains -= (self.Gt[places.ravel()] @ x[layout.size :]).reshape(gains.shape)
-        return z, gains
+        return z, gains - self.knowledge_terms(x, rows)
 
     def local(self, x: np.ndarray) -> np.ndarray:
         """The rows' local coordinates (R, n). The last ones are kept, since they are asked for again and again."""
@@ -107,32 +83,42 @@ class Program:
             self._last.extend([x.copy(), np.add(local, self.base, out=local)])
         return self._last[1]
 
-    def prices(self, x: np.ndarray) -> Any:
-        """Gᵀν, of the shape (O, n)."""
-        return (self.Gt @ x[self.layout.size :]).reshape(self.offset.shape) if len(self.h) else None
+    def knowledge_terms(self, x: np.ndarray, rows: slice) -> np.ndarray | float:
+        """Gᵀν for these rows, of the shape (O, n)."""
+        if not (multipliers := x[self.layout.size :]).any():
+            return 0.0
+        if rows.indices(self.n_rows) == (0, self.n_rows, 1):
+            return (self.Gt @ multipliers).reshape(self.offset.shape)
+        places = np.arange(*rows.indices(self.n_rows)) + self.n_rows * np.arange(len(self.offset))[:, None]
+        return (self.Gt[places.ravel()] @ multipliers).reshape(places.shape)
 
-    def side_change(self, x: np.ndarray) -> np.ndarray:
-        """The linear part of the sides' arguments. ν counts as sides too, with the slopes −∞ and h."""
-        return np.concatenate([self.sides.C @ x[: self.layout.size], x[self.layout.size :]])
-
-    @cached_property
-    def all_sides(self) -> Sides:
-        """The sides followed by those of ν. Its C is that of the weights alone."""
-        sides, zeros = self.sides, np.zeros(len(self.h))
-        pairs = ((sides.shift, zeros), (sides.ridge, zeros), (sides.left, zeros - np.inf), (sides.right, self.h))
-        return Sides(sides.C, *map(np.concatenate, pairs))
+    def regularizer_change(self, x: np.ndarray) -> np.ndarray:
+        """The linear part of the regularizer's arguments. Each ν counts as one more term, with the slopes −∞ and h."""
+        return np.concatenate([self.regularizer.C @ x[: self.layout.size], x[self.layout.size :]])
 
     @cached_property
-    def side_norms(self) -> np.ndarray:
-        """How far each side's argument moves when scores move by about 1."""
-        C = self.sides.C
+    def whole_regularizer(self) -> Regularizer:
+        """The regularizer's terms followed by those of ν. Its C is that of the weights alone."""
+        regularizer, zeros = self.regularizer, np.zeros(len(self.h))
+        pairs = (
+            (regularizer.shift, zeros),
+            (regularizer.ridge, zeros),
+            (regularizer.left, zeros - np.inf),
+            (regularizer.right, self.h),
+        )
+        return Regularizer(regularizer.C, *map(np.concatenate, pairs))
+
+    @cached_property
+    def regularizer_norms(self) -> np.ndarray:
+        """How far each term's argument moves when scores move by about 1."""
+        C = self.regularizer.C
         norms = np.concatenate([np.sqrt((C * C).sum(1)), 1 / self.knowledge_norms])
         return np.where(norms > 0, norms, 1.0)
 
     @cached_property
-    def side_softness(self) -> np.ndarray:
-        """μ_j / width, so that a side on its kink curves about as much as all rows together."""
-        return self.side_norms**2 / np.repeat([self.mass, 1], [len(self.sides.shift), len(self.h)])
+    def regularizer_softness(self) -> np.ndarray:
+        """μ_j / width, so that a term on its kink curves about as much as all rows together."""
+        return self.regularizer_norms**2 / np.repeat([self.mass, 1], [len(self.regularizer.shift), len(self.h)])
 
     @cached_property
     def metric(self) -> np.ndarray:
@@ -165,7 +151,7 @@ class Program:
     @cached_property
     def leverage(self) -> np.ndarray:
         """How far each row's scores move when the typical row's move by 1."""
-        squares = squared_lengths(self.X)
+        squares = (self.X * self.X).sum(1) if is_sparse(self.X) else np.einsum("ij,ij->i", self.X, self.X)
         squares += 1
         squares /= self.X.shape[1] + 1
         return np.sqrt(squares, out=squares)
@@ -176,12 +162,12 @@ class Program:
         return self.steepness * np.maximum(0.5, self.steepness / 16)
 
 
-def knowledge_columns(game: LinearGame) -> Any:
+def knowledge_columns(game: LinearGame) -> Matrix:
     """Gᵀ with one row for each place in an (O, n) array."""
     template, G = game.template, game.knowledge.G
     cells = np.arange(game.n_unlabeled) * template.n_classes + template.option_label[:, None]
     places = np.hstack([np.full((template.n_options, game.n_labeled), G.shape[1]), cells]).ravel()
-    if G.shape[0] <= 8:
+    if G.shape[0] <= _FEW_INEQUALITIES:
         return np.vstack([G.T.toarray(), np.zeros(G.shape[0])])[places]
     return scipy.sparse.vstack([G.T, scipy.sparse.csr_array((1, G.shape[0]))], format="csr")[places]
 
@@ -200,21 +186,21 @@ def offsets(game: LinearGame, local: np.ndarray | None) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class State:
-    """A point with its multipliers: the options' shares (O, n), how much of each kink's jump is taken, and the sides'
-    slopes. ``width`` is the width, in scores, to which ties and kinks are smoothed."""
+    """A point with its multipliers: the responsibilities (O, n), how much of each kink's jump is taken,
+    and the regularizer's slopes. ``width`` is the width, in scores, to which ties and kinks are smoothed."""
 
     x: np.ndarray
-    shares: np.ndarray
+    q: np.ndarray
     kinks: np.ndarray
-    sides: np.ndarray
+    regularizer_slopes: np.ndarray
     width: float
 
     @classmethod
     def cold(cls, program: Program) -> "State":
-        """The centre, with shares inverse to the options' steepness: those that balance a row, where any do."""
+        """The centre, with a q inverse to the options' steepness: the one that balances a row, where any does."""
         template = program.layout.template
         terms, knots, _ = template.kinks
-        shares, kinks = np.empty_like(program.offset), np.empty((len(terms), program.n_rows))
+        q, kinks = np.empty_like(program.offset), np.empty((len(terms), program.n_rows))
         for rows in blocks(program.n_rows):
             z = template.float_arguments(program.base[:, rows])
             slopes = template.expand(z)[1]
@@ -222,17 +208,17 @@ class State:
                 kinks[:, rows] = np.clip(z[terms] - knots + 0.5, 0, 1)
                 slopes = slopes + template.per_term(template.kinks[2] * kinks[:, rows])
             ease = np.isfinite(program.offset[:, rows]) / np.clip(template.mixed(np.abs(slopes)), 1e-100, 1e130)
-            shares[:, rows] = ease / ease.sum(0)
-        sides = np.concatenate([np.zeros(len(program.sides.shift)), program.h])
-        return cls(np.zeros(program.size), shares, kinks, sides, 0.5)
+            q[:, rows] = ease / ease.sum(0)
+        slopes = np.concatenate([np.zeros(len(program.regularizer)), program.h])
+        return cls(np.zeros(program.size), q, kinks, slopes, 0.5)
 
     @classmethod
-    def settled(cls, program: Program, x: np.ndarray, sides: np.ndarray, width: float) -> "State":
+    def settled(cls, program: Program, x: np.ndarray, slopes: np.ndarray, width: float) -> "State":
         """The point x, where each row takes its best option alone, and each kink is taken wholly or not at all."""
         terms, knots, _ = program.layout.template.kinks
-        shares, kinks = np.empty_like(program.offset), np.empty((len(terms), program.n_rows))
+        q, kinks = np.empty_like(program.offset), np.empty((len(terms), program.n_rows))
         for rows in blocks(program.n_rows):
             z, gains = program.gains(x, rows)
             best = (gains == gains.max(0)).astype(float)
-            shares[:, rows], kinks[:, rows] = best / best.sum(0), z[terms] > knots
-        return cls(x, shares, kinks, sides, width)
+            q[:, rows], kinks[:, rows] = best / best.sum(0), z[terms] > knots
+        return cls(x, q, kinks, slopes, width)

@@ -26,13 +26,15 @@ def guessed(program: Program, clock: Clock) -> State | None:
     sample = _sample(program, n_labeled, size)
     for done in islice(rounds(sample, State.cold(sample), clock), 12):
         if done.error < 1e-2 * distance(sample, done.state.x):
-            return State.settled(program, done.state.x, done.state.sides * program.mass / sample.mass, done.state.width)
+            return State.settled(
+                program, done.state.x, done.state.regularizer_slopes * program.mass / sample.mass, done.state.width
+            )
     return None
 
 
 def _sample(program: Program, n_labeled: int, size: int) -> Program:
     """The labeled rows and some of the others, as a program whose objective is about a fraction of the whole one."""
-    n_unlabeled, sides = program.n_rows - n_labeled, program.sides
+    n_unlabeled, regularizer = program.n_rows - n_labeled, program.regularizer
     # One row from each of equal stretches. Multiples of the golden ratio follow no period that the rows might have.
     starts = np.arange(size + 1) * n_unlabeled // size
     chosen = starts[:-1] + (np.arange(size) * 0.6180339887498949 % 1 * np.diff(starts)).astype(int)
@@ -43,6 +45,11 @@ def _sample(program: Program, n_labeled: int, size: int) -> Program:
         sample,
         weight=sample.weight * factor,
         offset=sample.offset * factor,
-        sides=replace(sides, ridge=sides.ridge * fraction, left=sides.left * fraction, right=sides.right * fraction),
+        regularizer=replace(
+            regularizer,
+            ridge=regularizer.ridge * fraction,
+            left=regularizer.left * fraction,
+            right=regularizer.right * fraction,
+        ),
         mass=program.mass * fraction,
     )

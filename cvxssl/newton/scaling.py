@@ -1,35 +1,20 @@
 """Preconditioning: a game becomes a program in whitened variables, and its solution is mapped back."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import scipy
 
-from cvxssl.matrices import blocks, is_sparse
-from cvxssl.model.game import Layout, LinearGame
-from cvxssl.newton.program import Program, Sides, State, knowledge_columns, offsets
-from cvxssl.newton.whitening import RANK_TOLERANCE, whiten
+from cvxssl.matrices import RANK_TOLERANCE, blocks, is_sparse
+from cvxssl.model.candidate import Candidate
+from cvxssl.model.game import LinearGame, Regularizer
+from cvxssl.newton.program import Program, State, knowledge_columns, offsets
+from cvxssl.newton.whitening import whiten
 
-
-@dataclass(frozen=True, eq=False)
-class Candidate:
-    """A float solution in the user's units. Nothing about it is proved.
-
-    ``slopes`` (T, n) are the terms' subgradients, ``sides`` the slopes of the kinks of :class:`Sides`,
-    and ``multipliers`` is ν. ``moved`` is about how far the scores are from the centre's.
-    """
-
-    w: np.ndarray
-    multipliers: np.ndarray
-    shares: np.ndarray
-    slopes: np.ndarray
-    sides: np.ndarray
-    converged: bool
-    moved: float = 0.0
-
-    def constraint_multipliers(self, layout: Layout) -> np.ndarray:
-        """μ for each constraint on the weights. Those are the last sides, and μ is minus their slope."""
-        return -self.sides[len(self.sides) - layout.constraints.shape[0] :]
+#: In a converged solution, a term of the regularizer this near its kink, with its slope inside the jump, is on it.
+_ON_KINK = 1e-8
+#: Another solver's answer is good to about this much in the scores, so Newton's method starts with such smoothing.
+_SOLVER_WIDTH = 1e-3
 
 
 class Scaled:
@@ -38,7 +23,7 @@ class Scaled:
     The centre is the baseline too, where the game has unlabeled rows.
     """
 
-    def __init__(self, game: LinearGame, centre: np.ndarray, sides: Sides | None = None) -> None:
+    def __init__(self, game: LinearGame, centre: np.ndarray) -> None:
         self.game, self.centre = game, centre
         n_counted = int(np.count_nonzero(game.weight))
         self.unit = float(game.weight.sum() / n_counted) if n_counted else 1.0
@@ -46,17 +31,19 @@ class Scaled:
         # A labeled row with a huge score is far out on the loss's flat side. It must not set the scale for the others.
         emphasis = game.weight if game.n_unlabeled else game.weight / np.maximum(np.abs(base).max(0) / 100, 1) ** 4
         X, self.P = whiten(game, emphasis)
-        self.sides = sides = Sides.of(game) if sides is None else sides
+        regularizer, knowledge = game.regularizer, game.knowledge
         offset = offsets(game, base if game.n_unlabeled else None)
-        _leave_room(offset[:, game.n_labeled :], self.unit)
+        _keep_clear_of_ties(offset[:, game.n_labeled :], self.unit)
         offset /= self.unit
-        C, shift = sides.C @ self.P, sides.C @ centre + sides.shift
+        C, shift = regularizer.C @ self.P, regularizer.C @ centre + regularizer.shift
         # Whitening can leave the equalities nearly parallel, so they are replaced by an orthonormal set.
-        self._mixing = np.zeros((0, 0))
-        if game.template.sum_to_zero and not is_sparse(C):
-            self._mixing = _orthonormalising(C[-game.layout.constraints.shape[0] :])
+        self._mixing, n_constraints = np.zeros((0, 0)), game.layout.constraints.matrix.shape[0]
+        if game.layout.constraints.least_multiplier < 0 and not is_sparse(C):
+            self._mixing = _orthonormalising(C[-n_constraints:])
             for part in (C, shift):
-                part[-len(self._mixing) :] = self._mixing @ part[-len(self._mixing) :]
+                part[-n_constraints:] = self._mixing @ part[-n_constraints:]
+        slopes = (part / self.unit for part in (regularizer.ridge, regularizer.left, regularizer.right))
+        G, Gt = knowledge.G * knowledge.row_scale[:, None], knowledge_columns(game) * knowledge.row_scale
         self.program = Program(
             replace(game.layout, n_features=X.shape[1]),
             X,
@@ -64,46 +51,52 @@ class Scaled:
             base,
             game.weight if self.unit == 1 else game.weight / self.unit,
             offset,
-            Sides(
-                C,
-                shift,
-                *(part / self.unit for part in (sides.ridge, sides.left, sides.right)),
-            ),
-            max(n_counted, 1),
+            Regularizer(C, shift, *slopes),
+            mass=max(n_counted, 1),
+            Gt=scipy.sparse.csr_array(Gt) if is_sparse(Gt) else Gt,
+            h=np.minimum(knowledge.h * knowledge.row_scale, abs(G).sum(1) + 1),  # past that it binds nothing
+            knowledge_norms=np.sqrt(np.maximum((G * G).sum(1), 1)),
         )
-        self._row_scale = np.zeros(0)
-        if len(game.knowledge):
-            self._row_scale = game.knowledge.row_scale
-            G, Gt = game.knowledge.G * self._row_scale[:, None], knowledge_columns(game) * self._row_scale
-            self.program = replace(
-                self.program,
-                Gt=scipy.sparse.csr_array(Gt) if is_sparse(Gt) else Gt,
-                h=np.minimum(game.knowledge.h * self._row_scale, abs(G).sum(1) + 1),  # past that it binds nothing
-                knowledge_norms=np.sqrt(np.maximum((G * G).sum(1), 1)),
-            )
+
+    def state(self, start: Candidate) -> State:
+        """Another solver's answer, in these variables."""
+        program, step = self.program, start.w - self.centre
+        if is_sparse(self.P):
+            x = step / self.P.diagonal()
+        else:
+            sizes = np.maximum(np.abs(self.P).max(1, initial=0), 1e-300)
+            x = np.linalg.lstsq(self.P / sizes[:, None], step / sizes)[0]
+        x = np.append(x, start.multipliers / (self.game.knowledge.row_scale * self.unit))
+        terms, knots, _ = program.layout.template.kinks
+        beyond = program.layout.template.float_arguments(program.local(x))[terms] - knots
+        kinks, slopes = np.clip(beyond / _SOLVER_WIDTH + 0.5, 0, 1), State.cold(program).regularizer_slopes
+        return State(x, start.q.copy(), kinks, slopes, _SOLVER_WIDTH)
 
     def candidate(self, state: State, converged: bool) -> Candidate:
         layout, program, template = self.game.layout, self.program, self.game.template
         w = self.centre + self.P @ state.x[: program.layout.size]
-        slopes = state.sides[: len(self.sides.shift)].copy()
+        slopes = state.regularizer_slopes[: len(program.regularizer)].copy()
+        w = self._on_kinks(w, slopes) if converged else w
         mixed = slice(len(slopes) - len(self._mixing), None)
         slopes[mixed] = slopes[mixed] @ self._mixing
-        if self.game.penalty.l1 and converged:
-            coef, n = w[: layout.n_coef], layout.n_coef
-            coef[(np.abs(slopes[:n]) < program.sides.right[:n]) & (np.abs(coef) < 1e-8 * program.side_norms[:n])] = 0
-        if template.n_thresholds > 1 and converged:
-            thresholds = layout.split(w)[2]
-            for j in np.flatnonzero(slopes[1 - len(thresholds) :] < 0):
-                if thresholds[j + 1] - thresholds[j] < 1e-8 * (1 + abs(thresholds[j])):
-                    thresholds[j + 1] = thresholds[j]
         local, u = program.local(state.x), np.empty((len(template.atoms), program.n_rows))
         for rows in blocks(program.n_rows):
             u[:, rows] = template.expand(template.float_arguments(local[:, rows]))[1]
         for term, jump, taken in zip(template.kinks[0], template.kinks[2], state.kinks, strict=True):
             u[term] += jump * taken
-        multipliers = np.maximum(state.x[program.layout.size :], 0) * self._row_scale * self.unit
+        multipliers = np.maximum(state.x[program.layout.size :], 0) * self.game.knowledge.row_scale * self.unit
         moved = float(np.linalg.norm(state.x[: program.layout.size]))
-        return Candidate(layout.admitted(w), multipliers, state.shares, u, slopes * self.unit, converged, moved)
+        return Candidate(layout.constraints.met_near(w), multipliers, state.q, u, slopes * self.unit, converged, moved)
+
+    def _on_kinks(self, w: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+        """The weights with exact zeros and ties, where the regularizer's slopes say that they have them."""
+        layout, scaled = self.game.layout, self.program.regularizer
+        n_penalised = layout.n_coef if self.game.penalty else 0
+        inside, r = (scaled.left < slopes) & (slopes < scaled.right), np.abs(self.game.regularizer.C @ w)
+        w[np.flatnonzero((inside & (r < _ON_KINK * self.program.regularizer_norms[: len(r)]))[:n_penalised])] = 0
+        matrix = layout.constraints.matrix
+        is_tight = np.abs(matrix @ w) < _ON_KINK * (1 + abs(matrix) @ np.abs(w))
+        return layout.constraints.tightened(w, np.flatnonzero(is_tight & inside[len(r) - len(is_tight) :]))
 
 
 def _orthonormalising(rows: np.ndarray) -> np.ndarray:
@@ -115,7 +108,7 @@ def _orthonormalising(rows: np.ndarray) -> np.ndarray:
     return (vectors / np.where(singular > RANK_TOLERANCE, singular, np.inf)).T / sizes
 
 
-def _leave_room(offset: np.ndarray, unit: float) -> None:
+def _keep_clear_of_ties(offset: np.ndarray, unit: float) -> None:
     """Keep an option with a huge cost clear of a tie, where the rounding of that cost would swallow the gain."""
     if offset.size and offset.min() < -1e4 * unit:
         offset[offset < 1e4 * (offset.max(0) - unit)] *= 1 - 1e-10

@@ -6,7 +6,7 @@ multipliers. Where they equal the state's, the smoothing changes nothing, so it 
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from cvxssl.newton.program import Program, State
 class Rows(NamedTuple):
     """What the rows contribute at a point. ``gradient`` (R, n) is by the local coordinates, ``curvature`` by term."""
 
-    shares: np.ndarray
+    q: np.ndarray
     kinks: np.ndarray
     slopes: np.ndarray
     curvature: np.ndarray
@@ -32,18 +32,19 @@ class Point:
     value: float
     noise: float
     rows: Rows
-    sides: np.ndarray
-    side_gradient: np.ndarray
-    side_curvature: np.ndarray
+    regularizer_slopes: np.ndarray
+    regularizer_gradient: np.ndarray
+    regularizer_curvature: np.ndarray
 
     @cached_property
     def outside_gradient(self) -> np.ndarray:
         """The gradient of all but the rows' costs."""
         program, p = self.program, self.program.layout.size
-        n_sides = len(program.sides.shift)
-        gradient = np.concatenate([self.side_gradient[:n_sides] @ program.sides.C, self.side_gradient[n_sides:]])
-        if len(program.h):
-            gradient[p:] -= self.rows.shares.ravel() @ program.Gt + program.used
+        n_terms = len(program.regularizer.shift)
+        gradient = np.concatenate(
+            [self.regularizer_gradient[:n_terms] @ program.regularizer.C, self.regularizer_gradient[n_terms:]]
+        )
+        gradient[p:] -= self.rows.q.ravel() @ program.Gt + program.used
         if program.quadratic is not None:
             gradient[:p] += program.linear + program.quadratic @ self.x[:p]
         return gradient
@@ -58,21 +59,21 @@ class Point:
 def project(centre: np.ndarray, gains: np.ndarray, mu: np.ndarray) -> np.ndarray:
     """argmax_q q·gains − ½·Σ μ·(q − centre)² over the simplex, for each column.
 
-    Michelot's method: level the shares that remain, and drop those that fall below 0. It works on the changes of the
-    shares, so that a tiny share keeps its digits.
+    Michelot's method: level the responsibilities that remain, and drop those that fall below 0. It works on their
+    changes, so that a tiny one keeps its digits.
     """
     leader, ease = (gains - mu).argmax(0)[None], np.broadcast_to(1 / mu, centre.shape)
     gains = np.maximum(gains - np.take_along_axis(gains, leader, 0), -1e300)
     kept = centre + (gains + 1 / np.take_along_axis(ease, leader, 0)) * ease > 0
-    shares, open_rows = kept.astype(float), np.flatnonzero(kept.sum(0) > 1)
+    q, open_rows = kept.astype(float), np.flatnonzero(kept.sum(0) > 1)
     centre, gains, ease, kept = (part.take(open_rows, 1) for part in (centre, gains, ease, kept))
     gains *= kept
     while True:
         level = np.where(kept, gains * ease, -centre).sum(0) / (ease * kept).sum(0)
         levelled = (centre + (gains - level) * ease) * kept
         if not (falls := levelled < 0).any():
-            shares[:, open_rows] = np.where(kept.sum(0) > 1, levelled, kept)
-            return shares
+            q[:, open_rows] = np.where(kept.sum(0) > 1, levelled, kept)
+            return q
         kept &= ~falls
 
 
@@ -80,40 +81,48 @@ class Smoothed:
     def __init__(self, program: Program, state: State) -> None:
         self.program, self.state, self.template = program, state, program.layout.template
         self.row_mu = state.width * program.row_softness
-        self.side_mu = state.width * program.side_softness
+        self.regularizer_mu = state.width * program.regularizer_softness
 
     def at(self, x: np.ndarray, local: np.ndarray) -> Point:
-        program, state, sides = self.program, self.state, self.program.all_sides
-        prices = program.prices(x)
+        program, state, regularizer = self.program, self.state, self.program.whole_regularizer
+        Gt_nu = np.broadcast_to(program.knowledge_terms(x, slice(None)), program.offset.shape)
         spans = list(blocks(program.n_rows, 32768 // len(self.template.atoms))) or [slice(0)]
         if len(spans) == 1:
-            value, noise, rows = self._rows(spans[0], local, prices)
+            value, noise, rows = self._rows(spans[0], local, Gt_nu)
         else:
             value = noise = 0.0
             for span in spans:
-                part_value, part_noise, part = self._rows(span, local, prices)
+                part_value, part_noise, part = self._rows(span, local, Gt_nu)
                 if not span.start:
                     rows = Rows(*(np.empty((len(array), program.n_rows)) for array in part))
                 for whole, array in zip(rows, part, strict=True):
                     whole[:, span] = array
                 value, noise = value + part_value, noise + part_noise
-        r = program.side_change(x) + sides.shift
-        raised = state.sides + r / self.side_mu
-        slopes = np.minimum(np.maximum(raised, sides.left), sides.right)
-        parts = (sides.ridge * r + slopes) * r - 0.5 * self.side_mu * (slopes - state.sides) ** 2
+        r = program.regularizer_change(x) + regularizer.shift
+        raised = state.regularizer_slopes + r / self.regularizer_mu
+        slopes = np.minimum(np.maximum(raised, regularizer.left), regularizer.right)
+        parts = (regularizer.ridge * r + slopes) * r - 0.5 * self.regularizer_mu * (
+            slopes - state.regularizer_slopes
+        ) ** 2
         value, noise = value + parts.sum(), noise + np.abs(parts).sum()
         if program.quadratic is not None:
             w = x[: program.layout.size]
             value += w @ (program.linear + 0.5 * program.quadratic @ w) - np.sum(program.used * x[len(w) :])
             noise += np.abs(w) @ np.abs(program.linear)
-        curvature = 2 * sides.ridge + ((slopes == raised) & (sides.left < sides.right)) / self.side_mu
-        return Point(program, x, local, value, 1e-14 * noise, rows, slopes, 2 * sides.ridge * r + slopes, curvature)
+        curvature = (
+            2 * regularizer.ridge + ((slopes == raised) & (regularizer.left < regularizer.right)) / self.regularizer_mu
+        )
+        return Point(
+            program, x, local, value, 1e-14 * noise, rows, slopes, 2 * regularizer.ridge * r + slopes, curvature
+        )
 
-    def _rows(self, span: slice, local: np.ndarray, prices: Any) -> tuple[float, float, Rows]:
+    def _rows(self, span: slice, local: np.ndarray, Gt_nu: np.ndarray) -> tuple[float, float, Rows]:
         program, template, width = self.program, self.template, self.state.width
         z = template.float_arguments(local[:, span])
         values, slopes, curvature = template.expand(z)
-        if not template.is_rational and z.min(initial=0) < -300:  # an overflow must not spoil options with no share
+        if (
+            not template.is_rational and z.min(initial=0) < -300
+        ):  # an overflow must not spoil options with no responsibility
             values, slopes, curvature = np.minimum(values, 1e130), np.maximum(slopes, -1e130), np.fmin(curvature, 1e130)
         terms, knots, jumps = template.kinks
         taken = before = self.state.kinks[:, span]
@@ -125,45 +134,39 @@ class Smoothed:
             values, slopes = values + template.per_term(excess), slopes + template.per_term(jumps * taken)
             curvature = curvature + template.per_term((taken == raised) * (jumps / width))
         weight = program.weight[span]
-        costs = template.mixed(values)
-        if template.shared is not None:
-            common, probabilities = template.shared.expand(z)
-            costs = costs + common
-        costs = costs * weight
+        costs = template.option_values(z, values) * weight
         gains = costs + program.offset[:, span]
-        if prices is not None:
-            gains -= prices[:, span]
-        shares, value = self._smooth_max(gains, self.state.shares[:, span], self.row_mu[:, span])
-        mass = template.masses(shares) * weight
-        pull = mass * slopes if template.shared is None else mass * slopes + weight * probabilities
-        rows = Rows(shares, taken, slopes, mass * curvature, template.directions.T @ pull)
-        return value, float(np.vdot(shares, np.abs(costs))), rows
+        gains -= Gt_nu[:, span]
+        q, value = self._smooth_max(gains, self.state.q[:, span], self.row_mu[:, span])
+        pull, curvature = template.derivatives(z, template.masses(q) * weight, slopes, curvature)
+        rows = Rows(q, taken, slopes, curvature, template.directions.T @ pull)
+        return value, float(np.vdot(q, np.abs(costs))), rows
 
     @staticmethod
     def _smooth_max(gains: np.ndarray, centre: np.ndarray, mu: np.ndarray) -> tuple[np.ndarray, float]:
-        if len(gains) == 2:  # each share is found by itself, so that a tiny one keeps its digits
+        if len(gains) == 2:  # each responsibility is found by itself, so that a tiny one keeps its digits
             step = (gains[1] - gains[0]) / (2 * mu[0])
-            shares = np.empty_like(centre)
-            np.subtract(centre[0], step, out=shares[0])
-            np.add(centre[1], step, out=shares[1])
-            np.clip(shares, 0, 1, out=shares)
+            q = np.empty_like(centre)
+            np.subtract(centre[0], step, out=q[0])
+            np.add(centre[1], step, out=q[1])
+            np.clip(q, 0, 1, out=q)
         else:
-            shares = project(centre, gains, mu)
-        moved = shares - centre
-        return shares, float(np.vdot(shares, np.maximum(gains, -1e300)) - 0.5 * np.vdot(moved * mu, moved))
+            q = project(centre, gains, mu)
+        moved = q - centre
+        return q, float(np.vdot(q, np.maximum(gains, -1e300)) - 0.5 * np.vdot(moved * mu, moved))
 
     def progress(self, point: Point) -> tuple[float, float]:
         """How far the multipliers move: as a gain of the dual objective, and as the largest violation, in scores."""
         program, state = self.program, self.state
-        moved = point.rows.shares - state.shares
+        moved = point.rows.q - state.q
         pull = moved * self.row_mu
         gain, worst = np.vdot(pull, moved), (np.abs(pull) / program.steepness).max(initial=0)
         if len(state.kinks):
             terms, _, jumps = self.template.kinks
             moved = point.rows.kinks - state.kinks
-            felt = moved * self.template.masses(point.rows.shares)[terms]
+            felt = moved * self.template.masses(point.rows.q)[terms]
             gain += state.width * np.vdot(felt * jumps, moved * program.weight)
             worst = max(worst, state.width * np.abs(felt).max(initial=0))
-        moved = point.sides - state.sides
-        pull = moved * self.side_mu
-        return float(gain + pull @ moved), float(max(worst, (np.abs(pull) / program.side_norms).max(initial=0)))
+        moved = point.regularizer_slopes - state.regularizer_slopes
+        pull = moved * self.regularizer_mu
+        return float(gain + pull @ moved), float(max(worst, (np.abs(pull) / program.regularizer_norms).max(initial=0)))

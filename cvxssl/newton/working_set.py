@@ -1,67 +1,63 @@
-"""The structured route: solve on the rows near a tie or kink, with the others as one quadratic; then check all."""
+"""Solve on the rows near a tie or kink, with the others as one quadratic; then check all."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
 from cvxssl.clock import Clock, OutOfTime
 from cvxssl.matrices import blocks
-from cvxssl.newton.hessian import assemble, term_hessian
+from cvxssl.newton.hessian import assemble
 from cvxssl.newton.iteration import ACCEPTABLE, distance, rounds
 from cvxssl.newton.program import Program, State
 from cvxssl.newton.sampling import guessed
-from cvxssl.newton.whitening import quantile
 
 #: Fewer rows than this are not worth setting aside.
 SMALL = 1500
 #: Rows are set aside if they are this many times further from a tie than the scores moved in the last round.
 _CAUTION = 0.5
-#: After a guess from a sample, this share of the rows is kept. The guess is wrong about a tenth as many.
+#: After a guess from a sample, this responsibility of the rows is kept. The guess is wrong about a tenth as many.
 _BAND = 0.07
 
-Starter = Callable[[Program, State], State]
 
-
-def minimise(program: Program, state: State | None, clock: Clock, starter: Starter | None = None) -> tuple[State, bool]:
-    """The solution, and whether it converged. ``starter`` is handed the first program that is small.
+def minimise(program: Program, state: State | None, clock: Clock) -> tuple[State, bool]:
+    """The solution, and whether it converged.
 
     The state's arrays are overwritten. With no state it starts from a sample's solution where that settles most rows,
     else from the centre.
     """
     state, reach = _first_guess(program, clock) if state is None else (state, None)
-    route = _Route(program, state, clock, starter)
+    working_set = _WorkingSet(program, state, clock)
     try:
-        return route.solve(reach)
+        return working_set.solve(reach)
     except OutOfTime:
-        return route.whole(), False
+        return working_set.whole(), False
 
 
 def _first_guess(program: Program, clock: Clock) -> tuple[State, float | None]:
     """A state and, if it comes from a sample, the reach within which it may be wrong about a row."""
     if (guess := guessed(program, clock)) is not None:
-        reach = quantile(_sampled_clearance(program, guess), _BAND)
+        reach = float(np.quantile(_sampled_clearance(program, guess), _BAND, method="lower"))
         if 1e-9 < reach < math.inf:  # else too many rows lie on a tie
             return replace(guess, width=0.1 * reach), reach
     return State.cold(program), None
 
 
-class _Route:
+class _WorkingSet:
     """``state`` is about the rows ``kept`` of the program; ``outer`` holds the multipliers of all rows."""
 
-    def __init__(self, program: Program, state: State, clock: Clock, starter: Starter | None) -> None:
-        self.program, self.clock, self.starter = program, clock, starter
+    def __init__(self, program: Program, state: State, clock: Clock) -> None:
+        self.program, self.clock = program, clock
         self.state = self.outer = state
         self.kept: np.ndarray | None = None
         self.anchor, self.caution = state.x, _CAUTION
 
     def whole(self) -> State:
         if self.kept is not None:
-            shares, kinks = self.outer.shares, self.outer.kinks
-            shares[:, self.kept], kinks[:, self.kept] = self.state.shares, self.state.kinks
-            self.state, self.kept = replace(self.state, shares=shares, kinks=kinks), None
+            q, kinks = self.outer.q, self.outer.kinks
+            q[:, self.kept], kinks[:, self.kept] = self.state.q, self.state.kinks
+            self.state, self.kept = replace(self.state, q=q, kinks=kinks), None
         return self.state
 
     def solve(self, reach: float | None) -> tuple[State, bool]:
@@ -102,8 +98,6 @@ class _Route:
             if reach is not None and (part := self._shrink(program, pinned, reach)) is not program:
                 first_reach = reach if math.isinf(first_reach) else first_reach
                 program = part
-            if self.starter is not None and program.n_rows <= SMALL:
-                self.state, self.starter = self.starter(program, self.state), None
             error = math.inf
             for done in rounds(program, self.state, self.clock):
                 self.state, error = done.state, done.error
@@ -128,7 +122,7 @@ class _Route:
         else:
             kept = self.kept
             self.outer, self.kept = self.whole(), kept[rows]
-        self.state = replace(state, shares=state.shares.take(rows, 1), kinks=state.kinks.take(rows, 1))
+        self.state = replace(state, q=state.q.take(rows, 1), kinks=state.kinks.take(rows, 1))
         return _restricted(program, state, near)
 
 
@@ -148,9 +142,9 @@ def _clearance_of(program: Program, state: State, rows: slice) -> np.ndarray:
 
     It is negative where the row has left them, and 0 where the state has it on a tie or a kink.
     """
-    template, shares = program.layout.template, state.shares[:, rows]
+    template, q = program.layout.template, state.q[:, rows]
     z, gains = program.gains(state.x, rows)
-    chosen = shares > 0
+    chosen = q > 0
     if len(gains) == 2:
         lead = (gains[1] - gains[0]) * np.subtract(chosen[1], chosen[0], dtype=float)
     else:
@@ -160,8 +154,8 @@ def _clearance_of(program: Program, state: State, rows: slice) -> np.ndarray:
     terms, knots, _ = template.kinks
     if len(terms):
         taken = state.kinks[:, rows]
-        room = (z[terms] - knots) * ((taken == 1).astype(float) - (taken == 0))
-        clearance = np.minimum(clearance, np.where(template.masses(shares)[terms] > 0, room, np.inf).min(0))
+        slack = (z[terms] - knots) * ((taken == 1).astype(float) - (taken == 0))
+        clearance = np.minimum(clearance, np.where(template.masses(q)[terms] > 0, slack, np.inf).min(0))
     return clearance / program.leverage[rows]
 
 
@@ -175,7 +169,7 @@ def _restricted(program: Program, state: State, near: np.ndarray) -> Program:
     linear -= quadratic @ state.x[:p]
     if program.quadratic is not None:
         linear, quadratic = linear + program.linear, quadratic + program.quadratic
-    used = program.used + (state.shares * ~near).ravel() @ program.Gt if len(program.h) else program.used
+    used = program.used + (state.q * ~near).ravel() @ program.Gt
     return replace(program.rows(np.flatnonzero(near)), linear=linear, quadratic=quadratic, used=used)
 
 
@@ -186,10 +180,8 @@ def _expansion(program: Program, state: State, near: np.ndarray, span: slice) ->
     _, slopes, bend = template.expand(z)
     if len(state.kinks):
         slopes = slopes + template.per_term(template.kinks[2] * state.kinks[:, span])
-    mass = template.masses(state.shares[:, span]) * weight
-    local, curvature = template.directions.T @ (mass * np.maximum(slopes, -1e130)), mass * np.minimum(bend, 1e130)
-    probabilities = None if template.shared is None else template.shared.expand(z)[1]
-    if probabilities is not None:
-        local += weight * probabilities
-    gradient = layout.gather(X, local)
-    return gradient, assemble(layout, X, lambda r, s: term_hessian(template, curvature, weight, probabilities, r, s))
+    mass = template.masses(state.q[:, span]) * weight
+    pull, curvature = template.derivatives(z, mass, np.maximum(slopes, -1e130), np.minimum(bend, 1e130))
+    return layout.gather(X, template.directions.T @ pull), assemble(
+        layout, X, partial(template.hessian_entry, curvature)
+    )

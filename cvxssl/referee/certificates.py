@@ -15,6 +15,7 @@ from cvxssl.model.penalties import L1, L2
 from cvxssl.model.surrogates import CostSensitive, get_surrogate
 from cvxssl.tables.columns import Columns
 from cvxssl.tables.files.dataset import Dataset
+from cvxssl.tables.files.labels import as_typed
 from cvxssl.verification import Match
 
 _ROWS = ("labeled", "unlabeled", "labels", "labeled_weight", "unlabeled_weight")
@@ -26,6 +27,8 @@ def file_matcher(settings: Settings, model: LinearModel | None) -> Match:
         require(stated["baseline"] is None, "its baseline was supplied, and is not the supervised fit of a data file")
         arguments = _arguments(stated)
         data = _read(settings, stated["classes"], get_surrogate(arguments["surrogate"]).is_ordinal, model)
+        if model is not None and list(map(str, model.classes.tolist())) == stated["classes"]:
+            data = replace(data, labels=replace(data.labels, classes=model.classes))  # a file knows no types of labels
         rest = {key: stated[key] for key in stated if key not in _ROWS}
         for scaled in _scalings(data, model):
             problem = problem_on(scaled, **arguments)
@@ -55,7 +58,7 @@ def _read(settings: Settings, classes: list[str], is_ordinal: bool, model: Linea
     columns = Columns() if model is None else model._columns
     label = settings.label or columns.source.get("label")
     try:
-        return replace(settings, classes=classes, label=label).read(is_ordinal, columns.names)
+        return replace(settings, classes=list(map(as_typed, classes)), label=label).read(is_ordinal, columns.names)
     except InputError as error:
         if isinstance(error.__cause__, OSError):
             raise

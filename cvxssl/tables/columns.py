@@ -1,15 +1,12 @@
 """How features come from a table's columns."""
 
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import scipy
 
-from cvxssl.matrices import dense, is_sparse
-
-#: Rows of floats, as a NumPy array or a SciPy CSR array. SciPy ships no types.
-Matrix: TypeAlias = Any
+from cvxssl.matrices import Matrix, dense, is_sparse
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,8 +15,10 @@ from cvxssl.tables.entries import Entries
 OFTEN_MISSING = ("na", "n/a", "#n/a", "nan", "null", "none", "<na>", "-")
 
 # These are in the form that ``_spelling`` gives, in which "." is empty.
-_NEVER_A_CLASS = ("", "?", "??", "???", "nan", "<na>", "#n/a", "unlabeled", "unlabelled", "nolabel", "notlabeled")
-_SELDOM_A_CLASS = (*OFTEN_MISSING, "n.a", "\\n", "--", "–", "—", "unknown", "unk", "missing", "tbd", "(blank)")
+_NEVER_A_CLASS: tuple[str, ...] = ("", "?", "??", "???", "nan", "<na>", "#n/a", "#value", "#ref", "#div/0", "nolabel")
+_NEVER_A_CLASS += ("unlabeled", "unlabelled", "notlabeled", "notlabelled")
+_SELDOM_A_CLASS: tuple[str, ...] = (*OFTEN_MISSING, "n.a", "\\n", "--", "–", "—", "(blank)", "nat", "tbd")
+_SELDOM_A_CLASS += ("unknown", "unk", "missing", "unclassified", "undefined", "unassigned")
 #: Codes of surveys, and −1 as an unsigned integer holds it.
 _CODES = (-1, -9, -99, -100, -999, -9999, 99, 999, 9999, 2**8 - 1, 2**16 - 1, 2**32 - 1, 2**64 - 1)
 

@@ -47,7 +47,8 @@ MARKER_ONLY = Terms(keep="pass unlabeled=None", classes=None)
 def warn(message: str) -> None:
     """Warn at the first line outside this package, however deep the call."""
     frame, level = inspect.currentframe(), 1
-    while frame and frame.f_globals.get("__name__", "").startswith("cvxssl."):
+    # NumPy's and functools' decorators lie between our own frames.
+    while frame and frame.f_globals.get("__name__", "").startswith(("cvxssl.", "numpy.", "functools")):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, CvxsslWarning, stacklevel=level)
 

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
 
-from cvxssl.model.game import LinearGame
+import numpy as np
+
+from cvxssl.programs.solvers import Run
 
 _SCOPE = "This concerns the surrogate loss on the given rows. It promises nothing about accuracy or about new rows."
 _SHORT_CUTS = {
@@ -25,11 +27,46 @@ def down(x: float) -> str:
     return up(x, ROUND_FLOOR)
 
 
+def _labelings(has_knowledge: bool) -> str:
+    return "labeling that the stated knowledge allows" if has_knowledge else "labeling of the unlabeled rows"
+
+
+def reason(is_member: bool | None, of_model: bool, has_knowledge: bool, short_cut: str | None = None) -> str:
+    """Why the oracle answers as it does, where no theorem decides."""
+    point = "the model" if of_model else "w_sup"
+    if is_member is None:
+        return (
+            f"Neither a labeling that leaves {point} optimal nor a direction of descent could be proved. Either "
+            "it lies within rounding of the boundary of C, or the problem is past the limits of the exact oracle."
+        )
+    if is_member:
+        text = f"There is a soft labeling under which {point} is optimal (as in the paper's Lemma 1)."
+    else:
+        text = f"From {point}, there is a direction along which the loss falls under every {_labelings(has_knowledge)}."
+    return text + _SHORT_CUTS.get(short_cut or "", "")
+
+
+def run_line(run: Run, in_full: bool) -> str:
+    """Only a solver that was asked for shows its time, so that a default report is the same in every run."""
+    value, steps = run.value is not None and run.program != "membership", run.iterations is not None
+    facts = [run.status, *[f"value {run.value or 0:.6g}"] * (value and in_full)]
+    facts += [f"{run.iterations} iteration(s)"] * (steps and in_full) + [f"{run.seconds:.2g} s"] * in_full
+    if in_full and run.model is not None:
+        facts.append(f"weights {np.array2string(np.asarray(run.model), 10**6, 4, threshold=6, edgeitems=2)}")
+    name = "membership LP" if run.program == "membership" else f"{run.program} program"
+    return f"{run.solver} on the {name}, not proved: {', '.join(facts)}."
+
+
 @dataclass(frozen=True, eq=False)
 class Reporter:
-    """``setting`` is the first line of every report, and ``facts`` are the knowledge in words."""
+    """``setting`` opens every report, and ``facts`` are the knowledge in words.
 
-    game: LinearGame
+    ``needs_knowledge`` says that a theorem rules out any gain without it.
+    """
+
+    n_unlabeled: int
+    has_penalty: bool
+    needs_knowledge: bool
     setting: str
     facts: list[str]
     is_supplied: bool
@@ -41,44 +78,24 @@ class Reporter:
 
     @property
     def _labelings(self) -> str:
-        return "labeling that the stated knowledge allows" if self.facts else "labeling of the unlabeled rows"
+        return _labelings(bool(self.facts))
 
-    def _page(self, *paragraphs: str | None) -> str:
+    def page(self, *paragraphs: str | None) -> str:
         texts = filter(None, [*paragraphs, *self.baseline_notes])
         lines = [self.setting, *(textwrap.fill(text, 110, subsequent_indent="  ") for text in texts)]
         if self.facts:
             lines.append("This rests on the stated knowledge, and holds only if it is true:")
             lines += [f"  - {fact}" for fact in self.facts[:6]]
             lines += [f"  - and {len(self.facts) - 6:,} more statements"] * (len(self.facts) > 6)
-        return "\n".join([*lines, *["The loss includes the penalty."] * bool(self.game.penalty), _SCOPE])
-
-    def reason(self, is_member: bool | None, *, of_model: bool, by_theorem: bool, short_cut: str | None) -> str:
-        """Why the oracle answers as it does."""
-        point, game = "the model" if of_model else "w_sup", self.game
-        if by_theorem and not game.n_unlabeled:
-            return "No row is unlabeled, so there is nothing to gain from: C holds only the minimisers of R."
-        if by_theorem and game.template.shared is not None:
-            return "Labeling each row by the model's own probabilities (q = softmax) leaves w_sup optimal."
-        if by_theorem:
-            return "The loss never rises, so some labeling always leaves w_sup optimal (the paper's Theorems 1 and 2)."
-        if is_member:
-            text = f"There is a soft labeling under which {point} is optimal (as in the paper's Lemma 1)."
-        elif is_member is None:
-            return (
-                f"Neither a labeling that leaves {point} optimal nor a direction of descent could be proved. Either "
-                "it lies within rounding of the boundary of C, or the problem is past the limits of the exact oracle."
-            )
-        else:
-            text = f"From {point}, there is a direction along which the loss falls under every {self._labelings}."
-        return text + _SHORT_CUTS.get(short_cut or "", "")
+        return "\n".join([*lines, *["The loss includes the penalty."] * self.has_penalty, _SCOPE])
 
     def _advice(self) -> str:
-        if not self.game.n_unlabeled:
+        if not self.n_unlabeled:
             return "To try: add unlabeled rows."
         if self.facts:
             return "To try: state more, such as a narrower count, if you know that it is true; or a weaker penalty."
         knowledge = "state what you know about the labels, such as a class's share (ClassShare, or --share)"
-        if self.game.template.is_balanced:
+        if self.needs_knowledge:
             return f"To try: {knowledge}; or use a loss that rises again, such as quadratic."
         return (
             f"To try: {knowledge}; or a weaker penalty, since gains come from rows that the baseline scores too high."
@@ -108,7 +125,7 @@ class Reporter:
             "A gain may come from that, and not from the unlabeled rows."
         )
         extras = [reason and f"Why: {reason}", None if status == "improved" else self._advice()]
-        return self._page(verdict, bounds, supplied if self.is_supplied else None, *extras, *notes)
+        return self.page(verdict, bounds, supplied if self.is_supplied else None, *extras, *notes)
 
     def membership(
         self, is_member: bool | None, of_model: bool, reason: str, gain_bound: float, located: bool, notes: list[str]
@@ -122,7 +139,7 @@ class Reporter:
             verdict = f"{point} is not in C: some model is better than it under every {self._labelings}."
         bound = f"No safe gain {'' if located else 'over the float supervised fit '}exceeds {up(gain_bound)}."
         aside = NOT_THE_BASELINE if self.is_supplied and not of_model else None
-        return self._page(aside, verdict, f"Why: {reason}", self._advice() if is_member else bound, *notes)
+        return self.page(aside, verdict, f"Why: {reason}", self._advice() if is_member else bound, *notes)
 
     def audit(
         self,
@@ -143,7 +160,7 @@ class Reporter:
             verdict = f"Undecided: the model is not proved to be safe, nor unsafe. It loses {most} to {against}."
         else:
             verdict = f"Not safe: under the worst {self._labelings}, the model loses to {against}, by {most}."
-        return self._page(
+        return self.page(
             verdict,
             f"Its worst case is at most {up(suboptimality)} above the best one.",
             f"On the labeled rows alone, it is at most {up(excess)} worse than the best fit.",
@@ -161,6 +178,18 @@ def exact_note(value: Fraction) -> str:
     return f"Exact value: about {near:g}, a fraction whose denominator has {value.denominator.bit_length():,} bits."
 
 
+NO_UNLABELED_ROW = "No row is unlabeled, so there is nothing to gain from: C holds only the minimisers of R."
+BY_OWN_PROBABILITIES = "Labeling each row by the model's own probabilities (q = softmax) leaves w_sup optimal."
+LOSS_NEVER_RISES = "The loss never rises, so some labeling always leaves w_sup optimal (the paper's Theorems 1 and 2)."
+SOLVER_FAILED = "{} gave no solution, so Newton's method did."
+SOLVER_NOT_NEEDED = "{} cannot take the cones of this program, and did not run. A theorem gives the answer."
+ON_A_SAMPLE = (
+    "The program is large, so {} got {:,} of the unlabeled rows, weighted to stand for all, and no knowledge. "
+    "The method 'direct' gives it the whole program."
+)
+AS_THEY_ARE = "The solver's weights went to the proof as they are."
+NOT_REFINED = "The solver gave no weights with a proven gain, and they were not to be refined."
+SIGN_IN_DOUBT = "The worst case is so near 0 that the rounding in reading the model could decide its sign."
 NOT_RATIONAL = (
     "There is no exact answer: with this loss, surrogate and knowledge the optimum is in general not rational. "
     "The proven bounds enclose it."

@@ -7,19 +7,25 @@ from typing import Any
 
 import numpy as np
 
-from cvxssl.certify.bounds import Judge
+from cvxssl.certify.bounds import Evaluator
 from cvxssl.certify.dependence import dependent_to_rounding
 from cvxssl.certify.descent import NotRational
 from cvxssl.certify.dual import Dual, dual_bound
 from cvxssl.certify.exact import Optimum, exact_supervised, is_within_reach
 from cvxssl.certify.location import Location, enclose
-from cvxssl.certify.oracle import valid_shares
-from cvxssl.certify.shares import Shares
+from cvxssl.certify.responsibilities import Responsibilities, valid_responsibilities
 from cvxssl.clock import Clock, OutOfTime
 from cvxssl.errors import InputError
+from cvxssl.model.candidate import Candidate
 from cvxssl.model.game import LinearGame
-from cvxssl.newton.scaling import Candidate
-from cvxssl.newton.supervised import least_norm, some_minimiser
+from cvxssl.newton.supervised import shortest_minimiser, some_minimiser
+from cvxssl.programs.solvers import Run
+from cvxssl.workflow.routes import Route
+
+#: A ridge below this part of the features' squares is lost in their rounding, and does not pin the floats down.
+_LEAST_RIDGE = 1e-9
+#: Up to so many rows × weights², the exact minimiser takes a fraction of a second.
+_CHEAP = 2e5
 
 
 def optional_steps(game: LinearGame) -> float:
@@ -28,34 +34,40 @@ def optional_steps(game: LinearGame) -> float:
 
 
 class Supervised:
-    """R's minimiser, in floats and as exactly as it can be had. Each is computed once, when it is first needed."""
+    """R's minimiser, in floats and as exactly as it can be had. Each is computed once, when it is first needed.
+
+    Every route and every solver must be judged against the same floats. So they always come from Newton's method,
+    and the supervised program is solved only where that stalls.
+    """
 
     def __init__(self, game: LinearGame, classes: list[Any]) -> None:
         self._whole, self.game, self._classes = game, game.supervised, classes
         self.dependent_columns = dependent_to_rounding(game)
+        self.runs: list[Run] = []
         self._optimum: Optimum | None = None
-        # A ridge that is lost in the rounding of the features' squares does not pin the floats down.
-        self._is_firm = game.penalty.l2 > 1e-9 * game.largest_feature**2 * game.weight.max()
+        self._is_strongly_convex = game.penalty.l2 > _LEAST_RIDGE * game.largest_feature**2 * game.weight.max()
 
     @cached_property
     def candidate(self) -> Candidate:
         game = self.game
         with Clock(interruptible=False) as clock:
-            candidate = some_minimiser(game, self._classes, clock)
-            shortest = least_norm(game, candidate, clock)
+            candidate = some_minimiser(game, self._classes, clock, Route(clock=clock, runs=self.runs).rescue)
+            shortest = shortest_minimiser(game, candidate, clock, Route(clock=clock).rescue)
             candidate = candidate if shortest is None else replace(candidate, w=shortest)
             # Where it is cheap, the exact minimiser puts the floats right on the kinks, and settles ties for good.
-            is_delicate = shortest is not None or game.penalty.l1 or len(game.template.kinks[0]) or not self._is_firm
-            if (is_delicate or not candidate.converged) and game.n_rows * game.layout.size**2 < 2e5:
+            is_settled = candidate.converged and shortest is None and self._is_strongly_convex and not game.has_kinks
+            if not is_settled and game.n_rows * game.layout.size**2 < _CHEAP:
                 with suppress(OutOfTime), clock.allowance(optional_steps(game)):
                     if (optimum := self._exact(candidate, clock)) is not None:
-                        return replace(candidate, w=game.layout.admitted(optimum.x.floats()), converged=True)
+                        return replace(
+                            candidate, w=game.layout.constraints.met_near(optimum.x.floats()), converged=True
+                        )
         return candidate
 
     @property
     def is_trusted(self) -> bool:
         """Whether the floats are surely near w_sup, so that a clear gain over them is one over w_sup too."""
-        return self.candidate.converged and self._is_firm
+        return self.candidate.converged and self._is_strongly_convex
 
     def _exact(self, guess: Candidate, clock: Clock) -> Optimum | None:
         if self._optimum is None and is_within_reach(self.game) and not self.dependent_columns:
@@ -76,13 +88,13 @@ class Supervised:
         try:
             candidate = self.candidate
         except InputError:  # R has no minimiser, but it has an infimum
-            zeros, shares = np.zeros(game.layout.size), game.allowed() / game.allowed().sum(0)
-            slopes = np.zeros((len(game.template.atoms), game.n_rows))
-            candidate = Candidate(zeros, zeros[:0], shares, slopes, np.zeros(game.layout.constraints.shape[0]), False)
+            candidate = Candidate.at(game, np.zeros(game.layout.size))
+            candidate.slopes[:] = 0
         with Clock(interruptible=False) as clock:
-            return dual_bound(game, valid_shares(game, candidate, None, clock), candidate, clock)
+            q = valid_responsibilities(game, candidate, clock) or Responsibilities.of_labeled(game)
+            return dual_bound(game, q, candidate, clock)
 
     def excess(self, w: np.ndarray) -> float:
         """An upper bound on R(w) − min R."""
-        shares = Shares.of_labeled(self.game)
-        return max((Judge(self.game, w).baseline_risk(shares) - self.dual.bound).upper, 0.0)
+        risk = Evaluator(self.game, w).baseline_risk(Responsibilities.of_labeled(self.game))
+        return max((risk - self.dual.bound).upper, 0.0)

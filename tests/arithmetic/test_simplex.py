@@ -6,7 +6,7 @@ from flint import fmpq
 from scipy.optimize import linprog
 
 from cvxssl.arithmetic.simplex import FeasibilityLP
-from cvxssl.certify.shares import Shares
+from cvxssl.certify.responsibilities import Responsibilities
 from cvxssl.clock import Clock
 
 
@@ -42,5 +42,5 @@ def test_shares_are_valid_whatever_a_solver_returns():
         [[0.3, -1.0, np.nan, 5.0, 0.0, 1e-30], [0.3, 0.2, np.nan, 7.0, 0.0, 1.0], [0.3, 0.0, 1.0, np.inf, 0.0, 0.0]]
     )
     for delicate in ((), range(6)):
-        shares = Shares.near(junk, delicate)
+        shares = Responsibilities.near(junk, delicate)
         assert all(sum(shares.row(row)) == 1 and min(shares.row(row)) >= 0 for row in range(6))

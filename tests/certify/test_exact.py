@@ -27,7 +27,7 @@ import cvxssl
 from cvxssl.arithmetic.rational import Exact, fraction
 from cvxssl.certify.exact import exact_optimum
 from cvxssl.clock import Clock
-from cvxssl.newton.routes import solve_game
+from cvxssl.newton.solve import solve
 
 
 def minimum(function, breaks):
@@ -115,10 +115,10 @@ def test_ties_and_rank_deficiency_give_one_answer_for_all_solvers(seed, tmp_path
 
 
 def bad_guesses(good, rng):
-    flipped = good.shares.copy()
+    flipped = good.q.copy()
     flipped[:, -4:] = flipped[::-1, -4:]
     yield replace(good, w=0 * good.w, multipliers=0 * good.multipliers)
-    yield replace(good, w=-good.w, shares=flipped, slopes=-good.slopes)
+    yield replace(good, w=-good.w, q=flipped, slopes=-good.slopes)
     yield replace(good, w=100 * rng.normal(size=good.w.shape), multipliers=rng.exponential(5, good.multipliers.shape))
     yield replace(good, w=good.w + 1e-3 * rng.normal(size=good.w.shape), slopes=0 * good.slopes)
 
@@ -135,7 +135,7 @@ def test_a_wrong_active_set_is_repaired(rows, loss, knows, l2, l1):
     value, w0 = problem.solve(exact=True).exact.value, np.append(baseline.coef, baseline.intercept)
     assert value < 0
     with Clock() as clock:
-        for guess in bad_guesses(solve_game(problem._game, w0, clock), np.random.default_rng(0)):
+        for guess in bad_guesses(solve(problem._game, w0, clock), np.random.default_rng(0)):
             optimum = exact_optimum(problem._game, Exact.of(w0), guess, clock)
             w = [fraction(x) for x in optimum.x.rationals()]
             assert fraction(optimum.value) == value == case.worst_case(Weights(w[:3], w[3]), baseline, labelings)

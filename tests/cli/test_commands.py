@@ -267,11 +267,11 @@ def test_losses_lists_every_name(cli):
     assert {*LOSSES, *SURROGATES} <= set(cli("losses").out.split())
 
 
-def test_a_default_fit_spares_the_slow_imports(cli):
-    program = "import sys, cvxssl.cli; cvxssl.cli.main(['fit', 'data.csv']); print(*sys.modules)"
+@pytest.mark.parametrize(("flags", "uses_cvxpy"), [([], True), (["--method", "newton"], False)])
+def test_a_default_fit_is_cvxpys_and_newtons_method_spares_its_import(cli, flags, uses_cvxpy):
+    program = f"import sys, cvxssl.cli; cvxssl.cli.main(['fit', 'data.csv', *{flags}]); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], encoding="utf-8").splitlines()[-1].split()
-    assert "cvxssl.workflow.prover" in loaded
-    assert not {"cvxpy", "pandas", "sklearn", "scipy.linalg", "scipy.optimize", "scipy.sparse"}.intersection(loaded)
+    assert ("cvxpy" in loaded) == uses_cvxpy and "sklearn" not in loaded
 
 
 def test_help_and_verify_need_only_the_standard_library(cli):

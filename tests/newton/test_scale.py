@@ -169,7 +169,7 @@ def test_when_time_runs_out_the_best_safe_model_comes_back(n_steps, monkeypatch)
     problem = problem_of(X, y, 1.3 * X_unlabeled, hidden)
     best = problem.solve()
     stop_after(monkeypatch, n_steps, lambda running: setattr(running, "_limit", 0))
-    early = problem.solve(time_limit=1e6)
+    early = problem.solve(time_limit=1e6, method="newton")
     assert "Stopped early" in str(early) and early.improved == (n_steps > 1)
     assert early.lower <= best.upper and best.lower <= early.upper
     assert quadratic_worst_case(X, y, 1.3 * X_unlabeled, early.model, early.baseline) <= early.upper
@@ -197,5 +197,5 @@ def test_long_work_shows_progress_on_a_terminal_only(is_terminal, monkeypatch):
     stream = type("Stream", (io.StringIO,), {"isatty": lambda _: is_terminal})()
     monkeypatch.setattr(sys, "stderr", stream)
     monkeypatch.setattr(clock, "_QUIET_SECONDS", -1)
-    problem_of(*rows(200)).solve()
+    problem_of(*rows(200)).solve(method="newton")
     assert ("solving on 300 rows" in stream.getvalue()) == is_terminal == bool(stream.getvalue())

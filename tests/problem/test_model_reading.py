@@ -160,3 +160,29 @@ def test_the_benchmark_reads_an_answer_as_the_audit_does():
     results = cvxssl.bench([recoded, backwards, curved], problems="grid-quadratic").results
     assert np.isfinite(results["worst_case"]).tolist() == [True, False, False]
     assert "classes" in results["message"][1] and "does not give the scores" in results["message"][2]
+
+
+def test_a_subclass_is_judged_by_its_own_scores():
+    class Louder(cvxssl.PessimisticClassifier):
+        def decision_function(self, X):
+            return 50 * super().decision_function(X)
+
+    with pytest.raises(cvxssl.InputError, match="does not give the scores"):
+        wine().audit(Louder().fit(WINE[KNOWN], CULTIVAR[KNOWN]))
+
+
+def test_rounding_in_an_estimators_own_sums_is_allowed_for():
+    rows, signs = WINE.assign(ash=WINE["ash"] + 1e4), np.where(CULTIVAR > 0, 1, -1)
+    svc = SVC(kernel="linear", C=0.01).fit(rows[KNOWN], signs[KNOWN])
+    assert "scores up to" in words(wine(signs, rows, baseline=svc).solve())
+
+
+def test_a_classifier_without_classes_is_tested_by_its_labels():
+    signs, coef = np.where(CULTIVAR > 0, 1, -1), np.ones(13)
+    right, wrong = (
+        SimpleNamespace(coef_=coef, intercept_=0, predict=lambda X, k=k: np.where(k * X @ coef > 0, 1, -1))
+        for k in (1, -1)
+    )
+    assert wine(signs).risk(right) == wine(signs).risk(cvxssl.LinearModel(coef))
+    with pytest.raises(cvxssl.InputError, match="another rule"):
+        wine(signs).risk(wrong)

@@ -198,7 +198,7 @@ BAD_INPUT = [
     (lambda: Problem([[1], [-1], [0], [0]], [1, -1, 1, -1], loss="exponential").supervised(), "separa.*penalty"),
     (lambda: Problem([[1], [-1]], [1, -1], [[3]], loss="logistic").membership(), "separa.*penalty"),
     (lambda: Problem(X, np.ones(8), loss="logistic", penalty=L2(1), classes=[0, 1]).solve(), "class 0"),
-    (lambda: CASE.problem().solve(solver="OSQP"), "Unknown solver 'OSQP'.*CLARABEL"),
+    (lambda: CASE.problem().solve(solver="GUESS"), "Unknown solver 'GUESS'.*CLARABEL"),
     (lambda: CASE.problem().solve(method="fast"), "Unknown method 'fast'"),
     (lambda: CASE.problem().solve(time_limit=-1), "time_limit"),
     (lambda: CASE.problem().solve(solver_params={"tolerance": 1}), "solver_params"),

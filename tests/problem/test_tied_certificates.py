@@ -172,3 +172,36 @@ def test_a_solver_that_prints_does_not_spoil_the_json(tmp_path):
     line = "fit far.csv --json --solver SCS --loss exponential --share b=0:0.1"
     done = subprocess.run([sys.executable, "-m", "cvxssl", *line.split()], capture_output=True)
     assert json.loads(done.stdout)["upper"] <= 0
+
+
+@pytest.mark.parametrize(
+    ("unlabeled", "settings"),
+    [([[3]], {"sample_weight": 1e-12, "unlabeled_weight": 1e-12}), ([[1e5]], {})],
+    ids=["tiny weights", "an outlier"],
+)
+def test_no_scale_lets_another_baseline_pass(unlabeled, settings):
+    data = *DATA[:2], unlabeled
+    model = forged(
+        data,
+        cvxssl.LinearModel(
+            [
+                1.0,
+            ],
+            0.5,
+        ),
+        True,
+        **settings,
+    )
+    assert cvxssl.verify("forged.json").claim.startswith("The baseline is not shown")
+    assert "not the supervised fit" in cvxssl.verify("forged.json", cvxssl.Problem(*data, **settings), model).reason
+
+
+@pytest.mark.parametrize("classes", [(False, True), ("0", "1"), ("'=a", '"b"')])
+def test_a_fit_in_python_matches_its_file_whatever_the_labels_are(cli, classes):
+    frame, known = cli.frame, cli.frame["label"] != ""
+    X, y = frame[["a", "b", "c"]], [classes[label == "well"] for label in frame["label"][known]]
+    solution = cvxssl.Problem(X[known], y, X[~known], classes=classes, penalty=cvxssl.L2(1)).solve()
+    solution.certificate.save("proof.json"), solution.model.save("model.json")
+    cells = {"'=a": "''=a", '"b"': '"""b"""'}
+    X.assign(label=[cells.get(label, str(label)) for label in y] + [""] * 12).to_csv("own.csv", index=False)
+    cli("verify proof.json --model model.json --data own.csv")

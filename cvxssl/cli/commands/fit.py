@@ -22,7 +22,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_problem_options(parser)
     add = parser.add_argument_group("solving").add_argument
     add("--exact", action="store_true", help="also find the optimum in fractions, where it is rational")
-    add("--solver", metavar="NAME", help="start from the answer of CLARABEL, ECOS, SCS or HIGHS")
+    add("--method", default="auto", choices=["auto", "direct", "newton"], help="the CVXPY program, or Newton's method")
+    add("--solver", metavar="NAME", help="the CVXPY solver, such as CLARABEL, ECOS, SCS, OSQP or HIGHS")
+    add("--no-refine", action="store_true", help="send the solver's weights to the proof as they are")
+    add("--verbose", action="store_true", help="let the solver print its log, on standard error")
     add("--time-limit", metavar="SECONDS", type=at_least_zero, help="then stop, with the best safe model so far")
     add_output = add_answer_options(parser)
     add_output("--model", metavar="FILE", help="save the model, for 'cvxssl predict'")
@@ -39,8 +42,9 @@ def run(options: Namespace) -> int:
 
     with solvers_to_stderr():
         task = read_task(settings_of(options))
+        route = {name: getattr(options, name) for name in ("method", "solver", "exact", "time_limit", "verbose")}
         with interruptible():
-            solution = task.problem.solve(solver=options.solver, exact=options.exact, time_limit=options.time_limit)
+            solution = task.problem.solve(**route, refine=not options.no_refine)
     exact = solution.exact
     fields = {
         **weights(solution.model),
@@ -50,8 +54,11 @@ def run(options: Namespace) -> int:
         "upper": solution.upper,
         "lower": solution.lower,
         "exact": None if exact is None else {"value": exact.value, **weights(exact)},
+        "method": solution.method,
         "report": str(solution),
     }
+    if options.solver or options.method == "direct" or options.no_refine:  # Times would make each default run differ.
+        fields["runs"] = [vars(run) | {"model": run.model and weights(run.model)} for run in solution.runs]
     try:
         if options.model:
             solution.model.save(options.model)

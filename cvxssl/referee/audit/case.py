@@ -10,7 +10,7 @@ from cvxssl.linear_model import LinearModel
 from cvxssl.model.surrogates import SURROGATES
 from cvxssl.referee.audit.reading import read_weights
 from cvxssl.tables.columns import Columns
-from cvxssl.tables.files.labels import Label, find_class
+from cvxssl.tables.files.labels import Label, as_typed, find_class
 from cvxssl.tables.files.weights import Weights
 from cvxssl.tables.terms import listed, warn
 
@@ -50,7 +50,7 @@ def _with_defaults(settings: Settings, weights: Weights) -> Settings:
     """The settings, with what the file says for those that were left out."""
     stated, classes = weights.stated, weights.stated.get("classes")
     defaults: dict[str, Any] = {"surrogate": stated.get("surrogate"), "label": stated.get("label_column")}
-    defaults["classes"] = None if classes is None or _has_stand_ins(classes) else [str(label) for label in classes]
+    defaults["classes"] = None if classes is None or _has_stand_ins(classes) else list(map(as_typed, classes))
     return replace(settings, **{key: value for key, value in defaults.items() if getattr(settings, key) is None})
 
 
@@ -74,7 +74,7 @@ def _check_classes(weights: Weights, model: LinearModel, ours: list[Label]) -> l
     # The headings of a table's scores may name the classes, or be anything else.
     if theirs is None and len(headings := weights.stated.get("scores", [])) == len(ours):
         theirs = headings if all(find_class(heading, ours) is not None for heading in headings) else None
-    found = [find_class(str(label), ours) for label in theirs or []]
+    found = [find_class(as_typed(label), ours) for label in theirs or []]
     if found == ours:
         return []
     if theirs is not None and (

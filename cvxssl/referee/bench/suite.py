@@ -192,7 +192,7 @@ class Reference:
     def __init__(self, recipe: Recipe) -> None:
         self.recipe, self.instance = recipe, recipe.instance()
         self.problem: Problem = self.instance.problem()
-        self.solution: Solution = self.problem.solve()
+        self.solution: Solution = self.problem.solve(method="newton")
         #: 1 + |value| + R(w0), the unit of relative errors.
         self.scale = 1 + abs(self.solution.upper) + self.problem.risk(as_model(self.instance.baseline))
 

@@ -10,14 +10,14 @@ from sklearn.base import BaseEstimator, clone, is_regressor
 
 from cvxssl.errors import InputError
 from cvxssl.learn.estimators import PessimisticClassifier
+from cvxssl.matrices import Matrix
 from cvxssl.methods import EuclideanProjection, ImplicitlyConstrained, SelfLearning, TransductiveSVM
 from cvxssl.methods._base import Method
 from cvxssl.model.losses import Loss, get_loss
-from cvxssl.tables.columns import Matrix
 
 SUPERVISED, ALL_LABELS = "supervised", "all_labels"
 NAMED: dict[str, BaseEstimator] = {
-    "pessimistic": PessimisticClassifier(),
+    "pessimistic": PessimisticClassifier(method="newton"),  # the same fit, sooner
     "self_learning": SelfLearning(),
     "soft_self_learning": SelfLearning(soft=True),
     "icls": ImplicitlyConstrained(),

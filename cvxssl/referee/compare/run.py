@@ -16,12 +16,12 @@ from cvxssl.errors import CvxsslError, InputError
 from cvxssl.inputs import as_matrix
 from cvxssl.learn.checks import as_flag, as_nonnegative
 from cvxssl.learn.labels import read_with
+from cvxssl.matrices import Matrix
 from cvxssl.model.losses import get_loss
 from cvxssl.referee.compare.entries import entries_of
 from cvxssl.referee.compare.results import Comparison
 from cvxssl.referee.compare.splits import Protocol
 from cvxssl.referee.compare.trial import Outcome, Trial
-from cvxssl.tables.columns import Matrix
 from cvxssl.tables.labels import Labels, Reader, named_marker
 from cvxssl.tables.terms import MARKER_ONLY, warn
 

@@ -10,13 +10,13 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from cvxssl.linear_model import LinearModel
-from cvxssl.matrices import dense
+from cvxssl.matrices import Matrix, dense
 from cvxssl.model.losses import Loss
 from cvxssl.model.penalties import L2
 from cvxssl.problem import Problem
 from cvxssl.referee.compare.entries import ALL_LABELS, SUPERVISED, Entry
 from cvxssl.referee.compare.splits import Protocol
-from cvxssl.tables.columns import Columns, Matrix
+from cvxssl.tables.columns import Columns
 from cvxssl.tables.scaling import standardize
 
 MEASURES = ("loss_given", "loss_held_out", "error_given", "error_held_out")

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from cvxssl.errors import InputError
-from cvxssl.matrices import dense
-from cvxssl.tables.columns import Columns, Matrix
+from cvxssl.matrices import Matrix, dense
+from cvxssl.tables.columns import Columns
 from cvxssl.tables.files.delimited import Body
 from cvxssl.tables.files.labels import LabelCells, LabelRule, resolve_labels
 from cvxssl.tables.files.layout import NAME_THE_LABEL, Layout, find_layout

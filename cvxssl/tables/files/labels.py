@@ -69,6 +69,14 @@ def parse_label(text: str) -> Label:
     return int(digits) if digits.lstrip("+-").isdigit() else int(number) if number.is_integer() else number
 
 
+def as_typed(label: object) -> str:
+    """Text that :func:`parse_label` reads as this class, or as the number that it spells."""
+    text = str(label)
+    if isinstance(parsed := parse_label(text), str) and parsed != text:
+        return '"{}"'.format(as_cell(text).replace('"', '""'))
+    return text
+
+
 def find_class(text: str, classes: Sequence[Label]) -> Label | None:
     """The class that a user typed."""
     wanted = str(parse_label(text)).casefold()

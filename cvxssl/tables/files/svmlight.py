@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 import scipy
 
-from cvxssl.tables.columns import Matrix
+from cvxssl.matrices import Matrix
 from cvxssl.tables.files.labels import LabelCells
 from cvxssl.tables.files.source import Source
 from cvxssl.tables.terms import shown

@@ -1,4 +1,4 @@
-"""Shares of the options that are exactly valid: in the simplex, and within the knowledge."""
+"""Responsibilities of the options that are exactly valid: in the simplex, and within the knowledge."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -12,10 +12,13 @@ from cvxssl.arithmetic.rational import ONE, ZERO, Exact, exact_product, rational
 from cvxssl.arithmetic.simplex import FeasibilityLP, Outcome
 from cvxssl.clock import Clock
 from cvxssl.matrices import blocks
+from cvxssl.model.candidate import Candidate
 from cvxssl.model.game import LinearGame
 
 #: The most rows that one repair may change.
 _MAX_FREE_ROWS = 100_000
+#: Beside a slope of this size, the rounding of a tiny responsibility would show in the bound.
+_STEEP = 1e3
 
 
 def on_grid(values: np.ndarray) -> np.ndarray:
@@ -23,59 +26,59 @@ def on_grid(values: np.ndarray) -> np.ndarray:
     return np.rint(values * 2.0**52) * 2.0**-52
 
 
-def _normalised(shares: np.ndarray) -> np.ndarray:
-    shares = np.fmax(np.minimum(shares, 1), 0)
-    shares[0, shares.max(0) == 0] = 1
-    return np.divide(shares, shares.sum(0), out=shares)
+def _normalised(q: np.ndarray) -> np.ndarray:
+    q = np.fmax(np.minimum(q, 1), 0)
+    q[0, q.max(0) == 0] = 1
+    return np.divide(q, q.sum(0), out=q)
 
 
 @dataclass(frozen=True, eq=False)
-class Shares:
-    """Each row's shares: its column of ``grid`` (O, n), which sums to exactly 1, unless ``exact`` lists the row."""
+class Responsibilities:
+    """Each row's q: its column of ``grid`` (O, n), which sums to exactly 1, unless ``exact`` lists the row."""
 
     grid: np.ndarray
     exact: dict[int, list[Any]] = field(default_factory=dict)
 
     @classmethod
-    def near(cls, shares: np.ndarray, delicate: Iterable[int] = ()) -> "Shares":
-        """Valid shares near these floats. In the delicate rows, tiny shares keep all of their digits."""
-        grid, exact = np.empty(shares.shape), {}
-        for rows in blocks(shares.shape[1]):
-            grid[:, rows] = part = on_grid(_normalised(shares[:, rows]))
+    def near(cls, q: np.ndarray, steep: Iterable[int] = ()) -> "Responsibilities":
+        """Valid responsibilities near these floats. In the steep rows, tiny ones keep all of their digits."""
+        grid, exact = np.empty(q.shape), {}
+        for rows in blocks(q.shape[1]):
+            grid[:, rows] = part = on_grid(_normalised(q[:, rows]))
             excess = part.sum(0) - 1
             off = np.flatnonzero(excess)
             grid[part[:, off].argmax(0), rows.start + off] -= excess[off]
-        delicate = list(map(int, delicate))
-        for row, floats in zip(delicate, _normalised(shares[:, delicate]).T, strict=True):
+        steep = list(map(int, steep))
+        for row, floats in zip(steep, _normalised(q[:, steep]).T, strict=True):
             exact[row] = [rational(share) for share in floats]
             exact[row][floats.argmax()] += 1 - sum(exact[row])
         return cls(grid, exact)
 
     @classmethod
-    def of_labels(cls, game: LinearGame, q: np.ndarray) -> "Shares":
+    def of_labels(cls, game: LinearGame, q: np.ndarray) -> "Responsibilities":
         """The responsibilities q (U, K), each on its label's first option."""
         first = np.array([options[0] for options in game.template.options_of])
-        shares = np.zeros((game.template.n_options, game.n_rows))
-        shares[first, game.n_labeled :] = q.T
-        shares[first[game.supervised.labels], np.arange(game.n_labeled)] = 1
-        return cls.near(shares)
+        by_option = np.zeros((game.template.n_options, game.n_rows))
+        by_option[first, game.n_labeled :] = q.T
+        by_option[first[game.supervised.labels], np.arange(game.n_labeled)] = 1
+        return cls.near(by_option)
 
     @classmethod
-    def of_labeled(cls, game: LinearGame) -> "Shares":
-        """The shares of a game whose rows are all labeled."""
+    def of_labeled(cls, game: LinearGame) -> "Responsibilities":
+        """The responsibilities of a game whose rows are all labeled."""
         return cls.of_labels(game, np.zeros((0, game.template.n_classes)))
 
     def row(self, row: int) -> list[Any]:
         return self.exact.get(row) or [rational(share) for share in self.grid[:, row]]
 
-    def moved(self, places: dict[int, tuple[int, int]], moves: dict[int, Any]) -> "Shares":
-        """These shares after a repair, in which the variable v is the change at ``places[v]`` = (row, option)."""
+    def moved(self, places: dict[int, tuple[int, int]], moves: dict[int, Any]) -> "Responsibilities":
+        """These after a repair, in which the variable v is the change at ``places[v]`` = (row, option)."""
         exact = dict(self.exact)
         for variable in moves.keys() & places.keys():
             row, option = places[variable]
             exact[row] = list(exact.get(row) or self.row(row))
             exact[row][option] += moves[variable]
-        return Shares(self.grid, exact)
+        return Responsibilities(self.grid, exact)
 
     @cached_property
     def enclosure(self) -> Interval:
@@ -88,48 +91,44 @@ class Shares:
 
     @property
     def floats(self) -> np.ndarray:
-        """Each share rounded down."""
+        """Each responsibility rounded down."""
         return self.enclosure.low
 
-    def responsibilities(self, game: LinearGame) -> list[list[Any]]:
+    def by_label(self, game: LinearGame) -> list[list[Any]]:
         """q (U, K) in rationals."""
         rows = (self.row(row) for row in range(game.n_labeled, game.n_rows))
         return [[sum((row[o] for o in options), ZERO) for options in game.template.options_of] for row in rows]
 
 
 class KnowledgeColumns:
-    """The entries of G for one share at a time."""
+    """The entries of G for one responsibility at a time."""
 
     def __init__(self, game: LinearGame) -> None:
         self.game = game
-        self._G = game.knowledge.G.tocsc() if len(game.knowledge) else None
+        self._G = game.knowledge.G.tocsc()
 
     def __call__(self, row: int, option: int) -> dict[int, Any]:
         game, G = self.game, self._G
-        if G is None or row < game.n_labeled:
+        if row < game.n_labeled:
             return {}
         cell = (row - game.n_labeled) * game.template.n_classes + game.template.option_label[option]
         span = slice(G.indptr[cell], G.indptr[cell + 1])
         return dict(zip(G.indices[span].tolist(), map(rational, G.data[span].tolist()), strict=True))
 
-    def slack(self, shares: Shares) -> list[Any]:
+    def slack(self, q: Responsibilities) -> list[Any]:
         """h − G·q, exactly."""
         game = self.game
-        if self._G is None:
-            return []
-        used = exact_product(game.knowledge.G, game.responsibilities(shares.grid).ravel())
+        used = exact_product(game.knowledge.G, game.by_label(q.grid).ravel())
         slack = list((Exact.of(game.knowledge.h) - used).rationals())
-        for row, values in shares.exact.items():
+        for row, values in q.exact.items():
             for option, value in enumerate(values):
                 for j, entry in self(row, option).items():
-                    slack[j] -= entry * (value - rational(shares.grid[option, row]))
+                    slack[j] -= entry * (value - rational(q.grid[option, row]))
         return slack
 
     def neighbours(self, rows: np.ndarray) -> np.ndarray:
         """These rows, and those that short constraints such as SameLabel tie to them."""
         game, n_classes = self.game, self.game.template.n_classes
-        if self._G is None:
-            return rows
         G = game.knowledge.G
         short = abs(G[np.diff(G.indptr) <= 4 * n_classes])
         chosen = np.zeros(game.n_rows)
@@ -140,34 +139,46 @@ class KnowledgeColumns:
         return np.flatnonzero(chosen)
 
 
-def within_knowledge(game: LinearGame, shares: Shares, clock: Clock) -> tuple[Shares | None, Outcome]:
-    """Shares near these that meet the knowledge exactly; else None, and why not if all rows were free to change."""
+def within_knowledge(game: LinearGame, q: Responsibilities, clock: Clock) -> tuple[Responsibilities | None, Outcome]:
+    """A q near this one that meets the knowledge exactly; else None, and why not if all rows were free to change."""
     columns = KnowledgeColumns(game)
-    slack = columns.slack(shares)
-    if all(value >= 0 for value in slack):
-        return shares, Outcome()
-    room = np.where(np.arange(game.n_rows) < game.n_labeled, -1, 1 - shares.floats.max(0))
-    violated = abs(game.knowledge.G[np.array([value < 0 for value in slack])])
+    slacks = columns.slack(q)
+    if all(value >= 0 for value in slacks):
+        return q, Outcome()
+    mixed = np.where(np.arange(game.n_rows) < game.n_labeled, -1, 1 - q.floats.max(0))
+    violated = abs(game.knowledge.G[np.array([value < 0 for value in slacks])])
     involved = game.n_labeled + np.unique(violated.indices // game.template.n_classes)
-    roomiest = involved[np.argsort(-room[involved], kind="stable")[: 20 + 4 * violated.shape[0]]]
+    loosest = involved[np.argsort(-mixed[involved], kind="stable")[: 20 + 4 * violated.shape[0]]]
     outcome = Outcome()
     for rows in (
-        columns.neighbours(roomiest),
-        np.union1d(roomiest, np.flatnonzero(room > 0)),
-        np.flatnonzero(room >= 0),
+        columns.neighbours(loosest),
+        np.union1d(loosest, np.flatnonzero(mixed > 0)),
+        np.flatnonzero(mixed >= 0),
     ):
         if len(rows) > _MAX_FREE_ROWS:
             return None, Outcome()
-        repair, places = FeasibilityLP(), {}
+        lp, places = FeasibilityLP(), {}
         for row in rows.tolist():
-            for option, share in enumerate(shares.row(row)):
+            for option, share in enumerate(q.row(row)):
                 column = {("row", row): ONE} | columns(row, option)
-                places[repair.add(column, -share, ONE - share)] = (row, option)
-        for j, value in enumerate(slack):
-            if value < 0 or repair.mentions(j):
-                repair.add({j: ONE}, -max(value, ZERO), None)
-                repair.require(j, min(value, ZERO))
-        outcome = repair.solve(clock, max_pivots=50 + 2e6 / (len(places) + 1))
+                places[lp.add(column, -share, ONE - share)] = (row, option)
+        for j, value in enumerate(slacks):
+            if value < 0 or lp.mentions(j):
+                lp.add({j: ONE}, -max(value, ZERO), None)
+                lp.require(j, min(value, ZERO))
+        outcome = lp.solve(clock, max_pivots=50 + 2e6 / (len(places) + 1))
         if outcome.moves is not None:
-            return shares.moved(places, outcome.moves), outcome
+            return q.moved(places, outcome.moves), outcome
     return None, outcome
+
+
+def valid_responsibilities(game: LinearGame, candidate: Candidate, clock: Clock) -> Responsibilities | None:
+    """Responsibilities near the candidate's that are exactly valid, if some are found."""
+    floats, labeled = np.fmax(candidate.q, 0), slice(game.n_labeled)
+    floats[:, labeled][~game.allowed(labeled)] = 0
+    lost = np.flatnonzero(floats.max(0) == 0)
+    floats[:, lost] = game.allowed(lost)
+    steep = np.zeros(0, dtype=int)
+    if not game.template.is_rational and candidate.slopes.min() < -_STEEP:
+        steep = np.flatnonzero((candidate.slopes.min(0) < -_STEEP) & ((floats > 0).sum(0) > 1))[:_MAX_FREE_ROWS]
+    return within_knowledge(game, Responsibilities.near(floats, steep), clock)[0]

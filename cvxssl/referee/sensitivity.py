@@ -1,6 +1,5 @@
 """How much must I know? The proven gain against the width of a share interval."""
 
-import copy
 from bisect import bisect_left
 from dataclasses import dataclass, field
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
@@ -8,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from cvxssl.errors import CvxsslError, InputError
+from cvxssl.errors import InputError
 from cvxssl.inputs import as_floats
 from cvxssl.model.knowledge import ClassShare
+from cvxssl.plots._axes import axes, literal
 from cvxssl.problem import Problem
 from cvxssl.results import _Reported
 from cvxssl.workflow.reports import down, up
@@ -42,18 +42,12 @@ class GainCurve(_Reported):
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the gain against the width on matplotlib axes, new ones by default, and return them."""
-        if ax is None:
-            try:
-                from matplotlib import pyplot
-            except ImportError as error:
-                raise CvxsslError("Plots need matplotlib. Install it with: pip install matplotlib") from error
-            _, ax = pyplot.subplots(layout="constrained")
+        ax = axes(ax)
         ax.plot(self.widths, self.gains, marker="o", clip_on=False, label="if the share lies in the interval")
         if (widest := self.widest) is not None:
             width = 2 * max(self.share - widest.low, widest.high - self.share)
             ax.axvline(width, color="gray", linestyle="--", label=f"widest with a gain: {self._widest_span}")
-        label = repr(self.label).replace("$", r"\$")  # matplotlib would read a formula between dollar signs
-        ax.set_xlabel(f"Width of the interval around {self.share:.4g} for the share of {label}")
+        ax.set_xlabel(f"Width of the interval around {self.share:.4g} for the share of {literal(repr(self.label))}")
         ax.set_ylabel("Proven fall of the surrogate loss")
         ax.set_ylim(bottom=0)
         ax.legend(loc="upper right")
@@ -98,7 +92,7 @@ def gain_curve(problem: Problem, label: Any, share: float, widths: Any = None, *
         for width, (low, high), gain in zip(widths, counts, gains, strict=True)
     ]
     caveat = "Each gain rests on its interval as stated knowledge, and holds only if the true count lies in it."
-    report = problem._reporter._page(sweep.verdict(last), *table, caveat, _baseline_note(problem))
+    report = problem._reporter.page(sweep.verdict(last), *table, caveat, _baseline_note(problem))
     span = "" if last is None else sweep.span(last)
     return GainCurve(sweep.label, sweep.share, widths, counts, gains, *widest, _report=report, _widest_span=span)
 
@@ -119,18 +113,16 @@ class _Sweep:
 
     def __init__(self, problem: Problem, centre: ClassShare) -> None:
         self._problem, self._rows, self.share = problem, centre.rows, float(centre.low)
+        problem._baseline()  # so that any warning about it is given once
         record = self._knowing(centre)._facts[-1].record
         self.label = problem.classes.tolist()[record["label"]]
         self.n_rows = problem._game.n_unlabeled if record["rows"] is None else len(record["rows"])
         if not self.n_rows:
             raise InputError("There is no unlabeled row for the share to be about.")
-        problem._baseline()  # fitted once, and any warning about it given once
         self._gains: dict[tuple[int, int], float] = {}
 
     def _knowing(self, interval: ClassShare) -> Problem:
-        problem = copy.copy(self._problem)
-        problem._know([interval], earlier=self._problem._facts)
-        return problem
+        return self._problem.replace(knowledge=[*(fact.statement for fact in self._problem._facts), interval])
 
     def steps(self) -> np.ndarray:
         """0, and every width at which an end of the interval meets a whole count."""

@@ -1,0 +1,48 @@
+"""What a solver hands to the proofs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cvxssl.model.game import LinearGame
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A float solution of a game, in the user's units. Nothing about it is proved.
+
+    Attributes
+    ----------
+    multipliers : ν, one for each inequality of the knowledge
+    q : (O, n), each row's responsibilities for its options, the labeled rows included
+    slopes : (T, n), a subgradient of each term
+    regularizer_slopes : the slope at the kink of each term of the game's regularizer
+    converged : whether it is precise to about the rounding of floats
+    moved : about how far the scores are from the baseline's
+    """
+
+    w: np.ndarray
+    multipliers: np.ndarray
+    q: np.ndarray
+    slopes: np.ndarray
+    regularizer_slopes: np.ndarray
+    converged: bool = False
+    moved: float = 0.0
+
+    @classmethod
+    def at(cls, game: LinearGame, w: np.ndarray, q: np.ndarray | None = None) -> "Candidate":
+        """These weights, with the responsibilities q (U, K) or even ones, and the mean slope at each kink."""
+        template, n_classes = game.template, game.template.n_classes
+        z = template.float_arguments(game.layout.float_local(game.X, w))
+        slopes = np.array([0.5 * sum(atom.float_slopes(x)) for atom, x in zip(template.atoms, z, strict=True)])
+        q = np.full((game.n_unlabeled, n_classes), 1 / n_classes) if q is None else q
+        by_label = np.vstack([np.eye(n_classes)[game.supervised.labels], q]).T
+        largest = template.largest_options(z)
+        by_option = (by_label / (template.owners @ largest))[template.option_label] * largest
+        return cls(w, np.zeros(len(game.knowledge)), by_option, slopes, np.zeros(len(game.regularizer)))
+
+    def constraint_multipliers(self, game: LinearGame) -> np.ndarray:
+        """μ for each constraint on the weights. Those are the regularizer's last terms, and μ is minus their slope."""
+        constraints = game.layout.constraints
+        slopes = self.regularizer_slopes[len(self.regularizer_slopes) - constraints.matrix.shape[0] :]
+        return np.maximum(np.nan_to_num(-slopes), constraints.least_multiplier)

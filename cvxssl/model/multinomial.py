@@ -1,0 +1,101 @@
+"""The multinomial cost logsumexp(z) − z_k, whose atom is a function of all of a row's terms together."""
+
+from fractions import Fraction
+from itertools import combinations
+
+import numpy as np
+
+from cvxssl.model.atoms import Atom, Expansion, Expression, Rigorous
+from cvxssl.model.template import Template
+
+
+class Minus(Atom):
+    """−z. With the logsumexp beside it, the slope p − 1 of a term's cost is at least −1."""
+
+    slope_range = (Fraction(-1), None)
+
+    def expression(self, z: Expression) -> Expression:
+        return -z
+
+    def expand(self, z: np.ndarray) -> Expansion:
+        return -z, np.full(z.shape, -1.0), 0.0
+
+    def value(self, z: Rigorous) -> Rigorous:
+        return -z
+
+    def slopes(self, z: Rigorous) -> tuple[Rigorous, Rigorous]:
+        return z * 0 - 1, z * 0 - 1
+
+
+def _softmax(z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The logsumexp of each column, and its gradient p."""
+    top = z.max(0)
+    parts = np.exp(z - top)
+    total = parts.sum(0)
+    return top + np.log(total), parts / total
+
+
+def _enclosed_softmax(z: list[Rigorous]) -> list[Rigorous]:
+    others: list[Rigorous] = [sum((other - own).exp() for other in z if other is not own) for own in z]
+    return [(total + 1).inverse() for total in others]
+
+
+class Multinomial(Template):
+    """Term k is the score k, and every option also pays ln Σ_t e^(z_t), whose Hessian is diag(p) − p·pᵀ."""
+
+    couples_terms = True
+    is_balanced = True  # by q = p
+
+    @property
+    def felt_directions(self) -> np.ndarray:
+        return self.directions[1:] - self.directions[0]
+
+    def margins(self, allowed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        rivals, rows = np.nonzero(~allowed)
+        return rows, self.directions[allowed.argmax(0)[rows]] - self.directions[rivals]
+
+    def common_expressions(self, z: list[Expression]) -> list[Expression]:
+        import cvxpy as cp
+
+        return [cp.log_sum_exp(cp.vstack(z), axis=0)]
+
+    def option_values(self, z: np.ndarray, values: np.ndarray) -> np.ndarray:
+        return values + _softmax(z)[0]
+
+    def derivatives(
+        self, z: np.ndarray, mass: np.ndarray, slopes: np.ndarray, bends: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The curvature is held as mass·p."""
+        curvature = mass.sum(0) * _softmax(z)[1]
+        return mass * slopes + curvature, curvature
+
+    def hessian_entry(self, curvature: np.ndarray, r: int, s: int) -> np.ndarray:
+        return curvature[r] * ((r == s) - curvature[s] / np.maximum(curvature.sum(0), 1e-300))
+
+    def hessian_times(self, curvature: np.ndarray, change: np.ndarray) -> np.ndarray:
+        return curvature * (change - (curvature * change).sum(0) / np.maximum(curvature.sum(0), 1e-300))
+
+    def balancing(self, z: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+        return _softmax(z)[1]
+
+    def option_costs(self, z: list[Rigorous]) -> list[Rigorous]:
+        top = np.max([x.high for x in z], axis=0)
+        total: Rigorous = sum((x - top).exp() for x in z)
+        logsumexp = total.log() + top
+        return [logsumexp - x for x in z]
+
+    def option_rates(self, z: list[Rigorous], change: list[Rigorous]) -> list[Rigorous]:
+        common: Rigorous = sum(p * dz for p, dz in zip(_enclosed_softmax(z), change, strict=True))
+        return [common - dz for dz in change]
+
+    def expected_slopes(self, z: list[Rigorous], q: list[Rigorous]) -> list[Rigorous]:
+        return [p - part for p, part in zip(_enclosed_softmax(z), q, strict=True)]
+
+    def least_curvatures(self, z: list[Rigorous], options: np.ndarray) -> list[tuple[np.ndarray, Rigorous]]:
+        p = _enclosed_softmax(z)
+        return [(self.directions[a] - self.directions[b], p[a] * p[b]) for a, b in combinations(range(len(p)), 2)]
+
+    def dual_values(self, y: list[Rigorous], q: list[Rigorous], weight: np.ndarray) -> list[Rigorous]:
+        """weight times the entropy of q + y / weight."""
+        inverse = y[0].of(np.where(weight > 0, weight, 1)).inverse()
+        return [-(part + slope * inverse).xlogx().weighted(weight) for part, slope in zip(q, y, strict=True)]

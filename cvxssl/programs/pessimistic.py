@@ -1,0 +1,69 @@
+"""The supervised program, and the pessimistic one as a sum of maxes."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import cvxpy as cp
+import numpy as np
+
+from cvxssl.model.atoms import Expression
+from cvxssl.model.game import Polytope
+
+
+class Costs(NamedTuple):
+    """A model in CVXPY. Giving the unlabeled rows the label k costs c_k = common + by_label[k], one entry a row.
+
+    What all labels pay stands apart, so that it goes into the objective: a QP then stays a QP.
+    """
+
+    risk: Expression
+    common: list[Expression]
+    by_label: list[Expression]
+    constraints: list[cp.Constraint]
+
+
+class SumOfMaxes(NamedTuple):
+    """The program. The dual values of ``labels[k]`` are column k of the adversary's q."""
+
+    problem: cp.Problem
+    labels: list[cp.Constraint]
+    multipliers: cp.Variable | None
+
+    def adversary(self) -> tuple[np.ndarray, np.ndarray]:
+        """After a solve: q (U, K) and ν, each moved into its range. Even responsibilities stand in for lost ones."""
+        duals = [np.zeros(label.shape) if label.dual_value is None else label.dual_value for label in self.labels]
+        q = np.nan_to_num(np.column_stack(duals), posinf=0).clip(1e-300, 1)
+        nu = np.zeros(0) if self.multipliers is None else np.nan_to_num(self.multipliers.value, posinf=0).clip(0)
+        return q / q.sum(1, keepdims=True), nu
+
+
+def supervised_program(costs: Costs) -> cp.Problem:
+    """min R(w): the paper's Equation 1."""
+    return cp.Problem(cp.Minimize(costs.risk), costs.constraints)
+
+
+def sum_of_maxes(
+    costs: Costs, baseline_risk: float, baseline_costs: np.ndarray, knowledge: Polytope, classes: Sequence[Any]
+) -> SumOfMaxes:
+    """min_w max_q D(w, q), with the inner maximum replaced by its dual:
+
+        minimise    R(w) − R(w0) + Σ_i t_i + h·ν
+        subject to  t_i ≥ c_ik(w) − c_ik(w0) − (Gᵀν)_ik     for each label k, and ν ≥ 0
+
+    ``baseline_costs`` (U, K) is c(w0), and Gq ≤ h is the knowledge.
+    """
+    objective = costs.risk - baseline_risk
+    if not len(baseline_costs):
+        return SumOfMaxes(cp.Problem(cp.Minimize(objective), costs.constraints), [], None)
+    t = cp.Variable(len(baseline_costs), name="t")
+    nu = cp.Variable(len(knowledge), name="nu", nonneg=True) if len(knowledge) else None
+    objective = sum(map(cp.sum, [*costs.common, t]), objective)
+    labels = []
+    for k, name in enumerate(classes):
+        gain = costs.by_label[k] - cp.Constant(baseline_costs[:, k], name=f"baseline_cost_{k}")
+        if nu is not None:
+            gain -= cp.Constant(knowledge.G[:, k :: len(classes)].T, name=f"Gt_{k}") @ nu
+        labels.append((t >= gain).set_label(f"label {name}"))
+    if nu is not None:
+        objective += cp.Constant(knowledge.h, name="h") @ nu
+    return SumOfMaxes(cp.Problem(cp.Minimize(objective), [*labels, *costs.constraints]), labels, nu)

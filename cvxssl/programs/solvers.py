@@ -1,0 +1,121 @@
+"""Running one of CVXPY's solvers, and the record of what it did. Its status is reported, and never trusted."""
+
+import math
+import time
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+from cvxssl.errors import InputError
+
+_TIME_LIMITS = {"CLARABEL": "time_limit", "SCS": "time_limit_secs", "HIGHS": "time_limit", "OSQP": "time_limit"}
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """What a CVXPY solver did with one program. Nothing here is proved.
+
+    Attributes
+    ----------
+    program : "supervised", "membership" or "pessimistic"
+    solver, status, iterations, seconds : as the solver reported them; if it failed, the seconds that the call took
+    value : its objective, in the user's units; None if it gave none
+    model : its weights, untouched; None if it gave none
+    """
+
+    program: str
+    solver: str
+    status: str
+    iterations: int | None
+    seconds: float
+    value: float | None
+    model: Any = field(default=None, repr=False)
+
+    @property
+    def is_solved(self) -> bool:
+        return self.status in ("optimal", "optimal_inaccurate")
+
+
+class Unsuited(InputError):
+    """The solver does not take this kind of program."""
+
+
+@cache
+def _installed() -> list[str]:
+    import cvxpy as cp
+
+    return sorted(cp.installed_solvers())
+
+
+def _defaults(name: str, problem: Any) -> dict[str, Any]:
+    """SCS's own tolerances are too loose for a start, and HiGHS's active-set method can cycle without end."""
+    if name == "HIGHS":
+        return {"qp_iteration_limit": 1000 + 20 * sum(variable.size for variable in problem.variables())}
+    return {"eps_abs": 1e-6, "eps_rel": 1e-6, "max_iters": 20_000} if name == "SCS" else {}
+
+
+@dataclass(frozen=True)
+class Solver:
+    """A solver by CVXPY's name, with the user's settings."""
+
+    name: str = "CLARABEL"
+    params: Mapping[str, Any] = field(default_factory=dict)
+    verbose: bool = False
+
+    @classmethod
+    def named(cls, name: Any, params: Any = None, verbose: bool = False) -> "Solver":
+        if name is not None and not (isinstance(name, str) and name.upper() in _installed()):
+            raise InputError(f"Unknown solver {name!r}, or it is not installed. Choose from {', '.join(_installed())}.")
+        if params is not None and not isinstance(params, Mapping):
+            raise InputError(f"solver_params must be a dict of the solver's settings, not {params!r}.")
+        return cls(cls.name if name is None else name.upper(), params or {}, verbose)
+
+    def run(self, problem: Any, program: str, seconds: float = math.inf) -> Run:
+        """Solve a ``cvxpy.Problem``, which leaves the answer in its variables."""
+        start = time.perf_counter()
+        if self._failure(problem, seconds) is not None:
+            elapsed = time.perf_counter() - start
+            self._require_suited(problem)
+            return Run(program, self.name, "solver_error", None, elapsed, None)
+        stats, value = problem.solver_stats, problem.value
+        seconds = time.perf_counter() - start if stats.solve_time is None else float(stats.solve_time)
+        iterations = None if stats.num_iters is None else int(stats.num_iters)
+        value = float(value) if value is not None and math.isfinite(value) else None
+        return Run(program, self.name, problem.status, iterations, seconds, value)
+
+    def _failure(self, problem: Any, seconds: float) -> BaseException | None:
+        settings = {"verbose": self.verbose} | _defaults(self.name, problem) | dict(self.params)
+        if self.name in _TIME_LIMITS and math.isfinite(seconds):
+            settings[_TIME_LIMITS[self.name]] = max(seconds, 1e-3)
+        if self.name == "HIGHS" and "solver" in settings:  # CVXPY has an argument of that name
+            settings["highs_options"] = {"solver": settings.pop("solver")}
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                problem.solve(solver=self.name, **settings)
+        except (KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException as error:  # Each solver fails in its own way, and a panic in Rust is no Exception.
+            return error
+        return None
+
+    def _require_suited(self, problem: Any) -> None:
+        """After a failure: raise if the cause is the user's choice of solver or of settings, and not the numbers."""
+        import cvxpy as cp
+
+        x = cp.Variable()
+        error = self._failure(cp.Problem(cp.Minimize(x), [x >= 0]), math.inf) if self.params else None
+        # CVXPY reports a run that ended badly by a message, and wraps or passes on a solver's own complaint.
+        if error is not None and not (isinstance(error, cp.SolverError) and isinstance(error.args[0], str)):
+            raise InputError(f"{self.name} rejected solver_params={dict(self.params)}: {error}") from error
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                problem.get_problem_data(self.name)
+        except cp.SolverError as error:
+            message = f"{self.name} cannot take the cones of this program. Leave the solver out, or choose CLARABEL."
+            raise Unsuited(message) from error
+        except ValueError:  # The data overflowed, which is no fault of the choice.
+            return

@@ -1,0 +1,106 @@
+"""A game with its knowledge and its baseline: what the fit, the oracle and the audit all start from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate
+
+import numpy as np
+
+from cvxssl.certify.bounds import is_empty
+from cvxssl.certify.dual import Dual, dual_bound
+from cvxssl.certify.location import Location
+from cvxssl.certify.oracle import holds_by_theorem
+from cvxssl.certify.responsibilities import Responsibilities, valid_responsibilities, within_knowledge
+from cvxssl.clock import Clock
+from cvxssl.errors import InputError, SolverError
+from cvxssl.model.candidate import Candidate
+from cvxssl.model.game import LinearGame
+from cvxssl.model.knowledge import Fact, polytope_of
+from cvxssl.newton import solve as newton
+from cvxssl.programs.labelings import contradicting_pairs, some_labeling
+from cvxssl.workflow.supervised import Supervised
+
+
+@dataclass(frozen=True, eq=False)
+class Instance:
+    """``supplied`` is a user's own baseline, and ``feasible`` a labeling that meets the knowledge, if there is any.
+
+    Where a method takes a ``model``, None stands for the true w_sup.
+    """
+
+    game: LinearGame
+    supervised: Supervised
+    supplied: np.ndarray | None
+    feasible: Responsibilities | None
+
+    @property
+    def baseline(self) -> np.ndarray:
+        return self.floats_of(self.supplied)
+
+    @property
+    def scale(self) -> float:
+        """1 + |R(w0)|, against which a gain counts as small or large."""
+        return 1 + abs(self.game.supervised.float_risk(self.baseline))
+
+    def floats_of(self, model: np.ndarray | None) -> np.ndarray:
+        return self.supervised.candidate.w if model is None else model
+
+    def location_of(self, model: np.ndarray | None, clock: Clock) -> Location | None:
+        return self.supervised.location(clock) if model is None else Location.of_model(model)
+
+    def is_member_by_theorem(self, model: np.ndarray | None) -> bool:
+        return model is None and holds_by_theorem(self.game)
+
+    def responsibilities(self, candidate: Candidate) -> Responsibilities:
+        """Exactly valid ones: near the candidate's or, failing that, any that meet the knowledge."""
+        with Clock(interruptible=False) as clock:
+            q = valid_responsibilities(self.game, candidate, clock) or self.feasible
+        assert q is not None
+        return q
+
+    def dual(self, candidate: Candidate, q: Responsibilities) -> Dual:
+        with Clock(interruptible=False) as clock:
+            return dual_bound(self.game, q, candidate, clock)
+
+    def best_response(self, q: np.ndarray, clock: Clock) -> Candidate:
+        """The minimiser of R_q for a fixed q (U, K), with the slopes that prove a lower bound from that q."""
+        game = self.game
+        found = newton.solve(game.labeled_as(q), self.baseline, clock)
+        # That game's rows are the labeled ones, then one for each label that has a responsibility.
+        rows, labels = np.nonzero(q)
+        source = np.append(np.arange(game.n_labeled), game.n_labeled + rows)
+        amounts = np.append(np.ones(game.n_labeled), q[rows, labels])
+        masses = game.template.masses(found.q) * amounts
+
+        def merged(values: np.ndarray) -> np.ndarray:
+            return np.array([np.bincount(source, part, game.n_rows) for part in values])
+
+        slopes = merged(masses * found.slopes) / np.maximum(merged(masses), 1e-300)
+        return replace(found, multipliers=np.zeros(len(game.knowledge)), q=merged(found.q * amounts), slopes=slopes)
+
+
+def with_knowledge(game: LinearGame, facts: Sequence[Fact]) -> tuple[LinearGame, Responsibilities | None]:
+    """The game under these facts, and a labeling that meets them exactly; or an error that names those in conflict."""
+    n_classes = game.template.n_classes
+    game = replace(game, stated_knowledge=polytope_of(facts, game.n_unlabeled * n_classes))
+    if not len(game.knowledge):
+        return game, None
+    conflict = contradicting_pairs(facts, game.n_unlabeled, n_classes)
+    if not conflict:
+        q, multipliers = some_labeling(game.knowledge, n_classes)
+        blamed = np.flatnonzero(multipliers)
+        if not len(blamed) or not is_empty(game, multipliers):
+            with Clock(interruptible=False) as clock:
+                feasible, outcome = within_knowledge(game, Responsibilities.of_labels(game, q), clock)
+            if feasible is not None:
+                return game, feasible
+            if outcome.farkas is None:
+                raise SolverError(
+                    "Neither a labeling that meets the knowledge nor a conflict was found. Loosen or rescale it."
+                )
+            blamed = np.array([name for name in outcome.farkas if isinstance(name, int)])
+        ends = list(accumulate(len(fact.inequalities) for fact in facts))
+        conflict = np.unique(np.searchsorted(ends, blamed, side="right")).tolist()
+    named = "; ".join(f"knowledge[{j}]: {facts[j].words}" for j in conflict[:12])
+    more = f"; and {len(conflict) - 12} more" * (len(conflict) > 12)
+    raise InputError(f"No labeling meets the knowledge. These statements are in conflict: {named}{more}.")

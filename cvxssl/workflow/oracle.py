@@ -1,0 +1,93 @@
+"""The oracle: which proofs are tried for "is it in C", and in which order."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from cvxssl.certify.bounds import Evaluator
+from cvxssl.certify.certificate import MembershipProof
+from cvxssl.certify.exact import is_within_reach
+from cvxssl.certify.location import Location
+from cvxssl.certify.oracle import Direction, Verdict, balanced, direction_to, exact_membership, short_cut
+from cvxssl.certify.responsibilities import Responsibilities
+from cvxssl.certify.stationarity import Stationary
+from cvxssl.certify.witness import Interior, interior_witness
+from cvxssl.clock import Clock, OutOfTime
+from cvxssl.model.candidate import Candidate
+from cvxssl.model.penalties import Penalty
+from cvxssl.newton import solve as newton
+from cvxssl.workflow import reports
+from cvxssl.workflow.instance import Instance
+from cvxssl.workflow.routes import Route
+
+#: A solution whose scores are this near the baseline's suggests a member, so a witness is tried first.
+_UNMOVED = 1e-9
+
+
+def membership(instance: Instance, model: np.ndarray | None, route: Route) -> tuple[MembershipProof, np.ndarray]:
+    """The answer on a model, or on w_sup, with its proof; and the float responsibilities (O, n) that go with it.
+
+    The LP gives the witness. Newton's method refines it or, where there is none, finds the direction and the gain.
+    """
+    game, w, by_theorem = instance.game, instance.floats_of(model), instance.is_member_by_theorem(model)
+    runs_lp = route.is_asked_for or (route.method == "direct" and not by_theorem)
+    witness = route.membership(game, w) if runs_lp else None
+    if by_theorem:
+        return MembershipProof(None, Verdict(True), 0.0, None, None), balanced(game, instance.supervised.candidate).q
+    candidate = route.finish(game, w, witness)
+    q = instance.responsibilities(candidate)
+    verdict = decide(instance, model, candidate, q, route.clock)
+    if isinstance(verdict.proof, Stationary | Interior):
+        return MembershipProof(model, verdict, 0.0, None, None), verdict.proof.q.floats
+    dual, location = instance.dual(candidate, q), verdict.location
+    risk = Evaluator(game, location.box if location else w).baseline_risk(q)
+    return MembershipProof(model, verdict, max((risk - dual.bound).upper, 0.0), dual, None if location else w), q.floats
+
+
+def decide(
+    instance: Instance, model: np.ndarray | None, candidate: Candidate, q: Responsibilities, clock: Clock
+) -> Verdict:
+    """The verdict, from a float solution against the model, and valid responsibilities near that solution's."""
+    if instance.is_member_by_theorem(model):
+        return Verdict(None if instance.supervised.dependent_columns else True)
+    location = None
+    with suppress(OutOfTime):
+        location = instance.location_of(model, clock)
+        for proof in () if location is None else _attempts(instance, location, candidate, q, clock):
+            if proof is not None:
+                return Verdict(not isinstance(proof, Direction), location, proof)
+    return Verdict(None, location)
+
+
+def _attempts(
+    instance: Instance, location: Location, candidate: Candidate, q: Responsibilities, clock: Clock
+) -> Iterator[Direction | Interior | Stationary | None]:
+    """The cheap proofs in intervals come first, the likelier before the other."""
+    game, looks_like_member = instance.game, candidate.moved < _UNMOVED
+    if looks_like_member:
+        yield interior_witness(game, location, q, candidate)
+    yield direction_to(game, location, candidate)
+    if not looks_like_member:
+        yield interior_witness(game, location, q, candidate)
+    if location.point is not None and is_within_reach(game):
+        yield exact_membership(game, location.point, candidate, clock)
+    elif looks_like_member:
+        # That q may lie on an edge, where a solver left it, or lean on R's kinks, which a box cannot follow.
+        # Newton's own start balances each row, and for w_sup the unlabeled rows must balance by themselves.
+        alone = replace(game, weight=game.weight * (game.labels < 0), penalty=Penalty())
+        candidate = newton.solve(
+            alone if location.proof is not None and game.has_kinks else game, location.centre, clock
+        )
+        yield interior_witness(game, location, instance.responsibilities(candidate), candidate)
+
+
+def reason(instance: Instance, verdict: Verdict, of_model: bool) -> str:
+    """Why the oracle answers as it does."""
+    game = instance.game
+    if verdict.is_member and verdict.proof is None:
+        if not game.n_unlabeled:
+            return reports.NO_UNLABELED_ROW
+        return reports.LOSS_NEVER_RISES if game.template.is_mirrored else reports.BY_OWN_PROBABILITIES
+    return reports.reason(verdict.is_member, of_model, bool(len(game.knowledge)), short_cut(game, verdict))
