@@ -11,7 +11,7 @@ from cvxssl.arithmetic.interval import Interval
 from cvxssl.arithmetic.rational import ONE, ZERO, Exact, exact_product, rational
 from cvxssl.arithmetic.simplex import FeasibilityLP, Outcome
 from cvxssl.clock import Clock
-from cvxssl.matrices import blocks
+from cvxssl.matrices import Matrix, blocks
 from cvxssl.model.candidate import Candidate
 from cvxssl.model.game import LinearGame
 
@@ -105,7 +105,10 @@ class KnowledgeColumns:
 
     def __init__(self, game: LinearGame) -> None:
         self.game = game
-        self._G = game.knowledge.G.tocsc()
+
+    @cached_property
+    def _G(self) -> Matrix:
+        return self.game.knowledge.G.tocsc()
 
     def __call__(self, row: int, option: int) -> dict[int, Any]:
         game, G = self.game, self._G
@@ -118,6 +121,8 @@ class KnowledgeColumns:
     def slack(self, q: Responsibilities) -> list[Any]:
         """h − G·q, exactly."""
         game = self.game
+        if not len(game.knowledge):  # spares a pass over all rows
+            return []
         used = exact_product(game.knowledge.G, game.by_label(q.grid).ravel())
         slack = list((Exact.of(game.knowledge.h) - used).rationals())
         for row, values in q.exact.items():

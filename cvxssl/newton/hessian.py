@@ -80,6 +80,8 @@ class Hessian:
         if program.quadratic is not None:
             block += program.quadratic
         block.flat[:: p + 1] += damping[:p]
+        if program.size == p:
+            return _solve_definite(block, target)
         cross = self._cross()
         corner, diagonal = self.tie_knowledge.T @ self.tie_knowledge, regularizer_curvature[len(C) :] + damping[p:]
         if len(diagonal) <= _DENSE_KNOWLEDGE:

@@ -165,6 +165,8 @@ class Program:
 def knowledge_columns(game: LinearGame) -> Matrix:
     """Gᵀ with one row for each place in an (O, n) array."""
     template, G = game.template, game.knowledge.G
+    if not G.nnz:
+        return np.zeros((template.n_options * game.n_rows, G.shape[0]))
     cells = np.arange(game.n_unlabeled) * template.n_classes + template.option_label[:, None]
     places = np.hstack([np.full((template.n_options, game.n_labeled), G.shape[1]), cells]).ravel()
     if G.shape[0] <= _FEW_INEQUALITIES:

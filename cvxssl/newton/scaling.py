@@ -43,7 +43,7 @@ class Scaled:
             for part in (C, shift):
                 part[-n_constraints:] = self._mixing @ part[-n_constraints:]
         slopes = (part / self.unit for part in (regularizer.ridge, regularizer.left, regularizer.right))
-        G, Gt = knowledge.G * knowledge.row_scale[:, None], knowledge_columns(game) * knowledge.row_scale
+        Gt = knowledge_columns(game) * knowledge.row_scale
         self.program = Program(
             replace(game.layout, n_features=X.shape[1]),
             X,
@@ -54,8 +54,8 @@ class Scaled:
             Regularizer(C, shift, *slopes),
             mass=max(n_counted, 1),
             Gt=scipy.sparse.csr_array(Gt) if is_sparse(Gt) else Gt,
-            h=np.minimum(knowledge.h * knowledge.row_scale, abs(G).sum(1) + 1),  # past that it binds nothing
-            knowledge_norms=np.sqrt(np.maximum((G * G).sum(1), 1)),
+            h=np.minimum(knowledge.h * knowledge.row_scale, abs(Gt).sum(0) + 1),  # past that it binds nothing
+            knowledge_norms=np.sqrt(np.maximum((Gt * Gt).sum(0), 1)),
         )
 
     def state(self, start: Candidate) -> State:
