@@ -11,6 +11,8 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "errors": ["CvxsslError", "CvxsslWarning", "InputError", "SolverError"],
+    "expression_loss": ["ExpressionLoss"],
+    "game": ["Game"],
     "learn.estimators": ["PessimisticClassifier", "PessimisticOrdinalClassifier"],
     "learn.ranking": ["pairs"],
     "learn.splitting": ["LabeledKFold"],
@@ -24,7 +26,7 @@ _HOMES = {
         "MaxErrors",
         "SameLabel",
     ],
-    "model.losses": ["ExpressionLoss", "PiecewiseLoss", "get_loss"],
+    "model.losses": ["PiecewiseLoss", "get_loss"],
     "model.penalties": ["L1", "L2"],
     "model.surrogates": ["CostSensitive"],
     "problem": ["Problem"],

@@ -97,3 +97,21 @@ def encode_labels(y: Any, classes: Any) -> tuple[np.ndarray, np.ndarray]:
         reader = replace(reader, unlabeled=None)  # A marker beneath the mask is the same doubt.
     labels = reader.read(entries)
     return labels.classes, labels.codes
+
+
+def as_flag(value: Any, name: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
+
+def as_responsibilities(q: Any, shape: tuple[int, int], tolerance: float = 1e-6) -> np.ndarray:
+    """q as a (U, K) array."""
+    q = as_floats(q, "q")
+    if q.shape == shape[:1] and shape[1] == 2:
+        q = np.column_stack([1 - q, q])
+    if q.shape != shape:
+        raise InputError(f"q must have the shape {shape}{f' or {shape[:1]}' * (shape[1] == 2)}, not {q.shape}.")
+    for row in np.flatnonzero((q < -tolerance).any(1) | (np.abs(q.sum(1) - 1) > tolerance))[:1]:
+        raise InputError(f"Each row of q must lie in [0, 1] and sum to 1, but row {row} is {q[row]}.")
+    return q.clip(0, 1)

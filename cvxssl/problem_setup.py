@@ -1,5 +1,6 @@
 """From what a user passes to the game: checked data and settings, and back from weights to models."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 import scipy
 
 from cvxssl.errors import InputError
-from cvxssl.inputs import as_floats, as_matrix, as_weights, column_names, encode_labels
+from cvxssl.inputs import as_flag, as_matrix, as_weights, column_names, encode_labels
 from cvxssl.linear_model import LinearModel
 from cvxssl.matrices import Matrix, is_sparse
 from cvxssl.model.game import UNLABELED, Layout, LinearGame
@@ -30,6 +31,7 @@ class Setup:
     loss: Loss | None
     surrogate: Surrogate
     columns: Columns
+    constraints: Callable[..., Any] | None = None
     guessed_marker: Any = None
 
     @classmethod
@@ -44,11 +46,13 @@ class Setup:
             raise InputError(
                 f"Levels that are words need a stated order. List {classes.tolist()} from low to high in classes=[...]."
             )
-        loss, penalty = surrogate.loss(settings["loss"]), settings["penalty"]
-        if not isinstance(penalty := Penalty() if penalty is None else penalty, Penalty):
-            raise InputError(f"penalty must be L1(a), L2(a), their sum or None, not {penalty!r}.")
-        if not isinstance(settings["fit_intercept"], bool | np.bool_):
-            raise InputError(f"fit_intercept must be True or False, not {settings['fit_intercept']!r}.")
+        loss, penalty = surrogate.loss(settings["loss"]), Penalty.of(settings["penalty"])
+        fit_intercept, constraints = as_flag(settings["fit_intercept"], "fit_intercept"), settings["constraints"]
+        if not (constraints is None or callable(constraints)):
+            raise InputError(
+                "constraints must be a function that gives them, such as lambda coef, intercept: [coef >= 0], "
+                f"not {type(constraints).__name__}."
+            )
         rows, n_labeled = _stacked(X, X_unlabeled)
         if n_labeled != len(labels):
             raise InputError(f"X has {n_labeled} rows, but y has {len(labels)} labels.")
@@ -67,12 +71,18 @@ class Setup:
                     f"{surrogate.name} needs a labeled row at every level, and the level {label!r} has none."
                 )
         template = surrogate.template(loss, len(classes))
-        layout = Layout(template, rows.shape[1], bool(settings["fit_intercept"]) and not template.n_thresholds)
+        layout = Layout(template, rows.shape[1], fit_intercept and not template.n_thresholds)
         classes.flags.writeable = False
         game = LinearGame(layout, rows, np.append(labels, np.full(n_unlabeled, UNLABELED)), weight, penalty)
         if max(weight.max(), penalty.l1, penalty.l2, game.largest_feature) > _LARGEST:
             raise InputError(f"Features, weights and penalties must be at most {_LARGEST:g} in size. Rescale them.")
-        return cls(game, classes, loss, surrogate, Columns(column_names(X)))
+        return cls(game, classes, loss, surrogate, Columns(column_names(X)), constraints)
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether ``game`` is the whole model. If not, the user's expressions add to it."""
+        losses = all(atom.is_built_in for atom in self.game.template.atoms)
+        return losses and not self.game.penalty.functions and self.constraints is None
 
     def tables(self) -> dict[str, Any]:
         """The arguments X and X_unlabeled that give these rows, with their columns' names."""
@@ -92,17 +102,18 @@ class Setup:
             loss,
             None if self.surrogate.name == "binary" else f"{self.surrogate.name} surrogate",
             f"penalty {game.penalty}" if game.penalty else "no penalty",
+            "with constraints" if self.constraints else None,
             f"features {scaling}",
         ]
         return f"{', '.join(filter(None, parts))}; {game.n_labeled:,} labeled and {game.n_unlabeled:,} unlabeled rows"
 
-    def labels(self) -> str:
-        """The second line of a report."""
+    def heading(self) -> str:
+        """The first two lines of a report."""
         column = self.columns.source.get("label")
         separator = " < " if self.surrogate.is_ordinal else ", "
         where = "" if column is None else f" in the column {column!r}"
         guess = "" if self.guessed_marker is None else f"; {self.guessed_marker!r} was taken to mean no label"
-        return f"Classes{where}: {separator.join(map(repr, self.classes.tolist()))}{guess}"
+        return f"{self.setting()}\nClasses{where}: {separator.join(map(repr, self.classes.tolist()))}{guess}"
 
     def settings(self, facts: list[Fact]) -> dict[str, Any]:
         """The keys of a certificate's problem, but for the data and the baseline."""
@@ -131,24 +142,6 @@ class Setup:
         return LinearModel(
             coef, intercept, thresholds=thresholds, classes=self.classes, surrogate=rule, _columns=self.columns
         )
-
-    def require_admissible(self, w: np.ndarray, name: str) -> None:
-        """Weights that claims are made about must meet the surrogate's constraints exactly."""
-        if not (constraints := self.game.layout.constraints).hold(w):
-            raise InputError(f"{name} must have {constraints.rule} under the {self.surrogate.name} surrogate.")
-        if self.surrogate.needs_every_level and not np.diff(self.game.layout.split(w)[2]).all():
-            raise InputError(f"{name} has equal thresholds, so its {self.surrogate.name} loss is infinite.")
-
-    def responsibilities(self, q: Any, tolerance: float = 1e-6) -> np.ndarray:
-        """q as a (U, K) array."""
-        shape, q = (self.game.n_unlabeled, len(self.classes)), as_floats(q, "q")
-        if q.shape == shape[:1] and shape[1] == 2:
-            q = np.column_stack([1 - q, q])
-        if q.shape != shape:
-            raise InputError(f"q must have the shape {shape}{f' or {shape[:1]}' * (shape[1] == 2)}, not {q.shape}.")
-        for row in np.flatnonzero((q < -tolerance).any(1) | (np.abs(q.sum(1) - 1) > tolerance))[:1]:
-            raise InputError(f"Each row of q must lie in [0, 1] and sum to 1, but row {row} is {q[row]}.")
-        return q.clip(0, 1)
 
 
 def _stacked(X: Any, X_unlabeled: Any) -> tuple[Matrix, int]:

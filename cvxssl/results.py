@@ -6,7 +6,6 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from cvxssl.linear_model import LinearModel
 from cvxssl.programs.solvers import Run
 
 
@@ -50,16 +49,19 @@ class Solution(_Reported):
 
     Attributes
     ----------
+    model, baseline : each a ``LinearModel``, or for a ``Game`` a dict from the variables' names to arrays
     status : "improved", "no_gain_exists" (the baseline is proved to be in C) or "no_gain_proved"
     responsibilities : the adversary's q, (U, K). These are not probabilities.
     supervised_excess : a proven upper bound on R(baseline) − min R
     exact : with ``exact=True``, the rational optimum; None where there is none
     method : the route taken, "direct" or "newton"
     runs : a record for each program that a CVXPY solver ran, in order
+    violation : a proven limit on how far the model breaks the constraints; 0 if it keeps them
+    is_proved : False after ``solve(prove=False)``. The figures are then estimates, and ``certificate`` is None.
     """
 
-    model: LinearModel
-    baseline: LinearModel
+    model: Any
+    baseline: Any
     upper: float
     lower: float
     gap: float
@@ -70,6 +72,8 @@ class Solution(_Reported):
     certificate: Any
     method: str
     runs: list[Run]
+    violation: float = 0.0
+    is_proved: bool = True
 
     @property
     def improved(self) -> bool:
@@ -78,7 +82,7 @@ class Solution(_Reported):
 
     @property
     def guaranteed_gain(self) -> float:
-        return 0.0 - self.upper
+        return 0.0 - self.upper if self.is_proved else 0.0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -96,7 +100,7 @@ class Membership(_Reported):
 
     is_member: bool | None
     responsibilities: np.ndarray | None
-    direction: LinearModel | None
+    direction: Any
     gain_bound: float
     reason: str
     certificate: Any

@@ -5,7 +5,7 @@ error, so both are computed here from their series. An end that is NaN means "un
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -39,9 +39,8 @@ def _rounded(number: Any) -> tuple[float, float]:
         return math.nan, math.nan
     a, b = near.as_integer_ratio()
     excess = a * bottom - top * b
-    return math.nextafter(near, -math.inf) if excess > 0 else near, math.nextafter(
-        near, math.inf
-    ) if excess < 0 else near
+    low = math.nextafter(near, -math.inf) if excess > 0 else near
+    return low, math.nextafter(near, math.inf) if excess < 0 else near
 
 
 class Interval:
@@ -154,6 +153,28 @@ class Interval:
         """ln x, for an x that is known to be positive."""
         result = _outward(_log(self.low), _log(self.high), 32 * U)
         return Interval(np.where(self.low <= 0, -np.inf, result.low), result.high)
+
+    def power(self, p: Any) -> "Interval":
+        """x^p for p > 0 and an x that is known not to be negative."""
+        x = self.clip(0, None)
+        if p == 0.5:
+            return _outward(np.sqrt(x.low), np.sqrt(x.high)).clip(0, None)
+        if p in (1, 2, 3, 4):
+            return x if p == 1 else (x.square() if p == 2 else x.power(p - 1) * x).clip(0, None)
+        return (Interval(x.low, np.maximum(x.high, TINY)).log() * p).exp().clip(0, None)
+
+    @classmethod
+    def stacked(cls, parts: Sequence["Interval"]) -> "Interval":
+        """Tables, one below the other."""
+        return cls(np.vstack([part.low for part in parts]), np.vstack([part.high for part in parts]))
+
+    def sum_over(self, axis: int) -> "Interval":
+        error = product_error(self.low.shape[axis]) * np.maximum(-self.low, self.high).sum(axis)
+        return _outward(self.low.sum(axis) - error, self.high.sum(axis) + error)
+
+    def each(self, rearrange: Callable[[np.ndarray], np.ndarray]) -> "Interval":
+        """The same entries in another shape or order."""
+        return Interval(rearrange(self.low), rearrange(self.high))
 
     def xlogx(self) -> "Interval":
         """x·ln x, for an x that is known not to be negative."""

@@ -1,4 +1,4 @@
-"""Certificates: the problem, a claim and its proof, in the JSON format of docs/certificates.md."""
+"""Certificates: the problem, a claim and its proof, in the JSON format of docs/formats.md."""
 
 import hashlib
 import json
@@ -24,7 +24,7 @@ from cvxssl.matrices import blocks, dense, is_sparse
 from cvxssl.model.game import LinearGame
 from cvxssl.storage import PathLike, atomic_text
 
-_FORMAT, _VERSION = "cvxssl-certificate", 1
+_FORMAT = "cvxssl-certificate"
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +35,8 @@ class StatedProblem:
     settings: dict[str, Any]
     baseline: np.ndarray | None
     feasible: Responsibilities | None
+
+    version = 1
 
     def _rest(self) -> dict[str, Any]:
         return self.settings | {"baseline": _weights(self.game, self.baseline)}
@@ -60,7 +62,7 @@ class StatedProblem:
 
 def fingerprint(game: LinearGame, rest: dict[str, Any]) -> str:
     """The hash of a game's rows and of the other keys of a certificate's problem."""
-    digest = hashlib.sha256(_dumps(rest, sort_keys=True).encode())
+    digest = hashlib.sha256(dumps(rest, sort_keys=True).encode())
     for X in (game.supervised.X, game.unlabeled.X):
         count = X.count_nonzero() if is_sparse(X) else np.count_nonzero(X)
         digest.update(np.array([X.shape[0], count], dtype="<i8").tobytes())
@@ -100,15 +102,16 @@ class FitProof:
     exact: Optimum | None = None
     exact_baseline: Location | None = None
 
-    def parts(self, game: LinearGame) -> tuple[dict[str, Any], dict[str, Any]]:
+    def parts(self, stated: StatedProblem) -> tuple[dict[str, Any], dict[str, Any]]:
+        game = stated.game
         is_member, exact, located = self.verdict.is_member or None, self.exact, self.exact_baseline
         claim = {
             "kind": "fit",
             "model": _weights(game, self.model),
             "baseline": _weights(game, self.baseline),
             "upper": self.upper,
-            "lower": _finite(self.lower),
-            "supervised_excess": _finite(self.supervised_excess),
+            "lower": finite(self.lower),
+            "supervised_excess": finite(self.supervised_excess),
             "is_member": is_member,
             "exact": None,
         }
@@ -141,8 +144,9 @@ class MembershipProof:
     dual: Dual | None
     gain_baseline: np.ndarray | None
 
-    def parts(self, game: LinearGame) -> tuple[dict[str, Any], dict[str, Any]]:
-        verdict, gain_bound = self.verdict, _finite(self.gain_bound)
+    def parts(self, stated: StatedProblem) -> tuple[dict[str, Any], dict[str, Any]]:
+        game = stated.game
+        verdict, gain_bound = self.verdict, finite(self.gain_bound)
         claim = {
             "kind": "membership",
             "model": _weights(game, self.model),
@@ -163,20 +167,21 @@ class MembershipProof:
 class Certificate:
     """A claim with its proof and all of the data, which :func:`cvxssl.verify` checks without trusting us."""
 
-    def __init__(self, stated: StatedProblem, proof: FitProof | MembershipProof) -> None:
+    def __init__(self, stated: Any, proof: Any) -> None:
+        """A ``StatedProblem`` with one of the proofs above, or their like for a convex model."""
         self._stated, self._proof = stated, proof
 
     def __repr__(self) -> str:
         return "<Certificate: write it with .save(path), and check it with cvxssl.verify(path)>"
 
     def save(self, path: PathLike) -> None:
-        """Write the certificate as JSON. It holds every row, so responsibility it only where the data may go."""
+        """Write the certificate as JSON. It holds every row, so share it only where the data may go."""
         stated, game = self._stated, self._stated.game
         stated.require_small()
-        claim, proof = self._proof.parts(game)
+        claim, proof = self._proof.parts(stated)
         proof["feasible"] = stated.feasible.by_label(game) if stated.feasible else None
-        text = _dumps(
-            {"format": _FORMAT, "version": _VERSION, "problem": stated.document(), "claim": claim, "proof": proof}
+        text = dumps(
+            {"format": _FORMAT, "version": stated.version, "problem": stated.document(), "claim": claim, "proof": proof}
         )
         if len(text) >= checker.MAX_BYTES:
             raise InputError(f"The certificate would have {len(text):,} bytes, and the limit is {checker.MAX_BYTES:,}.")
@@ -184,7 +189,7 @@ class Certificate:
             stream.write(text + "\n")
 
 
-def _dumps(document: Any, **options: Any) -> str:
+def dumps(document: Any, **options: Any) -> str:
     return json.dumps(document, separators=(",", ":"), allow_nan=False, default=_encoded, **options)
 
 
@@ -199,7 +204,7 @@ def _encoded(value: Any) -> Any:
     return f"{top:#x}/{bottom:#x}"  # Python refuses to write long integers in decimal
 
 
-def _finite(bound: float) -> float | None:
+def finite(bound: float) -> float | None:
     return bound if np.isfinite(bound) else None
 
 

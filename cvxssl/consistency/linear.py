@@ -89,7 +89,7 @@ def compare_linear(
     problem = Problem(
         X, y, surrogate=surrogate, loss=loss, penalty=penalty, fit_intercept=fit_intercept, classes=classes
     )
-    setup, game = problem._setup, problem._setup.game
+    setup, game = problem._setup, problem._game
     if game.n_rows > MAX_ROWS or game.layout.size > MAX_WEIGHTS:
         raise InputError(
             f"There are {game.n_rows:,} rows and {game.layout.size:,} weights. "

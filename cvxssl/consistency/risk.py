@@ -27,8 +27,9 @@ from cvxssl.arithmetic.summands import (
 )
 from cvxssl.consistency.smooth import Charge, newton
 from cvxssl.errors import InputError
+from cvxssl.expression_loss import ExpressionLoss
 from cvxssl.model.atoms import Exponential
-from cvxssl.model.losses import UNPROVABLE, ExpressionLoss, Loss
+from cvxssl.model.losses import Loss
 from cvxssl.model.multinomial import Minus
 from cvxssl.model.piecewise import piece_value
 from cvxssl.model.surrogates import Surrogate
@@ -42,7 +43,7 @@ _SMALLEST_SHARE = ONE / 10**100
 
 def atom_of(loss: Loss) -> Any:
     if isinstance(loss, ExpressionLoss):
-        raise InputError(UNPROVABLE)
+        raise InputError("This check takes a built-in loss or a PiecewiseLoss, and not an ExpressionLoss.")
     return loss._atom
 
 

@@ -13,6 +13,7 @@ from cvxssl.learn.responses import Link, probability_link
 from cvxssl.linear_model import LinearModel
 from cvxssl.model.knowledge import as_statements
 from cvxssl.model.losses import Loss
+from cvxssl.model.penalties import Penalty
 from cvxssl.model.surrogates import SURROGATES, Surrogate, get_surrogate
 from cvxssl.tables.terms import warn
 
@@ -38,6 +39,8 @@ class _Pessimistic(LinearClassifier):
     alpha: float = 1.0
     l1_ratio: float = 0.0
     _: KW_ONLY
+    penalty: Any = None
+    constraints: Any = None
     surrogate: Any = None
     fit_intercept: bool = True
     classes: Any = None
@@ -65,7 +68,8 @@ class _Pessimistic(LinearClassifier):
         problem = rows.problem(
             loss=loss,
             surrogate=surrogate.name if self.surrogate is None else self.surrogate,
-            penalty=elastic_net(self.alpha, self.l1_ratio),
+            penalty=elastic_net(self.alpha, self.l1_ratio) + Penalty.of(self.penalty),
+            constraints=self.constraints,
             fit_intercept=self.fit_intercept,
             knowledge=[*as_statements(knowledge), *self._standing_knowledge()],
         )
@@ -165,6 +169,7 @@ class PessimisticClassifier(_Pessimistic):
     loss : a name or a loss object. The default gives way to a surrogate that has its own loss.
     alpha, l1_ratio : the penalty is ``L1(alpha * l1_ratio) + L2(alpha * (1 - l1_ratio))``, beside a sum of losses.
         So ``alpha`` is ``Ridge``'s, and 1/(2C).
+    penalty, constraints : as for ``Problem``. This penalty adds to ``alpha``'s.
     surrogate : a name; by default binary for two classes, else one_vs_rest
     fit_intercept : whether scores have an intercept, which is not penalised
     classes : the labels, in order; by default the sorted ones of ``y``

@@ -34,6 +34,8 @@ class Atom(ABC):
     is_polyhedral = False
     #: Whether φ reaches its infimum. If not, it falls strictly.
     has_minimum = False
+    #: False for a user's expression, of which none of this is known.
+    is_built_in = True
 
     @property
     def is_decreasing(self) -> bool:

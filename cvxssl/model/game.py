@@ -11,7 +11,7 @@ from cvxssl.matrices import DENSE_WEIGHTS, Matrix, blocks, dense, is_sparse
 from cvxssl.model.atoms import Rigorous
 from cvxssl.model.constraints import Constraints, RisingThresholds, ZeroSum
 from cvxssl.model.penalties import Penalty
-from cvxssl.model.template import Template
+from cvxssl.model.template import Template, Term
 
 UNLABELED = -1
 
@@ -150,6 +150,14 @@ class LinearGame:
     stated_knowledge: Polytope | None = None
     #: For a program that has no rows, in place of the penalty and the surrogate's constraints.
     stated_regularizer: Regularizer | None = None
+
+    @classmethod
+    def of_labels(cls, n_rows: int, n_classes: int) -> "LinearGame":
+        """Unlabeled rows with no features. Where the costs are expressions, it carries the labels and the knowledge."""
+        template = Template.of([[[(1.0, Term(None, (1,), k))]] for k in range(n_classes)], 1, False)
+        return cls(
+            Layout(template, 0, False), np.zeros((n_rows, 0)), np.full(n_rows, UNLABELED), np.ones(n_rows), Penalty()
+        )
 
     @cached_property
     def knowledge(self) -> Polytope:

@@ -1,6 +1,6 @@
 """Margin losses: the seven that have names, and a user's own."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 from functools import partial
 from numbers import Rational
@@ -151,66 +151,6 @@ def _stitched(knots: Sequence[Fraction], rows: Sequence[Any]) -> tuple[Piece, ..
     if (not pieces[0][0] and pieces[0][1] > 0) or (not pieces[-1][0] and pieces[-1][1] < 0):
         raise InputError("The loss is not bounded below: an outer piece falls without end.")
     return tuple(pieces)
-
-
-class _Opaque(Atom):
-    """A function of which only the CVXPY expression is known."""
-
-    slope_range = (None, None)
-
-    def __init__(self, function: Callable[[Any], Any]) -> None:
-        self._function = function
-
-    def expression(self, z: Any) -> Any:
-        return self._function(z)
-
-    def expand(self, z: np.ndarray) -> Any:
-        import cvxpy as cp
-
-        values = np.array([self._function(cp.Constant(row)).value for row in np.atleast_2d(z)]).reshape(z.shape)
-        return values, np.full(z.shape, np.nan), np.nan
-
-    def value(self, z: Any) -> Any:
-        raise InputError(UNPROVABLE)
-
-    slopes = least_curvature = value
-
-    def conjugate(self, u: Any) -> Any:
-        return self.value(u)
-
-
-UNPROVABLE = (
-    "Nothing can be proved about an ExpressionLoss. Use to_cvxpy() and solve the program yourself, "
-    "or state the loss as a PiecewiseLoss."
-)
-
-
-class ExpressionLoss(Loss):
-    """φ(a) = function(a): any convex DCP expression, for ``Problem.to_cvxpy`` only, since nothing can be proved of it.
-
-    ``is_decreasing`` is always False, for it is not known.
-    """
-
-    def __init__(self, function: Callable[[Any], Any]) -> None:
-        import cvxpy as cp
-
-        try:
-            probe = function(cp.Variable(3))
-        except Exception as error:
-            raise InputError(f"ExpressionLoss needs a function of a CVXPY vector, but it raised: {error}") from error
-        if not isinstance(probe, cp.Expression) or probe.shape != (3,) or not probe.is_convex():
-            raise InputError("ExpressionLoss needs a convex DCP expression with one entry for each margin.")
-        self._function = function
-        super().__init__("expression", "a user's expression", _Opaque(function))
-
-    def __repr__(self) -> str:
-        return f"ExpressionLoss({self._function!r})"
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return ExpressionLoss, self._key()
-
-    def _key(self) -> tuple[Any, ...]:
-        return (self._function,)
 
 
 #: The CVXPY atoms of the piecewise losses that have names. They are plainer than what their tables would give.

@@ -1,8 +1,10 @@
 """Penalties on the coefficients. Intercepts and thresholds are never penalised."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -14,22 +16,35 @@ from cvxssl.model.piecewise import Piecewise
 
 @dataclass(frozen=True)
 class Penalty:
-    """Ω = l1·‖coef‖₁ + l2·‖coef‖₂². Build one with :func:`L1` and :func:`L2`, and add them with ``+``."""
+    """Ω = l1·‖coef‖₁ + l2·‖coef‖₂² + Σ function(coef). Add :func:`L1`, :func:`L2` and functions with ``+``.
+
+    The methods here concern the two norms. With a function, the model becomes a game in expressions.
+    """
 
     l1: float = 0.0
     l2: float = 0.0
+    functions: tuple[Callable[[Expression], Expression], ...] = ()
 
-    def __add__(self, other: "Penalty") -> "Penalty":
-        if not isinstance(other, Penalty):
+    @classmethod
+    def of(cls, penalty: Any) -> "Penalty":
+        """From what a user passes."""
+        if not (penalty is None or isinstance(penalty, Penalty) or callable(penalty)):
+            raise InputError(f"penalty must be L1(a), L2(a), a function of coef, their sum or None, not {penalty!r}.")
+        return cls() if penalty is None else cls() + penalty
+
+    def __add__(self, other: Any) -> "Penalty":
+        if not isinstance(other := Penalty(functions=(other,)) if callable(other) else other, Penalty):
             return NotImplemented
-        return Penalty(self.l1 + other.l1, self.l2 + other.l2)
+        return Penalty(self.l1 + other.l1, self.l2 + other.l2, self.functions + other.functions)
+
+    __radd__ = __add__
 
     def __bool__(self) -> bool:
-        return bool(self.l1 or self.l2)
+        return bool(self.l1 or self.l2 or self.functions)
 
     def __repr__(self) -> str:
         parts = [f"{name}({str(a).removesuffix('.0')})" for name, a in (("L1", self.l1), ("L2", self.l2)) if a]
-        return " + ".join(parts) or "L2(0)"
+        return " + ".join(parts + ["expression"] * len(self.functions)) or "L2(0)"
 
     @cached_property
     def atom(self) -> Piecewise:

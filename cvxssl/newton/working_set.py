@@ -17,7 +17,7 @@ from cvxssl.newton.sampling import guessed
 SMALL = 1500
 #: Rows are set aside if they are this many times further from a tie than the scores moved in the last round.
 _CAUTION = 0.5
-#: After a guess from a sample, this responsibility of the rows is kept. The guess is wrong about a tenth as many.
+#: After a guess from a sample, this part of the rows is kept. The guess is wrong about a tenth as many.
 _BAND = 0.07
 
 

@@ -21,7 +21,7 @@ def boundaries(problem: Problem, ax: Axes = None, *, model: Any = None) -> Axes:
     """
     if not isinstance(problem, Problem):
         raise InputError(f"boundaries draws a cvxssl.Problem, not {type(problem).__name__}.")
-    game, setup = problem._game, problem._setup
+    game, setup = problem._setup.game, problem._setup
     if game.layout.n_features != 2:
         raise InputError(f"The picture needs two features, and this problem has {game.layout.n_features}.")
     if model is None:

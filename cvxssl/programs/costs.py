@@ -47,6 +47,10 @@ class Weights(NamedTuple):
         return cls(**parts)
 
     @property
+    def by_name(self) -> dict[str, Expression]:
+        return {name: part for name, part in self._asdict().items() if part is not None}
+
+    @property
     def vector(self) -> Expression:
         return cp.hstack([cp.vec(part, order="C") for part in self if part is not None])
 
@@ -80,21 +84,24 @@ def pessimistic_program(game: LinearGame, weights: Weights, baseline: np.ndarray
     return sum_of_maxes(linear_costs(game, weights), baseline_risk, baseline_costs, game.knowledge, classes)
 
 
-def linear_costs(game: LinearGame, weights: Weights) -> Costs:
-    """R(w) = Σ_labeled c_i,y_i(w) + Ω(coef), and the costs c_k(w) of the unlabeled rows."""
+def linear_costs(game: LinearGame, weights: Weights, plain: bool = False) -> Costs:
+    """R(w) = Σ_labeled c_i,y_i(w) + Ω(coef), and the costs c_k(w) of the unlabeled rows.
+
+    ``plain`` is for the proofs: each label's cost stands whole, and the weights are the only variables.
+    """
     if game.stated_regularizer is not None:
         return _least_squares(game.stated_regularizer, weights.coef)
     template, labels = game.template, range(game.template.n_classes)
     risk, constraints = game.penalty.expressions(weights.coef), _constraints(game.layout, weights)
     for k in labels:
         if len(rows := np.flatnonzero((game.labels == k) & (game.weight > 0))):
-            common, _, definition = _row_costs(game.rows(rows), weights, [k], f"labeled_{k}")
-            risk += map(cp.sum, common)
-            constraints.append(definition)
+            common, own, definition = _row_costs(game.rows(rows), weights, [k], f"labeled_{k}", plain)
+            risk += map(cp.sum, own if plain else common)
+            constraints += definition
     common, by_label = [], [cp.Constant(0.0)] * template.n_classes
     if game.n_unlabeled:
-        common, by_label, definition = _row_costs(game.unlabeled, weights, labels, "unlabeled")
-        constraints.append(definition)
+        common, by_label, definition = _row_costs(game.unlabeled, weights, labels, "unlabeled", plain)
+        constraints += definition
     return Costs(_total(risk), common, by_label, constraints)
 
 
@@ -118,15 +125,16 @@ def _constraints(layout: Layout, weights: Weights) -> list[cp.Constraint]:
 
 
 def _row_costs(
-    rows: LinearGame, weights: Weights, labels: Sequence[int], name: str
-) -> tuple[list[Expression], list[Expression], cp.Constraint]:
+    rows: LinearGame, weights: Weights, labels: Sequence[int], name: str, plain: bool
+) -> tuple[list[Expression], list[Expression], list[cp.Constraint]]:
     """For these rows: the summands that all of the labels pay, what each pays besides, and the scores' definition."""
     template = rows.template
-    local, definition = _scores(rows, weights, name)
+    local, definition = _scores(rows, weights, name, plain)
     z = template.arguments(local)
-    common, own = _option_costs(template, z, np.flatnonzero(np.isin(template.option_label, labels)))
+    options = np.flatnonzero(np.isin(template.option_label, labels))
+    common, own = ([], _whole_costs(template, z, options)) if plain else _option_costs(template, z, options)
     by_label = [_largest([own[o] for o in template.options_of[k]]) for k in labels]
-    if len(labels) == 1 < len(own):
+    if len(labels) == 1 < len(own) and not plain:
         common.append(by_label[0])
     if (rows.weight != 1).any():
         weight = cp.Constant(rows.weight, name=f"weight_{name}")
@@ -134,11 +142,11 @@ def _row_costs(
     return common, by_label, definition
 
 
-def _scores(rows: LinearGame, weights: Weights, name: str) -> tuple[list[Expression], cp.Constraint]:
+def _scores(rows: LinearGame, weights: Weights, name: str, plain: bool) -> tuple[list[Expression], list[cp.Constraint]]:
     """The rows' scores f = X·coef + intercept, then the thresholds.
 
-    The scores are a variable of their own. That states the data once however many terms there are, and keeps it out
-    of the atoms, where CVXPY's bound propagation gives HiGHS a wrong problem.
+    For a solver, the scores are a variable of their own. That states the data once however many terms there are, and
+    keeps it out of the atoms, where CVXPY's bound propagation gives HiGHS a wrong problem.
     """
     template, n_rows = rows.template, rows.n_rows
     scores = cp.Constant(rows.X, name=f"X_{name}") @ weights.coef.T
@@ -146,11 +154,17 @@ def _scores(rows: LinearGame, weights: Weights, name: str) -> tuple[list[Express
         scores += weights.intercept
     elif weights.intercept is not None:
         scores += cp.Constant(np.ones((n_rows, 1)), name="ones") @ cp.reshape(weights.intercept, (1, -1), order="C")
-    f = cp.Variable(scores.shape, name=f"f_{name}")
+    f = scores if plain else cp.Variable(scores.shape, name=f"f_{name}")
     local = [f] if template.n_scores == 1 else [f[:, s] for s in range(template.n_scores)]
     thresholds: Expression = weights.thresholds
     local += [cp.promote(thresholds[j], (n_rows,)) for j in range(template.n_thresholds)]
-    return local, (f == scores).set_label(f"scores {name}")
+    return local, [] if plain else [(f == scores).set_label(f"scores {name}")]
+
+
+def _whole_costs(template: Template, z: list[Expression], options: np.ndarray) -> dict[int, Expression]:
+    values = [atom.expression(x) for atom, x in zip(template.atoms, z, strict=True)]
+    common = template.common_expressions(z)
+    return {o: _total([combine(template.mix[o], values), *common]) for o in options.tolist()}
 
 
 def _option_costs(

@@ -86,7 +86,7 @@ def contradicting_pairs(facts: Sequence[Fact], n_rows: int, n_classes: int) -> l
         return not _is_colourable(_components(same, n_rows)[different], n_rows, n_classes)
 
     everything = list(range(len(places)))
-    return sorted(places[_least_conflict(contradicts, [], everything)].tolist()) if contradicts(everything) else []
+    return sorted(places[least_conflict(contradicts, [], everything)].tolist()) if contradicts(everything) else []
 
 
 def _components(edges: np.ndarray, n_nodes: int) -> np.ndarray:
@@ -117,12 +117,12 @@ def _is_colourable(edges: np.ndarray, n_nodes: int, n_colours: int) -> bool:
     return result.status != 2
 
 
-def _least_conflict(contradicts: Callable[[list[int]], bool], kept: list[int], suspects: list[int]) -> list[int]:
+def least_conflict(contradicts: Callable[[list[int]], bool], kept: list[int], suspects: list[int]) -> list[int]:
     """Suspects that contradict together with the kept ones, none of which can be left out; found by halving."""
     if kept and contradicts(kept):
         return []
     if len(suspects) == 1:
         return suspects
     first, second = suspects[: len(suspects) // 2], suspects[len(suspects) // 2 :]
-    late = _least_conflict(contradicts, kept + first, second)
-    return _least_conflict(contradicts, kept + late, first) + late
+    late = least_conflict(contradicts, kept + first, second)
+    return least_conflict(contradicts, kept + late, first) + late

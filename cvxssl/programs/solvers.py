@@ -43,7 +43,7 @@ class Unsuited(InputError):
 
 
 @cache
-def _installed() -> list[str]:
+def installed() -> list[str]:
     import cvxpy as cp
 
     return sorted(cp.installed_solvers())
@@ -66,8 +66,8 @@ class Solver:
 
     @classmethod
     def named(cls, name: Any, params: Any = None, verbose: bool = False) -> "Solver":
-        if name is not None and not (isinstance(name, str) and name.upper() in _installed()):
-            raise InputError(f"Unknown solver {name!r}, or it is not installed. Choose from {', '.join(_installed())}.")
+        if name is not None and not (isinstance(name, str) and name.upper() in installed()):
+            raise InputError(f"Unknown solver {name!r}, or it is not installed. Choose from {', '.join(installed())}.")
         if params is not None and not isinstance(params, Mapping):
             raise InputError(f"solver_params must be a dict of the solver's settings, not {params!r}.")
         return cls(cls.name if name is None else name.upper(), params or {}, verbose)

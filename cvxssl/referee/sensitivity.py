@@ -92,7 +92,7 @@ def gain_curve(problem: Problem, label: Any, share: float, widths: Any = None, *
         for width, (low, high), gain in zip(widths, counts, gains, strict=True)
     ]
     caveat = "Each gain rests on its interval as stated knowledge, and holds only if the true count lies in it."
-    report = problem._reporter.page(sweep.verdict(last), *table, caveat, _baseline_note(problem))
+    report = problem._answers.reporter.page(sweep.verdict(last), *table, caveat, _baseline_note(problem))
     span = "" if last is None else sweep.span(last)
     return GainCurve(sweep.label, sweep.share, widths, counts, gains, *widest, _report=report, _widest_span=span)
 
@@ -101,7 +101,7 @@ def _baseline_note(problem: Problem) -> str | None:
     if problem._supplied is None:
         return None
     with np.errstate(all="ignore"):
-        excess = up(problem._supervised.excess(problem._supplied))
+        excess = up(problem._answers.instance.supervised.excess(problem._supplied))
     return (
         f"The gains are over the supplied baseline, which on the labeled rows alone is at most {excess} worse than the "
         "best fit. They may come from that, and not from the share."
@@ -114,15 +114,15 @@ class _Sweep:
     def __init__(self, problem: Problem, centre: ClassShare) -> None:
         self._problem, self._rows, self.share = problem, centre.rows, float(centre.low)
         problem._baseline()  # so that any warning about it is given once
-        record = self._knowing(centre)._facts[-1].record
+        record = self._knowing(centre)._answers.facts[-1].record
         self.label = problem.classes.tolist()[record["label"]]
-        self.n_rows = problem._game.n_unlabeled if record["rows"] is None else len(record["rows"])
+        self.n_rows = problem._setup.game.n_unlabeled if record["rows"] is None else len(record["rows"])
         if not self.n_rows:
             raise InputError("There is no unlabeled row for the share to be about.")
         self._gains: dict[tuple[int, int], float] = {}
 
     def _knowing(self, interval: ClassShare) -> Problem:
-        return self._problem.replace(knowledge=[*(fact.statement for fact in self._problem._facts), interval])
+        return self._problem.replace(knowledge=[*(fact.statement for fact in self._problem._answers.facts), interval])
 
     def steps(self) -> np.ndarray:
         """0, and every width at which an end of the interval meets a whole count."""

@@ -22,11 +22,8 @@ from cvxssl.programs.labelings import worst_labeling
 from cvxssl.workflow import oracle, reports
 from cvxssl.workflow.instance import Instance
 from cvxssl.workflow.routes import Route
-from cvxssl.workflow.safety import CLEAR, NEGLIGIBLE, gain_counts
+from cvxssl.workflow.safety import CLEAR, IN_DOUBT, NEGLIGIBLE, gain_counts
 from cvxssl.workflow.supervised import optional_steps
-
-#: A supervised fit that may miss min R by more than this part of 1 + |R| gets a note in the report.
-_IN_DOUBT = 1e-5
 
 
 class Fit(NamedTuple):
@@ -68,7 +65,7 @@ def fit(instance: Instance, route: Route, exact: bool = False) -> Fit:
     proof = FitProof(w, baseline, upper, multipliers, lower, dual, excess, supervised.dual, decided, optimum, location)
     if route.clock.ran_out or (route.refine and not candidate.converged):
         route.notes.append(reports.OUT_OF_TIME if route.clock.ran_out else reports.NOT_CONVERGED)
-    if is_own and not excess <= _IN_DOUBT * scale:
+    if is_own and not excess <= IN_DOUBT * scale:
         route.notes.append(reports.BASELINE_IN_DOUBT.format(reports.up(excess)))
     if is_improved:
         return Fit(proof, "improved", None)

@@ -127,6 +127,13 @@ class Reporter:
         extras = [reason and f"Why: {reason}", None if status == "improved" else self._advice()]
         return self.page(verdict, bounds, supplied if self.is_supplied else None, *extras, *notes)
 
+    def estimate(self, upper: float, lower: float, notes: list[str]) -> str:
+        verdict = f"the model returned is {self._baseline}, since no clear gain was found"
+        if upper < 0:
+            verdict = f"the model seems to gain {-upper:.6g} on {self._baseline} under the worst {self._labelings}"
+        page = self.page(f"The best worst case is estimated at {lower:.6g}.", *notes)
+        return "\n".join([textwrap.fill(f"Not proved: {verdict}.", 110, subsequent_indent="  "), page])
+
     def membership(
         self, is_member: bool | None, of_model: bool, reason: str, gain_bound: float, located: bool, notes: list[str]
     ) -> str:
@@ -139,7 +146,9 @@ class Reporter:
             verdict = f"{point} is not in C: some model is better than it under every {self._labelings}."
         bound = f"No safe gain {'' if located else 'over the float supervised fit '}exceeds {up(gain_bound)}."
         aside = NOT_THE_BASELINE if self.is_supplied and not of_model else None
-        return self.page(aside, verdict, f"Why: {reason}", self._advice() if is_member else bound, *notes)
+        return self.page(
+            aside, verdict, f"Why: {reason}", (None if of_model else self._advice()) if is_member else bound, *notes
+        )
 
     def audit(
         self,
@@ -178,6 +187,11 @@ def exact_note(value: Fraction) -> str:
     return f"Exact value: about {near:g}, a fraction whose denominator has {value.denominator.bit_length():,} bits."
 
 
+def violation_notes(violation: float) -> list[str]:
+    text = f"The model breaks the constraints by at most {up(violation)}, as floats must where there are equalities."
+    return [text] * (violation > 0)
+
+
 NO_UNLABELED_ROW = "No row is unlabeled, so there is nothing to gain from: C holds only the minimisers of R."
 BY_OWN_PROBABILITIES = "Labeling each row by the model's own probabilities (q = softmax) leaves w_sup optimal."
 LOSS_NEVER_RISES = "The loss never rises, so some labeling always leaves w_sup optimal (the paper's Theorems 1 and 2)."
@@ -203,3 +217,14 @@ NOT_CONVERGED = "The solver stalled before full precision, so the bounds may be 
 BASELINE_IN_DOUBT = "The baseline is not proved to be the best fit of the labeled rows: it may be up to {} worse."
 TOO_SMALL = "A gain exists, but it is too small to tell from the rounding of the baseline, so it is not taken."
 NOT_REACHED = "A gain exists, but none could be proved for weights in floats."
+COSTS_ARE_OPPOSED = (
+    "In each row one label's cost never rises with the score and the other's never falls, so some labeling always "
+    "leaves w_sup optimal (the paper's Theorems 1 and 2)."
+)
+NO_THEOREM_AND_NO_GAIN = (
+    "No theorem proves it a member, and no gain was found that is larger than the uncertainty of the weights allows."
+)
+MAY_BE_ROUNDING = "A gain of {} over the baseline's floats was found and not taken: their error could account for it."
+STEPPED_IN = "{} did not solve the program, so {} was tried."
+NO_PLANES = "No lower bound was proved. The loss may be flat in some direction; a penalty on all weights would help."
+TOO_MANY_SCALARS = "No lower bound was sought, since the model has more than {} scalars."

@@ -10,7 +10,7 @@ import numpy as np
 
 from cvxssl.clock import Clock, OutOfTime
 from cvxssl.errors import InputError
-from cvxssl.inputs import as_number
+from cvxssl.inputs import as_flag, as_number
 from cvxssl.model.candidate import Candidate
 from cvxssl.model.game import LinearGame
 from cvxssl.newton import solve as newton
@@ -61,9 +61,7 @@ class Route:
             raise InputError(f"Unknown method {method!r}. Choose 'auto', 'direct' or 'newton'.")
         if time_limit is not None and time_limit != math.inf and as_number(time_limit, "time_limit") < 0:
             raise InputError(f"time_limit must not be negative, but is {time_limit}.")
-        for name, flag in (("refine", refine), ("verbose", verbose)):
-            if not isinstance(flag, bool | np.bool_):
-                raise InputError(f"{name} must be True or False, not {flag!r}.")
+        refine, verbose = as_flag(refine, "refine"), as_flag(verbose, "verbose")
         is_named = solver is not None or solver_params is not None
         if method == "newton" and is_named:
             raise InputError(
@@ -74,14 +72,15 @@ class Route:
             method = "direct" if size <= (MODERATE if is_named else SMALL) or not refine else "newton"
         if method == "direct":
             import_module("cvxpy")  # before the clock starts: a short time limit is meant for solving
-        named = Solver.named(solver, solver_params, bool(verbose))
-        return cls(method, named, bool(refine) or method == "newton", is_asked_for, Clock(time_limit))
+        named = Solver.named(solver, solver_params, verbose)
+        return cls(method, named, refine or method == "newton", is_asked_for, Clock(time_limit))
 
-    def run(self, problem: Any, program: str, solved: Any = None) -> Run:
-        """Run the solver and keep the record. ``solved`` then gives the weights that it left in the variables."""
-        self.clock.tick(f"{self.solver.name} on the {program} program")
-        # A solver that nobody asked for leaves half of the time to Newton's method.
-        run = self.solver.run(problem, program, self.clock.remaining / (1 if self.is_asked_for else 2))
+    def run(self, problem: Any, program: str, solved: Any = None, solver: Solver | None = None) -> Run:
+        """Run our solver or another, and keep the record. ``solved`` then gives the weights that it found."""
+        solver = solver or self.solver
+        self.clock.tick(f"{solver.name} on the {program} program")
+        # A solver that nobody asked for leaves half of the time to the steps after it.
+        run = solver.run(problem, program, self.clock.remaining / (1 if self.is_asked_for else 2))
         self.runs.append(replace(run, model=solved and solved()))
         return self.runs[-1]
 

@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 #: In units of 1 + |R(w0)|: a gain up to the first is rounding, and one above the second is no error of a converged fit.
 NEGLIGIBLE, CLEAR = 1e-9, 1e-4
+#: A supervised fit that may miss min R by more than this gets a note in the report.
+IN_DOUBT = 1e-5
 
 
 def gain_counts(

@@ -1,0 +1,121 @@
+"""What both kinds of answers share: a baseline and knowledge, the reporter, and the audit."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from cvxssl.errors import InputError
+from cvxssl.inputs import as_responsibilities
+from cvxssl.model.game import LinearGame
+from cvxssl.model.knowledge import Fact
+from cvxssl.model_reading import Reading
+from cvxssl.programs.solvers import Run
+from cvxssl.results import Audit
+from cvxssl.workflow import reports
+from cvxssl.workflow.audit import Judgement, difference_up
+from cvxssl.workflow.instance import with_knowledge
+from cvxssl.workflow.routes import Route
+
+#: A solver's q may break the knowledge by this part of a statement's size, and is then repaired.
+_KNOWLEDGE_TOLERANCE = 1e-6
+
+
+class Names(Protocol):
+    """How the user knows the parts of a game. ``game`` has its rows."""
+
+    @property
+    def game(self) -> LinearGame: ...
+
+    @property
+    def classes(self) -> np.ndarray: ...
+
+    def heading(self) -> str:
+        """What a report opens with."""
+
+    def model(self, w: np.ndarray) -> Any:
+        """Weights as the user holds them."""
+
+
+class Answers(ABC):
+    """Weights are vectors here. ``instance`` and ``stated`` are of the subclass's kind."""
+
+    stated: Any
+
+    def __init__(self, setup: Any, instance: Any) -> None:
+        self.setup, self.instance = setup, instance
+        self.facts: list[Fact] = []
+        self.baseline_reading: Reading | None = None
+        self._bounds: tuple[float, float] | None = None
+
+    def stating(self, baseline: Reading | None, facts: Callable[[Self], list[Fact]]) -> Self:
+        """With another baseline, and other knowledge, which may refer to it. The supervised fit serves again."""
+        new = copy.copy(self)
+        vars(new).pop("stated", None)
+        new.baseline_reading, new._bounds = baseline, None
+        new.instance = replace(self.instance, supplied=None if baseline is None else baseline.w)
+        new.facts = facts(new)
+        game, feasible = with_knowledge(self.instance.game, new.facts)
+        new.instance = replace(new.instance, game=game, feasible=feasible)
+        return new
+
+    @abstractmethod
+    def baseline(self) -> np.ndarray: ...
+
+    @abstractmethod
+    def _value_bounds(self) -> tuple[float, float]:
+        """A lower and an upper bound on the value of the game."""
+
+    @abstractmethod
+    def _judge(self, w: np.ndarray, score_error: float | None) -> Judgement: ...
+
+    @abstractmethod
+    def _value_of(self, q: np.ndarray) -> float:
+        """A lower bound on min_w D(w, q)."""
+
+    def responsibilities(self, q: Any) -> np.ndarray:
+        return as_responsibilities(q, (self.setup.game.n_unlabeled, len(self.setup.classes)))
+
+    def audit(self, reading: Reading, responsibilities: Any) -> Audit:
+        q, knowledge = (
+            None if responsibilities is None else self.responsibilities(responsibilities),
+            self.instance.game.knowledge,
+        )
+        if (
+            q is not None
+            and (knowledge.G @ q.ravel() - knowledge.h > _KNOWLEDGE_TOLERANCE * abs(knowledge.G).sum(1)).any()
+        ):
+            raise InputError("The responsibilities do not meet the stated knowledge.")
+        lower, upper = self._bounds = self._bounds or self._value_bounds()
+        errors = [
+            each.score_error for each in (reading, self.baseline_reading) if each and each.score_error is not None
+        ]
+        judged, adversary = self._judge(reading.w, max(errors, default=None)), None
+        if q is not None:
+            reached = self._value_of(q)
+            lower, adversary = max(lower, reached), difference_up(min(upper, judged.worst_case), reached)
+        worst, notes = judged.responsibilities, reading.notes + judged.notes
+        labels = self.setup.classes[worst.argmax(1)] if (worst.max(1) == 1).all() else None
+        numbers = difference_up(judged.worst_case, lower), self.instance.supervised.excess(reading.w), adversary
+        report = self.reporter.audit(judged.is_safe, judged.worst_case, *numbers, judged.is_baseline, notes)
+        return Audit(judged.worst_case, judged.is_safe, worst, labels, *numbers, _report=report)
+
+    @property
+    def reporter(self) -> reports.Reporter:
+        setup: Names = self.setup
+        game, reading, facts = setup.game, self.baseline_reading, [fact.words for fact in self.facts]
+        traits = game.n_unlabeled, bool(game.penalty), game.template.is_balanced
+        return reports.Reporter(*traits, setup.heading(), facts, reading is not None, reading.notes if reading else [])
+
+    def _runs(self, route: Route) -> tuple[list[Run], list[str]]:
+        """The solvers' records with their weights as models, and their lines in a report."""
+        runs = self.instance.supervised.runs + route.runs
+        lines = [reports.run_line(run, route.is_asked_for) for run in runs] + [reports.AS_THEY_ARE] * (not route.refine)
+        return [run if run.model is None else replace(run, model=self.setup.model(run.model)) for run in runs], lines
+
+
+def unknown_program(which: Any) -> InputError:
+    return InputError(f"Unknown program {which!r}. Choose 'pessimistic', 'supervised' or 'membership'.")

@@ -1,0 +1,172 @@
+"""Answers for any convex model, whose proofs come from its expressions."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from cvxssl.answers.common import Answers, Names, unknown_program
+from cvxssl.certify.certificate import Certificate
+from cvxssl.certify.convex.certificate import StatedGame, Verdict
+from cvxssl.certify.convex.planes import MAX_SCALARS
+from cvxssl.errors import InputError
+from cvxssl.model.game import LinearGame
+from cvxssl.model_reading import Reading
+from cvxssl.programs.expression_game import ExpressionGame
+from cvxssl.programs.pessimistic import supervised_program
+from cvxssl.results import Membership, Solution
+from cvxssl.workflow import reports
+from cvxssl.workflow.audit import Judgement
+from cvxssl.workflow.convex import fit
+from cvxssl.workflow.convex.instance import ConvexInstance
+from cvxssl.workflow.convex.model import ConvexModel
+from cvxssl.workflow.convex.supervised import ConvexSupervised
+from cvxssl.workflow.routes import Route
+
+_BUILT_IN = "a built-in loss or a PiecewiseLoss, L1 and L2 penalties, and no constraints of your own"
+
+
+class ConvexAnswers(Answers):
+    setup: Names
+    instance: ConvexInstance
+
+    def __init__(self, setup: Names, game: ExpressionGame) -> None:
+        rows = LinearGame.of_labels(game.n_rows, len(setup.classes))
+        super().__init__(setup, ConvexInstance(rows, ConvexSupervised(ConvexModel(game)), None, None))
+        self.game = game
+
+    @cached_property
+    def stated(self) -> StatedGame:
+        instance, classes = self.instance, [str(label) for label in self.setup.classes.tolist()]
+        settings = {
+            "classes": classes,
+            "knowledge": [fact.record for fact in self.facts],
+            "baseline": instance.supplied,
+        }
+        return StatedGame(instance.model.statement, instance.game, settings, instance.feasible)
+
+    def supervised(self) -> np.ndarray:
+        return self.instance.supervised.w
+
+    def baseline(self) -> np.ndarray:
+        return self.instance.baseline
+
+    def require_admissible(self, w: np.ndarray, name: str) -> None:
+        self.instance.model.violation(w, name)
+
+    def risk(self, w: np.ndarray, q: np.ndarray | None) -> float:
+        return (self.game if q is None else self.game.labeled_as(q)).float_risk(w)
+
+    def minimizer(self, q: np.ndarray) -> np.ndarray:
+        return fit.minimizer(self.instance, q)
+
+    def solve(self, exact: bool = False, prove: bool = True, **options: Any) -> Solution:
+        """``options`` are those of ``Route.chosen``."""
+        if exact:
+            raise InputError(
+                f"exact=True does not apply: it needs {_BUILT_IN}. Other models have no rational optimum in general. "
+                "Without it, both bounds are proved all the same."
+            )
+        if options.get("method") == "newton":
+            raise InputError(f"The method 'newton' needs {_BUILT_IN}. Leave it out, and CVXPY solves the program.")
+        route = Route.chosen(0, **options)
+        if not prove:
+            return self._estimate(route)
+        stated, instance = self.stated, self.instance
+        with route.clock:
+            claim, status = fit.fit(instance, route)
+        (runs, lines), bounds, evidence = self._runs(route), (claim.upper, claim.lower), claim.evidence
+        notes = [*lines, *route.notes, *reports.violation_notes(claim.violation), *self._wide(claim.lower, route)]
+        reason = self._reason(evidence.verdict, False) if status == "no_gain_exists" else None
+        baseline = self.setup.model(claim.baseline)
+        return Solution(
+            self.setup.model(claim.model) if status == "improved" else baseline,
+            baseline,
+            *bounds,
+            claim.upper - claim.lower,
+            status,
+            instance.game.by_label(evidence.q.floats),
+            claim.supervised_excess,
+            None,
+            Certificate(stated, claim),
+            route.method,
+            runs,
+            claim.violation,
+            _report=self.reporter.solution(status, *bounds, claim.supervised_excess, reason, notes),
+        )
+
+    def _estimate(self, route: Route) -> Solution:
+        baseline = self.baseline()
+        with route.clock:
+            w, q, value = fit.estimate(self.instance, route)
+        (runs, lines), is_improved = self._runs(route), w is not baseline
+        bounds = value if is_improved else 0.0, min(value, 0.0)
+        return Solution(
+            self.setup.model(w),
+            self.setup.model(baseline),
+            *bounds,
+            bounds[0] - bounds[1],
+            "improved" if is_improved else "no_gain_proved",
+            q,
+            math.inf,
+            None,
+            None,
+            route.method,
+            runs,
+            self.game.most_broken(w, with_costs=True)[0],
+            is_proved=False,
+            _report=self.reporter.estimate(*bounds, [*lines, *route.notes]),
+        )
+
+    def membership(self, reading: Reading | None, solver: str | None) -> Membership:
+        route, stated, of_model = Route.chosen(0, solver=solver), self.stated, reading is not None
+        with route.clock:
+            claim = fit.membership(self.instance, None if reading is None else reading.w, route)
+        evidence, (runs, lines), direction = claim.evidence, self._runs(route), None
+        is_member, reason = evidence.verdict.is_member, self._reason(evidence.verdict, of_model)
+        if is_member is False and evidence.better is not None:
+            direction = self.setup.model(evidence.better.w - claim.gain_baseline)
+        notes = [*lines, *route.notes, *(reading.notes if reading else []), *self._wide(-claim.gain_bound, route)]
+        report = self.reporter.membership(is_member, of_model, reason, claim.gain_bound, of_model, notes)
+        witness, certificate = self.instance.witness if is_member else None, Certificate(stated, claim)
+        return Membership(is_member, witness, direction, claim.gain_bound, reason, certificate, runs, _report=report)
+
+    def _reason(self, verdict: Verdict, of_model: bool) -> str:
+        if verdict.is_member is None:
+            return reports.NO_THEOREM_AND_NO_GAIN
+        if verdict.is_member and not verdict.located:
+            return reports.COSTS_ARE_OPPOSED if self.game.n_rows else reports.NO_UNLABELED_ROW
+        return reports.reason(verdict.is_member, of_model, bool(self.facts), "inside" if verdict.is_member else None)
+
+    def _wide(self, lower: float, route: Route) -> list[str]:
+        """Why there is no lower bound, if there is none."""
+        if route.clock.ran_out:
+            return [reports.OUT_OF_TIME]
+        if math.isfinite(lower):
+            return []
+        return [
+            reports.NO_PLANES if self.instance.model.allows_planes else reports.TOO_MANY_SCALARS.format(MAX_SCALARS)
+        ]
+
+    def _value_bounds(self) -> tuple[float, float]:
+        solution = self.solve()
+        return solution.lower, solution.upper
+
+    def _judge(self, w: np.ndarray, score_error: float | None) -> Judgement:
+        return fit.judge(self.instance, w, score_error)
+
+    def _value_of(self, q: np.ndarray) -> float:
+        return fit.value_of(self.instance, q)
+
+    def to_cvxpy(self, which: str, given: dict[str, Any]) -> Any:
+        """``given`` has an expression for each of the model's variables."""
+        game = self.game
+        if which == "pessimistic":
+            costs = game.with_variables(game.pessimistic, given)
+            return self.instance.program(costs, self.baseline(), self.setup.classes.tolist()).problem
+        if which == "supervised":
+            return supervised_program(game.with_variables(game.supervised, given))
+        if which == "membership":
+            raise InputError(f"The membership LP needs {_BUILT_IN}. membership() decides without it.")
+        raise unknown_program(which)

@@ -1,0 +1,163 @@
+"""Certificates of games that are stated as trees: format version 2 of docs/formats.md."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from cvxssl.certify.certificate import dumps, finite
+from cvxssl.certify.convex.claims import Scores
+from cvxssl.certify.convex.feasibility import FeasibleSet, Point
+from cvxssl.certify.convex.planes import OBJECTIVE, Bound, Planes
+from cvxssl.certify.responsibilities import Responsibilities
+from cvxssl.checker import MAX_ROWS
+from cvxssl.errors import InputError
+from cvxssl.model.game import LinearGame
+from cvxssl.trees.statement import Statement
+from cvxssl.trees.tree import Node
+
+
+@dataclass(frozen=True, eq=False)
+class StatedGame:
+    """The game that a certificate is about. ``game`` has its rows and knowledge, and no features."""
+
+    statement: Statement
+    game: LinearGame
+    settings: dict[str, Any]
+    feasible: Responsibilities | None
+
+    version = 2
+
+    def document(self) -> dict[str, Any]:
+        statement = self.statement
+        places = statement.variables.places
+        return self.settings | {
+            "size": statement.tree.n_scalars,
+            "variables": [{"name": name, "shape": part.shape, "places": part.ravel()} for name, part in places.items()],
+            "nodes": [_node(node) for node in statement.tree.nodes[1:]],
+            **{key: getattr(statement, key) for key in ("risk", "costs", "constraints", "domains")},
+        }
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """CVXPY numbers the variables that have no names anew in each run, so the names do not count."""
+        document = {key: value for key, value in self.document().items() if key != "variables"}
+        return hashlib.sha256(dumps(document, sort_keys=True).encode()).hexdigest()
+
+    def require_small(self) -> None:
+        if self.game.n_rows > MAX_ROWS:
+            raise InputError(f"A certificate holds at most {MAX_ROWS:,} rows, and there are {self.game.n_rows:,}.")
+
+
+def _node(node: Node) -> dict[str, Any]:
+    parameter = node.parameter
+    if node.atom == "linear":
+        matrix = parameter.matrix
+        parameter = {
+            "starts": matrix.indptr,
+            "columns": matrix.indices,
+            "values": matrix.data,
+            "offset": parameter.offset + 0.0,
+        }
+    return {"atom": node.atom, "args": node.args, "width": node.width, "parameter": parameter}
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    """The oracle's answer. A member has ``scores``, unless no row is unlabeled. ``located`` says that the proof uses
+    the box around the minimisers of the risk."""
+
+    is_member: bool | None
+    scores: Scores | None = None
+    located: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What both kinds of claim rest on: better weights, a labeling with its planes, and the supervised fit's planes."""
+
+    verdict: Verdict
+    better: Point | None
+    multipliers: np.ndarray
+    q: Responsibilities
+    lower: Bound | None
+    fitted: Point | None
+    supervised: Bound | None
+
+    def proof(self, stated: StatedGame) -> dict[str, Any]:
+        statement, verdict, location, membership = stated.statement, self.verdict, None, None
+        if verdict.located and self.fitted is not None:
+            location = {"planes": _planes(statement, self.supervised), "anchor": self.fitted.anchor or self.fitted.w}
+        if verdict.is_member:
+            membership = {
+                "kind": "slopes" if verdict.located else "theorem",
+                "scores": verdict.scores and verdict.scores.node,
+            }
+        return {
+            "multipliers": self.multipliers,
+            "anchor": self.better and (self.better.anchor or self.better.w),
+            "q": None if self.lower is None else self.q.by_label(stated.game),
+            "lower": _planes(statement, self.lower),
+            "location": location,
+            "membership": membership,
+            "factors": list(statement.tree.factors.items()),
+            "invariants": list(statement.geometry.invariants.items()) if self.lower or self.supervised else [],
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class FitClaim:
+    model: np.ndarray
+    baseline: np.ndarray
+    upper: float
+    lower: float
+    supervised_excess: float
+    violation: float
+    evidence: Evidence
+
+    def parts(self, stated: StatedGame) -> tuple[dict[str, Any], dict[str, Any]]:
+        claim = {key: finite(getattr(self, key)) for key in ("upper", "lower", "supervised_excess", "violation")}
+        supervised = None if claim["supervised_excess"] is None else _planes(stated.statement, self.evidence.supervised)
+        about = {"kind": "fit", "model": self.model, "baseline": self.baseline}
+        return about | claim | {"is_member": self.evidence.verdict.is_member or None}, self.evidence.proof(stated) | {
+            "supervised": supervised
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class MembershipClaim:
+    """About ``model``, or about every minimiser of the risk if that is None."""
+
+    model: np.ndarray | None
+    gain_bound: float
+    gain_baseline: np.ndarray | None
+    evidence: Evidence
+
+    def parts(self, stated: StatedGame) -> tuple[dict[str, Any], dict[str, Any]]:
+        bound = finite(self.gain_bound)
+        claim = {"kind": "membership", "model": self.model, "is_member": self.evidence.verdict.is_member}
+        return claim | {
+            "gain_bound": bound,
+            "gain_baseline": None if bound is None else self.gain_baseline,
+        }, self.evidence.proof(stated)
+
+
+def _planes(statement: Statement, bound: Bound | None) -> dict[str, Any] | None:
+    if bound is None:
+        return None
+    box, entries = bound.confinement, FeasibleSet(statement, with_costs=True).entries
+    planes: Planes = box.planes + bound.planes
+    sources = zip(planes.points, planes.sources.tolist(), planes.signs.tolist(), strict=True)
+    return {
+        "centre": bound.centre,
+        "planes": [
+            {"point": x, "constraint": None if j == OBJECTIVE else [*entries[j], int(sign)]} for x, j, sign in sources
+        ],
+        "basis": list(range(len(box.inverse))),
+        "inverse": box.inverse,
+        "confining": np.append(box.weights, np.zeros(len(bound.planes))),
+        "bounding": np.append(np.zeros(len(box.planes)), bound.weights),
+        "radius": bound.radius,
+    }

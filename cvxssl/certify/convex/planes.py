@@ -1,0 +1,106 @@
+"""Tangent planes of a convex F and of the constraints, and the two things that they prove.
+
+With d = w − centre, each plane is c + g·d. Every feasible w with F(w) ≤ level lies below all of them, so planes whose
+gradients surround 0 confine those w to a box. On that box, a mean of the planes that is nearly flat bounds F.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from cvxssl.arithmetic.interval import Interval, IntervalMatrix
+
+#: The most scalars for which planes are sought.
+MAX_SCALARS = 512
+#: The source of a plane of F. Any other is an entry of the constraints.
+OBJECTIVE = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Planes:
+    """A row for each plane: the point that it touches, its source and that one's sign, a lower bound on c, and g.
+
+    Gradients have only the positions that no invariant direction pins.
+    """
+
+    points: np.ndarray
+    sources: np.ndarray
+    signs: np.ndarray
+    heights: np.ndarray
+    gradients: Interval
+
+    def __len__(self) -> int:
+        return len(self.heights)
+
+    def __getitem__(self, rows: np.ndarray) -> "Planes":
+        return Planes(*(part[rows] for part in vars(self).values()))
+
+    def __add__(self, other: "Planes") -> "Planes":
+        first, second = list(vars(self).values()), list(vars(other).values())
+        points, sources, signs, heights = map(np.concatenate, zip(first[:-1], second[:-1], strict=True))
+        return Planes(points, sources, signs, heights, Interval.stacked([self.gradients, other.gradients]))
+
+    @property
+    def is_objective(self) -> np.ndarray:
+        return self.sources == OBJECTIVE
+
+    def slacks(self, level: float) -> np.ndarray:
+        """b ≥ 0, for which g·d ≤ b wherever F ≤ level."""
+        return np.maximum((Interval.of(np.where(self.is_objective, level, 0.0)) - self.heights).high, 0)
+
+
+class Confinement(NamedTuple):
+    """Planes, of which the first are a basis; an approximate inverse of that; weights that cancel; and the box."""
+
+    planes: Planes
+    inverse: np.ndarray
+    weights: np.ndarray
+    radius: np.ndarray
+
+
+def confinement(planes: Planes, inverse: np.ndarray, weights: np.ndarray, level: float) -> Confinement | None:
+    """The proof that |d| ≤ radius wherever F ≤ level, if it goes through.
+
+    With the slacks s = b − G·d ≥ 0, the basis gives d = Y·(b − s) + (I − Y·G)·d, and the weights λ limit the slacks:
+    λ·s = λ·b − r·d, where r = λ·G is nearly 0.
+    """
+    size, slacks, sizes = len(inverse), planes.slacks(level), IntervalMatrix(np.abs(inverse))
+    if not (weights[:size] > 0).all() or (weights < 0).any():
+        return None
+    reach = (Interval.of(np.abs(inverse)) * Interval.of(weights[:size]).inverse()).high.max(1)
+    start = sizes @ slacks[:size] + Interval.of(reach) * (IntervalMatrix(weights[None]) @ slacks)
+    residual = abs(IntervalMatrix(weights[None]) @ planes.gradients)
+    leak = IntervalMatrix(
+        (abs(IntervalMatrix(inverse) @ planes.gradients[:size] - np.eye(size)) + residual * reach[:, None]).high
+    )
+    radius = 1.1 * start.high
+    for _ in range(5):
+        radius = 1.1 * (start.high + leak.matrix @ radius)
+    is_proved = np.isfinite(radius).all() and ((start + leak @ radius).high < radius).all()
+    return Confinement(planes, inverse, weights, radius) if is_proved else None
+
+
+def least_value(planes: Planes, weights: np.ndarray, radius: np.ndarray) -> float:
+    """A lower bound on F over the feasible points of the box, from weights ≥ 0."""
+    mean = IntervalMatrix(weights[None])
+    total = (mean @ planes.heights - (abs(mean @ planes.gradients) * radius).sum()).sum()
+    return (total * Interval.of(weights[planes.is_objective]).sum().inverse()).lower
+
+
+class Bound(NamedTuple):
+    """min F ≥ ``value``, by these planes and weights, within the confinement.
+
+    ``radius`` is that of the confinement, with 0 for the scalars that invariant directions pin.
+    """
+
+    value: float
+    centre: np.ndarray
+    radius: np.ndarray
+    confinement: Confinement
+    planes: Planes
+    weights: np.ndarray
+
+    @property
+    def box(self) -> Interval:
+        return Interval(-self.radius, self.radius) + self.centre

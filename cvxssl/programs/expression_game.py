@@ -1,0 +1,116 @@
+"""A game in any CVXPY expressions. They serve as a pattern only: each program gets variables of its own."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import cvxpy as cp
+import numpy as np
+
+from cvxssl.model.atoms import Expression
+from cvxssl.model.variables import Variables
+from cvxssl.programs.pessimistic import Costs
+from cvxssl.programs.substitution import Substitution
+
+#: An interior point is asked for this much slack in each inequality.
+_SLACK = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class ExpressionGame:
+    """Three statements of one model, in the same variables and with no parameter.
+
+    Attributes
+    ----------
+    stated : as it was written, and as the proofs read it; nothing is ``common``
+    pessimistic, supervised : as the solvers get it, which may be with further variables
+    scales : for some variables by name, the factors by which a solver's variables are larger
+    """
+
+    variables: list[cp.Variable]
+    n_rows: int
+    stated: Costs
+    pessimistic: Costs
+    supervised: Costs
+    scales: dict[str, np.ndarray] = field(default_factory=dict)
+
+    @cached_property
+    def layout(self) -> Variables:
+        return Variables.of(self.variables)
+
+    def with_variables(self, costs: Costs, given: dict[str, Expression]) -> Costs:
+        """With these expressions for the variables of these names, and new variables for the others."""
+        return Substitution({old.id: given[old.name()] for old in self.variables if old.name() in given}).costs(costs)
+
+    def for_solver(self, costs: Costs) -> tuple[Costs, list[Expression], Callable[[], np.ndarray | None]]:
+        """A copy to solve; the solver's own variables; and a function that then gives the vector of all scalars."""
+        own = list(map(Substitution({}), self.variables))
+        given = {v.name(): cp.multiply(1 / self.scales[v.name()], v) if v.name() in self.scales else v for v in own}
+
+        def solved() -> np.ndarray | None:
+            w = np.zeros(self.layout.size)  # A variable that the program lacks stays at 0.
+            for name, part in given.items():
+                w[self.layout.places[name]] = 0 if part.value is None else part.value
+            is_solved = any(part.value is not None for part in own) or not cp.Minimize(costs.risk).variables()
+            return w if is_solved and np.isfinite(w).all() else None
+
+        return self.with_variables(costs, given), own, solved
+
+    def _at(self, w: np.ndarray) -> Substitution:
+        return Substitution({v.id: cp.Constant(w[self.layout.places[v.name()]]) for v in self.variables})
+
+    def float_risk(self, w: np.ndarray) -> float:
+        return float(self._at(w)(self.stated.risk).value)
+
+    def float_costs(self, w: np.ndarray) -> np.ndarray:
+        """(U, K)."""
+        return np.column_stack([np.zeros(self.n_rows) + cost.value for cost in map(self._at(w), self.stated.by_label)])
+
+    def labeled_as(self, q: np.ndarray) -> "ExpressionGame":
+        """R_q: the costs that q (U, K) expects become part of the risk."""
+
+        def expected(costs: Costs) -> Costs:
+            parts = [*costs.common, *map(cp.multiply, q.T, costs.by_label)] if self.n_rows else []
+            return Costs(sum(map(cp.sum, parts), costs.risk), [], [cp.Constant(0.0)] * q.shape[1], costs.constraints)
+
+        program = expected(self.pessimistic)
+        return replace(self, n_rows=0, stated=expected(self.stated), pessimistic=program, supervised=program)
+
+    def limits(self, with_costs: bool) -> Iterator[tuple[str, cp.Constraint]]:
+        """Each constraint by its name, and each that a variable's attributes or an atom's domain implies."""
+        stated = self.stated
+        for place, constraint in enumerate(stated.constraints):
+            name = f"the constraint of {constraint.label}" if constraint.label else f"constraints[{place}]"
+            yield name, constraint
+            yield from ((f"the domain of {name}", each) for arg in constraint.args for each in _atom_domains(arg))
+        for variable in self.variables:
+            yield from ((f"the attributes of {variable.name()}", each) for each in variable.domain)
+        yield from (("the domain of the risk", each) for each in _atom_domains(stated.risk))
+        for k, cost in enumerate(stated.by_label * with_costs):
+            yield from ((f"the domain of costs[{k}]", each) for each in _atom_domains(cost))
+
+    def most_broken(self, w: np.ndarray, with_costs: bool) -> tuple[float, str]:
+        """By how much, in floats, these weights break one of the limits, and which."""
+        at = self._at(w)
+        amounts = [(np.max(at(each).residual, initial=0), name) for name, each in self.limits(with_costs)]
+        return max([(0.0, ""), *((float(amount), name) for amount, name in amounts if not np.isnan(amount))])
+
+    def interior_program(self, w: np.ndarray, with_costs: bool) -> tuple[cp.Problem, Callable[[], np.ndarray | None]]:
+        """For a point near w that has slack in each inequality that allows it."""
+        slacks, limits = [], []
+        for _, limit in self.limits(with_costs):
+            if isinstance(limit, cp.constraints.Inequality | cp.constraints.NonNeg | cp.SOC) and limit.is_dcp():
+                side = int(isinstance(limit, cp.constraints.Inequality))  # the one that must be large
+                slacks.append(cp.Variable(limit.shape if side else limit.args[0].shape, bounds=[0, _SLACK]))
+                limit = limit.copy([arg - slacks[-1] if j == side else arg for j, arg in enumerate(limit.args)])
+            limits += [limit] * limit.is_dcp()
+        distances = [cp.sum_squares(v - w[self.layout.places[v.name()]]) for v in self.variables]
+        costs, _, solved = self.for_solver(Costs(sum(distances) - sum(map(cp.sum, slacks)), [], [], limits))
+        return cp.Problem(cp.Minimize(costs.risk), costs.constraints), solved
+
+
+def _atom_domains(expression: Expression) -> list[cp.Constraint]:
+    """CVXPY's ``domain``, without the variables' attributes."""
+    if not isinstance(expression, cp.atoms.atom.Atom):
+        return []
+    return [*expression._domain(), *(each for arg in expression.args for each in _atom_domains(arg))]

@@ -1,0 +1,1 @@
+"""The same steps for any convex model, with proofs from its expression tree."""

@@ -1,0 +1,124 @@
+"""One solve, one question to the oracle, and one audit, of any convex model."""
+
+import math
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from cvxssl.arithmetic.interval import Interval
+from cvxssl.certify.convex.certificate import Evidence, FitClaim, MembershipClaim, Verdict
+from cvxssl.certify.convex.feasibility import Point
+from cvxssl.clock import Clock
+from cvxssl.programs.labelings import worst_labeling
+from cvxssl.workflow import reports
+from cvxssl.workflow.audit import Judgement
+from cvxssl.workflow.convex.instance import Answer, ConvexInstance
+from cvxssl.workflow.convex.model import ConvexModel
+from cvxssl.workflow.convex.supervised import ConvexSupervised
+from cvxssl.workflow.routes import Route
+from cvxssl.workflow.safety import CLEAR, IN_DOUBT, NEGLIGIBLE, gain_counts
+
+
+def _evidence(
+    instance: ConvexInstance, against: np.ndarray, is_own: bool, route: Route
+) -> tuple[Evidence, float, float]:
+    """Feasible weights and a labeling, with the upper and the lower bound that they prove against these weights."""
+    model, supervised, better, upper = instance.model, instance.supervised, None, math.inf
+    verdict = instance.by_theorem if is_own else Verdict(None)
+    multipliers = np.zeros(len(instance.game.knowledge))
+    answer = instance.solved(against, route) if route.is_asked_for or not verdict.is_member else None
+    if verdict.is_member or answer is None:
+        centre, q = against, instance.witness if verdict.is_member else np.ones(model.game.float_costs(against).shape)
+    else:
+        better = model.point_near(answer.w, with_costs=True)
+        centre, q = (better or answer).w, answer.q
+    if better is not None:
+        upper, multipliers, _ = instance.worst_case(better.box, instance.values(against))
+    valid = instance.responsibilities(q)
+    lower, bound = instance.lower(centre, valid, against, route.clock)
+    fitted = None if supervised.bound is None else supervised.point
+    return Evidence(verdict, better, multipliers, valid, bound, fitted, supervised.bound), upper, lower
+
+
+def _against_every_minimiser(instance: ConvexInstance, evidence: Evidence) -> Evidence:
+    """With the verdict "not in C", if the better weights gain on the whole box that holds the true w_sup."""
+    if evidence.better is None or (box := instance.supervised.box) is None:
+        return evidence
+    upper, multipliers, _ = instance.worst_case(evidence.better.box, instance.values(box))
+    return replace(evidence, verdict=Verdict(False, located=True), multipliers=multipliers) if upper < 0 else evidence
+
+
+def fit(instance: ConvexInstance, route: Route) -> tuple[FitClaim, str]:
+    """The safe model with its proof, and the status."""
+    baseline, scale, is_own = instance.baseline, instance.scale, instance.supplied is None
+    evidence, upper, lower = _evidence(instance, baseline, is_own, route)
+    excess = instance.supervised.excess(baseline)
+    # The floats of w_sup are only as good as a solver's, and unlabeled rows can magnify their error many times.
+    error = (max(1e5 * excess, 3e-6 * scale) if math.isfinite(excess) else CLEAR * scale) if is_own else 0.0
+    oracle = cache(lambda: _against_every_minimiser(instance, evidence).verdict.is_member if is_own else None)
+    if evidence.better is not None and gain_counts(-upper, scale, error, not is_own, oracle):
+        point, status = evidence.better, "improved"
+    else:
+        point = Point(baseline, instance.model.violation(baseline, "The baseline"))
+        status = "no_gain_exists" if evidence.verdict.is_member else "no_gain_proved"
+        if -upper > NEGLIGIBLE * scale:
+            route.notes.append(reports.MAY_BE_ROUNDING.format(reports.down(-upper)))
+        evidence, upper = replace(evidence, better=None, multipliers=0 * evidence.multipliers), 0.0
+    if is_own and not excess <= IN_DOUBT * scale:
+        route.notes.append(reports.BASELINE_IN_DOUBT.format(reports.up(excess)))
+    return FitClaim(point.w, baseline, upper, min(lower, upper), excess, point.violation, evidence), status
+
+
+def estimate(instance: ConvexInstance, route: Route) -> Answer:
+    """The solver's answer, with no proof. The baseline stands in unless the gain, in floats, is clear."""
+    game, baseline = instance.model.game, instance.baseline
+    if (answer := instance.solved(baseline, route)) is None or not route.runs[-1].is_solved:
+        return Answer(baseline, np.full(game.float_costs(baseline).shape, math.nan), -math.inf)
+    gains = game.float_costs(answer.w) - game.float_costs(baseline)
+    worst = (worst_labeling(gains, instance.game.knowledge)[0] * gains).sum()
+    gain = game.float_risk(baseline) - game.float_risk(answer.w) - worst
+    return answer if gain > CLEAR * instance.scale else answer._replace(w=baseline)
+
+
+def membership(instance: ConvexInstance, model: np.ndarray | None, route: Route) -> MembershipClaim:
+    """The answer on a model, or on every minimiser of R."""
+    w = replace(instance, supplied=model).baseline
+    evidence, upper, lower = _evidence(instance, w, model is None, route)
+    if evidence.verdict.is_member:
+        return MembershipClaim(None, 0.0, None, replace(evidence, lower=None))
+    if model is None:
+        evidence = _against_every_minimiser(instance, evidence)
+    elif upper < 0:
+        evidence = replace(evidence, verdict=Verdict(False))
+    return MembershipClaim(model, max(-lower, 0.0), w, evidence)
+
+
+def judge(instance: ConvexInstance, w: np.ndarray, score_error: float | None) -> Judgement:
+    """As ``workflow.audit.judge``."""
+    baseline, start = instance.baseline, instance.values(instance.baseline)
+    upper, _, worst = instance.worst_case(Interval.of(w), start)
+    q, scale = instance.responsibilities(worst), instance.scale + np.abs(start.float_costs).max(1).sum()
+    reached = (instance.values(w) - start).expected(q.enclosure).lower
+    upper = 0.0 if np.array_equal(w, baseline) else upper
+    is_safe, notes = True if upper <= 0 else False if reached > 0 else None, []
+    # Nothing limits the slopes of a user's loss, so the margin for the rounding in reading a model is wide.
+    if score_error is not None and abs(upper) <= (NEGLIGIBLE + 1e3 * score_error) * (scale + instance.game.n_rows):
+        is_safe, notes = None, [reports.SIGN_IN_DOUBT]
+    is_baseline = abs(upper) <= NEGLIGIBLE * scale and np.allclose(w, baseline, NEGLIGIBLE, NEGLIGIBLE)
+    notes += reports.violation_notes(instance.model.violation(w, "The model"))
+    return Judgement(upper, is_safe, instance.game.by_label(q.floats), is_baseline, notes)
+
+
+def minimizer(instance: ConvexInstance, q: np.ndarray) -> np.ndarray:
+    """argmin R_q."""
+    return ConvexSupervised(ConvexModel(instance.model.game.labeled_as(q))).w
+
+
+def value_of(instance: ConvexInstance, q: np.ndarray) -> float:
+    """A lower bound on min_w D(w, q), for a q that is first moved exactly into the simplex and the knowledge."""
+    valid = instance.responsibilities(q)
+    with Clock(interruptible=False) as clock:
+        return instance.lower(
+            minimizer(instance, instance.game.by_label(valid.floats)), valid, instance.baseline, clock
+        )[0]

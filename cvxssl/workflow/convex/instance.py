@@ -1,0 +1,129 @@
+"""A convex model with its knowledge and its baseline: solving it, and proving bounds on what comes out."""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from cvxssl.arithmetic.interval import Interval
+from cvxssl.certify.convex.certificate import Verdict
+from cvxssl.certify.convex.claims import Scores, Values
+from cvxssl.certify.convex.planes import Bound
+from cvxssl.certify.responsibilities import Responsibilities, within_knowledge
+from cvxssl.clock import Clock, OutOfTime
+from cvxssl.model.game import LinearGame
+from cvxssl.programs.labelings import worst_labeling
+from cvxssl.programs.pessimistic import Costs, SumOfMaxes, sum_of_maxes
+from cvxssl.workflow import reports
+from cvxssl.workflow.convex.model import ConvexModel, solvers_after
+from cvxssl.workflow.convex.supervised import ConvexSupervised
+from cvxssl.workflow.routes import Route
+
+#: The planes aim to bound the value to this part of 1 + |R(w0)| + |value|.
+_PRECISION = 1e-7
+
+
+class Answer(NamedTuple):
+    """A solver's weights, its q (U, K) and its objective. Nothing here is proved."""
+
+    w: np.ndarray
+    q: np.ndarray
+    value: float
+
+
+@dataclass(frozen=True, eq=False)
+class ConvexInstance:
+    """``game`` has the unlabeled rows and the knowledge, and no features. The rest is as in ``Instance``."""
+
+    game: LinearGame
+    supervised: ConvexSupervised
+    supplied: np.ndarray | None
+    feasible: Responsibilities | None
+
+    @property
+    def model(self) -> ConvexModel:
+        return self.supervised.model
+
+    @cached_property
+    def baseline(self) -> np.ndarray:
+        if self.supplied is None:  # It knows nothing of the costs, and may lie outside their domains.
+            self.model.violation(self.supervised.w, "The baseline, which is the supervised fit,")
+        return self.supervised.w if self.supplied is None else self.supplied
+
+    @property
+    def scale(self) -> float:
+        return 1 + abs(self.model.game.float_risk(self.baseline))
+
+    def values(self, box: np.ndarray | Interval) -> Values:
+        return Values.over(self.model.statement, Interval.of(box))
+
+    def program(self, costs: Costs, against: np.ndarray, classes: list) -> SumOfMaxes:
+        game = self.model.game
+        return sum_of_maxes(costs, game.float_risk(against), game.float_costs(against), self.game.knowledge, classes)
+
+    def solved(self, against: np.ndarray, route: Route) -> Answer | None:
+        """The sum of maxes. Unless the weights are to stay unrefined, other solvers step in where one fails."""
+        game, found = self.model.game, None
+        with suppress(OutOfTime):
+            for solver in solvers_after(route.solver) if route.refine else [route.solver]:
+                costs, _, weights = game.for_solver(game.pessimistic)
+                program = self.program(costs, against, list(range(self.game.template.n_classes)))
+                run = route.run(program.problem, "pessimistic", weights, solver)
+                if run.model is not None and (run.is_solved or found is None):
+                    q = program.adversary()[0] if game.n_rows else game.float_costs(against)
+                    found = Answer(run.model, q, math.nan if run.value is None else run.value)
+                if run.is_solved:
+                    break
+        if len(route.runs) > 1:
+            route.notes.append(reports.STEPPED_IN.format(route.solver.name, route.runs[-1].solver))
+        return found
+
+    def worst_case(self, box: Interval, against: Values) -> tuple[float, np.ndarray, np.ndarray]:
+        """An upper bound on max_q D over the box, the multipliers that prove it, and the worst q (U, K)."""
+        change = self.values(box) - against
+        q, multipliers = worst_labeling(change.float_costs, self.game.knowledge)
+        upper = change.worst_case(self.game, multipliers)
+        return math.inf if math.isnan(upper) else upper, multipliers, q
+
+    def responsibilities(self, q: np.ndarray) -> Responsibilities:
+        """Exactly valid ones: near these (U, K) or, failing that, any that meet the knowledge."""
+        with Clock(interruptible=False) as clock:
+            valid = within_knowledge(self.game, Responsibilities.of_labels(self.game, q), clock)[0] or self.feasible
+        assert valid is not None
+        return valid
+
+    def lower(
+        self, w: np.ndarray, q: Responsibilities, against: np.ndarray, clock: Clock
+    ) -> tuple[float, Bound | None]:
+        """A lower bound on min D(·, q), from planes around w, which should be near its minimiser."""
+        level, start = (self.values(x).expected(q.enclosure).upper for x in (w, against))
+        if self.model.allows_planes and math.isfinite(level):
+            with suppress(OutOfTime):
+                precision = _PRECISION * (1 + abs(self.model.game.float_risk(against)) + abs(level - start))
+                bound = self.model.bundle(w, q.enclosure, clock).bound(w, level, precision)
+                if bound is not None and math.isfinite(bound.value):
+                    return (Interval.of(bound.value) - start).lower, bound
+        return -math.inf, None
+
+    @cached_property
+    def by_theorem(self) -> Verdict:
+        """Whether the paper's theorems, or Table 1 over the box of the minimisers, put the true w_sup in C."""
+        statement = self.model.statement
+        if not self.game.n_rows:
+            return Verdict(True)
+        if len(self.game.knowledge) or (scores := Scores.of(statement)) is None:
+            return Verdict(None)
+        if scores.are_opposed:
+            return Verdict(True, scores)
+        box = self.supervised.box
+        return Verdict(True, scores, True) if box is not None and scores.balance(statement, box) else Verdict(None)
+
+    @property
+    def witness(self) -> np.ndarray:
+        """The q (U, K) that goes with such a proof."""
+        if (scores := self.by_theorem.scores) is None:
+            return np.zeros((0, self.game.template.n_classes))
+        return scores.balancing(self.model.statement, self.supervised.w)

@@ -1,0 +1,88 @@
+"""A game in expressions, together with the tree that its proofs read."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache, cached_property
+
+import numpy as np
+
+from cvxssl.arithmetic.interval import Interval
+from cvxssl.certify.convex.bundle import Bundle
+from cvxssl.certify.convex.feasibility import FeasibleSet, Point
+from cvxssl.certify.convex.planes import MAX_SCALARS
+from cvxssl.clock import Clock
+from cvxssl.errors import InputError
+from cvxssl.programs.expression_game import ExpressionGame
+from cvxssl.programs.solvers import Solver, installed
+from cvxssl.trees.convert import NoRule
+from cvxssl.trees.statement import Statement
+
+#: Floats cannot meet every equality, so weights that break a constraint by no more than this are still judged.
+TOLERANCE = 1e-8
+
+
+def solvers_after(first: Solver) -> Iterator[Solver]:
+    """The solver, and those that step in where it fails."""
+    yield first
+    yield from (Solver(name) for name in ("CLARABEL", "ECOS", "SCS") if name != first.name and name in installed())
+
+
+class ConvexModel:
+    """``with_costs`` chooses the feasible set of the pessimistic program, which the costs' domains may narrow."""
+
+    def __init__(self, game: ExpressionGame) -> None:
+        self.game = game
+        self._feasible: dict[bool, FeasibleSet] = {}
+
+    @cached_property
+    def statement(self) -> Statement:
+        stated = self.game.stated
+        return Statement.of(self.game.variables, stated.risk, stated.by_label, stated.constraints, self.game.n_rows)
+
+    @cached_property
+    def has_rules(self) -> bool:
+        """Whether anything can be proved."""
+        with suppress(NoRule):
+            return self.statement is not None
+        return False
+
+    @property
+    def allows_planes(self) -> bool:
+        return self.has_rules and self.game.layout.size <= MAX_SCALARS
+
+    def feasible(self, with_costs: bool) -> FeasibleSet:
+        if with_costs not in self._feasible:
+            self._feasible[with_costs] = FeasibleSet(self.statement, with_costs)
+        return self._feasible[with_costs]
+
+    def _interior(self, w: np.ndarray, with_costs: bool) -> Callable[[], np.ndarray | None]:
+        @cache
+        def point() -> np.ndarray | None:
+            program, solved = self.game.interior_program(w, with_costs)
+            return solved() if Solver().run(program, "interior").is_solved else None
+
+        return point
+
+    def point_near(self, w: np.ndarray, with_costs: bool) -> Point | None:
+        return self.feasible(with_costs).point_near(w, self._interior(w, with_costs))
+
+    def bundle(self, w: np.ndarray, q: Interval | None, clock: Clock) -> Bundle:
+        """For planes around w: of the risk, or for a q (K, U) of R_q."""
+        statement, with_costs = self.statement, q is not None
+        objective = [(statement.risk, Interval.of(np.ones((1, 1))))]
+        objective += [] if q is None else [(cost, q[k][:, None]) for k, cost in enumerate(statement.costs)]
+        return Bundle(self.feasible(with_costs), objective, self._interior(w, with_costs), clock)
+
+    def violation(self, w: np.ndarray, name: str) -> float:
+        """How far weights that claims are made about break the constraints; an error if that is more than rounding."""
+        amount, part = self.game.most_broken(w, with_costs=True)
+        if amount > TOLERANCE:
+            raise InputError(f"{name} lies outside {part}, by {amount:.3g}.")
+        amount = self.feasible(with_costs=True).violation(w) if self.has_rules else amount
+        if not math.isfinite(amount + self.game.float_risk(w) + self.game.float_costs(w).sum()):
+            raise InputError(
+                f"{name} is not proved to have a finite risk and costs. It lies on the edge of an atom's domain, or "
+                "its values overflow."
+            )
+        return amount

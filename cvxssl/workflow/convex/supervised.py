@@ -1,0 +1,141 @@
+"""The supervised fit of any convex model: its floats, where the true minimisers lie, and a lower bound on min R."""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+
+import cvxpy as cp
+import numpy as np
+
+from cvxssl.arithmetic.interval import Interval
+from cvxssl.certify.convex.feasibility import Point
+from cvxssl.certify.convex.planes import Bound
+from cvxssl.clock import Clock
+from cvxssl.errors import InputError, SolverError
+from cvxssl.programs.labelings import least_conflict
+from cvxssl.programs.pessimistic import Costs, supervised_program
+from cvxssl.programs.solvers import Run, Solver
+from cvxssl.workflow.convex.model import ConvexModel, solvers_after
+
+_TIGHT = Solver(params={"tol_gap_abs": 1e-12, "tol_gap_rel": 1e-12, "tol_feas": 1e-12})
+#: The planes aim to bound min R to this part of 1 + |R|.
+_PRECISION = 1e-10
+#: The ridges along whose minimisers one sees whether R has a minimiser itself.
+_RIDGES = (1e-5, 1e-7, 1e-9)
+_NO_MINIMUM = "The supervised fit has no minimum: the risk {}. Add a penalty or a constraint, or supply a baseline."
+
+
+class ConvexSupervised:
+    """Every solver must be judged against the same floats, so these come from Clarabel, whichever is named."""
+
+    def __init__(self, model: ConvexModel) -> None:
+        self.model, self.game = model, model.game
+        self.runs: list[Run] = []
+
+    @property
+    def w(self) -> np.ndarray:
+        return self.point.w
+
+    @property
+    def point(self) -> Point:
+        return self._fit[0]
+
+    @cached_property
+    def bound(self) -> Bound | None:
+        """Its box holds every minimiser. None where none is found, as when R is flat in some direction."""
+        try:
+            return self._fit[1]
+        except (InputError, SolverError):  # A supplied baseline needs no supervised fit.
+            return None
+
+    @property
+    def box(self) -> Interval | None:
+        return None if self.bound is None else self.bound.box
+
+    def excess(self, w: np.ndarray) -> float:
+        """An upper bound on R(w) − min R."""
+        return math.inf if self.bound is None else max((self._risk(Interval.of(w)) - self.bound.value).upper, 0.0)
+
+    def _risk(self, box: Interval) -> Interval:
+        root = self.model.statement.risk
+        return self.model.statement.tree.values(box[:, None], [root])[root][0, 0]
+
+    @cached_property
+    def _fit(self) -> tuple[Point, Bound | None]:
+        point = self._best(self._solutions())
+        if (bound := self._bounded(point)) is None or bound.box.midpoint()[1].max() > 1 + np.abs(point.w).max():
+            point = self._shortest(point)
+            bound = self._bounded(point)
+        return point, bound
+
+    def _solved(self, solver: Solver, ridge: float = 0.0) -> tuple[Run, np.ndarray | None]:
+        costs, variables, solved = self.game.for_solver(self.game.supervised)
+        risk = costs.risk + ridge * sum(map(cp.sum_squares, variables)) if ridge else costs.risk
+        run = solver.run(supervised_program(costs._replace(risk=risk)), "supervised")
+        return run, solved() if run.is_solved else None
+
+    def _solutions(self) -> list[np.ndarray]:
+        """A solver's error alone would buy a small gain, so it is asked again, for all the digits that it can give."""
+        for solver in solvers_after(Solver()):
+            run, w = self._solved(solver)
+            if run.status.startswith("infeasible"):
+                raise InputError(self._conflict())
+            if run.status.startswith("unbounded"):
+                raise InputError(_NO_MINIMUM.format("falls without bound"))
+            if w is not None:
+                self.runs[:] = [replace(run, model=w)]
+                return [w, *filter(lambda x: x is not None, [self._solved(_TIGHT)[1]])]  # type: ignore[list-item]
+        raise SolverError("No solver solved the supervised program. Rescale the data, or add a penalty.")
+
+    def _best(self, solutions: list[np.ndarray]) -> Point:
+        """Of feasible points near these, and of Newton steps from there, the one of least risk."""
+        if not self.model.has_rules:
+            return Point(solutions[-1], self.game.most_broken(solutions[-1], with_costs=False)[0])
+        points = [point for w in solutions if (point := self.model.point_near(w, with_costs=False))]
+        if not points:
+            raise SolverError(
+                "No point was found that provably meets the constraints. If several inequalities together force an "
+                "equality, state that equality."
+            )
+        best = min(reversed(points), key=lambda point: self._risk(point.box).upper)
+        for _ in range(2 * self.model.allows_planes):
+            polished = self.model.point_near(self.model.bundle(best.w, None, Clock()).polished(best.w), False)
+            # So near the minimum, rounding hides whether the risk fell. It must not be seen to rise.
+            if polished is None or not self._risk(polished.box).lower <= self._risk(best.box).upper:
+                break
+            best = polished
+        return best
+
+    def _bounded(self, point: Point) -> Bound | None:
+        if not self.model.allows_planes:
+            return None
+        level = self._risk(point.box).upper
+        with Clock(interruptible=False) as clock:
+            return self.model.bundle(point.w, None, clock).bound(point.w, level, _PRECISION * (1 + abs(level)))
+
+    def _shortest(self, point: Point) -> Point:
+        """Where R may be flat, a vanishing ridge chooses among its minimisers, or shows that it has none."""
+        path = [w for ridge in _RIDGES if (w := self._solved(_TIGHT, ridge)[1]) is not None]
+        if len(path) < len(_RIDGES):
+            return point
+        risk, (first, last) = self.game.float_risk, np.linalg.norm(np.diff(path, axis=0), axis=1)
+        runs_off = last > max(first / 2, 1e-2 * np.linalg.norm(path[-1])) and risk(path[-1]) < risk(path[-2])
+        if runs_off and risk(2 * point.w) != risk(4 * point.w):
+            raise InputError(
+                _NO_MINIMUM.format("keeps falling as the weights grow, as on labeled rows that are separable")
+            )
+        shortest = self.model.point_near(path[-1], with_costs=False) if self.model.has_rules else None
+        is_as_good = shortest is not None and risk(shortest.w) <= risk(point.w) + _PRECISION * (1 + abs(risk(point.w)))
+        return shortest if shortest is not None and is_as_good else point
+
+    def _conflict(self) -> str:
+        names, limits = zip(*(pair for pair in self.game.limits(with_costs=False) if pair[1].is_dcp()), strict=True)
+
+        def contradicts(chosen: list[int]) -> bool:
+            costs = self.game.with_variables(Costs(cp.Constant(0.0), [], [], [limits[j] for j in chosen]), {})
+            return Solver().run(supervised_program(costs), "supervised").status.startswith("infeasible")
+
+        if not contradicts(everything := list(range(len(limits)))):
+            return "The solver found no weights that meet the constraints. If there are some, rescale the data."
+        blamed = dict.fromkeys(names[j] for j in sorted(least_conflict(contradicts, [], everything)))
+        return f"No weights meet the constraints. The solver found this conflict: {'; '.join(blamed)}."
