@@ -22,9 +22,12 @@ The rest proves other claims. It can refuse a certificate, but it cannot make an
     interior                      a labeling under which a model is best
     derivatives                   the slopes and conjugates that those need
 
-All arithmetic is on fractions. A function that takes ``up`` returns an upper bound if it is true and a lower bound if
-not; for piecewise linear-quadratic losses both are the exact value. docs/certificates.md gives the format and the
-notation. Imports within the folder are relative, so that a copy needs nothing else.
+Those files check format version 1. Version 2, a game stated as expressions, is checked in the folder ``expressions``,
+which lists its own files and also uses intervals.
+
+All other arithmetic is on fractions. A function that takes ``up`` returns an upper bound if it is true and a lower
+bound if not; for piecewise linear-quadratic losses both are the exact value. docs/certificates.md gives the format and
+the notation. Imports within the folder are relative, so that a copy needs nothing else.
 """
 
 from .certificate import Verdict

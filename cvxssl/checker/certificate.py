@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from .arithmetic import Q
+from .expressions import claims as expressions
+from .expressions.game import Game
 from .fit import check_fit
 from .limits import require
 from .membership import check_membership
@@ -30,9 +32,22 @@ MEMBERSHIP = Claim(
     "kind model is_member direction gain_bound gain_baseline",
     "feasible location membership lower",
 )
-# Each version has a reader of its problem, and its kinds of claim. Of a problem, this file uses only ``knowledge``
-# and ``fingerprint``.
-VERSIONS = {1: (Problem, {"fit": FIT, "membership": MEMBERSHIP})}
+GAME_FIT = Claim(
+    expressions.check_fit,
+    "kind model baseline upper lower supervised_excess violation is_member",
+    "feasible multipliers anchor q lower supervised location membership factors invariants",
+)
+GAME_MEMBERSHIP = Claim(
+    expressions.check_membership,
+    "kind model is_member gain_bound gain_baseline",
+    "feasible multipliers anchor q lower location membership factors invariants",
+)
+# Each version has a reader of its problem, its kinds of claim, and words for its loss. Of a problem, this file uses
+# only ``knowledge`` and ``fingerprint``.
+VERSIONS: dict[int, tuple[Callable[[Any], Problem | Game], dict[str, Claim], str]] = {
+    1: (Problem, {"fit": FIT, "membership": MEMBERSHIP}, "the penalised surrogate loss"),
+    2: (Game, {"fit": GAME_FIT, "membership": GAME_MEMBERSHIP}, "the one that the expressions state,"),
+}
 
 
 @dataclass(frozen=True)
@@ -86,9 +101,11 @@ def as_float(x: Q, up: bool) -> float:
 def check(certificate: Any) -> Verdict:
     require(type(certificate) is dict and certificate.get("format") == "cvxssl-certificate", "it is not a certificate")
     version = certificate.get("version")
-    require(type(version) is int and version in VERSIONS, "the version is not 1, the only one that this checker knows")
+    require(
+        type(version) is int and version in VERSIONS, "the version is not 1 or 2, the only ones that this checker knows"
+    )
     _, _, stated, claim, proof = fields(certificate, "format version problem claim proof", "the certificate")
-    read_problem, claims = VERSIONS[version]
+    read_problem, claims, loss = VERSIONS[version]
     check_claim, claim_keys, proof_keys = claims[kind_of(claim, claims, "the claim")]
     fields(claim, claim_keys, "the claim")
     fields(proof, proof_keys, "the proof")
@@ -99,7 +116,7 @@ def check(certificate: Any) -> Verdict:
         *check_claim(problem, claim, proof),
         "Labelings are those of the unlabeled rows, soft ones included"
         + (", that meet the stated knowledge." if assumptions else "."),
-        "The loss is the penalised surrogate loss on the given rows: nothing is proved about accuracy or new rows.",
+        f"The loss is {loss} on the given rows: nothing is proved about accuracy or new rows.",
     ]
     sides = {"upper": True, "lower": False, "supervised_excess": True}
     bounds = {key: as_float(number(claim[key], key), up) for key, up in sides.items() if claim.get(key) is not None}

@@ -16,6 +16,13 @@ MAX_BITS = 2**19  # of a numerator or denominator; results may be four times as 
 MAX_SETTING_BITS = 4_096  # the same in a loss, a penalty or a cost matrix, whose numbers enter every row
 MAX_TABLE_BITS = 2**33  # of a table of scores or other results
 MAX_EXPONENT = 10_000
+MAX_NODES = 10_000  # of the expressions; MAX_ENTRIES holds for all nodes and matrices together
+MAX_DEPTH = 500
+MAX_COSTS = 1_000
+MAX_PLANES = 2_048  # in one set, about at most MAX_BOX_WEIGHTS scalars
+MAX_POWER = 1_024
+MAX_ELIMINATION = 64  # the width of a quad_form that has no factor
+MAX_EXACT_NODE_BITS = 2**31  # of the exact values of all nodes at one point; further nodes are intervals
 # Work on long numbers and matrices is counted in steps of a few nanoseconds. A longer file may take more of them.
 BASE_STEPS, STEPS_PER_BYTE, MAX_STEPS = 2 * 10**9, 4_000, 10**11
 

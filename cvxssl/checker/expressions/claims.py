@@ -1,0 +1,143 @@
+"""The two kinds of claim. Each check yields the sentences that it has proved."""
+
+from collections.abc import Callable, Iterator
+from decimal import DecimalException
+from functools import wraps
+from typing import Any
+
+from ..arithmetic import ONE, ZERO, Q, at_most
+from ..fit import FITTED
+from ..limits import Invalid, require, spend
+from ..membership import member
+from ..reading import number, show
+from .evaluation import Evaluation
+from .game import Game
+from .invariants import free_positions
+from .membership import check_member
+from .planes import check_gain, check_location, located, loss_objective, risk_objective
+
+Check = Callable[[Game, dict[str, Any], dict[str, Any]], Iterator[str]]
+NEARLY_FEASIBLE = Q(*(1e-8).as_integer_ratio())
+MINIMISERS = "each minimiser of the supervised loss (none is proved to exist)"
+
+
+def refusing_overflow(check: Check) -> Check:
+    @wraps(check)
+    def guarded(game: Game, claim: dict[str, Any], proof: dict[str, Any]) -> Iterator[str]:
+        try:
+            yield from check(game, claim, proof)
+        except DecimalException:
+            raise Invalid("a value is larger than the limit") from None
+
+    return guarded
+
+
+def is_supervised(game: Game, baseline: Evaluation, excess: Q) -> bool:
+    """Whether the baseline is as near to feasible and to the least risk as a fit in floats."""
+    try:
+        feasible = game.meets(baseline, True, NEARLY_FEASIBLE)
+    except Invalid:  # It is outside the domain of a constraint's atom.
+        spend(0)  # unless the work ran out
+        return False
+    size = max(ZERO, baseline.bounds(game.risk, False)[0], -baseline.bounds(game.risk, True)[0])
+    return feasible and excess <= FITTED * (ONE + size)
+
+
+def check_safety(game: Game, claim: dict[str, Any], proof: dict[str, Any], baseline: Evaluation) -> Iterator[str]:
+    """Prove ``upper`` and ``violation``, and say how near the model is to feasible."""
+    upper, violation = number(claim["upper"], "upper"), number(claim["violation"], "violation")
+    require(upper <= ZERO, "the upper bound is above 0")
+    require(violation >= ZERO, "the violation is negative")
+    point = game.point(claim["model"], "the model")
+    model = game.at(point, "the model")
+    require(game.meets(model, False, violation), "the model is not proved to meet the constraints within the violation")
+    moved = point != baseline.exact[0]
+    if moved:
+        game.check_upper(proof["multipliers"], model, baseline, upper)
+        if proof["anchor"] is None:
+            require(
+                game.meets(model, False), "the model has no anchor, and is not proved to meet the constraints exactly"
+            )
+        else:
+            game.check_upper(proof["multipliers"], game.feasible(proof["anchor"], "the anchor"), baseline, upper)
+    else:
+        require(not upper, "the model is the baseline, but the upper bound is not 0")
+        yield "The model is the baseline."
+    if violation and game.binding(False):
+        anchored = "; a point that meets them exactly has the same bound" if moved else ""
+        yield f"The model may break the constraints, each by at most {show(violation)}{anchored}."
+    elif game.binding(False):
+        yield "The model meets the constraints exactly."
+
+
+@refusing_overflow
+def check_fit(game: Game, claim: dict[str, Any], proof: dict[str, Any]) -> Iterator[str]:
+    game.analyse(proof["factors"])
+    point, supplied = game.point(claim["baseline"], "the baseline"), game.baseline is not None
+    require(not supplied or point == game.baseline, "the baseline is not the supplied one")
+    baseline = game.at(point, "the baseline")
+    baseline.reach([game.risk, *game.costs])
+    feasibility = list(check_safety(game, claim, proof, baseline))
+    free = free_positions(game, proof["invariants"])
+    location = check_location(game, proof["location"], free)
+
+    excess = None if claim["supervised_excess"] is None else number(claim["supervised_excess"], "supervised_excess")
+    supervised = excess is not None and is_supervised(game, baseline, excess)
+    if not supervised:
+        yield "The baseline is not shown to be the supervised fit, so the model may be worse than that fit."
+    yield game.describe()
+    subject = "The model is safe" if supervised else "The model is compared with that baseline alone"
+    upper = show(number(claim["upper"], "upper"))
+    yield f"{subject}: under every labeling, its loss minus the baseline's is at most {upper}."
+    yield from feasibility
+    yield "The baseline is " + ("the one supplied with the problem." if supplied else "the one listed in the claim.")
+    if excess is None:
+        yield "Nothing is proved about how near the baseline is to a supervised fit."
+    else:
+        check_gain(game, proof["supervised"], risk_objective(game), baseline, excess, free, "supervised_excess")
+        yield f"The baseline's supervised loss exceeds that of any feasible model by at most {show(excess)}."
+    if claim["lower"] is not None:
+        lower = number(claim["lower"], "lower")
+        check_gain(game, proof["lower"], loss_objective(game, proof["q"]), baseline, -lower, free, "the lower bound")
+        yield f"Against the baseline, every feasible model's worst case is at least {show(lower)}."
+    if claim["is_member"] is not None:
+        require(claim["is_member"] is True, "is_member of a fit is not true or null")
+        require(game.point(claim["model"], "the model") == point, "the model of a member is not the baseline")
+        require(not supplied, "membership is not proved for a supplied baseline")
+        check_member(game, proof["membership"], location)
+        yield member(MINIMISERS)
+
+
+@refusing_overflow
+def check_membership(game: Game, claim: dict[str, Any], proof: dict[str, Any]) -> Iterator[str]:
+    game.analyse(proof["factors"])
+    free = free_positions(game, proof["invariants"])
+    location = check_location(game, proof["location"], free)
+    yield game.describe()
+    point = None if claim["model"] is None else game.point(claim["model"], "the model")
+    subject, is_member = MINIMISERS if point is None else "the model listed in the claim", claim["is_member"]
+    require(is_member is None or type(is_member) is bool, "is_member is not true, false or null")
+    if game.baseline is not None and point != game.baseline:
+        yield "Nothing is claimed about the baseline that was supplied with the problem."
+    if is_member is None:
+        yield "Membership is left undecided."
+    elif is_member:
+        require(point is None, "membership is not proved for a given model")
+        check_member(game, proof["membership"], location)
+        yield member(subject)
+    else:
+        model = located(location) if point is None else game.at(point, "the model")
+        worst = game.worst_case(proof["multipliers"], game.feasible(proof["anchor"], "the anchor"), model)
+        require(not at_most([ZERO], worst), "the anchor is not proved to gain under every labeling")
+        yield f"Membership fails for {subject}: a feasible model has a lower loss under every labeling."
+
+    other = None if claim["gain_baseline"] is None else game.point(claim["gain_baseline"], "gain_baseline")
+    if claim["gain_bound"] is not None:
+        bound = number(claim["gain_bound"], "gain_bound")
+        if other is None:
+            require(is_member and bound >= ZERO, "gain_bound needs a gain_baseline")
+        else:
+            baseline = game.at(other, "gain_baseline")
+            check_gain(game, proof["lower"], loss_objective(game, proof["q"]), baseline, bound, free, "gain_bound")
+            subject = subject if other == point else "the model listed as gain_baseline"
+        yield f"Against {subject}, no feasible model gains more than {show(bound)} under every labeling."
