@@ -30,6 +30,7 @@ DOWN, UP = (
 )
 NIL, UNIT = Decimal(0), Decimal(1)
 ZERO, ONE, TWO = (NIL, NIL), (UNIT, UNIT), (Decimal(2), Decimal(2))
+HALF = (Decimal("0.5"), Decimal("0.5"))
 THIN = Decimal("1e-25")
 LARGEST_EXPONENT = 10**8
 LARGE, SMALL = Decimal("1e5000"), Decimal("1e-5000")
@@ -136,14 +137,20 @@ def exp(x: Interval) -> Interval:
 
 @rising
 def ln(x: Interval) -> Interval:
-    """For any y, ln x = y + ln t with t = x·e^−y, and 1 − 1/t ≤ ln t ≤ t − 1. That is quicker than Decimal's ln."""
+    """For any y, ln x = y + ln(1 + δ) with δ = x·e^−y − 1. With y from floats, that is quicker than Decimal's ln.
+
+    For |δ| ≤ 1/2, ln(1 + δ) is within |δ|³ of δ − δ²/2.
+    """
     require(x[0] > NIL, "a logarithm is not finite")
-    if abs(x[0].adjusted()) > 30:
+    if abs(x[0].adjusted()) > 300:
         spend(3000)
         return neighbours(DOWN.ln(x[0]))[0], neighbours(DOWN.ln(x[1]))[1]
     y = DOWN.create_decimal_from_float(math.log(float(x[0])))
-    t = mul(x, exp(neg((y, y))))
-    return add((y, y), (DOWN.subtract(UNIT, UP.divide(UNIT, t[0])), UP.subtract(t[1], UNIT)))
+    delta = sub(mul(x, exp(neg((y, y)))), ONE)
+    size = absolute(delta)[1]
+    require(size <= HALF[0], "a logarithm is not enclosed")
+    error = UP.multiply(size, UP.multiply(size, size))
+    return add((y, y), add(mul(delta, sub(ONE, mul(HALF, delta))), (error.copy_negate(), error)))
 
 
 def root(x: Decimal, up: bool) -> Decimal:
