@@ -9,7 +9,6 @@ import numpy as np
 from cvxssl.answers.common import Answers, Names, unknown_program
 from cvxssl.certify.certificate import Certificate
 from cvxssl.certify.convex.certificate import StatedGame, Verdict
-from cvxssl.certify.convex.planes import MAX_SCALARS
 from cvxssl.errors import InputError
 from cvxssl.model.game import LinearGame
 from cvxssl.model_reading import Reading
@@ -145,9 +144,7 @@ class ConvexAnswers(Answers):
             return [reports.OUT_OF_TIME]
         if math.isfinite(lower):
             return []
-        return [
-            reports.NO_PLANES if self.instance.model.allows_planes else reports.TOO_MANY_SCALARS.format(MAX_SCALARS)
-        ]
+        return [self.instance.model.obstacle(with_costs=True) or reports.NO_PLANES]
 
     def _value_bounds(self) -> tuple[float, float]:
         solution = self.solve()

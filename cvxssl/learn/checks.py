@@ -2,17 +2,9 @@
 
 from numbers import Integral
 
-import numpy as np
-
 from cvxssl.errors import InputError
 from cvxssl.inputs import as_number
 from cvxssl.model.penalties import L1, L2, Penalty
-
-
-def as_flag(value: object, name: str) -> bool:
-    if not isinstance(value, bool | np.bool_):
-        raise InputError(f"{name} must be True or False, not {value!r}.")
-    return bool(value)
 
 
 def as_count(value: object, name: str, least: int = 1) -> int:

@@ -7,8 +7,9 @@ import numpy as np
 from sklearn.utils.metaestimators import available_if
 
 from cvxssl.errors import InputError
+from cvxssl.inputs import as_flag
 from cvxssl.learn.base import LinearClassifier, Rows
-from cvxssl.learn.checks import as_flag, elastic_net
+from cvxssl.learn.checks import elastic_net
 from cvxssl.learn.responses import Link, probability_link
 from cvxssl.linear_model import LinearModel
 from cvxssl.model.knowledge import as_statements

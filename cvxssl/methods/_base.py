@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from cvxssl.inputs import as_matrix
+from cvxssl.inputs import as_flag, as_matrix
 from cvxssl.learn.base import LinearClassifier
-from cvxssl.learn.checks import as_flag, as_nonnegative
+from cvxssl.learn.checks import as_nonnegative
 from cvxssl.linear_model import LinearModel
 from cvxssl.matrices import Matrix
 from cvxssl.methods._least_squares import LeastSquares

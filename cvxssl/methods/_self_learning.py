@@ -7,7 +7,8 @@ import numpy as np
 from scipy.optimize import minimize
 
 from cvxssl.errors import InputError
-from cvxssl.learn.checks import as_count, as_flag
+from cvxssl.inputs import as_flag
+from cvxssl.learn.checks import as_count
 from cvxssl.matrices import Matrix
 from cvxssl.methods._base import Fit, LeastSquaresMethod
 from cvxssl.methods._least_squares import LeastSquares, targets_of

@@ -7,7 +7,8 @@ from scipy import sparse
 from scipy.optimize import linprog
 
 from cvxssl.errors import SolverError
-from cvxssl.learn.checks import as_count, as_flag, as_nonnegative
+from cvxssl.inputs import as_flag
+from cvxssl.learn.checks import as_count, as_nonnegative
 from cvxssl.matrices import Matrix
 from cvxssl.methods._base import Fit, Method
 

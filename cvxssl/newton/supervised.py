@@ -76,7 +76,7 @@ def _escapes(game: LinearGame, biases_only: bool) -> bool:
     rows, local = template.margins(game.allowed())
     if not len(rows):
         return False
-    # A max of several terms falls only if all of them do, so those responsibility their row's measure of progress.
+    # A max of several terms falls only if all of them do, so those share their row's measure of progress.
     owner = rows if template.n_options > template.n_classes else np.arange(len(rows))
     progress = scipy.sparse.csr_array((np.ones(len(rows)), (np.arange(len(rows)), owner)))
     rises = scipy.sparse.hstack([-scipy.sparse.csr_array(layout.lift(X[rows], local.T)), progress])

@@ -8,6 +8,7 @@ import cvxpy as cp
 import numpy as np
 
 from cvxssl.model.atoms import Expression
+from cvxssl.model.domains import domains
 from cvxssl.model.variables import Variables
 from cvxssl.programs.pessimistic import Costs
 from cvxssl.programs.substitution import Substitution
@@ -82,12 +83,12 @@ class ExpressionGame:
         for place, constraint in enumerate(stated.constraints):
             name = f"the constraint of {constraint.label}" if constraint.label else f"constraints[{place}]"
             yield name, constraint
-            yield from ((f"the domain of {name}", each) for arg in constraint.args for each in _atom_domains(arg))
+            yield from ((f"the domain of {name}", each) for arg in constraint.args for each in domains(arg))
         for variable in self.variables:
             yield from ((f"the attributes of {variable.name()}", each) for each in variable.domain)
-        yield from (("the domain of the risk", each) for each in _atom_domains(stated.risk))
+        yield from (("the domain of the risk", each) for each in domains(stated.risk))
         for k, cost in enumerate(stated.by_label * with_costs):
-            yield from ((f"the domain of costs[{k}]", each) for each in _atom_domains(cost))
+            yield from ((f"the domain of costs[{k}]", each) for each in domains(cost))
 
     def most_broken(self, w: np.ndarray, with_costs: bool) -> tuple[float, str]:
         """By how much, in floats, these weights break one of the limits, and which."""
@@ -107,10 +108,3 @@ class ExpressionGame:
         distances = [cp.sum_squares(v - w[self.layout.places[v.name()]]) for v in self.variables]
         costs, _, solved = self.for_solver(Costs(sum(distances) - sum(map(cp.sum, slacks)), [], [], limits))
         return cp.Problem(cp.Minimize(costs.risk), costs.constraints), solved
-
-
-def _atom_domains(expression: Expression) -> list[cp.Constraint]:
-    """CVXPY's ``domain``, without the variables' attributes."""
-    if not isinstance(expression, cp.atoms.atom.Atom):
-        return []
-    return [*expression._domain(), *(each for arg in expression.args for each in _atom_domains(arg))]

@@ -12,6 +12,7 @@ import scipy
 
 from cvxssl.errors import InputError
 from cvxssl.matrices import dense, is_sparse
+from cvxssl.model.domains import own_domain
 from cvxssl.trees.tree import Linear, Node, Tree
 
 Expression = Any
@@ -174,7 +175,7 @@ def _power(tree: Builder, atom: Expression) -> int:
         return tree.node(base if p else cp.Constant(np.ones(atom.shape)))
     if p < 1:
         return tree.atom("power", tree.inside(base), p)
-    if base.is_nonneg() or not cp.power(cp.Variable(), p).domain:
+    if base.is_nonneg() or not own_domain(atom):
         return tree.atom("abs_power", tree.node(base), p)
     tree.inside(base)
     return tree.atom("abs_power", tree.node(cp.pos(base)), p)

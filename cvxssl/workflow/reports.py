@@ -228,3 +228,7 @@ MAY_BE_ROUNDING = "A gain of {} over the baseline's floats was found and not tak
 STEPPED_IN = "{} did not solve the program, so {} was tried."
 NO_PLANES = "No lower bound was proved. The loss may be flat in some direction; a penalty on all weights would help."
 TOO_MANY_SCALARS = "No lower bound was sought, since the model has more than {} scalars."
+NOT_PROVED_CONVEX = (
+    "No lower bound was sought, since the loss is not proved convex. The matrix of a quad_form may have a negative "
+    "eigenvalue through its rounding; sum_squares(B @ w) never has."
+)

@@ -66,13 +66,20 @@ class Bundle:
 
     def bound(self, centre: np.ndarray, level: float, tolerance: float) -> Bound | None:
         """A lower bound on F that aims to be within the tolerance of ``level``, F's value at about the centre."""
-        self._centre, steps = centre, _AXIS_STEP * np.eye(len(self.free))
-        self.planes = self._walls(centre) + self._tangents(np.vstack([steps, -steps, 0 * steps[:1]]))
+        self._centre, axes = centre, np.vstack([np.eye(len(self.free)), -np.eye(len(self.free))])
+        self.planes = self._walls(centre) + self._tangents(np.vstack([_AXIS_STEP * axes, 0 * axes[:1]]))
         self._n_kept = len(self.planes)
         if not self.planes.is_objective.any():
             return None
-        self._weights(np.ones(len(self.free)), level, tolerance)
-        if (box := self._confined(level)) is None:
+        self._weights(np.full(len(self.free), 1e-4), level, tolerance)
+        # Between kinks, planes that are close together differ too little to tell from rounding. Farther ones do.
+        for step in _AXIS_STEP * np.array([1, 100, 10_000]):
+            if step > _AXIS_STEP:
+                self.planes = (farther := self._tangents(step * axes)) + self.planes
+                self._n_kept += len(farther)
+            if (box := self._confined(level, step)) is not None:
+                break
+        else:
             return None
         weights = self._weights(box.radius / self.units, level, tolerance)
         planes, weights = self.planes[weights > 0], weights[weights > 0]
@@ -171,7 +178,7 @@ class Bundle:
                 return weights
             self._explore(-tilt * radius, weights > 0)
 
-    def _confined(self, level: float) -> Confinement | None:
+    def _confined(self, level: float, step: float) -> Confinement | None:
         """A basis of planes, and others whose gradients cancel the sum of its gradients."""
         size = len(self.free)
         for attempt in range(3 * size + 20):
@@ -179,7 +186,7 @@ class Bundle:
             lengths = np.maximum(np.linalg.norm(slopes, axis=1), 1e-300)
             distances = planes.slacks(level) / lengths
             # Each gradient over its slack: the nearer a plane, the longer. None may dwarf the others.
-            factors = 1 / (lengths * np.maximum(distances, 1e-3 * np.median(distances[: self._n_kept]) + 1e-12))
+            factors = 1 / (lengths * np.maximum(distances, 1e-2 * step**2))
             polar, used = slopes * factors[:, None], np.zeros(len(planes), dtype=bool)
             order, rank = pivoted(polar.T, 1e-11)
             used[basis := order[:size]] = True
@@ -194,7 +201,8 @@ class Bundle:
                 if residual.max() < 0.5:
                     weights[basis] += 1 - residual
                     rows = np.append(basis, np.setdiff1d(np.flatnonzero(used), basis))
-                    return confinement(planes[rows], inverse * factors[basis], (weights * factors)[rows], level)
+                    inverse *= np.outer(self.units, factors[basis])
+                    return confinement(planes[rows], inverse, (weights * factors)[rows], level)
                 direction = -inverse @ residual
             self._explore(direction, used)
         return None

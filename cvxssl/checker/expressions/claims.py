@@ -39,8 +39,16 @@ def is_supervised(game: Game, baseline: Evaluation, excess: Q) -> bool:
     except Invalid:  # It is outside the domain of a constraint's atom.
         spend(0)  # unless the work ran out
         return False
-    size = max(ZERO, baseline.bounds(game.risk, False)[0], -baseline.bounds(game.risk, True)[0])
-    return feasible and excess <= FITTED * (ONE + size)
+    try:  # The risk may be scaled down at will, and then so is the 1.
+        unit = min(ONE, least_size(game.at([ZERO] * game.size, "zero"), game.risk))
+    except (Invalid, DecimalException):
+        spend(0)
+        unit = ZERO
+    return feasible and excess <= FITTED * (unit + least_size(baseline, game.risk))
+
+
+def least_size(at: Evaluation, node: int) -> Q:
+    return max(ZERO, at.bounds(node, False)[0], -at.bounds(node, True)[0])
 
 
 def check_safety(game: Game, claim: dict[str, Any], proof: dict[str, Any], baseline: Evaluation) -> Iterator[str]:

@@ -13,8 +13,8 @@ from joblib import Parallel, delayed, parallel_config
 from tqdm import tqdm
 
 from cvxssl.errors import CvxsslError, InputError
-from cvxssl.inputs import as_matrix
-from cvxssl.learn.checks import as_flag, as_nonnegative
+from cvxssl.inputs import as_flag, as_matrix
+from cvxssl.learn.checks import as_nonnegative
 from cvxssl.learn.labels import read_with
 from cvxssl.matrices import Matrix
 from cvxssl.model.losses import get_loss

@@ -100,7 +100,7 @@ class ConvexInstance:
     ) -> tuple[float, Bound | None]:
         """A lower bound on min D(·, q), from planes around w, which should be near its minimiser."""
         level, start = (self.values(x).expected(q.enclosure).upper for x in (w, against))
-        if self.model.allows_planes and math.isfinite(level):
+        if not self.model.obstacle(with_costs=True) and math.isfinite(level):
             with suppress(OutOfTime):
                 precision = _PRECISION * (1 + abs(self.model.game.float_risk(against)) + abs(level - start))
                 bound = self.model.bundle(w, q.enclosure, clock).bound(w, level, precision)

@@ -17,6 +17,7 @@ from cvxssl.programs.expression_game import ExpressionGame
 from cvxssl.programs.solvers import Solver, installed
 from cvxssl.trees.convert import NoRule
 from cvxssl.trees.statement import Statement
+from cvxssl.workflow import reports
 
 #: Floats cannot meet every equality, so weights that break a constraint by no more than this are still judged.
 TOLERANCE = 1e-8
@@ -47,9 +48,12 @@ class ConvexModel:
             return self.statement is not None
         return False
 
-    @property
-    def allows_planes(self) -> bool:
-        return self.has_rules and self.game.layout.size <= MAX_SCALARS
+    def obstacle(self, with_costs: bool) -> str | None:
+        """Why tangent planes of the risk, or of the risk and the costs, cannot be used; None if they can."""
+        if self.game.layout.size > MAX_SCALARS:
+            return reports.TOO_MANY_SCALARS.format(MAX_SCALARS)
+        facts, roots = self.statement.tree.facts, [self.statement.risk, *self.statement.costs * with_costs]
+        return None if all(facts[root].convex.all() for root in roots) else reports.NOT_PROVED_CONVEX
 
     def feasible(self, with_costs: bool) -> FeasibleSet:
         if with_costs not in self._feasible:

@@ -98,7 +98,7 @@ class ConvexSupervised:
                 "equality, state that equality."
             )
         best = min(reversed(points), key=lambda point: self._risk(point.box).upper)
-        for _ in range(2 * self.model.allows_planes):
+        for _ in range(0 if self.model.obstacle(with_costs=False) else 2):
             polished = self.model.point_near(self.model.bundle(best.w, None, Clock()).polished(best.w), False)
             # So near the minimum, rounding hides whether the risk fell. It must not be seen to rise.
             if polished is None or not self._risk(polished.box).lower <= self._risk(best.box).upper:
@@ -107,7 +107,7 @@ class ConvexSupervised:
         return best
 
     def _bounded(self, point: Point) -> Bound | None:
-        if not self.model.allows_planes:
+        if not self.model.has_rules or self.model.obstacle(with_costs=False):
             return None
         level = self._risk(point.box).upper
         with Clock(interruptible=False) as clock:
