@@ -1,31 +1,33 @@
 """Is a valid certificate about this problem, and about these weights?"""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
 from cvxssl.checker import Invalid, number, require
-from cvxssl.errors import InputError
+from cvxssl.errors import InputError, SolverError
+from cvxssl.inputs import as_floats
 from cvxssl.model.surrogates import get_surrogate
 from cvxssl.model_reading import stated_by
 from cvxssl.problem import Problem
 
-#: Two supervised fits in floats, as from two machines, may differ by this part in each score and in the penalty.
-_SAME_FIT = 1e-7
 _OTHER_WEIGHTS = "it is about other weights than the given model's"
 
 
 def matcher(problem: Any, model: Any) -> Callable[[dict[str, Any], str], list[str]]:
     if not isinstance(problem, Problem | None):
-        raise InputError(f"problem must be a cvxssl.Problem, not {type(problem).__name__}.")
-    if model is not None:
+        from cvxssl.game import Game  # it loads CVXPY
+
+        if not isinstance(problem, Game):
+            raise InputError(f"problem must be a cvxssl.Problem or a cvxssl.Game, not {type(problem).__name__}.")
+    if not isinstance(model, Mapping | None):
         stated_by(model, "model")
 
     def match(certificate: dict[str, Any], fingerprint: str) -> list[str]:
         if problem is None:
-            return _match_model_alone(certificate, model)
+            return (_match_weights if certificate["version"] == 1 else _match_variables)(certificate, model)
         same = fingerprint == problem.fingerprint
         require(same, "it is about another problem: the rows, the labels, a setting or the supplied baseline differ")
         return ["It is about the given problem.", *match_claim(certificate, problem, model)]
@@ -40,7 +42,10 @@ def fractions(values: Any) -> list[Any]:
     return Fraction((x := number(values, "a number")).n, x.d)  # type: ignore[return-value]
 
 
-def _vector(weights: dict[str, Any], has_intercept: bool) -> list[Fraction]:
+def _vector(weights: Any, has_intercept: bool) -> list[Fraction]:
+    """Format version 2 states a vector, and version 1 its parts."""
+    if isinstance(weights, list):
+        return fractions(weights)
     coef, intercept, thresholds = (fractions(weights[key]) for key in ("coef", "intercept", "thresholds"))
     return [x for row in coef for x in row] + intercept * has_intercept + thresholds
 
@@ -51,42 +56,59 @@ def _claimed_model(certificate: dict[str, Any], has_intercept: bool) -> list[Fra
     return _vector(weights, has_intercept)
 
 
-def match_claim(certificate: dict[str, Any], problem: Problem, model: Any) -> list[str]:
+@np.errstate(all="ignore")
+def match_claim(certificate: dict[str, Any], problem: Any, model: Any) -> list[str]:
     """For a problem that has the certificate's rows and costs: the claim must have its baseline, and this model."""
-    claim, has_intercept, found = certificate["claim"], certificate["problem"]["fit_intercept"], []
+    claim, has_intercept, found = certificate["claim"], certificate["problem"].get("fit_intercept"), []
     try:
         if "baseline" in claim and problem._supplied is None:
             baseline = np.array(_vector(claim["baseline"], has_intercept), dtype=float)
-            require(_is_supervised_fit(problem, baseline), "its baseline is not the supervised fit of the given rows")
+            is_fit = problem._answers.is_supervised_fit(baseline)
+            require(is_fit, "its baseline is not the supervised fit of the given rows")
             found.append("Its baseline is the supervised fit that cvxssl finds for these rows, to rounding.")
         if model is not None:
             require(problem._read(model).w.tolist() == _claimed_model(certificate, has_intercept), _OTHER_WEIGHTS)
             found.append("It is about the weights of the given model.")
-    except (InputError, OverflowError) as error:
+    except (InputError, SolverError, OverflowError) as error:
         raise Invalid(f"it cannot be matched: {str(error).rstrip('.')}") from error
     return found
 
 
-@np.errstate(all="ignore")
-def _is_supervised_fit(problem: Problem, w: np.ndarray) -> bool:
-    """A small supervised_excess would not do: where R is flat or tiny, weights far from the fit have one too."""
-    game, fit = problem._game, problem._baseline()
-    scores, change = (np.abs(game.layout.float_local(game.X, each)) for each in (fit, w - fit))
-    same_penalty = abs(game.float_penalty(w) - game.float_penalty(fit)) <= _SAME_FIT * abs(
-        game.supervised.float_risk(fit)
+def _match_variables(certificate: dict[str, Any], model: Any) -> list[str]:
+    """The same for format version 2, whose model is a list of variables."""
+    problem, claimed = certificate["problem"], _claimed_model(certificate, True)
+    variables = {each["name"]: [claimed[j] for j in each["places"]] for each in problem["variables"]}
+    placed = {j for each in problem["variables"] for j in each["places"]}
+    require(len(variables) == len(problem["variables"]) and len(placed) == len(claimed), "its variables are ill listed")
+    if not isinstance(model, Mapping):
+        stated = stated_by(model, "model")
+        _require_classes(stated.classes, problem)
+        parts = {"coef": stated.coef, "intercept": stated.intercept, "thresholds": stated.thresholds}
+        has_intercept = "intercept" in variables or stated.intercept.any()
+        model = {name: part for name, part in parts.items() if part.size and (has_intercept or name != "intercept")}
+    require(
+        {name: as_floats(x, "The model").ravel().tolist() for name, x in model.items()} == variables, _OTHER_WEIGHTS
     )
-    return same_penalty and bool((change <= _SAME_FIT * (scores + np.median(scores[:, : game.n_labeled]))).all())
+    return [
+        "It is about the values of the given model, by the certificate's own names for its variables. Without the "
+        "problem, what those stand for in its expressions is not checked."
+    ]
 
 
-def _match_model_alone(certificate: dict[str, Any], model: Any) -> list[str]:
+def _require_classes(classes: list[Any] | None, problem: dict[str, Any]) -> None:
+    same = classes is None or list(map(str, classes)) == problem["classes"]
+    require(same, "its classes are not the given model's, in order")
+
+
+def _match_weights(certificate: dict[str, Any], model: Any) -> list[str]:
     """With no rows to try it on, a model is compared by what it states."""
+    require(not isinstance(model, Mapping), "it is about a linear model, and not about a Game's variables")
     stated, problem = stated_by(model, "model"), certificate["problem"]
     intercept = np.broadcast_to(stated.intercept, len(stated.coef)) if len(stated.intercept) == 1 else stated.intercept
     weights = np.concatenate([stated.coef.ravel(), intercept, stated.thresholds]).tolist()
     same_shape = stated.coef.shape[1] == problem["n_features"]
     require(same_shape and weights == _claimed_model(certificate, True), _OTHER_WEIGHTS)
-    if stated.classes is not None:
-        require(list(map(str, stated.classes)) == problem["classes"], "its classes are not the given model's, in order")
+    _require_classes(stated.classes, problem)
     if stated.linear is not None and stated.classes is not None:
         surrogate = problem["surrogate"] if isinstance(problem["surrogate"], str) else "all_threshold"
         same_rule = get_surrogate(stated.linear.surrogate).predict is get_surrogate(surrogate).predict

@@ -16,8 +16,8 @@ def verify(path: PathLike, problem: Any = None, model: Any = None) -> checker.Ve
 
     Parameters
     ----------
-    problem : a ``Problem``. The certificate is then valid only if it has that problem's rows, settings and baseline.
-    model : a ``LinearModel`` or a fitted linear estimator. It is then valid only if its claim is about those weights.
+    problem : a ``Problem`` or a ``Game``. The certificate is then valid only if it has its rows, settings and baseline.
+    model : a ``LinearModel``, a fitted linear estimator or a game's dict. The claim must then be about those weights.
     """
     if problem is None and model is None:
         return checker.verify(path)

@@ -22,6 +22,8 @@ from cvxssl.workflow.routes import Route
 
 #: A solver's q may break the knowledge by this part of a statement's size, and is then repaired.
 _KNOWLEDGE_TOLERANCE = 1e-6
+#: Two supervised fits in floats, as from two machines, may differ by this part in each score and in the penalty.
+SAME_FIT = 1e-7
 
 
 class Names(Protocol):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cvxssl.answers.common import Answers, Names, unknown_program
+from cvxssl.answers.common import SAME_FIT, Answers, Names, unknown_program
 from cvxssl.certify.certificate import Certificate
 from cvxssl.certify.convex.certificate import StatedGame, Verdict
 from cvxssl.errors import InputError
@@ -19,7 +19,7 @@ from cvxssl.workflow import reports
 from cvxssl.workflow.audit import Judgement
 from cvxssl.workflow.convex import fit
 from cvxssl.workflow.convex.instance import ConvexInstance
-from cvxssl.workflow.convex.model import ConvexModel
+from cvxssl.workflow.convex.model import TOLERANCE, ConvexModel
 from cvxssl.workflow.convex.supervised import ConvexSupervised
 from cvxssl.workflow.routes import Route
 
@@ -50,6 +50,13 @@ class ConvexAnswers(Answers):
 
     def baseline(self) -> np.ndarray:
         return self.instance.baseline
+
+    def is_supervised_fit(self, w: np.ndarray) -> bool:
+        """Whether the risk and every cost are those of our own fit. A solver's floats vary more than Newton's."""
+        ours, theirs = ([np.array([self.game.float_risk(x)]), self.game.float_costs(x)] for x in (self.supervised(), w))
+        limits = [100 * SAME_FIT * (np.abs(part) + np.median(np.abs(part) if part.size else 0)) for part in ours]
+        same_costs = all(np.all(np.abs(a - b) <= limit) for a, b, limit in zip(ours, theirs, limits, strict=True))
+        return same_costs and self.game.most_broken(w, with_costs=False)[0] <= TOLERANCE
 
     def require_admissible(self, w: np.ndarray, name: str) -> None:
         self.instance.model.violation(w, name)
@@ -134,7 +141,7 @@ class ConvexAnswers(Answers):
     def _reason(self, verdict: Verdict, of_model: bool) -> str:
         if verdict.is_member is None:
             return reports.NO_THEOREM_AND_NO_GAIN
-        if verdict.is_member and not verdict.located:
+        if verdict.is_member and not verdict.location:
             return reports.COSTS_ARE_OPPOSED if self.game.n_rows else reports.NO_UNLABELED_ROW
         return reports.reason(verdict.is_member, of_model, bool(self.facts), "inside" if verdict.is_member else None)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cvxssl.answers.common import Answers, unknown_program
+from cvxssl.answers.common import SAME_FIT, Answers, unknown_program
 from cvxssl.arithmetic.rational import Exact, fraction, objects
 from cvxssl.certify.certificate import Certificate, FitProof, StatedProblem
 from cvxssl.certify.exact import past_limits
@@ -45,6 +45,14 @@ class LinearAnswers(Answers):
 
     def baseline(self) -> np.ndarray:
         return self.supervised() if self.instance.supplied is None else self.instance.supplied
+
+    def is_supervised_fit(self, w: np.ndarray) -> bool:
+        """A small supervised_excess would not do: where R is flat or tiny, weights far from the fit have one too."""
+        game, own = self.setup.game, self.supervised()
+        scores, change = (np.abs(game.layout.float_local(game.X, each)) for each in (own, w - own))
+        penalty_change = abs(game.float_penalty(w) - game.float_penalty(own))
+        same_scores = (change <= SAME_FIT * (scores + np.median(scores[:, : game.n_labeled]))).all()
+        return bool(same_scores and penalty_change <= SAME_FIT * abs(game.supervised.float_risk(own)))
 
     def require_admissible(self, w: np.ndarray, name: str) -> None:
         """Weights that claims are made about must meet the surrogate's constraints exactly."""

@@ -26,7 +26,7 @@ Those files check format version 1. Version 2, a game stated as expressions, is 
 which lists its own files and also uses intervals.
 
 All other arithmetic is on fractions. A function that takes ``up`` returns an upper bound if it is true and a lower
-bound if not; for piecewise linear-quadratic losses both are the exact value. docs/certificates.md gives the format and
+bound if not; for piecewise linear-quadratic losses both are the exact value. docs/formats.md gives the format and
 the notation. Imports within the folder are relative, so that a copy needs nothing else.
 """
 

@@ -24,6 +24,10 @@ _ROWS = ("labeled", "unlabeled", "labels", "labeled_weight", "unlabeled_weight")
 def file_matcher(settings: Settings, model: LinearModel | None) -> Match:
     def match(certificate: dict[str, Any], proved: str) -> list[str]:
         stated = certificate["problem"]
+        require(
+            certificate["version"] == 1,
+            "it states expressions, and not rows. Match it by verify(path, problem) in Python",
+        )
         require(stated["baseline"] is None, "its baseline was supplied, and is not the supervised fit of a data file")
         arguments = _arguments(stated)
         data = _read(settings, stated["classes"], get_surrogate(arguments["surrogate"]).is_ordinal, model)

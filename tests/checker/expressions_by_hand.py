@@ -78,7 +78,7 @@ def extended(problem, *nodes, **changes):
 
 # The baseline 1 has the score 2. The worst label is b, under which 3/5 is best and gains 4/5.
 PLAIN = least_squares(2)
-LOCATION = {"planes": around(1, 2), "anchor": [1]}
+LOCATION = {"planes": around(1, 2), "anchor": [1], "sides": None}
 BOUNDS = {"q": [[0, 1]], "lower": around(0.6, 10), "supervised": around(1, 2)}
 FIT = fit(PLAIN, [F(3, 5)], [1], F(-4, 5), BOUNDS, lower=-0.80001, supervised_excess=1e-6)
 # With 3w ≥ 2, the best is 2/3, which gains 7/9. There the loss has the slope 2/3.

@@ -120,14 +120,14 @@ def test_a_bad_table_is_refused(knots, coefficients, cause):
         cvxssl.PiecewiseLoss(knots, coefficients)
 
 
-def test_an_expression_loss_gives_programs_but_no_proof():
+def test_an_expression_loss_agrees_with_the_built_in_one():
     case = generated(4, loss="huber")
     problem, expected = case.problem(loss=cvxssl.ExpressionLoss(lambda a: cp.huber(1 - a))), case.problem().solve()
     assert near(problem.supervised(), expected.baseline, 1e-5)
     assert problem.to_cvxpy().solve(solver="CLARABEL") == pytest.approx(expected.upper, rel=1e-4)
-    for ask in (problem.solve, problem.membership, lambda: problem.audit(expected.model)):
-        with pytest.raises(cvxssl.InputError, match=r"Nothing can be proved.*to_cvxpy"):
-            ask()
+    solution = problem.solve()
+    assert solution.lower <= expected.upper + 1e-9
+    assert expected.lower <= solution.upper + 1e-9
 
 
 @pytest.mark.parametrize("function", [cp.sqrt, cp.sum_squares, np.sort, "hinge"])

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable
 from contextlib import suppress
+from functools import reduce
+from operator import add
 
 import numpy as np
 import scipy
@@ -12,6 +14,7 @@ from cvxssl.arithmetic.linear import pivoted
 from cvxssl.certify.convex.feasibility import FeasibleSet
 from cvxssl.certify.convex.planes import OBJECTIVE, Bound, Confinement, Planes, confinement, least_value
 from cvxssl.clock import Clock
+from cvxssl.matrices import blocks
 
 #: The lengths of the steps that are tried along a direction, in units that move the atoms' inputs by about 1.
 #: Which of them serves depends on the solver's error, and on how far the next kink is.
@@ -22,6 +25,8 @@ _AXIS_STEP = 1e-5
 _SHARP = 1e-6
 #: For the polish, a constraint this near is active.
 _ACTIVE = 1e-7
+#: So many values of nodes are held at once.
+_CELLS = 4_000_000
 
 
 class Bundle:
@@ -40,6 +45,7 @@ class Bundle:
         self.free = np.array([j for j in range(len(units)) if j not in invariants], dtype=int)
         self.units = units[self.free]
         self._roots = [node for node, _ in objective] + [node for node, _ in feasible.limits]
+        self._batch = 1 + _CELLS // sum(self.tree.nodes[node].size for node in [0, *self.tree.needed_for(self._roots)])
 
     def value(self, box: Interval) -> Interval:
         return self._value(self.tree.values(box[:, None], self._roots))[0]
@@ -52,8 +58,11 @@ class Bundle:
         """A Newton step along the active constraints, by differences of gradients. It is right where F is smooth."""
         size, steps = len(self.free), _AXIS_STEP * np.eye(len(self.free))
         points = self._points(w, np.vstack([steps, -steps, 0 * steps[:1]]), jitter=0)
-        values = self.tree.values(Interval.of(points.T), self._roots)
-        gradients = self.tree.gradient(values, self.objective).midpoint()[0][self.free].T * self.units
+        batches = (
+            self.tree.values(Interval.of(points[rows].T), self._roots) for rows in blocks(len(points), self._batch)
+        )
+        gradients = np.hstack([self.tree.gradient(values, self.objective).midpoint()[0] for values in batches])
+        gradients = gradients[self.free].T * self.units
         hessian = (gradients[:size] - gradients[size:-1]) / (2 * _AXIS_STEP)
         walls = self._walls(w)
         walls = walls[(walls.signs > 0) & (walls.heights > -_ACTIVE * np.abs(self._slopes(walls)).max(1, initial=0))]
@@ -84,7 +93,16 @@ class Bundle:
         weights = self._weights(box.radius / self.units, level, tolerance)
         planes, weights = self.planes[weights > 0], weights[weights > 0]
         radius = np.bincount(self.free, box.radius, len(centre))
-        return Bound(min(least_value(planes, weights, box.radius), level), centre, radius, box, planes, weights)
+        return Bound(
+            min(least_value(planes, weights, box.radius), level),
+            centre,
+            radius,
+            box,
+            planes,
+            weights,
+            self.planes,
+            level,
+        )
 
     def _points(self, centre: np.ndarray, steps: np.ndarray, jitter: float = 1e-3) -> np.ndarray:
         """A little noise keeps the points off the kinks."""
@@ -137,6 +155,8 @@ class Bundle:
 
     def _tangents(self, steps: np.ndarray) -> Planes:
         """Of F at these steps from the centre, and there of the constraint that is broken most."""
+        if len(steps) > self._batch:
+            return reduce(add, (self._tangents(steps[rows]) for rows in blocks(len(steps), self._batch)))
         self._clock.tick("taking tangent planes")
         points = self._points(self._centre, steps)
         values = self.tree.values(Interval.of(points.T), self._roots)

@@ -10,9 +10,10 @@ import numpy as np
 from cvxssl.certify.certificate import dumps, finite
 from cvxssl.certify.convex.claims import Scores
 from cvxssl.certify.convex.feasibility import FeasibleSet, Point
+from cvxssl.certify.convex.location import Location
 from cvxssl.certify.convex.planes import OBJECTIVE, Bound, Planes
 from cvxssl.certify.responsibilities import Responsibilities
-from cvxssl.checker import MAX_ROWS
+from cvxssl.checker import limits
 from cvxssl.errors import InputError
 from cvxssl.model.game import LinearGame
 from cvxssl.trees.statement import Statement
@@ -47,8 +48,25 @@ class StatedGame:
         return hashlib.sha256(dumps(document, sort_keys=True).encode()).hexdigest()
 
     def require_small(self) -> None:
-        if self.game.n_rows > MAX_ROWS:
-            raise InputError(f"A certificate holds at most {MAX_ROWS:,} rows, and there are {self.game.n_rows:,}.")
+        nodes, depths = self.statement.tree.nodes, [0]
+        for node in nodes[1:]:
+            depths.append(1 + max((depths[arg] for arg in node.args), default=0))
+        matrices = [node.parameter.matrix if node.atom == "linear" else node.parameter for node in nodes]
+        powers = [abs(node.parameter) for node in nodes if node.atom in ("abs_power", "power", "norm")]
+        sizes = {
+            "rows": (self.game.n_rows, limits.MAX_ROWS),
+            "labels": (len(self.statement.costs), limits.MAX_COSTS),
+            "expressions": (len(nodes) - 1, limits.MAX_NODES),
+            "levels of expressions": (max(depths), limits.MAX_DEPTH),
+            "entries": (sum(getattr(part, "size", 0) for part in [*nodes, *matrices]), limits.MAX_ENTRIES),
+            "as an exponent": (max(powers, default=0), limits.MAX_POWER),
+        }
+        for name, (size, most) in sizes.items():
+            if size > most:
+                raise InputError(
+                    f"A certificate holds at most {most:,} {name}, and this model has {size:,}. Leave out the "
+                    "certificate; the answer is proven without one."
+                )
 
 
 def _node(node: Node) -> dict[str, Any]:
@@ -66,12 +84,12 @@ def _node(node: Node) -> dict[str, Any]:
 
 @dataclass(frozen=True, eq=False)
 class Verdict:
-    """The oracle's answer. A member has ``scores``, unless no row is unlabeled. ``located`` says that the proof uses
-    the box around the minimisers of the risk."""
+    """The oracle's answer. A member has ``scores``, unless no row is unlabeled. A ``location`` is given where the proof
+    uses it."""
 
     is_member: bool | None
     scores: Scores | None = None
-    located: bool = False
+    location: Location | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,11 +106,12 @@ class Evidence:
 
     def proof(self, stated: StatedGame) -> dict[str, Any]:
         statement, verdict, location, membership = stated.statement, self.verdict, None, None
-        if verdict.located and self.fitted is not None:
-            location = {"planes": _planes(statement, self.supervised), "anchor": self.fitted.anchor or self.fitted.w}
+        if verdict.location and self.fitted is not None:
+            planes, sides = _planes(statement, self.supervised, verdict.location.planes), verdict.location.sides
+            location = {"planes": planes, "anchor": self.fitted.anchor or self.fitted.w, "sides": sides}
         if verdict.is_member:
             membership = {
-                "kind": "slopes" if verdict.located else "theorem",
+                "kind": "slopes" if verdict.location else "theorem",
                 "scores": verdict.scores and verdict.scores.node,
             }
         return {
@@ -144,11 +163,12 @@ class MembershipClaim:
         }, self.evidence.proof(stated)
 
 
-def _planes(statement: Statement, bound: Bound | None) -> dict[str, Any] | None:
+def _planes(statement: Statement, bound: Bound | None, last: Planes | None = None) -> dict[str, Any] | None:
+    """The confinement's planes, and after them the bound's or, for a location, these others."""
     if bound is None:
         return None
     box, entries = bound.confinement, FeasibleSet(statement, with_costs=True).entries
-    planes: Planes = box.planes + bound.planes
+    planes = box.planes + (bound.planes if last is None else last)
     sources = zip(planes.points, planes.sources.tolist(), planes.signs.tolist(), strict=True)
     return {
         "centre": bound.centre,
@@ -157,7 +177,7 @@ def _planes(statement: Statement, bound: Bound | None) -> dict[str, Any] | None:
         ],
         "basis": list(range(len(box.inverse))),
         "inverse": box.inverse,
-        "confining": np.append(box.weights, np.zeros(len(bound.planes))),
-        "bounding": np.append(np.zeros(len(box.planes)), bound.weights),
+        "confining": np.append(box.weights, np.zeros(len(planes) - len(box.planes))),
+        "bounding": np.append(np.zeros(len(box.planes)), bound.weights) if last is None else None,
         "radius": bound.radius,
     }

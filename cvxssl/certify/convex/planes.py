@@ -33,7 +33,7 @@ class Planes:
     def __len__(self) -> int:
         return len(self.heights)
 
-    def __getitem__(self, rows: np.ndarray) -> "Planes":
+    def __getitem__(self, rows: np.ndarray | slice) -> "Planes":
         return Planes(*(part[rows] for part in vars(self).values()))
 
     def __add__(self, other: "Planes") -> "Planes":
@@ -91,7 +91,8 @@ def least_value(planes: Planes, weights: np.ndarray, radius: np.ndarray) -> floa
 class Bound(NamedTuple):
     """min F ≥ ``value``, by these planes and weights, within the confinement.
 
-    ``radius`` is that of the confinement, with 0 for the scalars that invariant directions pin.
+    ``radius`` is that of the confinement, with 0 for the scalars that invariant directions pin. ``explored``
+    has every plane that was found, and ``level`` is the confinement's.
     """
 
     value: float
@@ -100,6 +101,8 @@ class Bound(NamedTuple):
     confinement: Confinement
     planes: Planes
     weights: np.ndarray
+    explored: Planes
+    level: float
 
     @property
     def box(self) -> Interval:

@@ -92,6 +92,11 @@ def imbalance(planes: list[Plane], weights: list[Interval], radius: list[Interva
     return dot([absolute(dot(weights, [p.slopes[k] for p in planes])) for k in range(len(radius))], radius)
 
 
+def slacks(planes: list[Plane], level: Interval) -> list[Interval]:
+    """b ≥ 0, for which g·d ≤ b at every feasible w with F(w) ≤ level."""
+    return [larger(sub(level if p.of_objective else intervals.ZERO, p.constant), intervals.ZERO) for p in planes]
+
+
 def check_confinement(planes: list[Plane], value: dict[str, Any], level: Interval, radius: list[Interval]) -> None:
     """Every d with g_j·d ≤ b_j for all j has |d| ≤ radius.
 
@@ -106,7 +111,7 @@ def check_confinement(planes: list[Plane], value: dict[str, Any], level: Interva
     rows = matrix(value["inverse"], n, n, "the inverse", limits.MAX_SETTING_BITS)
     inverse = Matrix.dense(rows, n)
     product = [inverse.times([planes[j].slopes[k] for j in basis]) for k in range(n)]  # by columns
-    b = [larger(sub(level if p.of_objective else intervals.ZERO, p.constant), intervals.ZERO) for p in planes]
+    b = slacks(planes, level)
     slack = add(dot(weights, b), imbalance(planes, weights, radius))
     for i, row in enumerate(rows):
         sizes = [enclose(abs(y)) for y in row]
@@ -152,11 +157,28 @@ def check_location(game: Game, value: Any, free: list[int]) -> Evaluation | None
     """A box that holds every minimiser of the risk, up to the invariants: none has more risk than the anchor."""
     if value is None:
         return None
-    planes, anchor = fields(value, "planes anchor", "the location")
+    listed, anchor, sides = fields(value, "planes anchor sides", "the location")
     objective = risk_objective(game)
     level = game.feasible(anchor, "the location's anchor", supervised=True).weighted_sum(objective.weights)
-    centre, radius = confine(game, planes, objective, level, free)[1]
+    planes, (centre, radius) = confine(game, listed, objective, level, free)
+    if sides is not None:
+        narrow = dict(zip(free, narrowed(planes, sides, level, [enclose(radius[i]) for i in free]), strict=True))
+        radius = [min(r, narrow.get(i, r)) for i, r in enumerate(radius)]
     return game.at(centre, "the location's box", radius)
+
+
+def narrowed(planes: list[Plane], sides: Any, level: Interval, radius: list[Interval]) -> Vector:
+    """For weights λ ≥ 0 on the last planes, ±d_i = λ·G·d + (±e_i − λ·G)·d ≤ λ·b + |±e_i − λ·G|·radius."""
+    n, b, reaches = len(radius), slacks(planes, level), []
+    for side, row in enumerate(items(sides, 2 * n, "the sides")):
+        first = len(planes) - len(items(row, None, "a side"))
+        require(first >= 0, "a side has more weights than there are planes")
+        used = {j: weight for j, weight in enumerate(read_weights(row, len(row), "a side"), first) if weight[1]}
+        weights, aim = list(used.values()), [intervals.ZERO] * n
+        aim[side % n] = enclose(Q(1 if side < n else -1))
+        errors = [absolute(sub(aim[k], dot(weights, [planes[j].slopes[k] for j in used]))) for k in range(n)]
+        reaches.append(add(dot(weights, [b[j] for j in used]), dot(errors, radius))[1])
+    return [Q(*max(pair).as_integer_ratio()) for pair in zip(reaches[:n], reaches[n:], strict=True)]
 
 
 def located(box: Evaluation | None) -> Evaluation:

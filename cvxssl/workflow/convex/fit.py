@@ -43,10 +43,12 @@ def _evidence(
 
 def _against_every_minimiser(instance: ConvexInstance, evidence: Evidence) -> Evidence:
     """With the verdict "not in C", if the better weights gain on the whole box that holds the true w_sup."""
-    if evidence.better is None or (box := instance.supervised.box) is None:
+    if evidence.better is None or (location := instance.supervised.location) is None:
         return evidence
-    upper, multipliers, _ = instance.worst_case(evidence.better.box, instance.values(box))
-    return replace(evidence, verdict=Verdict(False, located=True), multipliers=multipliers) if upper < 0 else evidence
+    upper, multipliers, _ = instance.worst_case(evidence.better.box, instance.values(location.box))
+    return (
+        replace(evidence, verdict=Verdict(False, location=location), multipliers=multipliers) if upper < 0 else evidence
+    )
 
 
 def fit(instance: ConvexInstance, route: Route) -> tuple[FitClaim, str]:
@@ -57,7 +59,7 @@ def fit(instance: ConvexInstance, route: Route) -> tuple[FitClaim, str]:
     # The floats of w_sup are only as good as a solver's, and unlabeled rows can magnify their error many times.
     error = (max(1e5 * excess, 3e-6 * scale) if math.isfinite(excess) else CLEAR * scale) if is_own else 0.0
     oracle = cache(lambda: _against_every_minimiser(instance, evidence).verdict.is_member if is_own else None)
-    if evidence.better is not None and gain_counts(-upper, scale, error, not is_own, oracle):
+    if evidence.better is not None and gain_counts(-upper, scale, error, True, oracle):
         point, status = evidence.better, "improved"
     else:
         point = Point(baseline, instance.model.violation(baseline, "The baseline"))

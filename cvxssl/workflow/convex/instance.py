@@ -118,8 +118,10 @@ class ConvexInstance:
             return Verdict(None)
         if scores.are_opposed:
             return Verdict(True, scores)
-        box = self.supervised.box
-        return Verdict(True, scores, True) if box is not None and scores.balance(statement, box) else Verdict(None)
+        location = self.supervised.location if scores.balance(statement, Interval.of(self.supervised.w)) else None
+        return (
+            Verdict(True, scores, location) if location and scores.balance(statement, location.box) else Verdict(None)
+        )
 
     @property
     def witness(self) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 
 from cvxssl.arithmetic.interval import Interval
 from cvxssl.certify.convex.feasibility import Point
+from cvxssl.certify.convex.location import Location, locate
 from cvxssl.certify.convex.planes import Bound
 from cvxssl.clock import Clock
 from cvxssl.errors import InputError, SolverError
@@ -48,9 +49,9 @@ class ConvexSupervised:
         except (InputError, SolverError):  # A supplied baseline needs no supervised fit.
             return None
 
-    @property
-    def box(self) -> Interval | None:
-        return None if self.bound is None else self.bound.box
+    @cached_property
+    def location(self) -> Location | None:
+        return None if self.bound is None else locate(self.bound)
 
     def excess(self, w: np.ndarray) -> float:
         """An upper bound on R(w) − min R."""
@@ -63,7 +64,7 @@ class ConvexSupervised:
     @cached_property
     def _fit(self) -> tuple[Point, Bound | None]:
         point = self._best(self._solutions())
-        if (bound := self._bounded(point)) is None or bound.box.midpoint()[1].max() > 1 + np.abs(point.w).max():
+        if (bound := self._bounded(point)) is None or bound.radius.max() > 1 + np.abs(point.w).max():
             point = self._shortest(point)
             bound = self._bounded(point)
         return point, bound
