@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import cvxpy as cp
 import numpy as np
+import scipy
 
 from cvxssl.model.atoms import Expression
 from cvxssl.model.game import LinearGame, Regularizer
@@ -36,10 +37,10 @@ def membership_lp(game: LinearGame, w: np.ndarray, column_scales: np.ndarray | N
         if len(game.knowledge):
             G, h = cp.Constant(game.knowledge.G, name="G"), cp.Constant(game.knowledge.h, name="h")
             constraints.append((G @ cp.vec(q, order="C") <= h).set_label("knowledge"))
-    mass = cp.Constant(template.mix.T, name="mix") @ _by_option(game, z, by_label.T, constraints)
+    mass = _times(template.mix.T, "mix", _by_option(game, z, by_label.T, constraints))
     slopes = _subgradients(game, z, mass, constraints)
     weight = cp.Constant(np.tile(game.weight, (len(z), 1)), name="weight")
-    local = cp.Constant(template.directions.T, name="directions") @ cp.multiply(weight, slopes)
+    local = _times(template.directions.T, "directions", cp.multiply(weight, slopes))
     by_coef = cp.vec(local[: template.n_scores] @ cp.Constant(game.X, name="X"), order="C")
     gradient = cp.hstack([by_coef, *(cp.sum(local[r], keepdims=True) for r in layout.biased)])
     if len(game.regularizer):
@@ -50,6 +51,11 @@ def membership_lp(game: LinearGame, w: np.ndarray, column_scales: np.ndarray | N
     return MembershipLP(cp.Problem(cp.Minimize(0), [*constraints, (gradient == 0).set_label("stationary")]), q)
 
 
+def _times(table: np.ndarray, name: str, per_row: Expression) -> Expression:
+    """The table is stated as sparse, since for a dense one CVXPY's memory grows with the square of the rows."""
+    return cp.Constant(scipy.sparse.csc_array(table), name=name) @ per_row
+
+
 def _by_option(game: LinearGame, z: np.ndarray, by_label: Expression, constraints: list[cp.Constraint]) -> Expression:
     """A label that has several options divides its responsibility among the largest."""
     template = game.template
@@ -57,7 +63,7 @@ def _by_option(game: LinearGame, z: np.ndarray, by_label: Expression, constraint
         return by_label
     by_option = cp.Variable((template.n_options, game.n_rows), nonneg=True, name="options")
     beaten = cp.Constant(~template.largest_options(z, _NEAR) * 1.0, name="beaten")
-    constraints.append((cp.Constant(template.owners, name="owners") @ by_option == by_label).set_label("options"))
+    constraints.append((_times(template.owners, "owners", by_option) == by_label).set_label("options"))
     constraints.append((cp.multiply(beaten, by_option) == 0).set_label("largest options"))
     return by_option
 
@@ -75,7 +81,7 @@ def _subgradients(game: LinearGame, z: np.ndarray, mass: Expression, constraints
         taken = cp.Variable(on_kink.shape, nonneg=True, name="kinks")
         available = cp.multiply(cp.Constant(on_kink * 1.0, name="on_kink"), mass[terms])
         constraints.append((taken <= available).set_label("kinks"))
-        slopes += cp.Constant(np.eye(len(z))[:, terms] * jumps.T, name="jumps") @ taken
+        slopes += _times(np.eye(len(z))[:, terms] * jumps.T, "jumps", taken)
     return slopes
 
 
