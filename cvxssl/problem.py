@@ -42,7 +42,7 @@ class Problem:
     sample_weight, unlabeled_weight : a weight for each row, or one for all
 
     A ``q`` has the shape (U, K), with columns in the order of ``classes``; for two classes, (U,) is the
-    share of the second.
+    responsibility of the second.
     """
 
     @_quietly
@@ -95,8 +95,8 @@ class Problem:
     def replace(self, **arguments: Any) -> "Problem":
         """A new problem with these arguments of the constructor changed."""
         known = [name for name in ("X", "X_unlabeled", *self._arguments) if not name.startswith("_")]
-        for name in arguments.keys() - known:
-            raise InputError(f"Problem has no argument {name!r}. Choose from {', '.join(known)}.")
+        if unknown := arguments.keys() - known:
+            raise InputError(f"Problem has no argument {min(unknown)!r}. Choose from {', '.join(known)}.")
         if arguments.keys() <= {"baseline", "knowledge"}:  # The rows and their supervised fit serve again.
             problem, arguments = object.__new__(type(self)), self._arguments | arguments
             vars(problem).update(vars(self))
@@ -188,7 +188,8 @@ class Problem:
         solver_params : settings for the solver, under its own names
         refine : with False, the solver's weights come back as they are if they have a proven gain
         verbose : let the solver print its log
-        prove : with False, any CVXPY atom will do, and the answer is only an estimate
+        prove : with False, any CVXPY atom will do, and the answer is only an estimate. It saves no time for a
+            built-in model.
         """
         options = {"solver": solver, "solver_params": solver_params, "refine": refine, "verbose": verbose}
         return self._answers.solve(exact, as_flag(prove, "prove"), method=method, time_limit=time_limit, **options)

@@ -82,14 +82,9 @@ class Answers(ABC):
         return as_responsibilities(q, (self.setup.game.n_unlabeled, len(self.setup.classes)))
 
     def audit(self, reading: Reading, responsibilities: Any) -> Audit:
-        q, knowledge = (
-            None if responsibilities is None else self.responsibilities(responsibilities),
-            self.instance.game.knowledge,
-        )
-        if (
-            q is not None
-            and (knowledge.G @ q.ravel() - knowledge.h > _KNOWLEDGE_TOLERANCE * abs(knowledge.G).sum(1)).any()
-        ):
+        q = None if responsibilities is None else self.responsibilities(responsibilities)
+        G, h = self.instance.game.knowledge.G, self.instance.game.knowledge.h
+        if q is not None and (G @ q.ravel() - h > _KNOWLEDGE_TOLERANCE * abs(G).sum(1)).any():
             raise InputError("The responsibilities do not meet the stated knowledge.")
         lower, upper = self._bounds = self._bounds or self._value_bounds()
         errors = [

@@ -74,7 +74,7 @@ class LinearAnswers(Answers):
         route = Route.chosen(size_of(game), **options)
         if exact:
             self._require_exact_mode(route)
-        self.baseline()
+        self.baseline()  # It is fitted, with any warning, before the clock starts.
         with route.clock:
             proof, status, reason = fit(self.instance, route, exact)
         notes, rational = list(route.notes), self._exact_solution(proof)

@@ -25,11 +25,11 @@ def penalty_at(game: LinearGame, w: Rigorous) -> Rigorous:
     return game.penalty.atom.value(w[: game.layout.n_coef]).sum()
 
 
-def worst_label(game: LinearGame, span: slice, gains: list[Rigorous]) -> Rigorous:
+def worst_label(game: LinearGame, span: slice, differences: list[Rigorous]) -> Rigorous:
     """Each row's largest gain among the labels that it may have."""
-    labels, worst = game.labels[span], largest(gains)
+    labels, worst = game.labels[span], largest(differences)
     for k in np.flatnonzero(np.bincount(labels[labels != UNLABELED])):
-        worst = gains[k].where(labels == k, worst)
+        worst = differences[k].where(labels == k, worst)
     return worst
 
 
@@ -61,29 +61,29 @@ class Evaluator:
             self._known_costs[span.start] = self.costs(X, self.baseline)
         return self._known_costs[span.start]
 
-    def _gains(self, w: Rigorous) -> Iterator[tuple[slice, list[Rigorous]]]:
+    def _differences(self, w: Rigorous) -> Iterator[tuple[slice, list[Rigorous]]]:
         """weight_i·Δ_ik, block by block."""
         for span, X in self._spans():
             pairs = zip(self.costs(X, w), self._baseline_costs(span, X), strict=True)
             yield span, [(new - old).weighted(self.game.weight[span]) for new, old in pairs]
 
-    def sum_of_maxes(self, gains: Iterator[tuple[slice, list[Rigorous]]], multipliers: np.ndarray) -> Rigorous:
-        """h·ν + Σ_i max_k [gains_ik − (Gᵀν)_ik], which is at least the largest Σ q·gains that the knowledge allows."""
+    def sum_of_maxes(self, differences: Iterator[tuple[slice, list[Rigorous]]], multipliers: np.ndarray) -> Rigorous:
+        """h·ν + Σ_i max_k [differences_ik − (Gᵀν)_ik]: at least the worst case that the knowledge allows."""
         game, n_classes = self.game, self.game.template.n_classes
         parts = [(self._number(multipliers) * game.knowledge.h).sum()]
         if multipliers.any():
             Gt_nu = self._transposed_knowledge() @ multipliers
             Gt_nu = type(Gt_nu).concatenate([self._number(np.zeros(game.n_labeled * n_classes)), Gt_nu])
-        for span, each in gains:
+        for span, each in differences:
             if multipliers.any():
-                each = [gain - Gt_nu[k::n_classes][span] for k, gain in enumerate(each)]
+                each = [part - Gt_nu[k::n_classes][span] for k, part in enumerate(each)]
             parts.append(worst_label(game, span, each).sum())
         return self._total(parts)
 
     def worst_case(self, w: np.ndarray, multipliers: np.ndarray) -> Rigorous:
         """The sum of maxes, which is at least max_q D(w, q) for any multipliers ν ≥ 0."""
         point = self._number(w)
-        return self.sum_of_maxes(self._gains(point), multipliers) + self._penalty_change(point)
+        return self.sum_of_maxes(self._differences(point), multipliers) + self._penalty_change(point)
 
     def _penalty_change(self, w: Rigorous) -> Rigorous:
         return penalty_at(self.game, w) - penalty_at(self.game, self.baseline)
@@ -95,14 +95,14 @@ class Evaluator:
         array, parts = self._array(q), []
         for span, each in per_label:
             for option, label in enumerate(self.game.template.option_label):
-                # No responsibility means nothing, even of a value that overflowed.
+                # An option with q = 0 adds 0, even if its value overflowed.
                 parts.append((each[label] * array[option, span]).where(q.enclosure.high[option, span] > 0, 0.0).sum())
         return self._total(parts)
 
     def difference(self, w: np.ndarray, q: Responsibilities) -> Rigorous:
         """D(w, q)."""
         point = self._number(w)
-        return self._expected(self._gains(point), q) + self._penalty_change(point)
+        return self._expected(self._differences(point), q) + self._penalty_change(point)
 
     def baseline_risk(self, q: Responsibilities) -> Rigorous:
         """R_q(w0)."""
@@ -138,5 +138,5 @@ class ExactEvaluator(Evaluator):
 
     def worst_labels(self, w: np.ndarray) -> np.ndarray:
         """The hard q (U, K) of largest D, where there is no knowledge."""
-        ((_, gains),) = self._gains(Exact.of(w))
-        return np.eye(len(gains))[Exact.stack(gains).numerators.argmax(0)[self.game.n_labeled :]]
+        ((_, differences),) = self._differences(Exact.of(w))
+        return np.eye(len(differences))[Exact.stack(differences).numerators.argmax(0)[self.game.n_labeled :]]

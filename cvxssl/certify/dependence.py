@@ -73,7 +73,7 @@ def invariant_directions(game: LinearGame) -> dict[int, np.ndarray]:
     equations = [
         [int(a) * x for a in direction[: template.n_scores] for x in row[1:]]
         + [int(direction[r]) * row[0] for r in layout.biased]
-        for direction in np.unique(template.felt_directions, axis=0)
+        for direction in np.unique(template.effective_directions, axis=0)
         for row in spanning_rows
     ]
     equations += dense(layout.constraints.matrix).tolist()

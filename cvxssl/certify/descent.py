@@ -19,7 +19,7 @@ from cvxssl.matrices import dense
 from cvxssl.model.candidate import Candidate
 from cvxssl.model.template import combine
 
-#: In the float solution, a smaller responsibility counts as none, and an argument this near a knot as on it.
+#: In the float solution, a q below the first counts as 0, and an argument within the second of a knot as on it.
 #: A wrong guess costs steps, never a proof.
 _NO_RESPONSIBILITY, _ON_KNOT = 1e-11, 1e-9
 #: gradient·step = target holds a tie.

@@ -236,7 +236,7 @@ def _bounds(game: LinearGame, dual: Dual, t: int, row: int) -> tuple[Any, Any]:
     """How far a slope may fall and rise, exactly."""
     template, slope = game.template, rational(dual.slopes[t, row])
     pairs = zip(template.mix[:, t], dual.q.row(row), strict=True)
-    mass = rational(game.weight[row]) * sum((rational(weight) * share for weight, share in pairs if weight), ZERO)
+    mass = rational(game.weight[row]) * sum((rational(weight) * q_io for weight, q_io in pairs if weight), ZERO)
     if not (game.weight[row] if template.couples_terms else mass):
         return ZERO, ZERO
     low, high = (None if end is None else mass * rational(end) - slope for end in template.atoms[t].slope_range)

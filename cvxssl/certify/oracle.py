@@ -68,7 +68,7 @@ def exact_membership(game: LinearGame, w: Exact, guess: Candidate, clock: Clock)
     return Direction(result[: game.layout.size], result[game.layout.size :])
 
 
-def short_cut(game: LinearGame, verdict: Verdict) -> str | None:
+def sufficient_condition(game: LinearGame, verdict: Verdict) -> str | None:
     """Which of the paper's sufficient conditions explains a verdict on w_sup: "inside", "outside" or "far"."""
     template, location = game.template, verdict.location
     if location is None or location.proof is None or len(game.knowledge) or not template.is_mirrored:

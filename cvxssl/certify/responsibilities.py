@@ -50,7 +50,7 @@ class Responsibilities:
             grid[part[:, off].argmax(0), rows.start + off] -= excess[off]
         steep = list(map(int, steep))
         for row, floats in zip(steep, _normalised(q[:, steep]).T, strict=True):
-            exact[row] = [rational(share) for share in floats]
+            exact[row] = [rational(q_io) for q_io in floats]
             exact[row][floats.argmax()] += 1 - sum(exact[row])
         return cls(grid, exact)
 
@@ -69,7 +69,7 @@ class Responsibilities:
         return cls.of_labels(game, np.zeros((0, game.template.n_classes)))
 
     def row(self, row: int) -> list[Any]:
-        return self.exact.get(row) or [rational(share) for share in self.grid[:, row]]
+        return self.exact.get(row) or [rational(q_io) for q_io in self.grid[:, row]]
 
     def moved(self, places: dict[int, tuple[int, int]], moves: dict[int, Any]) -> "Responsibilities":
         """These after a repair, in which the variable v is the change at ``places[v]`` = (row, option)."""
@@ -85,7 +85,7 @@ class Responsibilities:
         if not self.exact:
             return Interval.of(self.grid)
         rows, low, high = list(self.exact), self.grid.copy(), self.grid.copy()
-        ends = Interval.of_rationals([share for row in rows for share in self.exact[row]])
+        ends = Interval.of_rationals([q_io for row in rows for q_io in self.exact[row]])
         low[:, rows], high[:, rows] = ends.low.reshape(len(rows), -1).T, ends.high.reshape(len(rows), -1).T
         return Interval(low, high)
 
@@ -164,9 +164,9 @@ def within_knowledge(game: LinearGame, q: Responsibilities, clock: Clock) -> tup
             return None, Outcome()
         lp, places = FeasibilityLP(), {}
         for row in rows.tolist():
-            for option, share in enumerate(q.row(row)):
+            for option, q_io in enumerate(q.row(row)):
                 column = {("row", row): ONE} | columns(row, option)
-                places[lp.add(column, -share, ONE - share)] = (row, option)
+                places[lp.add(column, -q_io, ONE - q_io)] = (row, option)
         for j, value in enumerate(slacks):
             if value < 0 or lp.mentions(j):
                 lp.add({j: ONE}, -max(value, ZERO), None)

@@ -163,7 +163,7 @@ class _Subgradients:
 
     def _mass(self, q: list[Any], term: int) -> Any:
         pairs = zip(self.template.mix[:, term], q, strict=True)
-        return sum((rational(weight) * share for weight, share in pairs if weight), ZERO)
+        return sum((rational(weight) * q_io for weight, q_io in pairs if weight), ZERO)
 
     def helpful_rows(self, direction: Exact, count: int, free: np.ndarray) -> np.ndarray:
         """The rows whose guess is furthest from their worst case along the direction; none if it descends anyway."""

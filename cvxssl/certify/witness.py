@@ -136,10 +136,10 @@ def _moves(
         rows = np.append(rows, np.argsort(-movable.max(0))[: min(len(slack), 200)])
     system, places = FeasibilityLP(), {}
     for row in columns.neighbours(np.unique(rows)).tolist():
-        for option, share in enumerate(q.row(row)):
-            if 0 < share < 1:
+        for option, q_io in enumerate(q.row(row)):
+            if 0 < q_io < 1:
                 tight = {j: entry for j, entry in columns(row, option).items() if slack[j] < abs(entry) / 1000}
-                places[system.add({("row", row): ONE} | tight, -share, share)] = (row, option)
+                places[system.add({("row", row): ONE} | tight, -q_io, q_io)] = (row, option)
     factors, moves = system.basis(), []
     for variable in sorted(places.keys() - set(factors.basic)):
         followers = factors.solve(system.columns[variable])[0]

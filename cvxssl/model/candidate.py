@@ -31,7 +31,7 @@ class Candidate:
 
     @classmethod
     def at(cls, game: LinearGame, w: np.ndarray, q: np.ndarray | None = None) -> "Candidate":
-        """These weights, with the responsibilities q (U, K) or even ones, and the mean slope at each kink."""
+        """These weights, with the responsibilities q (U, K), by default uniform, and the mean slope at each kink."""
         template, n_classes = game.template, game.template.n_classes
         z = template.float_arguments(game.layout.float_local(game.X, w))
         slopes = np.array([0.5 * sum(atom.float_slopes(x)) for atom, x in zip(template.atoms, z, strict=True)])

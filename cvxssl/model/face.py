@@ -48,7 +48,9 @@ def row_bounds(game: LinearGame, face: Face) -> Iterator[Bound]:
     template, weighed = game.template, game.weight > 0
     directions = [np.array([Fraction(x) for x in row]) for row in template.directions]
     if template.couples_terms:
-        yield from (Bound(np.flatnonzero(weighed), list(map(Fraction, row)), None) for row in template.felt_directions)
+        yield from (
+            Bound(np.flatnonzero(weighed), list(map(Fraction, row)), None) for row in template.effective_directions
+        )
         return
     paid = (template.mix.T @ support > 0) & weighed
     if template.n_options > template.n_classes:

@@ -213,7 +213,7 @@ class LinearGame:
         return replace(self.rows(slice(self.n_labeled, None)), penalty=Penalty(), stated_knowledge=self.knowledge)
 
     def labeled_as(self, q: np.ndarray) -> "LinearGame":
-        """R_q: each unlabeled row becomes one labeled row for each label that has a responsibility."""
+        """R_q: each unlabeled row becomes one labeled row for each label with q_ik > 0."""
         rows, labels = np.nonzero(q)
         source = np.concatenate([np.arange(self.n_labeled), self.n_labeled + rows])
         weight = self.weight[source] * np.concatenate([np.ones(self.n_labeled), q[rows, labels]])
@@ -240,8 +240,8 @@ class LinearGame:
 
     def float_worst_case(self, w: np.ndarray, multipliers: np.ndarray, baseline: np.ndarray) -> float:
         """The sum of maxes; ∞ where it overflows."""
-        gains = (self.unlabeled.float_costs(w) - self.unlabeled.float_costs(baseline)).T
-        worst = (gains - (multipliers @ self.knowledge.G).reshape(gains.shape)).max(1).sum()
+        differences = (self.unlabeled.float_costs(w) - self.unlabeled.float_costs(baseline)).T
+        worst = (differences - (multipliers @ self.knowledge.G).reshape(differences.shape)).max(1).sum()
         value = self.supervised.float_risk(w) - self.supervised.float_risk(baseline) + multipliers @ self.knowledge.h
         return float(value + worst) if np.isfinite(value + worst) else np.inf
 

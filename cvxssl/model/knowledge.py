@@ -220,7 +220,7 @@ class SameLabel(_Pair):
     """Rows i and j have the same label."""
 
     def _fact(self, context: Context) -> Fact:
-        # Each row's shares sum to 1, so q_ik ≤ q_jk for every k makes them equal.
+        # Each row's responsibilities sum to 1, so q_ik ≤ q_jk for every k makes them equal.
         return self._pair(context, "same", -1.0, 0.0, "the same label")
 
 

@@ -61,13 +61,13 @@ class Loss:
     def responsibility(self, scores: Any) -> tuple[Any, Any]:
         """q(s) = φ′(−s) / (φ′(s) + φ′(−s)): the paper's Table 1, as (low, high).
 
-        A row with the score s and this share of the second class leaves w_sup optimal. The share is not clipped
-        to [0, 1]. It is an interval at a kink, and NaN where no share does it.
+        A row with the score s and this responsibility of the second class leaves w_sup optimal. It is not clipped
+        to [0, 1]. It is an interval at a kink, and NaN where none does it.
         """
         s = as_floats(scores, "The scores")
         if self._log_odds is not None:
-            share = 1 / (1 + np.exp(np.minimum(-self._log_odds * s, 709)))
-            return share, share.copy()
+            q = 1 / (1 + np.exp(np.minimum(-self._log_odds * s, 709)))
+            return q, q.copy()
         own, other = (np.array(self._atom.float_slopes(margins.ravel())) for margins in (s, -s))
         sums = own[:, None] + other[None]
         # The ratio is monotone in each slope on either side of its pole, so corners give the ends.

@@ -47,7 +47,7 @@ class Multinomial(Template):
     is_balanced = True  # by q = p
 
     @property
-    def felt_directions(self) -> np.ndarray:
+    def effective_directions(self) -> np.ndarray:
         return self.directions[1:] - self.directions[0]
 
     def margins(self, allowed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -63,7 +63,7 @@ class Multinomial(Template):
         return values + _softmax(z)[0]
 
     def derivatives(
-        self, z: np.ndarray, mass: np.ndarray, slopes: np.ndarray, bends: np.ndarray
+        self, z: np.ndarray, mass: np.ndarray, slopes: np.ndarray, curvatures: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The curvature is held as mass·p."""
         curvature = mass.sum(0) * _softmax(z)[1]

@@ -93,7 +93,7 @@ class Template:
         return np.eye(self.n_classes)[:, self.option_label]
 
     @property
-    def felt_directions(self) -> np.ndarray:
+    def effective_directions(self) -> np.ndarray:
         """The costs depend on the local coordinates only through their products with these."""
         return self.directions
 
@@ -194,10 +194,10 @@ class Template:
         return ~(costs < np.array([costs[o].max(0) for o in self.options_of])[self.option_label] - tolerance)
 
     def derivatives(
-        self, z: np.ndarray, mass: np.ndarray, slopes: np.ndarray, bends: np.ndarray
+        self, z: np.ndarray, mass: np.ndarray, slopes: np.ndarray, curvatures: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The gradient (T, n) of the expected cost by the terms' arguments, and its curvature for the next two."""
-        return mass * slopes, mass * bends
+        return mass * slopes, mass * curvatures
 
     def hessian_entry(self, curvature: np.ndarray, r: int, s: int) -> np.ndarray:
         """Each row's second derivative by two local coordinates."""
@@ -240,9 +240,9 @@ class Template:
         return [u * combine(weights, q) for u, weights in zip(self.subgradients(z), self.mix.T, strict=True)]
 
     def least_curvatures(self, z: list[Rigorous], options: np.ndarray) -> list[tuple[np.ndarray, Rigorous]]:
-        """Directions with bends, such that the Hessian of each row's option is at least Σ bend·direction²."""
-        bends = [x.of(atom.least_curvature(x)) for atom, x in zip(self.atoms, z, strict=True)]
-        return [(self.directions[t], bend * self.mix[options, t]) for t, bend in enumerate(bends)]
+        """Directions with curvatures, such that the Hessian of each row's option is at least Σ bend·direction²."""
+        curvatures = [x.of(atom.least_curvature(x)) for atom, x in zip(self.atoms, z, strict=True)]
+        return [(self.directions[t], bend * self.mix[options, t]) for t, bend in enumerate(curvatures)]
 
     def dual_values(self, y: list[Rigorous], q: list[Rigorous], weight: np.ndarray) -> list[Rigorous]:
         """The summands y·constant − mass·atom*(y / mass) of Fenchel's bound, for slopes y that are in range."""

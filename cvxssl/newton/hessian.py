@@ -51,14 +51,14 @@ class Hessian:
             return
         which, options = np.nonzero(support[:, tied].T)
         self.tie_rows = tied[which]
-        ease = 1 / np.broadcast_to(row_mu, support.shape)[options, self.tie_rows, None]
+        inverse_mu = 1 / np.broadcast_to(row_mu, support.shape)[options, self.tie_rows, None]
         members = scipy.sparse.csr_array(
             (np.ones(len(which)), which, np.arange(len(which) + 1)), (len(which), len(tied))
         )
-        share = 1 / np.bincount(which, ease[:, 0], len(tied))[:, None]
+        share = 1 / np.bincount(which, inverse_mu[:, 0], len(tied))[:, None]
 
         def centred(entries: Matrix) -> Matrix:
-            return (entries - members @ ((members.T @ (entries * ease)) * share)) * np.sqrt(ease)
+            return (entries - members @ ((members.T @ (entries * inverse_mu)) * share)) * np.sqrt(inverse_mu)
 
         self.tie_local = centred((template.mix[options] * slopes.T[which]) @ self.directions).T
         self.tie_knowledge = centred(-program.Gt[options * program.n_rows + self.tie_rows])

@@ -1,4 +1,4 @@
-"""The game as the solvers see it: in well-scaled variables, around a centre."""
+"""The game as Newton's method sees it: in well-scaled variables, around a centre."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -68,12 +68,14 @@ class Program:
             Gt=self.Gt[places],
         )
 
-    def gains(self, x: np.ndarray, rows: slice) -> tuple[np.ndarray, np.ndarray]:
+    def differences(self, x: np.ndarray, rows: slice) -> tuple[np.ndarray, np.ndarray]:
         """The terms' arguments (T, n) of these rows, and what each option (O, n) is worth, but for what all pay."""
         template = self.layout.template
         z = template.float_arguments(self.local(x)[:, rows])
-        gains = template.mixed(np.minimum(template.expand(z)[0], 1e130)) * self.weight[rows] + self.offset[:, rows]
-        return z, gains - self.knowledge_terms(x, rows)
+        differences = (
+            template.mixed(np.minimum(template.expand(z)[0], 1e130)) * self.weight[rows] + self.offset[:, rows]
+        )
+        return z, differences - self.knowledge_terms(x, rows)
 
     def local(self, x: np.ndarray) -> np.ndarray:
         """The rows' local coordinates (R, n). The last ones are kept, since they are asked for again and again."""
@@ -220,7 +222,7 @@ class State:
         terms, knots, _ = program.layout.template.kinks
         q, kinks = np.empty_like(program.offset), np.empty((len(terms), program.n_rows))
         for rows in blocks(program.n_rows):
-            z, gains = program.gains(x, rows)
-            best = (gains == gains.max(0)).astype(float)
+            z, differences = program.differences(x, rows)
+            best = (differences == differences.max(0)).astype(float)
             q[:, rows], kinks[:, rows] = best / best.sum(0), z[terms] > knots
         return cls(x, q, kinks, slopes, width)

@@ -56,21 +56,23 @@ class Point:
         return gradient
 
 
-def project(centre: np.ndarray, gains: np.ndarray, mu: np.ndarray) -> np.ndarray:
-    """argmax_q q·gains − ½·Σ μ·(q − centre)² over the simplex, for each column.
+def project(centre: np.ndarray, differences: np.ndarray, mu: np.ndarray) -> np.ndarray:
+    """argmax_q q·differences − ½·Σ μ·(q − centre)² over the simplex, for each column.
 
     Michelot's method: level the responsibilities that remain, and drop those that fall below 0. It works on their
     changes, so that a tiny one keeps its digits.
     """
-    leader, ease = (gains - mu).argmax(0)[None], np.broadcast_to(1 / mu, centre.shape)
-    gains = np.maximum(gains - np.take_along_axis(gains, leader, 0), -1e300)
-    kept = centre + (gains + 1 / np.take_along_axis(ease, leader, 0)) * ease > 0
+    leader, inverse_mu = (differences - mu).argmax(0)[None], np.broadcast_to(1 / mu, centre.shape)
+    differences = np.maximum(differences - np.take_along_axis(differences, leader, 0), -1e300)
+    kept = centre + (differences + 1 / np.take_along_axis(inverse_mu, leader, 0)) * inverse_mu > 0
     q, open_rows = kept.astype(float), np.flatnonzero(kept.sum(0) > 1)
-    centre, gains, ease, kept = (part.take(open_rows, 1) for part in (centre, gains, ease, kept))
-    gains *= kept
+    centre, differences, inverse_mu, kept = (
+        part.take(open_rows, 1) for part in (centre, differences, inverse_mu, kept)
+    )
+    differences *= kept
     while True:
-        level = np.where(kept, gains * ease, -centre).sum(0) / (ease * kept).sum(0)
-        levelled = (centre + (gains - level) * ease) * kept
+        level = np.where(kept, differences * inverse_mu, -centre).sum(0) / (inverse_mu * kept).sum(0)
+        levelled = (centre + (differences - level) * inverse_mu) * kept
         if not (falls := levelled < 0).any():
             q[:, open_rows] = np.where(kept.sum(0) > 1, levelled, kept)
             return q
@@ -101,9 +103,8 @@ class Smoothed:
         r = program.regularizer_change(x) + regularizer.shift
         raised = state.regularizer_slopes + r / self.regularizer_mu
         slopes = np.minimum(np.maximum(raised, regularizer.left), regularizer.right)
-        parts = (regularizer.ridge * r + slopes) * r - 0.5 * self.regularizer_mu * (
-            slopes - state.regularizer_slopes
-        ) ** 2
+        moved = slopes - state.regularizer_slopes
+        parts = (regularizer.ridge * r + slopes) * r - 0.5 * self.regularizer_mu * moved**2
         value, noise = value + parts.sum(), noise + np.abs(parts).sum()
         if program.quadratic is not None:
             w = x[: program.layout.size]
@@ -120,9 +121,8 @@ class Smoothed:
         program, template, width = self.program, self.template, self.state.width
         z = template.float_arguments(local[:, span])
         values, slopes, curvature = template.expand(z)
-        if (
-            not template.is_rational and z.min(initial=0) < -300
-        ):  # an overflow must not spoil options with no responsibility
+        # An overflow must not spoil options with q = 0.
+        if not template.is_rational and z.min(initial=0) < -300:
             values, slopes, curvature = np.minimum(values, 1e130), np.maximum(slopes, -1e130), np.fmin(curvature, 1e130)
         terms, knots, jumps = template.kinks
         taken = before = self.state.kinks[:, span]
@@ -135,25 +135,25 @@ class Smoothed:
             curvature = curvature + template.per_term((taken == raised) * (jumps / width))
         weight = program.weight[span]
         costs = template.option_values(z, values) * weight
-        gains = costs + program.offset[:, span]
-        gains -= Gt_nu[:, span]
-        q, value = self._smooth_max(gains, self.state.q[:, span], self.row_mu[:, span])
+        differences = costs + program.offset[:, span]
+        differences -= Gt_nu[:, span]
+        q, value = self._smooth_max(differences, self.state.q[:, span], self.row_mu[:, span])
         pull, curvature = template.derivatives(z, template.masses(q) * weight, slopes, curvature)
         rows = Rows(q, taken, slopes, curvature, template.directions.T @ pull)
         return value, float(np.vdot(q, np.abs(costs))), rows
 
     @staticmethod
-    def _smooth_max(gains: np.ndarray, centre: np.ndarray, mu: np.ndarray) -> tuple[np.ndarray, float]:
-        if len(gains) == 2:  # each responsibility is found by itself, so that a tiny one keeps its digits
-            step = (gains[1] - gains[0]) / (2 * mu[0])
+    def _smooth_max(differences: np.ndarray, centre: np.ndarray, mu: np.ndarray) -> tuple[np.ndarray, float]:
+        if len(differences) == 2:  # each responsibility is found by itself, so that a tiny one keeps its digits
+            step = (differences[1] - differences[0]) / (2 * mu[0])
             q = np.empty_like(centre)
             np.subtract(centre[0], step, out=q[0])
             np.add(centre[1], step, out=q[1])
             np.clip(q, 0, 1, out=q)
         else:
-            q = project(centre, gains, mu)
+            q = project(centre, differences, mu)
         moved = q - centre
-        return q, float(np.vdot(q, np.maximum(gains, -1e300)) - 0.5 * np.vdot(moved * mu, moved))
+        return q, float(np.vdot(q, np.maximum(differences, -1e300)) - 0.5 * np.vdot(moved * mu, moved))
 
     def progress(self, point: Point) -> tuple[float, float]:
         """How far the multipliers move: as a gain of the dual objective, and as the largest violation, in scores."""

@@ -143,12 +143,12 @@ def _clearance_of(program: Program, state: State, rows: slice) -> np.ndarray:
     It is negative where the row has left them, and 0 where the state has it on a tie or a kink.
     """
     template, q = program.layout.template, state.q[:, rows]
-    z, gains = program.gains(state.x, rows)
+    z, differences = program.differences(state.x, rows)
     chosen = q > 0
-    if len(gains) == 2:
-        lead = (gains[1] - gains[0]) * np.subtract(chosen[1], chosen[0], dtype=float)
+    if len(differences) == 2:
+        lead = (differences[1] - differences[0]) * np.subtract(chosen[1], chosen[0], dtype=float)
     else:
-        lead = np.where(chosen, gains, -np.inf).max(0) - np.where(chosen, -np.inf, gains).max(0)
+        lead = np.where(chosen, differences, -np.inf).max(0) - np.where(chosen, -np.inf, differences).max(0)
         lead[chosen.sum(0) > 1] = 0
     clearance = lead / reduce(np.maximum, program.steepness[:, rows])
     terms, knots, _ = template.kinks

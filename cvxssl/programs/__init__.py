@@ -5,4 +5,6 @@
 - ``membership``: the feasibility LP for "is w in C"
 - ``labelings``: LPs over the labelings that the knowledge allows
 - ``solvers``: running a solver, and recording what it did
+- ``expression_game``, ``linear_expressions``: the same costs from a user's own expressions, which ``dcp`` checks and
+  ``substitution`` copies
 """

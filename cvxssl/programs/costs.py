@@ -90,7 +90,7 @@ def linear_costs(game: LinearGame, weights: Weights, plain: bool = False) -> Cos
     ``plain`` is for the proofs: each label's cost stands whole, and the weights are the only variables.
     """
     if game.stated_regularizer is not None:
-        return _least_squares(game.stated_regularizer, weights.coef)
+        return _least_norm_costs(game.stated_regularizer, weights.coef)
     template, labels = game.template, range(game.template.n_classes)
     risk, constraints = game.penalty.expressions(weights.coef), _constraints(game.layout, weights)
     for k in labels:
@@ -105,15 +105,15 @@ def linear_costs(game: LinearGame, weights: Weights, plain: bool = False) -> Cos
     return Costs(_total(risk), common, by_label, constraints)
 
 
-def _least_squares(regularizer: Regularizer, x: Expression) -> Costs:
+def _least_norm_costs(regularizer: Regularizer, x: Expression) -> Costs:
     """The program that finds the minimiser of least norm. It has squares and constraints, and no rows."""
     r = regularizer.C @ x + regularizer.shift
-    walls = [
+    constraints = [
         sign * r[np.isinf(ends)] <= 0
         for sign, ends in ((-1, regularizer.left), (1, regularizer.right))
         if np.isinf(ends).any()
     ]
-    return Costs(cp.sum_squares(r[regularizer.ridge > 0]), [], [], walls)
+    return Costs(cp.sum_squares(r[regularizer.ridge > 0]), [], [], constraints)
 
 
 def _constraints(layout: Layout, weights: Weights) -> list[cp.Constraint]:
@@ -134,7 +134,7 @@ def _row_costs(
     options = np.flatnonzero(np.isin(template.option_label, labels))
     common, own = ([], _whole_costs(template, z, options)) if plain else _option_costs(template, z, options)
     by_label = [_largest([own[o] for o in template.options_of[k]]) for k in labels]
-    if len(labels) == 1 < len(own) and not plain:
+    if len(labels) == 1 and len(own) > 1 and not plain:
         common.append(by_label[0])
     if (rows.weight != 1).any():
         weight = cp.Constant(rows.weight, name=f"weight_{name}")

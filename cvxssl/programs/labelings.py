@@ -53,22 +53,22 @@ def some_labeling(knowledge: Polytope, n_classes: int) -> tuple[np.ndarray, np.n
     ) * scale
 
 
-def worst_labeling(gains: np.ndarray, knowledge: Polytope) -> tuple[np.ndarray, np.ndarray]:
-    """The q (U, K) of largest Σ q·gains, and the multipliers ν of the knowledge."""
-    gains = np.nan_to_num(gains, posinf=1e300, neginf=-1e300)
-    hard = np.eye(gains.shape[1])[gains.argmax(1)]
+def worst_labeling(differences: np.ndarray, knowledge: Polytope) -> tuple[np.ndarray, np.ndarray]:
+    """The q (U, K) of largest Σ q·differences, and the multipliers ν of the knowledge."""
+    differences = np.nan_to_num(differences, posinf=1e300, neginf=-1e300)
+    hard = np.eye(differences.shape[1])[differences.argmax(1)]
     if not len(knowledge) or (knowledge.G @ hard.ravel() <= knowledge.h).all():
         return hard, np.zeros(len(knowledge))
     G, h, scale = _scaled(knowledge)
-    regrets = gains.max(1, keepdims=True) - gains
+    regrets = differences.max(1, keepdims=True) - differences
     unit = np.quantile(regrets[regrets > 0], 0.9) * 1e-2 if regrets.any() else 1.0
-    costs, sums = np.minimum(regrets / unit, 1e12).ravel(), _row_sums(*gains.shape)
-    for method in ("highs-ds", "highs-ipm")[:: 1 if len(gains) < 5000 else -1]:
+    costs, sums = np.minimum(regrets / unit, 1e12).ravel(), _row_sums(*differences.shape)
+    for method in ("highs-ds", "highs-ipm")[:: 1 if len(differences) < 5000 else -1]:
         result = scipy.optimize.linprog(
-            costs, G, np.minimum(h, 1e15), sums, np.ones(len(gains)), method=method, options=_TIGHT
+            costs, G, np.minimum(h, 1e15), sums, np.ones(len(differences)), method=method, options=_TIGHT
         )
         if result.status == 0:
-            q = np.where(result.x < 1e-11, 0, result.x).reshape(gains.shape)
+            q = np.where(result.x < 1e-11, 0, result.x).reshape(differences.shape)
             return q / q.sum(1, keepdims=True), np.maximum(-result.ineqlin.marginals, 0) * scale * unit
     return hard, np.zeros(len(knowledge))
 

@@ -25,6 +25,9 @@ def membership_lp(game: LinearGame, w: np.ndarray, column_scales: np.ndarray | N
 
     For two classes and a smooth loss that is the paper's ∇R(w) + Σ_i [q_i·φ′(s_i) − (1 − q_i)·φ′(−s_i)]·x_i = 0. Where
     a cost or the penalty has a kink at w, its subgradient is one more variable. Scales divide the columns' equations.
+
+    In the program, ``mix`` takes responsibilities to terms, ``slopes`` is φ′, and ``directions`` takes terms to scores.
+    For two classes, mix = I and directions = (−1, 1).
     """
     layout, template = game.layout, game.template
     z = template.float_arguments(layout.float_local(game.X, w))
@@ -62,9 +65,9 @@ def _by_option(game: LinearGame, z: np.ndarray, by_label: Expression, constraint
     if template.n_options == template.n_classes:
         return by_label
     by_option = cp.Variable((template.n_options, game.n_rows), nonneg=True, name="options")
-    beaten = cp.Constant(~template.largest_options(z, _NEAR) * 1.0, name="beaten")
+    not_largest = cp.Constant(~template.largest_options(z, _NEAR) * 1.0, name="not_largest")
     constraints.append((_times(template.owners, "owners", by_option) == by_label).set_label("options"))
-    constraints.append((cp.multiply(beaten, by_option) == 0).set_label("largest options"))
+    constraints.append((cp.multiply(not_largest, by_option) == 0).set_label("largest options"))
     return by_option
 
 
@@ -91,7 +94,9 @@ def _regularizer_subgradient(regularizer: Regularizer, w: np.ndarray, constraint
     low = np.where(r > _NEAR, regularizer.right, regularizer.left)
     high = np.where(r < -_NEAR, regularizer.left, regularizer.right)
     is_free = low < high
-    gradient = cp.Constant((2 * regularizer.ridge * r + np.where(is_free, 0, low)) @ regularizer.C, name="penalty")
+    gradient = cp.Constant(
+        (2 * regularizer.ridge * r + np.where(is_free, 0, low)) @ regularizer.C, name="penalty_gradient"
+    )
     if not is_free.any():
         return gradient
     slope = cp.Variable(int(is_free.sum()), name="penalty_slopes")

@@ -30,7 +30,7 @@ class SumOfMaxes(NamedTuple):
     multipliers: cp.Variable | None
 
     def adversary(self) -> tuple[np.ndarray, np.ndarray]:
-        """After a solve: q (U, K) and ν, each moved into its range. Even responsibilities stand in for lost ones."""
+        """After a solve: q (U, K) and ν, each moved into its range. A row without dual values gets a uniform q."""
         duals = [np.zeros(label.shape) if label.dual_value is None else label.dual_value for label in self.labels]
         q = np.nan_to_num(np.column_stack(duals), posinf=0).clip(1e-300, 1)
         nu = np.zeros(0) if self.multipliers is None else np.nan_to_num(self.multipliers.value, posinf=0).clip(0)
@@ -45,12 +45,14 @@ def supervised_program(costs: Costs) -> cp.Problem:
 def sum_of_maxes(
     costs: Costs, baseline_risk: float, baseline_costs: np.ndarray, knowledge: Polytope, classes: Sequence[Any]
 ) -> SumOfMaxes:
-    """min_w max_q D(w, q), with the inner maximum replaced by its dual:
+    """min_w max_q D(w, q), with the inner maximum replaced by its dual. By Sion's theorem, the dual values are the
+    adversary's best q:
 
         minimise    R(w) − R(w0) + Σ_i t_i + h·ν
         subject to  t_i ≥ c_ik(w) − c_ik(w0) − (Gᵀν)_ik     for each label k, and ν ≥ 0
 
-    ``baseline_costs`` (U, K) is c(w0), and Gq ≤ h is the knowledge.
+    ``baseline_costs`` (U, K) is c(w0), and Gq ≤ h is the knowledge. What all labels pay is taken out of t and
+    stands in the objective; ``baseline_costs`` still includes it.
     """
     objective = costs.risk - baseline_risk
     if not len(baseline_costs):
@@ -60,10 +62,10 @@ def sum_of_maxes(
     objective = sum(map(cp.sum, [*costs.common, t]), objective)
     labels = []
     for k, name in enumerate(classes):
-        gain = costs.by_label[k] - cp.Constant(baseline_costs[:, k], name=f"baseline_cost_{k}")
+        difference = costs.by_label[k] - cp.Constant(baseline_costs[:, k], name=f"baseline_cost_{k}")
         if nu is not None:
-            gain -= cp.Constant(knowledge.G[:, k :: len(classes)].T, name=f"Gt_{k}") @ nu
-        labels.append((t >= gain).set_label(f"label {name}"))
+            difference -= cp.Constant(knowledge.G[:, k :: len(classes)].T, name=f"Gt_{k}") @ nu
+        labels.append((t >= difference).set_label(f"label {name}"))
     if nu is not None:
         objective += cp.Constant(knowledge.h, name="h") @ nu
     return SumOfMaxes(cp.Problem(cp.Minimize(objective), [*labels, *costs.constraints]), labels, nu)

@@ -15,6 +15,9 @@ from cvxssl.workflow import reports
 from cvxssl.workflow.instance import Instance
 from cvxssl.workflow.safety import NEGLIGIBLE
 
+#: Reading a model may change a score by this part of its terms' sizes.
+_SCORE_ROUNDING = 1e-13
+
 
 @dataclass(frozen=True, eq=False)
 class Judgement:
@@ -39,9 +42,8 @@ def judge(instance: Instance, w: np.ndarray, score_error: float | None) -> Judge
     if score_error is not None and is_safe is not None:
         # Each score moves by a few units in the last place of its terms, and no loss has a slope above 2·(1 + itself).
         size = max(game.layout.float_local(abs(game.X), np.abs(each)).max() for each in (w, baseline))
-        if abs(upper) <= (1e-13 * (1 + 2 * size) + 4 * score_error) * (
-            game.weight.sum() * game.template.n_classes + loss
-        ):
+        rounding = _SCORE_ROUNDING * (1 + 2 * size) + 4 * score_error
+        if abs(upper) <= rounding * (game.weight.sum() * game.template.n_classes + loss):
             is_safe, notes = None, [reports.SIGN_IN_DOUBT]
     scores, theirs = (game.layout.float_local(game.X, each) for each in (w, baseline))
     is_baseline = abs(upper) <= NEGLIGIBLE * (1 + loss) and np.allclose(scores, theirs, NEGLIGIBLE, NEGLIGIBLE)
@@ -50,8 +52,8 @@ def judge(instance: Instance, w: np.ndarray, score_error: float | None) -> Judge
 
 def _worst_case(instance: Instance, w: np.ndarray) -> tuple[float, bool | None, Responsibilities]:
     game, baseline = instance.game, instance.baseline
-    gains = (game.unlabeled.float_costs(w) - game.unlabeled.float_costs(baseline)).T
-    floats, multipliers = worst_labeling(gains, game.knowledge)
+    differences = (game.unlabeled.float_costs(w) - game.unlabeled.float_costs(baseline)).T
+    floats, multipliers = worst_labeling(differences, game.knowledge)
     q = _valid(instance, floats) or instance.feasible
     assert q is not None
     if np.array_equal(w, baseline):
@@ -78,9 +80,8 @@ def value_of(instance: Instance, q: np.ndarray) -> float:
     with Clock(interruptible=False) as clock:
         response = instance.best_response(instance.game.by_label(valid.floats), clock)
     valid = instance.responsibilities(response)
-    return (
-        instance.dual(response, valid).bound - Evaluator(instance.game, instance.baseline).baseline_risk(valid)
-    ).lower
+    risk = Evaluator(instance.game, instance.baseline).baseline_risk(valid)
+    return (instance.dual(response, valid).bound - risk).lower
 
 
 def difference_up(a: float, b: float) -> float:

@@ -25,6 +25,9 @@ from cvxssl.workflow.routes import Route
 from cvxssl.workflow.safety import CLEAR, IN_DOUBT, NEGLIGIBLE, gain_counts
 from cvxssl.workflow.supervised import optional_steps
 
+#: Scores this near the baseline's are the baseline.
+_SAME_SCORES = 1e-14
+
 
 class Fit(NamedTuple):
     """``reason`` says why there is no gain, where that is known."""
@@ -41,12 +44,11 @@ def fit(instance: Instance, route: Route, exact: bool = False) -> Fit:
     q, evaluator = instance.responsibilities(candidate), Evaluator(game, baseline)
 
     @cache
-    def verdict() -> Verdict:
-        # A clear gain needs no second opinion, so the oracle gets little time for it.
-        with route.clock.allowance(np.inf if exact else optional_steps(game) * (1 if -upper > CLEAR * scale else 10)):
+    def verdict(steps: float) -> Verdict:
+        with route.clock.allowance(steps):
             return oracle.decide(instance, instance.supplied, candidate, q, route.clock)
 
-    optimum, location = _exact(instance, route, candidate, verdict()) if exact else (None, None)
+    optimum, location = _exact(instance, route, candidate, verdict(np.inf)) if exact else (None, None)
     if optimum is not None:
         w, multipliers = np.split(optimum.x.floats(), [len(baseline)])
         offered = replace(candidate, w=game.layout.constraints.met_near(w), multipliers=multipliers)
@@ -54,12 +56,14 @@ def fit(instance: Instance, route: Route, exact: bool = False) -> Fit:
     excess, is_own = supervised.excess(baseline), instance.supplied is None
     # A user who supplies a baseline, or dependent columns, is told of its error instead.
     error = excess if is_own and not supervised.dependent_columns else 0.0
-    if is_improved := gain_counts(
-        -upper, scale, error, not is_own or supervised.is_trusted, lambda: verdict().is_member
-    ):
+    # A clear gain needs no second opinion, so the oracle gets little time for it.
+    steps = np.inf if exact else optional_steps(game) * (1 if -upper > CLEAR * scale else 10)
+    is_trusted = not is_own or supervised.is_trusted
+    is_improved = gain_counts(-upper, scale, error, is_trusted, lambda: verdict(steps).is_member)
+    if is_improved:
         decided = Verdict(None)
     else:
-        decided, w, multipliers, upper = verdict(), baseline, np.zeros(len(game.knowledge)), 0.0
+        decided, w, multipliers, upper = verdict(steps), baseline, np.zeros(len(game.knowledge)), 0.0
     dual = instance.dual(candidate, q)
     lower = min((dual.bound - evaluator.baseline_risk(q)).lower, upper)
     proof = FitProof(w, baseline, upper, multipliers, lower, dual, excess, supervised.dual, decided, optimum, location)
@@ -76,7 +80,7 @@ def _candidates(instance: Instance, route: Route) -> tuple[Candidate | None, Can
     """The weights that are offered to the proof, and the solution from which the lower bound and the oracle start."""
     game, baseline = instance.game, instance.baseline
     if instance.is_member_by_theorem(instance.supplied):
-        route.show(game, baseline)
+        route.run_if_asked(game, baseline)
         return None, balanced(game, instance.supervised.candidate)
     if route.refine:
         candidate = route.solve(game, baseline)
@@ -84,8 +88,8 @@ def _candidates(instance: Instance, route: Route) -> tuple[Candidate | None, Can
     if (offered := route.direct(game, baseline)) is None:
         return None, Candidate.at(game, baseline)
     # Its weights and its q are each judged at their best: by the worst labeling, and by the best response.
-    gains = (game.unlabeled.float_costs(offered.w) - game.unlabeled.float_costs(baseline)).T
-    offered = replace(offered, multipliers=worst_labeling(gains, game.knowledge)[1])
+    differences = (game.unlabeled.float_costs(offered.w) - game.unlabeled.float_costs(baseline)).T
+    offered = replace(offered, multipliers=worst_labeling(differences, game.knowledge)[1])
     response = instance.best_response(game.by_label(instance.responsibilities(offered).floats), route.clock)
     return offered, replace(response, multipliers=offered.multipliers)
 
@@ -96,7 +100,12 @@ def _proved(
     """Weights, their multipliers and a proven bound on their worst case: the candidate's, or else the baseline's."""
     game, baseline = instance.game, instance.baseline
     best = (baseline, np.zeros(len(game.knowledge)), 0.0)
-    if candidate is None or not game.n_unlabeled or not candidate.moved > 1e-14 or not np.isfinite(candidate.w).all():
+    if (
+        candidate is None
+        or not game.n_unlabeled
+        or not candidate.moved > _SAME_SCORES
+        or not np.isfinite(candidate.w).all()
+    ):
         return best
     # An unfinished solution may overshoot. The worst case is convex and 0 at the baseline, so a part may gain.
     for part in (1.0, 0.5, 0.125) if may_shorten and not candidate.converged else (1.0,):
@@ -138,6 +147,6 @@ def _why_not(instance: Instance, route: Route, proof: FitProof) -> str | None:
         return reports.NOT_REFINED
     if is_member is False:
         return reports.TOO_SMALL if -proof.lower <= NEGLIGIBLE * instance.scale else reports.NOT_REACHED
-    if is_member is None and (route.notes or instance.supervised.dependent_columns):
+    if is_member is None and (set(route.notes) - {reports.REFINED} or instance.supervised.dependent_columns):
         return None  # those are the cause, and the report names them
     return oracle.reason(instance, proof.verdict, instance.supplied is not None)

@@ -66,7 +66,7 @@ class Instance:
         """The minimiser of R_q for a fixed q (U, K), with the slopes that prove a lower bound from that q."""
         game = self.game
         found = newton.solve(game.labeled_as(q), self.baseline, clock)
-        # That game's rows are the labeled ones, then one for each label that has a responsibility.
+        # That game's rows are the labeled ones, then one for each label with q_ik > 0.
         rows, labels = np.nonzero(q)
         source = np.append(np.arange(game.n_labeled), game.n_labeled + rows)
         amounts = np.append(np.ones(game.n_labeled), q[rows, labels])

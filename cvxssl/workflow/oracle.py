@@ -10,7 +10,7 @@ from cvxssl.certify.bounds import Evaluator
 from cvxssl.certify.certificate import MembershipProof
 from cvxssl.certify.exact import is_within_reach
 from cvxssl.certify.location import Location
-from cvxssl.certify.oracle import Direction, Verdict, balanced, direction_to, exact_membership, short_cut
+from cvxssl.certify.oracle import Direction, Verdict, balanced, direction_to, exact_membership, sufficient_condition
 from cvxssl.certify.responsibilities import Responsibilities
 from cvxssl.certify.stationarity import Stationary
 from cvxssl.certify.witness import Interior, interior_witness
@@ -77,9 +77,8 @@ def _attempts(
         # That q may lie on an edge, where a solver left it, or lean on R's kinks, which a box cannot follow.
         # Newton's own start balances each row, and for w_sup the unlabeled rows must balance by themselves.
         alone = replace(game, weight=game.weight * (game.labels < 0), penalty=Penalty())
-        candidate = newton.solve(
-            alone if location.proof is not None and game.has_kinks else game, location.centre, clock
-        )
+        balanced_game = alone if location.proof is not None and game.has_kinks else game
+        candidate = newton.solve(balanced_game, location.centre, clock)
         yield interior_witness(game, location, instance.responsibilities(candidate), candidate)
 
 
@@ -90,4 +89,4 @@ def reason(instance: Instance, verdict: Verdict, of_model: bool) -> str:
         if not game.n_unlabeled:
             return reports.NO_UNLABELED_ROW
         return reports.LOSS_NEVER_RISES if game.template.is_mirrored else reports.BY_OWN_PROBABILITIES
-    return reports.reason(verdict.is_member, of_model, bool(len(game.knowledge)), short_cut(game, verdict))
+    return reports.reason(verdict.is_member, of_model, bool(len(game.knowledge)), sufficient_condition(game, verdict))

@@ -11,7 +11,7 @@ import numpy as np
 from cvxssl.programs.solvers import Run
 
 _SCOPE = "This concerns the surrogate loss on the given rows. It promises nothing about accuracy or about new rows."
-_SHORT_CUTS = {
+_SUFFICIENT = {
     "inside": " Each row has a responsibility in [0, 1] that balances it by itself (the paper's Table 1).",
     "outside": " Every unlabeled row lies outside the margin, where the loss rises again (the paper's Theorem 3).",
     "far": " The unlabeled rows' scores have a mean square above 1, which suffices for the quadratic loss.",
@@ -31,7 +31,7 @@ def _labelings(has_knowledge: bool) -> str:
     return "labeling that the stated knowledge allows" if has_knowledge else "labeling of the unlabeled rows"
 
 
-def reason(is_member: bool | None, of_model: bool, has_knowledge: bool, short_cut: str | None = None) -> str:
+def reason(is_member: bool | None, of_model: bool, has_knowledge: bool, sufficient_condition: str | None = None) -> str:
     """Why the oracle answers as it does, where no theorem decides."""
     point = "the model" if of_model else "w_sup"
     if is_member is None:
@@ -43,7 +43,7 @@ def reason(is_member: bool | None, of_model: bool, has_knowledge: bool, short_cu
         text = f"There is a soft labeling under which {point} is optimal (as in the paper's Lemma 1)."
     else:
         text = f"From {point}, there is a direction along which the loss falls under every {_labelings(has_knowledge)}."
-    return text + _SHORT_CUTS.get(short_cut or "", "")
+    return text + _SUFFICIENT.get(sufficient_condition or "", "")
 
 
 def run_line(run: Run, in_full: bool) -> str:
@@ -201,6 +201,7 @@ ON_A_SAMPLE = (
     "The program is large, so {} got {:,} of the unlabeled rows, weighted to stand for all, and no knowledge. "
     "The method 'direct' gives it the whole program."
 )
+REFINED = "Newton's method went on from these weights."
 AS_THEY_ARE = "The solver's weights went to the proof as they are."
 NOT_REFINED = "The solver gave no weights with a proven gain, and they were not to be refined."
 SIGN_IN_DOUBT = "The worst case is so near 0 that the rounding in reading the model could decide its sign."

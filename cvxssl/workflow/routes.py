@@ -90,9 +90,10 @@ class Route:
             start = self.direct(game, baseline)
         else:
             start = self._from_sample(game, baseline) if self.is_asked_for else None
-        if start is None and self.runs and not self.clock.ran_out:
-            self.notes.append(reports.SOLVER_FAILED.format(self.solver.name))
-        return self.finish(game, baseline, start if start is None or self.runs[-1].is_solved else None)
+        start = start if start is None or self.runs[-1].is_solved else None
+        if self.runs and not self.clock.ran_out and (start is None or self.is_asked_for):
+            self.notes.append(reports.SOLVER_FAILED.format(self.solver.name) if start is None else reports.REFINED)
+        return self.finish(game, baseline, start)
 
     def finish(self, game: LinearGame, baseline: np.ndarray, start: Candidate | None) -> Candidate:
         """Newton's method, from a solver's answer if there is one. Where one start stalls, the other gets its turn."""
@@ -146,7 +147,7 @@ class Route:
                 return Candidate.at(game, found.w)
         return None
 
-    def show(self, game: LinearGame, baseline: np.ndarray) -> None:
+    def run_if_asked(self, game: LinearGame, baseline: np.ndarray) -> None:
         """Where a theorem has the answer, run the solver only if the user wants to see it."""
         try:
             if self.is_asked_for:

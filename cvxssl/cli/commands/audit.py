@@ -88,7 +88,7 @@ def _labeling(classes: list[Any], rows: Any, q: Any, losses: tuple[float, float]
 
 
 def _write_labeling(path: str, classes: list[Any], rows: Any, q: Any) -> None:
-    """A row that knowledge splits between labels has responsibilities, but no label."""
+    """A row that knowledge splits between labels has a soft q, and no single label."""
     from cvxssl.tables.files.labels import as_cell
 
     with atomic_text(path) as stream:
