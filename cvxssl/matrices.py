@@ -27,6 +27,11 @@ def dense(matrix: Matrix) -> np.ndarray:
     return matrix.toarray() if is_sparse(matrix) else matrix
 
 
+def by_rows(matrix: Matrix) -> Matrix:
+    """In a form from which rows can be picked. A product with a dense array leaves a sparse one in another."""
+    return scipy.sparse.csr_array(matrix) if is_sparse(matrix) else matrix
+
+
 def triangle_of(matrix: np.ndarray) -> np.ndarray:
     """The R of a QR factorisation."""
     return np.asarray(np.linalg.qr(matrix, mode="r"))

@@ -7,7 +7,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 import scipy
 
-from cvxssl.matrices import Matrix, dense, is_sparse
+from cvxssl.matrices import Matrix, by_rows, dense
 from cvxssl.model.game import Layout
 from cvxssl.newton.smoothing import Point
 from cvxssl.newton.whitening import gram
@@ -96,7 +96,7 @@ class Hessian:
     def _cross(self) -> np.ndarray:
         """The block (ν, w), formed score by score so that no matrix of ties × weights is."""
         layout, known = self.program.layout, np.flatnonzero(abs(self.tie_knowledge).sum(1))
-        X, knowledge = self.program.X[self.tie_rows[known]], self.tie_knowledge[known]
+        X, knowledge = self.program.X[self.tie_rows[known]], by_rows(self.tie_knowledge)[known]
         weighted = [(knowledge * local[known, None]).T for local in self.tie_local]
         by_coef = [dense(part @ X) for part in weighted[: layout.template.n_scores]]
         return np.column_stack(by_coef + [weighted[r].sum(1) for r in layout.biased])
@@ -156,8 +156,7 @@ def _through_rows(X: Matrix, weight: np.ndarray, diagonal: np.ndarray) -> Callab
     """The inverse of diag(diagonal) + Xᵀ·diag(weight)·X, by Woodbury's identity."""
     rows = np.flatnonzero(weight > 0)
     root = 1 / np.sqrt(diagonal)
-    A = X[rows] * np.sqrt(weight[rows, None]) * root
-    A = scipy.sparse.csr_array(A) if is_sparse(A) else A
+    A = by_rows(X[rows] * np.sqrt(weight[rows, None]) * root)
     kernel = dense(A @ A.T)
     kernel.flat[:: len(rows) + 1] = kernel.diagonal() * (1 + 1e-12) + 1
     factor, failed = scipy.linalg.lapack.dpotrf(kernel, overwrite_a=True) if len(rows) else (None, True)

@@ -3,9 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
-import scipy
 
-from cvxssl.matrices import RANK_TOLERANCE, blocks, is_sparse
+from cvxssl.matrices import RANK_TOLERANCE, blocks, by_rows, is_sparse
 from cvxssl.model.candidate import Candidate
 from cvxssl.model.game import LinearGame, Regularizer
 from cvxssl.newton.program import Program, State, knowledge_columns, offsets
@@ -53,7 +52,7 @@ class Scaled:
             offset,
             Regularizer(C, shift, *slopes),
             mass=max(n_counted, 1),
-            Gt=scipy.sparse.csr_array(Gt) if is_sparse(Gt) else Gt,
+            Gt=by_rows(Gt),
             h=np.minimum(knowledge.h * knowledge.row_scale, abs(Gt).sum(0) + 1),  # past that it binds nothing
             knowledge_norms=np.sqrt(np.maximum((Gt * Gt).sum(0), 1)),
         )

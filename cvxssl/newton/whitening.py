@@ -3,7 +3,7 @@
 import numpy as np
 import scipy
 
-from cvxssl.matrices import DENSE_WEIGHTS, RANK_TOLERANCE, Matrix, blocks, dense, is_sparse, triangle_of
+from cvxssl.matrices import DENSE_WEIGHTS, RANK_TOLERANCE, Matrix, blocks, by_rows, dense, is_sparse, triangle_of
 from cvxssl.model.game import LinearGame
 
 #: A matrix of more entries is not copied without need.
@@ -42,7 +42,7 @@ def whiten(game: LinearGame, weight: np.ndarray) -> tuple[Matrix, Matrix]:
         moments = (weight / total) @ (X * X) + ridge
         scale = 1 / np.sqrt(np.where(moments > 0, moments, 1))
         P = scipy.sparse.diags_array(np.concatenate([np.tile(scale, n_scores), np.ones(n_biases)]), format="csr")
-        scaled = scipy.sparse.csr_array(X * scale) if is_sparse(X) else X * scale
+        scaled = by_rows(X * scale)
         return scaled, P if layout.size > DENSE_WEIGHTS else P.toarray()
     X, share = dense(X), weight / total
     if X.size > _LARGE and _is_nearly_white(gram(X, weight) / total, ridge):
