@@ -12,8 +12,8 @@ from cvxssl.model.game import Layout
 from cvxssl.newton.smoothing import Point
 from cvxssl.newton.whitening import gram
 
-#: Up to so many inequalities of knowledge, and so many rows of wide data, matrices over them are dense.
-_DENSE_KNOWLEDGE, _KERNEL_ROWS = 200, 2000
+#: Up to so many inequalities of knowledge, matrices over them are dense.
+_DENSE_KNOWLEDGE = 200
 
 
 def assemble(layout: Layout, X: Matrix, local_hessian: Callable[[int, int], np.ndarray]) -> np.ndarray:
@@ -50,18 +50,12 @@ class Hessian:
             self.tie_knowledge = (program.Gt[tied] - program.Gt[program.n_rows + tied]) * scale[:, None]
             return
         which, options = np.nonzero(support[:, tied].T)
-        self.tie_rows = tied[which]
-        inverse_mu = 1 / np.broadcast_to(row_mu, support.shape)[options, self.tie_rows, None]
-        members = scipy.sparse.csr_array(
-            (np.ones(len(which)), which, np.arange(len(which) + 1)), (len(which), len(tied))
-        )
-        share = 1 / np.bincount(which, inverse_mu[:, 0], len(tied))[:, None]
-
-        def centred(entries: Matrix) -> Matrix:
-            return (entries - members @ ((members.T @ (entries * inverse_mu)) * share)) * np.sqrt(inverse_mu)
-
-        self.tie_local = centred((template.mix[options] * slopes.T[which]) @ self.directions).T
-        self.tie_knowledge = centred(-program.Gt[options * program.n_rows + self.tie_rows])
+        rows = tied[which]
+        inverse_mu = 1 / np.broadcast_to(row_mu, support.shape)[options, rows]
+        contrasts = _contrasts(which, inverse_mu)
+        self.tie_rows = rows[1:][np.diff(which) == 0]
+        self.tie_local = contrasts((template.mix[options] * slopes.T[which]) @ self.directions).T
+        self.tie_knowledge = contrasts(-program.Gt[options * program.n_rows + rows])
 
     def _per_row(self, per_tie: np.ndarray) -> np.ndarray:
         return np.bincount(self.tie_rows, per_tie, self.program.n_rows)
@@ -117,33 +111,27 @@ class Hessian:
         )
 
     def _iterate(self, damping: np.ndarray) -> np.ndarray:
-        """Conjugate gradients, for many weights.
-
-        On wide data the Hessian is the regularizer's diagonal plus a part of low rank. Where that rank is small, each
-        score's block is inverted through the rows; else scaling by that diagonal alone at least keeps the rank low.
-        """
+        """Conjugate gradients, for many weights."""
         program, layout, C = self.program, self.program.layout, self.program.regularizer.C
         n_terms, curvature = len(program.regularizer.shift), self.point.regularizer_curvature
         own = np.array([self.local(r, r) for r in range(layout.biased.stop)])
-        rows = layout.gather(program.X * program.X, own)
+        rows = layout.gather(program.squares, own)
         diagonal = damping + np.concatenate([curvature[:n_terms] @ (C * C), curvature[n_terms:]])
         diagonal[layout.size :] += (self.tie_knowledge * self.tie_knowledge).sum(0)
-        inverses = []
-        if 0 < program.n_rows < layout.n_features:
-            if np.count_nonzero(own[: layout.template.n_scores], axis=1).max() <= _KERNEL_ROWS:
-                floor = diagonal[: layout.size] + 1e-9 * rows
-                inverses = [
-                    _through_rows(program.X, own[s], floor[layout.coef(s)]) for s in range(layout.template.n_scores)
-                ]
-            if inverses or program.regularizer.ridge.any():
-                rows[: layout.n_coef] = 0
-                rows /= 1 + own.mean() * program.X.size / program.n_rows / diagonal[: layout.n_coef].mean()
+        coef_diagonal = (diagonal[: layout.n_coef] + 1e-9 * rows[: layout.n_coef]).reshape(-1, layout.n_features)
+        scores = slice(layout.template.n_scores)
+        inverse = program.preconditioner.inverse(own[scores], coef_diagonal, self.tie_rows, self.tie_local[scores])
+        # On wide data the Hessian is the regularizer's diagonal plus a part of low rank. Scaling by that diagonal
+        # alone keeps the rank low.
+        if 0 < program.n_rows < layout.n_features and (inverse or program.regularizer.ridge.any()):
+            rows[: layout.n_coef] = 0
+            rows /= 1 + own.mean() * program.X.size / program.n_rows / diagonal[: layout.n_coef].mean()
         diagonal[: layout.size] += rows
 
         def precondition(x: np.ndarray) -> np.ndarray:
             scaled = x / diagonal
-            for s, inverse in enumerate(inverses):
-                scaled[layout.coef(s)] = inverse(x[layout.coef(s)])
+            if inverse is not None:
+                scaled[: layout.n_coef] = inverse(x[: layout.n_coef].reshape(-1, layout.n_features)).ravel()
             return scaled
 
         shape = (program.size, program.size)
@@ -152,17 +140,22 @@ class Hessian:
         return scipy.sparse.linalg.cg(system, -self.point.gradient, rtol=1e-3, maxiter=1000, M=scaling)[0]
 
 
-def _through_rows(X: Matrix, weight: np.ndarray, diagonal: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-    """The inverse of diag(diagonal) + Xᵀ·diag(weight)·X, by Woodbury's identity."""
-    rows = np.flatnonzero(weight > 0)
-    root = 1 / np.sqrt(diagonal)
-    A = by_rows(X[rows] * np.sqrt(weight[rows, None]) * root)
-    kernel = dense(A @ A.T)
-    kernel.flat[:: len(rows) + 1] = kernel.diagonal() * (1 + 1e-12) + 1
-    factor, failed = scipy.linalg.lapack.dpotrf(kernel, overwrite_a=True) if len(rows) else (None, True)
-    if failed:
-        return lambda x: x / diagonal
-    return lambda x: root * (root * x - scipy.linalg.lapack.dpotrs(factor, A @ (root * x))[0] @ A)
+def _contrasts(groups: np.ndarray, weights: np.ndarray) -> Callable[[Matrix], Matrix]:
+    """From rows g in ascending groups, rows e with Σ e·eᵀ = Σ weight·(g − its group's weighted mean)².
+
+    The centred rows of a group are dependent, so a Householder reflection makes its first one 0, and that is dropped.
+    """
+    is_first, places = np.diff(groups, prepend=-1) > 0, np.arange(len(groups))
+    members = scipy.sparse.csr_array((np.ones(len(groups)), (places, groups)), (len(groups), is_first.sum()))
+    parts = weights / np.bincount(groups, weights)[groups]
+    others, firsts = places[~is_first], places[is_first][groups[~is_first]]
+    pull = np.sqrt(parts[others]) / (1 + np.sqrt(parts[firsts]))
+
+    def contrasts(g: Matrix) -> Matrix:
+        centred = by_rows((g - members @ (members.T @ (g * parts[:, None]))) * np.sqrt(weights[:, None]))
+        return centred[others] - centred[firsts] * pull[:, None]
+
+    return contrasts
 
 
 def _solve_definite(matrix: np.ndarray, target: np.ndarray) -> np.ndarray:

@@ -21,9 +21,13 @@ def gram(X: Matrix, weight: np.ndarray) -> np.ndarray:
     if is_sparse(X):
         total[:-1, :-1], total[-1, :-1] = (X.T @ (X * weight[:, None])).toarray(), weight @ X
     else:
-        is_unweighted = (weight == 1).all()
+        is_unweighted, is_positive = (weight == 1).all(), (weight >= 0).all()
         for span in blocks(len(weight), 8192 if is_unweighted else 1024):
-            total[:-1, :-1] += (X[span].T if is_unweighted else X[span].T * weight[span]) @ X[span]
+            if is_positive:  # A matrix times its own transpose takes half the work.
+                scaled = X[span].T if is_unweighted else X[span].T * np.sqrt(weight[span])
+                total[:-1, :-1] += scaled @ scaled.T
+            else:
+                total[:-1, :-1] += (X[span].T * weight[span]) @ X[span]
             total[-1, :-1] += weight[span] @ X[span]
     total[:-1, -1] = total[-1, :-1]
     total[-1, -1] = weight.sum()
