@@ -10,6 +10,9 @@ import matplotlib.image
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.naive_bayes import GaussianNB
+
+import cvxssl
 
 ROOT = Path(__file__).resolve().parents[1]
 EXAMPLES = sorted((ROOT / "examples").glob("*.py"))
@@ -34,6 +37,26 @@ def example(request, capsys, monkeypatch):
 
 def is_drawn(name):
     return matplotlib.image.imread(name).std() > 0
+
+
+def assert_in_gallery(example):
+    """The gallery links to the file, and the next block there is all that it prints."""
+    after = (ROOT / "docs" / "gallery.md").read_text("utf-8").split(f"examples/{Path(example.__file__).name})")[1]
+    assert after.split("```text\n")[1].split("```")[0] == example.out
+
+
+def assert_certified(problem, solution):
+    solution.certificate.save("proof.json")
+    check = cvxssl.verify("proof.json", problem, solution.model)
+    assert check.valid, check.reason
+    assert (check.lower, check.upper) == (solution.lower, solution.upper)
+    assert solution.gap <= 1e-5 * (1 + solution.guaranteed_gain)
+
+
+def assert_gains(problem, solution, truth):
+    """The true labeling is one of those that the bound covers."""
+    assert problem.difference(solution.model, truth) <= solution.upper < 0
+    assert_certified(problem, solution)
 
 
 def test_every_example_has_a_test():
@@ -66,6 +89,48 @@ def test_example_compare(example):
     assert is_drawn("comparison.png")
 
 
+def test_example_fairness(example):
+    solution, free = example.solution, example.free
+
+    def gap(model):
+        scores = model.decision_function(example.X)
+        return abs(scores[example.sex].mean() - scores[~example.sex].mean())
+
+    assert min(gap(free.supervised()), gap(free.solve().model)) > 0.3
+    assert max(gap(solution.baseline), gap(solution.model)) <= 0.05 + 1e-12 and solution.violation == 0
+    assert_gains(example.problem, solution, example.y[20:])
+    assert_in_gallery(example)
+
+
+def test_example_group_lasso(example):
+    dropped = np.abs(example.solution.baseline.coef.reshape(3, 10)) < 1e-6
+    assert dropped.any() and (dropped == dropped[0]).all()
+    assert_gains(example.problem, example.solution, example.y[20:])
+    assert_in_gallery(example)
+
+
+def test_example_laplacian(example):
+    X, truth = example.X[6:], example.y[6:]
+    plain, smooth = (
+        np.mean(each.predict(X) == truth) for each in (example.plain.supervised(), example.solution.baseline)
+    )
+    assert plain < 0.85 < 0.95 < smooth
+    assert example.left == truth.sum()
+    assert 0 < example.solution.guaranteed_gain < 0.01 < 5 < example.counted_solution.guaranteed_gain
+    assert_gains(example.counted, example.counted_solution, truth)
+    assert_in_gallery(example)
+
+
+def test_example_naive_bayes(example):
+    solution, X, y = example.solution, example.X[example.labeled], example.y[example.labeled]
+    reference, baseline = GaussianNB(var_smoothing=0).fit(X, y), solution.baseline
+    assert 1 / baseline["precision"] == pytest.approx(reference.var_, rel=1e-4)
+    assert baseline["eta"] / baseline["precision"] == pytest.approx(reference.theta_, abs=1e-4)
+    assert example.losses["safe"] - example.losses["supervised"] <= solution.upper < 0
+    assert_certified(example.game, solution)
+    assert_in_gallery(example)
+
+
 def test_example_nystroem(example):
     X, truth = example.X[example.hidden], example.truth[example.hidden]
     assert example.solution.improved
@@ -75,6 +140,17 @@ def test_example_nystroem(example):
 def test_example_outside_solver(example):
     statuses = re.findall(r"^  as a (function|command) +(\w+)", example.out, re.MULTILINE)
     assert statuses == [(kind, status) for status in ("declined", "solved") for kind in ("function", "command")]
+
+
+def test_example_parameter_sweep(example):
+    rows = example.X[:20, :-1], example.y[:20], example.X[20:, :-1]
+    for alpha, solution in example.solutions.items():
+        example.alpha.value = alpha
+        built_in = cvxssl.Problem(*rows, penalty=cvxssl.L1(alpha)).solve()
+        assert solution.status == built_in.status
+        assert solution.upper == pytest.approx(built_in.upper, rel=1e-5)
+        assert_certified(example.game, solution)
+    assert_in_gallery(example)
 
 
 def test_example_pictures(example):
@@ -90,11 +166,20 @@ def test_example_ranking(example):
 
 
 def test_example_sign_constraint(example):
-    assert (example.unconstrained.supervised().coef < 0).any()
-    assert example.audit.is_safe and example.model is example.candidate
-    assert (np.append(example.model.coef, example.baseline.coef) >= 0).all()
-    before, after = (example.problem.risk(each, example.malignant[20:]) for each in (example.baseline, example.model))
-    assert after - before <= example.audit.worst_case < 0
+    solution = example.solution
+    assert (example.free.supervised().coef < 0).any()
+    assert (np.append(solution.model.coef, solution.baseline.coef) >= 0).all()
+    assert_gains(example.problem, solution, example.malignant[20:])
+    assert_in_gallery(example)
+
+
+def test_example_smooth_loss(example):
+    margins = np.linspace(-3, 3, 7)
+    assert example.losses["log-cosh"].value(margins) == pytest.approx(np.log(np.cosh(1 - margins)))
+    assert_gains(example.problems["log-cosh"], example.solutions["log-cosh"], example.y[20:])
+    assert example.solutions["cubed hinge"].status == "no_gain_exists"
+    assert_certified(example.problems["cubed hinge"], example.solutions["cubed hinge"])
+    assert_in_gallery(example)
 
 
 def test_example_text(example):
