@@ -1,0 +1,156 @@
+"""A model that cannot be solved gets an error that names the part at fault."""
+
+import cvxpy as cp
+import numpy as np
+import pytest
+from support import assert_verifies, generated
+
+import cvxssl
+from cvxssl import L2, ExpressionLoss, Game, InputError
+
+w = cp.Variable(2, name="w")
+RISK, COSTS = cp.sum_squares(w - 1), [cp.square(1 + w), cp.square(1 - w)]
+GAMES = {
+    r"The risk is not convex.*concave": lambda: Game(-RISK, COSTS),
+    r"The risk is not convex.*w\[0\] \* w\[1\]|w\[0\] @ w\[1\]": lambda: Game(RISK + w[0] * w[1], COSTS),
+    r"costs\[1\] is not convex": lambda: Game(RISK, [w, cp.sqrt(w)]),
+    r"costs is not convex": lambda: Game(RISK, cp.log(cp.vstack([w, w]))),
+    r"constraints\[1\] is not convex": lambda: Game(RISK, COSTS, [w >= 0, cp.norm(w) == 1]),
+    r"needs nonneg=True": lambda: Game(cp.Parameter(value=1) * RISK, COSTS),
+    r"The risk must be a scalar.*\(2,\)": lambda: Game(w, COSTS),
+    r"The risk must be a CVXPY expression, not Minimize": lambda: Game(cp.Minimize(RISK), COSTS),
+    r"costs needs a column.*\(2,\)": lambda: Game(RISK, w),
+    r"costs needs a column.*not 1": lambda: Game(RISK, [w]),
+    r"costs\[0\] must be a vector": lambda: Game(RISK, [w[0], w[1]]),
+    r"costs\[1\] must have the shape \(2,\)": lambda: Game(RISK, [w, w[:1]]),
+    r"constraints\[0\] must be a CVXPY constraint, not bool": lambda: Game(RISK, COSTS, [True]),
+    r"constraints must be a list": lambda: Game(RISK, COSTS, lambda w: [w >= 0]),
+    r"3 classes, but the costs have 2": lambda: Game(RISK, COSTS, classes="abc"),
+    r"classes must": lambda: Game(RISK, COSTS, classes=2),
+    r"twice|repeat|distinct": lambda: Game(RISK, COSTS, classes=[1, 1]),
+    r"variable n is integer": lambda: Game(RISK + cp.Variable(name="n", integer=True), COSTS),
+    r"variable z is integer or Boolean": lambda: Game(RISK, COSTS, [w <= cp.Variable(2, name="z", boolean=True)]),
+    r"variable some is integer": lambda: Game(RISK, COSTS, [w <= cp.Variable(2, name="some", integer=[(0,)])]),
+    r"variable c is complex": lambda: Game(RISK + cp.abs(cp.Variable(name="c", complex=True)), COSTS),
+    r"FiniteSet.*not convex": lambda: Game(RISK, COSTS, [cp.FiniteSet(w, [0, 3])]),
+    r"2 variables have the name 'w'": lambda: Game(RISK + cp.abs(cp.Variable(name="w")), COSTS),
+    r"no variable": lambda: Game(0, [np.ones(2), np.ones(2)]),
+    r"NaN": lambda: Game(RISK + np.array([1, np.nan]) @ w, COSTS),
+    r"conflict: constraints\[0\]; constraints\[2\]\.": lambda: Game(RISK, COSTS, [w >= 1, w <= 5, cp.sum(w) <= 1]),
+    r"conflict: constraints\[0\]; the domain of the risk": lambda: Game(RISK - cp.sqrt(w[0]), COSTS, [w <= -1]),
+    r"conflict: constraints\[0\]; the attributes of v": lambda: Game(
+        RISK, COSTS, [cp.Variable(name="v", nonneg=True) <= -1]
+    ),
+    r"no minimum: the risk falls without bound": lambda: Game(cp.sum(w), COSTS),
+    r"no minimum: the risk keeps falling": lambda: Game(cp.sum(cp.exp(w)), COSTS),
+    r"no minimum: the risk .*": lambda: Game(cp.sum(cp.inv_pos(w)), COSTS),
+    r"no minimum: the risk .+": lambda: Game(-cp.sum(cp.log(w)), COSTS),
+    r"The baseline lies outside constraints\[0\], by 1": lambda: Game(RISK, COSTS, [w >= 0], baseline={"w": [1, -1]}),
+    r"The baseline lies outside the domain of costs\[1\]": lambda: Game(
+        RISK, [w, cp.inv_pos(w)], baseline={"w": [1, -1]}
+    ),
+    r"The baseline .* edge of": lambda: Game(RISK, [w, -cp.log(w)], baseline={"w": [1, 0]}),
+    r"supervised fit, lies outside the domain of costs\[0\]": lambda: Game(RISK, [cp.power(w - 2, 3), w]),
+    r"The baseline must be a dict with the keys \['w'\]": lambda: Game(RISK, COSTS, baseline={"v": [1, 1]}),
+    r"The baseline's 'w' has the shape \(3,\)": lambda: Game(RISK, COSTS, baseline={"w": [1, 1, 1]}),
+    r"pessimistic program has no minimum": lambda: Game(cp.square(w[0]), [w, 2 * w]),
+}
+
+
+@pytest.mark.parametrize("message", GAMES)
+def test_a_bad_game(message):
+    with pytest.raises(InputError, match=message):
+        GAMES[message]().solve()
+
+
+CASE = generated(0)
+SEPARABLE = CASE.but(X=CASE.X + 3 * CASE.y[:, None], l2=0.0)
+SIGNS = {"constraints": lambda coef, intercept: [coef >= 0]}
+PROBLEMS = {
+    r"The penalty is not convex": {"penalty": lambda coef: -cp.norm(coef)},
+    r"The penalty must be a scalar": {"penalty": cp.abs},
+    r"The penalty must be a CVXPY expression, not NoneType": {"penalty": lambda coef: None},
+    r"The penalty was called with coef of the shape \(2,\).*IndexError": {"penalty": lambda coef: coef[5]},
+    r"penalty must be L1\(a\)": {"penalty": cp.norm(w)},
+    r"constraints must be a function": {"constraints": [w >= 0]},
+    r"constraints was called with coef.*intercept.*TypeError": {"constraints": lambda coef: [coef >= 0]},
+    r"constraints\[0\] is not convex": {"constraints": lambda coef, b: [cp.norm(coef) >= 1]},
+    r"variable of their own, w.*Game": {"constraints": lambda coef, b: [coef == w]},
+    r"variable n is integer": {"constraints": lambda coef, b: [b == cp.Variable(name="n", integer=True)]},
+    r"conflict: constraints\[0\]; constraints\[1\]": {"constraints": lambda coef, b: [coef >= 1, coef <= 0]},
+    r"conflict: constraints\[0\]\.": {"constraints": lambda coef, b: [b >= 1], "fit_intercept": False},
+    r"The baseline lies outside constraints\[0\]": SIGNS | {"baseline": cvxssl.LinearModel([1, -1], 0)},
+    r"supervised fit, lies outside the domain of costs": {"loss": ExpressionLoss(lambda a: cp.square(1 - a) - cp.log(a + 2))},
+}
+
+
+@pytest.mark.parametrize("message", PROBLEMS)
+def test_a_bad_problem(message):
+    with pytest.raises(InputError, match=message):
+        CASE.problem(**PROBLEMS[message]).solve()
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [(cp.sqrt, "not convex"), (cp.sum_squares, "shape"), (np.exp, "was called with"), ("hinge", "was called with")],
+)
+def test_a_bad_loss(function, message):
+    with pytest.raises(InputError, match=f"ExpressionLoss needs.*{message}"):
+        ExpressionLoss(function)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"loss": ExpressionLoss(lambda a: cp.logistic(-a))},
+        {"loss": ExpressionLoss(lambda a: cp.exp(-a))},
+        {"loss": "logistic", **SIGNS},
+        {"loss": None, "surrogate": "multinomial", "constraints": lambda coef, b: [b == 0]},
+    ],
+)
+@pytest.mark.parametrize("unit", [1, 1e3])
+def test_separable_rows_have_no_logistic_fit_without_a_penalty(settings, unit):
+    with pytest.raises(InputError, match="no minimum.*separable.*Add a penalty"):
+        SEPARABLE.columns(lambda X: unit * X).problem(**settings).solve()
+
+
+@pytest.mark.parametrize("function", [lambda a: cp.pos(1 - a), lambda a: cp.square(cp.pos(1 - a))])
+@pytest.mark.parametrize("unit", [1e-3, 1, 1e3])
+def test_separable_rows_have_a_hinge_fit(function, unit, tmp_path):
+    problem = SEPARABLE.columns(lambda X: unit * X).problem(loss=ExpressionLoss(function))
+    solution = problem.solve()
+    assert solution.status == "no_gain_exists" and problem.risk(solution.baseline) < 1e-7
+    assert_verifies(problem, solution, tmp_path)
+
+
+@pytest.mark.parametrize("settings", [SIGNS, {"penalty": L2(1) + cp.norm}, {"loss": ExpressionLoss(cp.square)}])
+def test_what_needs_a_built_in_model_says_so(settings):
+    problem = CASE.problem(**settings)
+    for call, message in [
+        (lambda: problem.solve(exact=True), "exact=True does not apply"),
+        (lambda: problem.solve(method="newton"), "'newton' needs a built-in loss"),
+        (lambda: problem.to_cvxpy("membership"), "membership LP needs a built-in loss"),
+        (lambda: cvxssl.plots.constraint_set(problem.replace(fit_intercept=False)), "built-in loss"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            call()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda loss: cvxssl.consistency.is_calibrated(loss),
+        lambda loss: cvxssl.consistency.analyze("one_vs_rest", [0.2, 0.3, 0.5], loss=loss),
+        lambda loss: cvxssl.consistency.find_counterexample("one_vs_rest", 3, loss=loss),
+    ],
+)
+def test_consistency_refuses_an_expression(call):
+    with pytest.raises(InputError, match="ExpressionLoss"):
+        call(ExpressionLoss(lambda a: cp.square(1 - a)))
+
+
+def test_a_model_outside_the_constraints_is_not_judged():
+    problem, model = CASE.problem(**SIGNS), cvxssl.LinearModel([1, -1], 0)
+    for question in (problem.audit, problem.membership):
+        with pytest.raises(InputError, match=r"The model lies outside constraints\[0\]"):
+            question(model)
