@@ -40,30 +40,31 @@ class _Expression(Atom):
 
     slopes = least_curvature = value
 
-    def _tree(self) -> tuple[Tree, int]:
-        """φ of one margin."""
+    def _tree(self) -> tuple[Tree, int, list[int]]:
+        """φ of one margin, and the nodes that are ≤ 0 on its domain."""
         import cvxpy as cp
 
         from cvxssl.trees.convert import Builder
 
         builder = Builder([margin := cp.Variable(1)], [np.arange(1)])
-        return builder.tree, builder.node(self.expression(margin))
+        return builder.tree, builder.node(self.expression(margin)), builder.domains
 
     @cached_property
     def is_decreasing(self) -> bool:  # type: ignore[override]
         with suppress(InputError):
-            tree, root = self._tree()
+            tree, root, domains = self._tree()
             found = dependence(tree, 0, root)
-            return found.is_entrywise and bool(found.falling.all())
+            return not domains and found.is_entrywise and bool(found.falling.all())
         return False
 
     @np.errstate(all="ignore")
     def float_slopes(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        tree, root = self._tree()
-        values = tree.values(Interval.of(z[None]), [root])
+        tree, root, domains = self._tree()
+        values = tree.values(Interval.of(z[None]), [root, *domains])
+        is_outside = np.vstack([np.isnan(values[root].low), *(values[node].low > 0 for node in domains)]).any(0)
         slopes = tree.gradient(values, [(root, Interval.of(np.ones((1, 1))))])[0]
         # Without their last digits, the ends agree where there is no kink, and slopes that cancel do so exactly.
-        fractions, exponents = np.frexp(np.where(np.isnan(values[root].low[0]), np.nan, [slopes.low, slopes.high]))
+        fractions, exponents = np.frexp(np.where(is_outside, np.nan, [slopes.low, slopes.high]))
         left, right = np.where(exponents < -990, 0, np.ldexp(np.rint(fractions * 2**42), exponents - 42))
         return left, right
 

@@ -1,6 +1,7 @@
 """The game of any convex model that a user writes in CVXPY."""
 
 import textwrap
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -179,6 +180,8 @@ def _columns(costs: Any) -> list[cp.Expression]:
 
 
 def _classes(classes: Any, n_classes: int) -> np.ndarray:
+    if not isinstance(classes, Iterable | None):
+        raise InputError(f"classes must list the labels of the costs' {n_classes} columns, not be {classes!r}.")
     listed = list(range(n_classes) if classes is None else classes)
     if len(listed) != n_classes:
         raise InputError(f"There are {len(listed)} classes, but the costs have {n_classes} columns.")

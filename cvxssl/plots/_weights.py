@@ -59,7 +59,8 @@ def constraint_set(problem: Problem, ax: Axes = None) -> Axes:
 
 
 def feature_names(problem: Problem) -> list[str]:
-    return list(problem._setup.columns.names or (f"feature {k + 1}" for k in range(problem._game.layout.n_features)))
+    setup = problem._setup
+    return list(setup.columns.names or (f"feature {k + 1}" for k in range(setup.game.layout.n_features)))
 
 
 def _shade(ax: Axes, problem: Problem, fits: np.ndarray, marks: np.ndarray, name: str) -> np.ndarray:

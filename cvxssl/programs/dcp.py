@@ -10,6 +10,7 @@ import numpy as np
 
 from cvxssl.errors import InputError
 from cvxssl.inputs import as_floats
+from cvxssl.matrices import is_sparse
 from cvxssl.model.atoms import Expression
 
 _NOT_CONVEX = "is integer or Boolean, so the model is not convex. Let it range over an interval"
@@ -28,6 +29,12 @@ def _short(part: Any) -> str:
 def _culprit(part: Any) -> Any:
     """The innermost part that breaks the rules."""
     return next((_culprit(arg) for arg in part.args if not arg.is_dcp()), part)
+
+
+def _require_finite(part: Any, name: str) -> None:
+    for value in (constant.value for constant in part.constants()):
+        if not np.isfinite(value.data if is_sparse(value) else value).all():
+            raise InputError(f"{name} holds a NaN or an infinite constant.")
 
 
 def called(function: Callable[..., Any], name: str, *arguments: Expression) -> Any:
@@ -52,6 +59,7 @@ def convex(part: Any, name: str, shape: tuple[int, ...] | None = None) -> Expres
         )
     if part.is_complex():
         raise InputError(f"{name} must be real, but is complex.")
+    _require_finite(part, name)
     if not part.is_convex():
         fault = "it is concave" if part.is_dcp() else f"they do not cover {_short(_culprit(part))}"
         unsigned = any(not (each.is_nonneg() or each.is_nonpos()) for each in part.parameters())
@@ -68,6 +76,9 @@ def constraint_list(constraints: Any) -> list[cp.Constraint]:
     for place, each in enumerate(listed := list(listed)):
         if not isinstance(each, cp.Constraint):
             raise InputError(f"constraints[{place}] must be a CVXPY constraint, not {type(each).__name__}.")
+        _require_finite(each, f"constraints[{place}]")
+        if isinstance(each, cp.FiniteSet):  # CVXPY calls it DCP, and solves it with integer variables.
+            raise InputError(f"constraints[{place}] is a FiniteSet, so the model is not convex.")
         if not each.is_dcp():
             raise InputError(
                 f"constraints[{place}] is not convex by the DCP rules: they do not cover {_short(_culprit(each))}."

@@ -93,7 +93,8 @@ class ExpressionGame:
     def most_broken(self, w: np.ndarray, with_costs: bool) -> tuple[float, str]:
         """By how much, in floats, these weights break one of the limits, and which."""
         at = self._at(w)
-        amounts = [(np.max(at(each).residual, initial=0), name) for name, each in self.limits(with_costs)]
+        # In some releases of CVXPY, a residual has a sign.
+        amounts = [(np.abs(at(each).residual).max(initial=0), name) for name, each in self.limits(with_costs)]
         return max([(0.0, ""), *((float(amount), name) for amount, name in amounts if not np.isnan(amount))])
 
     def interior_program(self, w: np.ndarray, with_costs: bool) -> tuple[cp.Problem, Callable[[], np.ndarray | None]]:

@@ -16,6 +16,7 @@ from cvxssl.errors import InputError, SolverError
 from cvxssl.programs.labelings import least_conflict
 from cvxssl.programs.pessimistic import Costs, supervised_program
 from cvxssl.programs.solvers import Run, Solver
+from cvxssl.programs.substitution import Substitution
 from cvxssl.workflow.convex.model import ConvexModel, solvers_after
 
 _TIGHT = Solver(params={"tol_gap_abs": 1e-12, "tol_gap_rel": 1e-12, "tol_feas": 1e-12})
@@ -130,13 +131,15 @@ class ConvexSupervised:
         return shortest if shortest is not None and is_as_good else point
 
     def _conflict(self) -> str:
-        names, limits = zip(*(pair for pair in self.game.limits(with_costs=False) if pair[1].is_dcp()), strict=True)
+        """The variables lose their attributes here, so that those can be left out and blamed like any constraint."""
+        bare = Substitution({v.id: cp.Variable(v.shape, symmetric=v.ndim == 2 and v.is_symmetric()) for v in self.game.variables})
+        limits = [(name, bare(each)) for name, each in self.game.limits(with_costs=False) if bare(each).is_dcp()]
 
         def contradicts(chosen: list[int]) -> bool:
-            costs = self.game.with_variables(Costs(cp.Constant(0.0), [], [], [limits[j] for j in chosen]), {})
+            costs = Costs(cp.Constant(0.0), [], [], [limits[j][1] for j in chosen])
             return Solver().run(supervised_program(costs), "supervised").status.startswith("infeasible")
 
         if not contradicts(everything := list(range(len(limits)))):
             return "The solver found no weights that meet the constraints. If there are some, rescale the data."
-        blamed = dict.fromkeys(names[j] for j in sorted(least_conflict(contradicts, [], everything)))
+        blamed = dict.fromkeys(limits[j][0] for j in sorted(least_conflict(contradicts, [], everything)))
         return f"No weights meet the constraints. The solver found this conflict: {'; '.join(blamed)}."
