@@ -2,7 +2,7 @@
 
     python tools/mutate_checker.py [FILE | FILE:LINE | FILE:FIRST-LAST ...]
 
-FILE is one of cvxssl/checker, such as upper.py; the default is all of them.
+FILE is one of cvxssl/checker, such as upper.py or expressions/planes.py; the default is all of them.
 Each mutant runs in a forked process, against the tests that reach its line, the quickest first. Needs a POSIX system.
 """
 
@@ -17,6 +17,8 @@ import time
 from collections import Counter
 from functools import partial
 from graphlib import TopologicalSorter
+from importlib import import_module
+from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
@@ -101,15 +103,19 @@ def statements():
 
     Running them all again in this order carries a change to every module that imported the changed name.
     """
-    paths = [path for path in sorted(FOLDER.glob("*.py")) if path.stem != "__main__"]
-    bodies = {path.stem: ast.parse(path.read_bytes()).body for path in paths}
-    imports = {
-        name: [node.module or node.names[0].name for node in body if isinstance(node, ast.ImportFrom) and node.level]
-        for name, body in bodies.items()
-    }
-    for name in TopologicalSorter(imports).static_order():
-        module = checker if name == "__init__" else getattr(checker, name)
-        yield from ((module, statement) for statement in bodies[name])
+    names = (path.relative_to(FOLDER).with_suffix("").parts for path in sorted(FOLDER.rglob("*.py")))
+    names = [".".join([checker.__name__, *name]).removesuffix(".__init__") for name in names if "__main__" not in name]
+    modules = {name: import_module(name) for name in names}
+    bodies = {name: ast.parse(Path(module.__file__).read_bytes()).body for name, module in modules.items()}
+
+    def imports(name):
+        for node in bodies[name]:
+            if isinstance(node, ast.ImportFrom) and node.level:
+                source = resolve_name("." * node.level + (node.module or ""), modules[name].__package__)
+                yield from (inner if (inner := f"{source}.{each.name}") in modules else source for each in node.names)
+
+    for name in TopologicalSorter({name: list(imports(name)) for name in names}).static_order():
+        yield from ((modules[name], statement) for statement in bodies[name])
 
 
 def compiled(module, statement):
@@ -122,7 +128,7 @@ def profile(test):
     lines = set()
 
     def trace(frame, event, argument):
-        if frame.f_globals.get("__package__") == checker.__name__:
+        if frame.f_code.co_filename.startswith(str(FOLDER)):
             lines.add((frame.f_code.co_filename, frame.f_lineno))
             return trace
 
@@ -159,10 +165,10 @@ def first_failure(code, tests):
 class Mutation:
     def __init__(self, places):
         self.lines = set()
-        for place in places or map(str, FOLDER.glob("*.py")):
+        for place in places or map(str, FOLDER.rglob("*.py")):
             name, _, lines = place.partition(":")
-            path = FOLDER / Path(name).name
-            if not path.is_file():
+            path = FOLDER / name if (FOLDER / name).is_file() else Path(name).resolve()
+            if not (path.is_file() and path.is_relative_to(FOLDER)):
                 sys.exit(f"{name} is not a file of {FOLDER}")
             ends = list(map(int, (lines or "1-9999").split("-")))
             self.lines |= {(str(path), line) for line in range(ends[0], ends[-1] + 1)}
@@ -188,7 +194,7 @@ class Mutation:
                     if failure is None:
                         survivors += 1
                         before, after = (ast.unparse(node).splitlines()[0][:70] for node in (old, new))
-                        where = f"{Path(module.__file__).name}:{old.lineno}:{old.col_offset}"
+                        where = f"{Path(module.__file__).relative_to(FOLDER)}:{old.lineno}:{old.col_offset}"
                         print(f"{where}  {before}  ->  {after}", flush=True)
                     else:
                         kills[chosen[failure]] += 1

@@ -151,6 +151,8 @@ class ConvexAnswers(Answers):
             return [reports.OUT_OF_TIME]
         if math.isfinite(lower):
             return []
+        if any(run.status.startswith("unbounded") for run in route.runs):
+            return [reports.UNBOUNDED]
         return [self.instance.model.obstacle(with_costs=True) or reports.NO_PLANES]
 
     def _value_bounds(self) -> tuple[float, float]:

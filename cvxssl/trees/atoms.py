@@ -32,6 +32,7 @@ class Atom(NamedTuple):
     sign : from the entries' proven signs, which values are proved ≥ 0, and which ≤ 0
     domain : from u, which groups are proved inside it; None where it is everything
     passes_shift : whether adding a number to all of a group adds it to the value
+    has_asymptote : whether a risk with this atom may fall for ever, more and more slowly
     """
 
     value: Callable[[Interval, Any], Interval]
@@ -41,6 +42,7 @@ class Atom(NamedTuple):
     sign: Callable[[np.ndarray, np.ndarray], tuple[Any, Any]] = lambda *_: (True, False)
     domain: Callable[[Interval, Any], np.ndarray] | None = None
     passes_shift: bool = False
+    has_asymptote: bool = True
 
 
 def _signs(u: Interval) -> Interval:
@@ -120,12 +122,16 @@ ATOMS = {
         lambda u, _, divisors: _ones(u) * Interval.of(divisors[:, None, None]).inverse(),
         curvature=lambda _: 0,
         sign=lambda nonneg, nonpos: (nonneg[:, 0], nonpos[:, 0]),
+        has_asymptote=False,
     ),
-    "nonneg": Atom(lambda u, _: u[:, 0], lambda u, *_: _ones(u), curvature=lambda _: 0, domain=_is_nonneg),
+    "nonneg": Atom(
+        lambda u, _: u[:, 0], lambda u, *_: _ones(u), curvature=lambda _: 0, domain=_is_nonneg, has_asymptote=False
+    ),
     "abs_power": Atom(
         lambda u, p: abs(u[:, 0]).power(p),
         lambda u, _, p: _signs(u) if p == 1 else _signed_power(u, p - 1) * p,
         _with_sign,
+        has_asymptote=False,
     ),
     "power": Atom(
         lambda u, p: u[:, 0].power(p) if p > 0 else u[:, 0].power(-p).inverse(),
@@ -134,7 +140,7 @@ ATOMS = {
         curvature=lambda p: -1 if p > 0 else 1,
         domain=lambda u, p: _is_nonneg(u, p) if p > 0 else _is_positive(u, p),
     ),
-    "huber": Atom(_huber, lambda u, _, limit: u.clip(-limit, limit) * 2, _with_sign),
+    "huber": Atom(_huber, lambda u, _, limit: u.clip(-limit, limit) * 2, _with_sign, has_asymptote=False),
     "exp": Atom(lambda u, _: u[:, 0].exp(), lambda u, value, _: value[:, None]),
     "log": Atom(lambda u, _: u[:, 0].log(), lambda u, *_: u.inverse(), _rising, lambda _: -1, _unsigned, _is_positive),
     "entr": Atom(
@@ -151,6 +157,7 @@ ATOMS = {
         _max_slopes,
         sign=lambda nonneg, nonpos: (nonneg.any(1), nonpos.all(1)),
         passes_shift=True,
+        has_asymptote=False,
     ),
     "log_sum_exp": Atom(
         _log_sum_exp,
@@ -170,5 +177,6 @@ ATOMS = {
         lambda u, matrix: (u * _times(matrix, u)).sum_over(1),
         lambda u, _, matrix: _times(matrix, u) + _times(matrix.T, u),
         lambda nonneg, nonpos, matrix: (nonneg.all() and matrix.min() >= 0, nonpos.all() and matrix.min() >= 0),
+        has_asymptote=False,
     ),
 }

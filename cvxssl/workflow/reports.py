@@ -228,6 +228,10 @@ NO_THEOREM_AND_NO_GAIN = (
 MAY_BE_ROUNDING = "A gain of {} over the baseline's floats was found and not taken: their error could account for it."
 STEPPED_IN = "{} did not solve the program, so {} was tried."
 NO_PLANES = "No lower bound was proved. The loss may be flat in some direction; a penalty on all weights would help."
+UNBOUNDED = (
+    "The solver finds no minimum of the pessimistic program: all costs of some row may fall without bound. Add a "
+    "penalty or a constraint."
+)
 TOO_MANY_SCALARS = "No lower bound was sought, since the model has more than {} scalars."
 NOT_PROVED_CONVEX = (
     "No lower bound was sought, since the loss is not proved convex. The matrix of a quad_form may have a negative "

@@ -134,6 +134,9 @@ SLOPES = membership(
 )
 NO_ROWS = membership(least_squares(), True, {"membership": {"kind": "theorem", "scores": None}})
 NON_MEMBER = membership(PLAIN, False, {"anchor": [0.6], "location": LOCATION})
+# Each plane limits d to STEP/2 on its own side. Only in that narrower box do the slopes of the score 0.999·w agree.
+SIDES = LOCATION | {"sides": [[0.5 / STEP, 0], [0.5 / STEP]]}
+NARROWED = SLOPES | {"problem": least_squares(0.999), "proof": SLOPES["proof"] | {"location": SIDES}}
 GIVEN = membership(
     PLAIN,
     False,

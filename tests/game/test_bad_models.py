@@ -3,7 +3,7 @@
 import cvxpy as cp
 import numpy as np
 import pytest
-from support import assert_verifies, generated
+from support import assert_verifies, generated, words
 
 import cvxssl
 from cvxssl import L2, ExpressionLoss, Game, InputError
@@ -32,10 +32,10 @@ GAMES = {
     r"variable z is integer or Boolean": lambda: Game(RISK, COSTS, [w <= cp.Variable(2, name="z", boolean=True)]),
     r"variable some is integer": lambda: Game(RISK, COSTS, [w <= cp.Variable(2, name="some", integer=[(0,)])]),
     r"variable c is complex": lambda: Game(RISK + cp.abs(cp.Variable(name="c", complex=True)), COSTS),
-    r"FiniteSet.*not convex": lambda: Game(RISK, COSTS, [cp.FiniteSet(w, [0, 3])]),
+    r"constraints\[0\] is a FiniteSet.*not convex": lambda: Game(RISK, COSTS, [cp.FiniteSet(w, [0, 3])]),
     r"2 variables have the name 'w'": lambda: Game(RISK + cp.abs(cp.Variable(name="w")), COSTS),
     r"no variable": lambda: Game(0, [np.ones(2), np.ones(2)]),
-    r"NaN": lambda: Game(RISK + np.array([1, np.nan]) @ w, COSTS),
+    r"The risk holds a NaN": lambda: Game(RISK + np.array([1, np.nan]) @ w, COSTS),
     r"conflict: constraints\[0\]; constraints\[2\]\.": lambda: Game(RISK, COSTS, [w >= 1, w <= 5, cp.sum(w) <= 1]),
     r"conflict: constraints\[0\]; the domain of the risk": lambda: Game(RISK - cp.sqrt(w[0]), COSTS, [w <= -1]),
     r"conflict: constraints\[0\]; the attributes of v": lambda: Game(
@@ -53,7 +53,6 @@ GAMES = {
     r"supervised fit, lies outside the domain of costs\[0\]": lambda: Game(RISK, [cp.power(w - 2, 3), w]),
     r"The baseline must be a dict with the keys \['w'\]": lambda: Game(RISK, COSTS, baseline={"v": [1, 1]}),
     r"The baseline's 'w' has the shape \(3,\)": lambda: Game(RISK, COSTS, baseline={"w": [1, 1, 1]}),
-    r"pessimistic program has no minimum": lambda: Game(cp.square(w[0]), [w, 2 * w]),
 }
 
 
@@ -61,6 +60,11 @@ GAMES = {
 def test_a_bad_game(message):
     with pytest.raises(InputError, match=message):
         GAMES[message]().solve()
+
+
+def test_costs_that_fall_without_bound_are_reported():
+    solution = Game(cp.square(w[0]), [w, 2 * w]).solve()
+    assert solution.lower == -np.inf and "no minimum of the pessimistic program" in words(solution)
 
 
 CASE = generated(0)
@@ -80,7 +84,9 @@ PROBLEMS = {
     r"conflict: constraints\[0\]; constraints\[1\]": {"constraints": lambda coef, b: [coef >= 1, coef <= 0]},
     r"conflict: constraints\[0\]\.": {"constraints": lambda coef, b: [b >= 1], "fit_intercept": False},
     r"The baseline lies outside constraints\[0\]": SIGNS | {"baseline": cvxssl.LinearModel([1, -1], 0)},
-    r"supervised fit, lies outside the domain of costs": {"loss": ExpressionLoss(lambda a: cp.square(1 - a) - cp.log(a + 2))},
+    r"supervised fit, lies outside the domain of costs": {
+        "loss": ExpressionLoss(lambda a: cp.square(1 - a) - cp.log(a + 2))
+    },
 }
 
 
@@ -112,6 +118,19 @@ def test_a_bad_loss(function, message):
 def test_separable_rows_have_no_logistic_fit_without_a_penalty(settings, unit):
     with pytest.raises(InputError, match="no minimum.*separable.*Add a penalty"):
         SEPARABLE.columns(lambda X: unit * X).problem(**settings).solve()
+
+
+def test_rows_that_are_separable_but_for_ties_have_no_logistic_fit_either():
+    X, y, loss = [[-2, 1], [-1, 0], [0, 1], [0, 1], [0, 1], [1, 0]], [0, 0, 0, 1, 1, 1], lambda a: cp.logistic(-a)
+    with pytest.raises(InputError, match="no minimum"):
+        cvxssl.Problem(X, y, loss=ExpressionLoss(loss)).supervised()
+
+
+@pytest.mark.parametrize("alpha", [1e-4, 1e-8])
+def test_a_faint_penalty_gives_separable_rows_a_logistic_fit(alpha):
+    case = SEPARABLE.but(loss="logistic", l2=alpha)
+    problem = case.problem(loss=ExpressionLoss(lambda a: cp.logistic(-a)))
+    assert problem.risk(problem.supervised()) == pytest.approx(problem.risk(case.problem().supervised()), abs=1e-8)
 
 
 @pytest.mark.parametrize("function", [lambda a: cp.pos(1 - a), lambda a: cp.square(cp.pos(1 - a))])

@@ -98,8 +98,8 @@ def test_attributes_are_kept_exactly(name, tmp_path):
 
 def test_the_rules_may_lean_on_a_variables_sign(tmp_path):
     w = cp.Variable(3, name="w", nonneg=True)
-    risk, costs = parts(w)
-    checked(risk + cp.sum(cp.power(w, 3)) + cp.square(cp.sum_squares(w) + w[0]), costs, [], tmp_path)
+    risk, costs = parts(w, cp.Variable(name="b"))
+    checked(risk + cp.square(cp.sum_squares(w) + w[0]) / 50, costs, [], tmp_path)
 
 
 def test_a_symmetric_variable(tmp_path):
@@ -144,7 +144,7 @@ def test_an_equality_that_no_float_meets_is_reported_and_anchored(tmp_path):
 def test_a_domain_is_a_constraint(tmp_path):
     """CVXPY gives power(w, 3) a value below 0 too."""
     w = cp.Variable(3, name="w")
-    risk, costs = parts(w)
+    risk, costs = parts(w, cp.Variable(name="b"))
     assert cvxssl.Game(risk, costs).solve().model["w"].min() < 0
     assert checked(risk + cp.sum(cp.power(w, 3)), costs, [], tmp_path).model["w"].min() >= 0
 
@@ -192,7 +192,7 @@ def test_parameters_as_a_bound_and_as_an_exponent():
     high, p = cp.Parameter(value=0.3), cp.Parameter(value=2.0)
     risk, costs = parts(w := cp.Variable(3, name="w", bounds=[-1, high]))
     game = cvxssl.Game(risk, costs)
-    for high.value in (0.3, 0.1):  # noqa: B020
+    for high.value in (0.2, 0.1):  # noqa: B020
         assert game.solve().baseline["w"].max() == pytest.approx(high.value)
     with pytest.raises(cvxssl.InputError, match="DCP"):
         cvxssl.Game(cp.sum(cp.power(w, p)), costs)

@@ -14,7 +14,7 @@ from support import LOSSES, RISING, assert_safe, assert_tight, assert_verifies, 
 import cvxssl
 from cvxssl import L2, ExpressionLoss
 
-CASE = generated(0, n_unlabeled=6, n_features=3)
+CASE = generated(0, n_unlabeled=6, n_features=3, spread=6.0)
 
 
 def quartic(a):
@@ -91,7 +91,8 @@ def test_the_value_is_that_of_a_program_over_all_labelings(name, tmp_path):
 @pytest.fixture(scope="module")
 def solved():
     problem = CASE.problem(**OWN)
-    return problem, problem.solve()
+    assert (solution := problem.solve()).improved
+    return problem, solution
 
 
 def test_the_risk_and_the_minimizer_carry_the_whole_model(solved):
@@ -124,7 +125,11 @@ def test_the_programs_carry_the_whole_model(solved):
 
 def test_replace_and_pickle_keep_the_whole_model(solved):
     problem, solution = solved
-    for same in (problem.replace(fit_intercept=True), problem.replace(knowledge=()), pickle.loads(pickle.dumps(problem))):
+    for same in (
+        problem.replace(fit_intercept=True),
+        problem.replace(knowledge=()),
+        pickle.loads(pickle.dumps(problem)),
+    ):
         assert same.fingerprint == problem.fingerprint and same.solve().upper == solution.upper
     assert problem.replace(constraints=None).fingerprint != problem.fingerprint
     assert problem.replace(constraints=None, loss=None, penalty=L2(1)).fingerprint == CASE.problem().fingerprint
@@ -280,6 +285,11 @@ def test_a_loss_is_decreasing_where_the_rules_prove_it(function, is_decreasing):
     assert ExpressionLoss(function).is_decreasing is is_decreasing
 
 
+def test_a_loss_has_no_responsibility_outside_its_domain():
+    low, _ = ExpressionLoss(lambda a: cp.power(1 - a, 3)).responsibility([0.5, 2])
+    assert low[0] == pytest.approx(0.9) and np.isnan(low[1])
+
+
 def test_the_estimators_take_the_whole_model(solved):
     X, y = np.vstack([CASE.X, CASE.unlabeled]), np.append(CASE.y > 0, np.full(6, -1))
     estimator = cvxssl.PessimisticClassifier(**OWN | {"penalty": groups}, alpha=1.0)
@@ -293,5 +303,7 @@ def test_the_estimators_take_the_whole_model(solved):
 def test_the_ordinal_estimator_takes_constraints():
     case = formulas.Case("all_threshold", None)
     X, y = np.vstack([case.X, case.X_unlabeled]), np.append(case.y, np.full(5, -1))
-    fitted = cvxssl.PessimisticOrdinalClassifier(constraints=lambda coef, cuts: [cp.diff(cuts) >= 5]).fit(X, y)
+    fitted = cvxssl.PessimisticOrdinalClassifier(constraints=lambda coef, cuts: [cp.diff(cuts) >= 5], unlabeled=-1).fit(
+        X, y
+    )
     assert np.diff(fitted.thresholds_) == pytest.approx(5)

@@ -65,7 +65,7 @@ CURVED = {
     "scalene": lambda M: cp.scalene(M, 2, 3),
     "maximum": lambda M: cp.maximum(M, 0.1, -M, C),
     "maximum of a row": lambda M: cp.maximum(M[0], C),
-    "minimum": lambda M: -cp.minimum(M, M[0, 0], C),
+    "minimum": lambda M: -cp.minimum(M, M[0, 0] / 2, C),
     "square": cp.square,
     **{f"power {p}": lambda M, p=p: cp.power(M, p) for p in (0, 1, 2.0, 4)},
     **{f"power {p:.3}": lambda M, p=p: cp.power(M + 1, p) for p in (1.5, 3.0, 6.0, np.pi, -0.5, -2.0)},
@@ -108,10 +108,12 @@ WITH_AXIS = {
 EVERY = AFFINE | CURVED | WITH_AXIS
 for name, atom in WITH_AXIS.items():
     EVERY[f"{name} by axis"] = lambda M, atom=atom: atom(M, axis=0) + 2 * atom(M, axis=1, keepdims=True)
+#: CVXPY's own gradient is missing or wrong for these, or uses the exponent that it has rounded for the solver.
+NO_GRADIENT = {"maximum of a row", "minimum", "power 1", "power 3.14", "sparse quad_form", "norm_inf"}
 
 
 def gradient(expression, M, weights):
-    """CVXPY's or, where it has none that fits, central differences of its values."""
+    """Central differences of CVXPY's values."""
     point, found = M.value, np.zeros(M.shape)
     for place in np.ndindex(M.shape):
         for sign in (1, -1):
@@ -140,9 +142,6 @@ def test_a_tree_has_the_value_and_the_gradient_of_its_expression(name):
         assert slopes.low.reshape(M.shape).ravel(order="F") == pytest.approx(theirs, rel=1e-9, abs=1e-9)
 
 
-NO_GRADIENT = set()
-
-
 def test_every_rule_is_tried():
     def kinds(expression):
         own = next((kind.__name__ for kind in type(expression).__mro__ if kind.__name__ in RULES), None)
@@ -151,7 +150,7 @@ def test_every_rule_is_tried():
     assert set().union(*(kinds(function(cp.Variable((2, 3)))) for function in EVERY.values())) >= set(RULES.values())
 
 
-@pytest.mark.parametrize("names", [[name] for name in EVERY], ids=lambda names: names[0])
+@pytest.mark.parametrize("names", list(np.array_split(list(EVERY), 16)), ids=", ".join)
 def test_the_checker_accepts_both_bounds_of_a_game_with_these_atoms(names, tmp_path):
     M = cp.Variable((2, 3), name="M")
     parts = [EVERY[name](M) for name in names]

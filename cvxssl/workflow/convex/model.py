@@ -15,6 +15,7 @@ from cvxssl.clock import Clock
 from cvxssl.errors import InputError
 from cvxssl.programs.expression_game import ExpressionGame
 from cvxssl.programs.solvers import Solver, installed
+from cvxssl.trees.atoms import ATOMS
 from cvxssl.trees.convert import NoRule
 from cvxssl.trees.statement import Statement
 from cvxssl.workflow import reports
@@ -47,6 +48,15 @@ class ConvexModel:
         with suppress(NoRule):
             return self.statement is not None
         return False
+
+    @property
+    def has_asymptote(self) -> bool:
+        """Whether the risk might approach its least value without reaching it. Piecewise polynomials do not."""
+        if not self.has_rules:
+            return True
+        tree, roots = self.statement.tree, self.statement.roots(with_costs=False)
+        atoms = {tree.nodes[number].atom for number in tree.needed_for(roots)} - {"linear"}
+        return any(ATOMS[name].has_asymptote for name in atoms)
 
     def obstacle(self, with_costs: bool) -> str | None:
         """Why tangent planes of the risk, or of the risk and the costs, cannot be used; None if they can."""

@@ -23,7 +23,7 @@ _TIGHT = Solver(params={"tol_gap_abs": 1e-12, "tol_gap_rel": 1e-12, "tol_feas": 
 #: The planes aim to bound min R to this part of 1 + |R|.
 _PRECISION = 1e-10
 #: The ridges along whose minimisers one sees whether R has a minimiser itself.
-_RIDGES = (1e-5, 1e-7, 1e-9)
+_RIDGES = (1e-3, 1e-5, 1e-7, 1e-9)
 _NO_MINIMUM = "The supervised fit has no minimum: the risk {}. Add a penalty or a constraint, or supply a baseline."
 
 
@@ -117,22 +117,29 @@ class ConvexSupervised:
 
     def _shortest(self, point: Point) -> Point:
         """Where R may be flat, a vanishing ridge chooses among its minimisers, or shows that it has none."""
-        path = [w for ridge in _RIDGES if (w := self._solved(_TIGHT, ridge)[1]) is not None]
-        if len(path) < len(_RIDGES):
-            return point
-        risk, (first, last) = self.game.float_risk, np.linalg.norm(np.diff(path, axis=0), axis=1)
-        runs_off = last > max(first / 2, 1e-2 * np.linalg.norm(path[-1])) and risk(path[-1]) < risk(path[-2])
-        if runs_off and risk(2 * point.w) != risk(4 * point.w):
-            raise InputError(
-                _NO_MINIMUM.format("keeps falling as the weights grow, as on labeled rows that are separable")
-            )
-        shortest = self.model.point_near(path[-1], with_costs=False) if self.model.has_rules else None
-        is_as_good = shortest is not None and risk(shortest.w) <= risk(point.w) + _PRECISION * (1 + abs(risk(point.w)))
-        return shortest if shortest is not None and is_as_good else point
+        path = [w for ridge in _RIDGES if (w := self._ridged(ridge)) is not None]
+        risk, least = self.game.float_risk, self.game.float_risk(point.w)
+        rounding = _PRECISION * (1 + abs(least))
+        if len(path) >= 3 and self.model.has_asymptote:
+            first, second, third = path[-3:]
+            keeps_moving = np.linalg.norm(third - second) > np.linalg.norm(second - first) / 2
+            if keeps_moving and max(risk(third), risk(third + 10 * (third - second))) < risk(second) - rounding:
+                raise InputError(
+                    _NO_MINIMUM.format("keeps falling as the weights grow, as on labeled rows that are separable")
+                )
+        # The larger the ridge, the more sharply a solver finds its minimiser.
+        points = (self.model.point_near(w, with_costs=False) for w in path if self.model.has_rules)
+        return next((each for each in points if each is not None and risk(each.w) <= least + rounding), point)
+
+    def _ridged(self, ridge: float) -> np.ndarray | None:
+        w = self._solved(_TIGHT, ridge)[1]
+        return self._solved(Solver(), ridge)[1] if w is None else w
 
     def _conflict(self) -> str:
         """The variables lose their attributes here, so that those can be left out and blamed like any constraint."""
-        bare = Substitution({v.id: cp.Variable(v.shape, symmetric=v.ndim == 2 and v.is_symmetric()) for v in self.game.variables})
+        bare = Substitution(
+            {v.id: cp.Variable(v.shape, symmetric=v.ndim == 2 and v.is_symmetric()) for v in self.game.variables}
+        )
         limits = [(name, bare(each)) for name, each in self.game.limits(with_costs=False) if bare(each).is_dcp()]
 
         def contradicts(chosen: list[int]) -> bool:
