@@ -173,6 +173,22 @@ def test_certificates_of_format_version_1_still_verify(name, problem):
     assert check.claim and bool(check.assumptions) == (len(problem) > 1)
 
 
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("fit-with-constraints", "The model is safe"),
+        ("game-fit", "a point that meets them exactly has the same bound"),
+        ("member-by-theorem", "Membership holds"),
+        ("member-by-slopes", "Membership holds"),
+        ("non-member", "Membership fails"),
+    ],
+)
+def test_certificates_of_format_version_2_still_verify(name, words):
+    check = cvxssl.verify(SAMPLES / f"{name}-v2.json")
+    assert check.valid, check.reason
+    assert words in check.claim and json.loads((SAMPLES / f"{name}-v2.json").read_text())["version"] == 2
+
+
 def test_a_model_file_of_format_version_1_still_opens_whole(tmp_path):
     model = cvxssl.load_model(SAMPLES / "model-v1.json")
     stored = json.loads((SAMPLES / "model-v1.json").read_text())

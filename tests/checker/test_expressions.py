@@ -127,6 +127,9 @@ FALSE = {
     ],
     "does not sum to 1": [(h.FIT, {"proof.q": [[0, 0.5]]})],
     "location's anchor is not proved to meet": [(LOCATED | {"problem": h.EQUAL}, {})],
+    "an entry of a side is negative": [(h.NARROWED, {"proof.location.sides.0": [0, -0.5 / h.STEP]})],
+    "more weights than there are planes": [(h.NARROWED, {"proof.location.sides.0": [0, 0.5 / h.STEP, 0]})],
+    "the sides": [(h.NARROWED, {"proof.location.sides": h.SIDES["sides"][:1]})],
     # Invariants.
     "changes the argument": [
         (h.INVARIANT, {"proof.invariants.0.1.0": -1 + 2**-53}),
@@ -220,6 +223,30 @@ def test_a_false_certificate_is_invalid(reason, case, monkeypatch):
     rejected(edit(*FALSE[reason][case]), reason)
 
 
+@pytest.mark.parametrize(
+    "sides",
+    [
+        None,
+        h.SIDES["sides"][::-1],
+        [h.SIDES["sides"][0], []],
+        [[], h.SIDES["sides"][1]],
+        [[0.25 / h.STEP, 0], [0.25 / h.STEP]],  # Half of each side is left to the wide box.
+        [[2.5 / h.STEP, 2 / h.STEP], [2 / h.STEP, 2.5 / h.STEP]],  # The slopes are right, and the slacks add up.
+    ],
+)
+def test_sides_narrow_the_box_only_as_far_as_their_weights_prove(sides):
+    rejected(edit(h.NARROWED, {"proof.location.sides": sides}), "slopes")
+
+
+@pytest.mark.parametrize(("excess", "is_supervised"), [(2.0**-49, True), (2.0**-32 + 2.0**-49, False)])
+def test_scaling_the_risk_down_does_not_make_a_baseline_the_supervised_fit(excess, is_supervised):
+    planes = h.around(1, 2 * 2.0**-30)
+    scaled = extended(h.PLAIN, linear([[2.0**-30]], [0], 2), risk=8)
+    baseline = [1 if is_supervised else 1.5]
+    verdict = accepted(h.fit(scaled, baseline, baseline, 0, {"supervised": planes}, supervised_excess=excess))
+    assert ("not shown to be the supervised fit" not in verdict.claim) is is_supervised
+
+
 def test_convexity_is_demanded_only_where_it_is_used():
     accepted(with_risk(SAFE, atom("log", 0)))
     accepted(plus(h.FIT, atom("log", 0), linear([[1, 1e-30]], [0], 5, 8), costs=[9, 7]))
@@ -249,7 +276,7 @@ def malformed(node, path=""):
             yield from malformed(value, f"{path}{key}.")
 
 
-@pytest.mark.parametrize("name", ["ANCHORED", "FACTORED", "INVARIANT", "SLOPES"])
+@pytest.mark.parametrize("name", ["ANCHORED", "FACTORED", "INVARIANT", "NARROWED"])
 def test_every_value_must_have_its_shape(name):
     for changes in malformed(edit(h.TRUE[name], {})):
         verdict = judge(edit(h.TRUE[name], changes))

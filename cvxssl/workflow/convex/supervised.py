@@ -121,9 +121,9 @@ class ConvexSupervised:
         risk, least = self.game.float_risk, self.game.float_risk(point.w)
         rounding = _PRECISION * (1 + abs(least))
         if len(path) >= 3 and self.model.has_asymptote:
-            first, second, third = path[-3:]
-            keeps_moving = np.linalg.norm(third - second) > np.linalg.norm(second - first) / 2
-            if keeps_moving and max(risk(third), risk(third + 10 * (third - second))) < risk(second) - rounding:
+            # Near a minimiser the risk settles faster than the ridge shrinks, and along an asymptote more slowly.
+            earlier, last = -np.diff([risk(w) for w in path[-3:]])
+            if last > max(rounding, earlier * _RIDGES[1] / _RIDGES[0]):
                 raise InputError(
                     _NO_MINIMUM.format("keeps falling as the weights grow, as on labeled rows that are separable")
                 )
