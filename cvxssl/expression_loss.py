@@ -69,6 +69,18 @@ class _Expression(Atom):
         return left, right
 
 
+@np.errstate(all="ignore")
+def _require_entrywise(function: Callable[[Any], Any]) -> None:
+    """A trial, which catches a sum or a norm over the margins. No proof rests on it."""
+    import cvxpy as cp
+
+    margins = np.array([-0.6, 0.2, 0.7])
+    values = [function(cp.Constant(a)) for a in (margins, *np.outer(margins, np.ones(3)))]
+    together, *alone = (getattr(value, "value", value) for value in values)
+    if together is not None and not np.allclose(together, np.diagonal(alone), equal_nan=True):
+        raise InputError("each of its entries depends on other margins too.")
+
+
 class ExpressionLoss(Loss):
     """φ(a) = function(a): a convex DCP expression of a vector of margins, entry by entry.
 
@@ -82,6 +94,7 @@ class ExpressionLoss(Loss):
 
         try:
             dcp.convex(dcp.called(function, "it", cp.Variable(3, name="a")), "its value", (3,))
+            _require_entrywise(function)
         except InputError as error:
             raise InputError(f"ExpressionLoss needs a convex function of each margin, but {error}") from error
         self._function = function

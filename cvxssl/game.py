@@ -66,7 +66,12 @@ class Game:
         knowledge: Any = (),
         baseline: Any = None,
     ) -> None:
-        self._costs = Costs(dcp.convex(risk, "The risk", ()), [], _columns(costs), dcp.constraint_list(constraints))
+        self._costs = Costs(
+            dcp.convex(risk, "The risk", ()),
+            [],
+            _columns(costs),
+            dcp.constraint_list(() if constraints is None else constraints),
+        )
         parts = [self._costs.risk, *self._costs.by_label, *self._costs.constraints]
         self._variables = dcp.variables_of(parts)
         if not self._variables:

@@ -123,6 +123,13 @@ def compiled(module, statement):
     return compile(tree, module.__file__, "exec", flags=__future__.annotations.compiler_flag), vars(module)
 
 
+def run(item):
+    """A test without pytest's own machinery, which is too slow for this."""
+    arguments = getattr(getattr(item, "callspec", None), "params", {})
+    with pytest.MonkeyPatch.context() as patch:
+        item.obj(**arguments, **({"monkeypatch": patch} if "monkeypatch" in item.fixturenames else {}))
+
+
 def profile(test):
     """The seconds that a test takes, and the checker's lines that it reaches."""
     lines = set()
@@ -175,7 +182,7 @@ class Mutation:
 
     def pytest_runtestloop(self, session):
         items = [item for item in session.items if "tmp_path" not in item.fixturenames]
-        tests = [partial(item.obj, **getattr(getattr(item, "callspec", None), "params", {})) for item in items]
+        tests = [partial(run, item) for item in items]
         profiles = {test: profile(test) for test in tests}
         body = list(statements())
         code, count, survivors = [compiled(*pair) for pair in body], 0, 0

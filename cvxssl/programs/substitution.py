@@ -36,7 +36,9 @@ class Substitution:
             return cp.Constant(self._number(original), name=original.name())
         if isinstance(original, cp.Constant):
             return original
-        if not isinstance(original, cp.atoms.atom.Atom | cp.Constraint):
+        # A perspective keeps its function beside its arguments, where a copy would not follow.
+        is_perspective = type(original).__name__.lower().startswith("perspective")
+        if is_perspective or not isinstance(original, cp.atoms.atom.Atom | cp.Constraint):
             raise InputError(
                 f"A game cannot hold CVXPY's {type(original).__name__}. State it by atoms and constraints."
             )

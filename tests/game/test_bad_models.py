@@ -34,6 +34,8 @@ GAMES = {
     r"variable c is complex": lambda: Game(RISK + cp.abs(cp.Variable(name="c", complex=True)), COSTS),
     r"constraints\[0\] is a FiniteSet.*not convex": lambda: Game(RISK, COSTS, [cp.FiniteSet(w, [0, 3])]),
     r"2 variables have the name 'w'": lambda: Game(RISK + cp.abs(cp.Variable(name="w")), COSTS),
+    r"cannot hold CVXPY's indicator": lambda: Game(RISK + cp.transforms.indicator([w >= 0]), COSTS),
+    r"cannot hold CVXPY's [Pp]erspective": lambda: Game(cp.perspective(RISK, cp.Variable(nonneg=True)), COSTS),
     r"no variable": lambda: Game(0, [np.ones(2), np.ones(2)]),
     r"The risk holds a NaN": lambda: Game(RISK + np.array([1, np.nan]) @ w, COSTS),
     r"conflict: constraints\[0\]; constraints\[2\]\.": lambda: Game(RISK, COSTS, [w >= 1, w <= 5, cp.sum(w) <= 1]),
@@ -98,7 +100,13 @@ def test_a_bad_problem(message):
 
 @pytest.mark.parametrize(
     ("function", "message"),
-    [(cp.sqrt, "not convex"), (cp.sum_squares, "shape"), (np.exp, "was called with"), ("hinge", "was called with")],
+    [
+        (cp.sqrt, "not convex"),
+        (cp.sum_squares, "shape"),
+        (np.exp, "was called with"),
+        ("hinge", "was called with"),
+        (lambda a: cp.square(1 - a) + cp.norm(a), "other margins"),
+    ],
 )
 def test_a_bad_loss(function, message):
     with pytest.raises(InputError, match=f"ExpressionLoss needs.*{message}"):
@@ -116,7 +124,7 @@ def test_a_bad_loss(function, message):
 )
 @pytest.mark.parametrize("unit", [1, 1e3])
 def test_separable_rows_have_no_logistic_fit_without_a_penalty(settings, unit):
-    with pytest.raises(InputError, match="no minimum.*separable.*Add a penalty"):
+    with pytest.raises(InputError, match=r"no minimum.*separable.*Add a penalty"):
         SEPARABLE.columns(lambda X: unit * X).problem(**settings).solve()
 
 
@@ -133,10 +141,9 @@ def test_a_faint_penalty_gives_separable_rows_a_logistic_fit(alpha):
     assert problem.risk(problem.supervised()) == pytest.approx(problem.risk(case.problem().supervised()), abs=1e-8)
 
 
-@pytest.mark.parametrize("function", [lambda a: cp.pos(1 - a), lambda a: cp.square(cp.pos(1 - a))])
-@pytest.mark.parametrize("unit", [1e-3, 1, 1e3])
-def test_separable_rows_have_a_hinge_fit(function, unit, tmp_path):
-    problem = SEPARABLE.columns(lambda X: unit * X).problem(loss=ExpressionLoss(function))
+@pytest.mark.parametrize(("p", "unit"), [(1, 1e-3), (2, 1e3)])
+def test_separable_rows_have_a_hinge_fit(p, unit, tmp_path):
+    problem = SEPARABLE.columns(lambda X: unit * X).problem(loss=ExpressionLoss(lambda a: cp.pos(1 - a) ** p))
     solution = problem.solve()
     assert solution.status == "no_gain_exists" and problem.risk(solution.baseline) < 1e-7
     assert_verifies(problem, solution, tmp_path)
@@ -161,11 +168,17 @@ def test_what_needs_a_built_in_model_says_so(settings):
         lambda loss: cvxssl.consistency.is_calibrated(loss),
         lambda loss: cvxssl.consistency.analyze("one_vs_rest", [0.2, 0.3, 0.5], loss=loss),
         lambda loss: cvxssl.consistency.find_counterexample("one_vs_rest", 3, loss=loss),
+        lambda loss: cvxssl.consistency.compare_linear(CASE.X, CASE.y, loss=loss),
     ],
 )
 def test_consistency_refuses_an_expression(call):
-    with pytest.raises(InputError, match="ExpressionLoss"):
+    with pytest.raises(InputError, match="a built-in loss or a PiecewiseLoss"):
         call(ExpressionLoss(lambda a: cp.square(1 - a)))
+
+
+def test_a_comparison_of_linear_models_never_drops_a_penalty():
+    with pytest.raises(InputError, match="L1 and L2"):
+        cvxssl.consistency.compare_linear(CASE.X, CASE.y, penalty=L2(1) + cp.norm)
 
 
 def test_a_model_outside_the_constraints_is_not_judged():

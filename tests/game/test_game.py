@@ -167,7 +167,8 @@ def test_a_variable_that_the_risk_lacks_starts_at_zero(tmp_path):
 def test_a_risk_and_a_cost_may_be_numbers(tmp_path):
     x = cp.Variable(2, name="x", bounds=[0, 1])
     game = cvxssl.Game(0, [x, np.zeros(2)], baseline={"x": [1, 1]})
-    assert (solution := game.solve()).status == "no_gain_proved" and solution.lower > -1e-6
+    solution = game.solve()
+    assert solution.status == "no_gain_proved" and solution.lower > -1e-6
     assert_verifies(game, solution, tmp_path)
 
 
@@ -192,7 +193,7 @@ def test_parameters_as_a_bound_and_as_an_exponent():
     high, p = cp.Parameter(value=0.3), cp.Parameter(value=2.0)
     risk, costs = parts(w := cp.Variable(3, name="w", bounds=[-1, high]))
     game = cvxssl.Game(risk, costs)
-    for high.value in (0.2, 0.1):  # noqa: B020
+    for high.value in (0.2, 0.1):
         assert game.solve().baseline["w"].max() == pytest.approx(high.value)
     with pytest.raises(cvxssl.InputError, match="DCP"):
         cvxssl.Game(cp.sum(cp.power(w, p)), costs)

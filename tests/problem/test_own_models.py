@@ -91,7 +91,8 @@ def test_the_value_is_that_of_a_program_over_all_labelings(name, tmp_path):
 @pytest.fixture(scope="module")
 def solved():
     problem = CASE.problem(**OWN)
-    assert (solution := problem.solve()).improved
+    solution = problem.solve()
+    assert solution.improved
     return problem, solution
 
 
