@@ -10,11 +10,13 @@ import __future__
 
 import ast
 import copy
+import inspect
 import os
 import signal
 import sys
 import time
 from collections import Counter
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from graphlib import TopologicalSorter
 from importlib import import_module
@@ -126,7 +128,9 @@ def compiled(module, statement):
 def run(item):
     """A test without pytest's own machinery, which is too slow for this."""
     arguments = getattr(getattr(item, "callspec", None), "params", {})
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch, ExitStack() as stack:
+        if "precision_and_budget" in item.fixturenames:
+            stack.enter_context(contextmanager(inspect.unwrap(item.module.precision_and_budget))())
         item.obj(**arguments, **({"monkeypatch": patch} if "monkeypatch" in item.fixturenames else {}))
 
 

@@ -328,6 +328,8 @@ def test_the_verdict_of_a_fit():
         (h.CONSTRAINED, {}, "meets the constraints exactly"),
         (h.FIT, {"claim.supervised_excess": 1e-4}, "not shown to be the supervised fit"),
         (plus(h.FIT, linear([[1]], [-0.99], 0), constraints=[[8, False]]), {}, "not shown to be the supervised fit"),
+        (with_risk(h.FIT, atom("power", 0, parameter=-1)), {"claim.upper": -0.79}, "not shown to be the supervised"),
+        (plus(h.FIT, linear([[1]], [100], 2), risk=8), {"claim.supervised_excess": 1e-4}, "The model is safe"),
         (h.THEOREM, {}, "holds for each minimiser of the supervised loss (none is proved to exist)"),
         (h.GIVEN, {}, "fails for the model listed in the claim"),
         (h.GIVEN, {"claim.model": [2]}, "Against the model listed as gain_baseline"),

@@ -248,6 +248,13 @@ def test_members_are_never_improved_and_clear_gains_are_found(loss, tmp_path):
     assert seen == {True, False}
 
 
+@pytest.mark.parametrize("l2", [1e-3, 1e-5])
+def test_a_solvers_error_under_a_faint_penalty_buys_no_gain(l2):
+    case = on_a_grid(29, loss="absolute", l2=l2)
+    assert case.problem().membership().is_member
+    assert not case.problem(loss=restated("absolute")).solve().improved
+
+
 @pytest.mark.parametrize("solver", [None, "SCS"])
 def test_a_decreasing_loss_has_no_gain_whatever_the_penalty_and_the_constraints(solver, tmp_path):
     problem = CASE.problem(**OWN | {"loss": ExpressionLoss(lambda a: cp.power(cp.pos(1 - a), 3))})

@@ -19,6 +19,9 @@ from cvxssl.workflow.convex.supervised import ConvexSupervised
 from cvxssl.workflow.routes import Route
 from cvxssl.workflow.safety import CLEAR, IN_DOUBT, NEGLIGIBLE, gain_counts
 
+#: A gain below this part of the baseline's whole loss could come from the baseline's own error.
+_SMALL_GAIN = 1e-3
+
 
 def _evidence(
     instance: ConvexInstance, against: np.ndarray, is_own: bool, route: Route
@@ -51,13 +54,25 @@ def _against_every_minimiser(instance: ConvexInstance, evidence: Evidence) -> Ev
     )
 
 
+def _baseline_error(instance: ConvexInstance, gain: float, excess: float) -> float:
+    """A gain that the floats of w_sup could account for; ∞ leaves it to the oracle.
+
+    They are only as good as a solver's, and unlabeled rows can magnify their error many times. Under a faint penalty
+    that error hardly shows in R. So where the true w_sup is located closely, a small gain must hold against it.
+    """
+    scale, costs = instance.scale, instance.values(instance.baseline).float_costs
+    if not math.isfinite(excess):
+        return CLEAR * scale
+    is_small = NEGLIGIBLE * scale < gain < _SMALL_GAIN * (scale + np.abs(costs).max(1).sum())
+    return math.inf if is_small and instance.supervised.is_located else max(1e5 * excess, 3e-6 * scale)
+
+
 def fit(instance: ConvexInstance, route: Route) -> tuple[FitClaim, str]:
     """The safe model with its proof, and the status."""
     baseline, scale, is_own = instance.baseline, instance.scale, instance.supplied is None
     evidence, upper, lower = _evidence(instance, baseline, is_own, route)
     excess = instance.supervised.excess(baseline)
-    # The floats of w_sup are only as good as a solver's, and unlabeled rows can magnify their error many times.
-    error = (max(1e5 * excess, 3e-6 * scale) if math.isfinite(excess) else CLEAR * scale) if is_own else 0.0
+    error = _baseline_error(instance, -upper, excess) if is_own else 0.0
     oracle = cache(lambda: _against_every_minimiser(instance, evidence).verdict.is_member if is_own else None)
     if evidence.better is not None and gain_counts(-upper, scale, error, True, oracle):
         point, status = evidence.better, "improved"

@@ -24,6 +24,8 @@ _TIGHT = Solver(params={"tol_gap_abs": 1e-12, "tol_gap_rel": 1e-12, "tol_feas": 
 _PRECISION = 1e-10
 #: The ridges along whose minimisers one sees whether R has a minimiser itself.
 _RIDGES = (1e-3, 1e-5, 1e-7, 1e-9)
+#: A box is narrow if the atoms' inputs move by less than about this within it.
+_NARROW = 1e-2
 _NO_MINIMUM = "The supervised fit has no minimum: the risk {}. Add a penalty or a constraint, or supply a baseline."
 
 
@@ -53,6 +55,13 @@ class ConvexSupervised:
     @cached_property
     def location(self) -> Location | None:
         return None if self.bound is None else locate(self.bound)
+
+    @property
+    def is_located(self) -> bool:
+        """Whether all minimisers lie in a narrow box, as they do not where R is flat."""
+        if (location := self.location) is None or location.sides is None:
+            return False
+        return bool((location.box.high - location.box.low < _NARROW * self.model.statement.geometry.units).all())
 
     def excess(self, w: np.ndarray) -> float:
         """An upper bound on R(w) − min R."""
