@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -40,17 +39,30 @@ class _Expression(Atom):
 
     slopes = least_curvature = value
 
+    @np.errstate(all="ignore")
+    def require_entrywise(self) -> None:
+        """A trial, which catches a sum, a mean or a norm over the margins."""
+        margins = np.array([-0.6, 0.2, 0.7, 0.9, 2.3])
+        together, alone = self.expand(margins)[0], np.full(len(margins), np.inf)
+        with suppress(Exception):  # It is the user's function, and may need several margins.
+            alone = self.expand(margins[:, None])[0].ravel()
+        if not np.allclose(together, alone, rtol=1e-9, atol=0, equal_nan=True):
+            raise InputError(
+                "An entry of this ExpressionLoss depends on other margins than its own. It must work entry by entry."
+            )
+
     def _tree(self) -> tuple[Tree, int, list[int]]:
         """φ of one margin, and the nodes that are ≤ 0 on its domain."""
         import cvxpy as cp
 
         from cvxssl.trees.convert import Builder
 
+        self.require_entrywise()
         builder = Builder([margin := cp.Variable(1)], [np.arange(1)])
         return builder.tree, builder.node(self.expression(margin)), builder.domains
 
-    @cached_property
-    def is_decreasing(self) -> bool:  # type: ignore[override]
+    @property
+    def is_decreasing(self) -> bool:
         with suppress(InputError):
             tree, root, domains = self._tree()
             found = dependence(tree, 0, root)
@@ -69,18 +81,6 @@ class _Expression(Atom):
         return left, right
 
 
-@np.errstate(all="ignore")
-def _require_entrywise(function: Callable[[Any], Any]) -> None:
-    """A trial, which catches a sum or a norm over the margins. No proof rests on it."""
-    import cvxpy as cp
-
-    margins = np.array([-0.6, 0.2, 0.7])
-    values = [function(cp.Constant(a)) for a in (margins, *np.outer(margins, np.ones(3)))]
-    together, *alone = (getattr(value, "value", value) for value in values)
-    if together is not None and not np.allclose(together, np.diagonal(alone), equal_nan=True):
-        raise InputError("each of its entries depends on other margins too.")
-
-
 class ExpressionLoss(Loss):
     """φ(a) = function(a): a convex DCP expression of a vector of margins, entry by entry.
 
@@ -94,7 +94,6 @@ class ExpressionLoss(Loss):
 
         try:
             dcp.convex(dcp.called(function, "it", cp.Variable(3, name="a")), "its value", (3,))
-            _require_entrywise(function)
         except InputError as error:
             raise InputError(f"ExpressionLoss needs a convex function of each margin, but {error}") from error
         self._function = function

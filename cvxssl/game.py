@@ -102,7 +102,7 @@ class Game:
                 answers.require_admissible(self._supplied, "The baseline")
             self._last = (
                 values,
-                answers.stating(None if self._supplied is None else Reading(self._supplied), self._facts),
+                answers.restated(None if self._supplied is None else Reading(self._supplied), self._facts),
             )
         return self._last[1]
 

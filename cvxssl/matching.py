@@ -77,7 +77,9 @@ def match_claim(certificate: dict[str, Any], problem: Any, model: Any) -> list[s
 def _match_variables(certificate: dict[str, Any], model: Any) -> list[str]:
     """The same for format version 2, whose model is a list of variables."""
     problem, claimed = certificate["problem"], _claimed_model(certificate, True)
-    variables = {each["name"]: [claimed[j] for j in each["places"]] for each in problem["variables"]}
+    variables = {
+        each["name"]: (_axes(each["shape"]), [claimed[j] for j in each["places"]]) for each in problem["variables"]
+    }
     placed = {j for each in problem["variables"] for j in each["places"]}
     require(len(variables) == len(problem["variables"]) and len(placed) == len(claimed), "its variables are ill listed")
     if not isinstance(model, Mapping):
@@ -86,13 +88,16 @@ def _match_variables(certificate: dict[str, Any], model: Any) -> list[str]:
         parts = {"coef": stated.coef, "intercept": stated.intercept, "thresholds": stated.thresholds}
         has_intercept = "intercept" in variables or stated.intercept.any()
         model = {name: part for name, part in parts.items() if part.size and (has_intercept or name != "intercept")}
-    require(
-        {name: as_floats(x, "The model").ravel().tolist() for name, x in model.items()} == variables, _OTHER_WEIGHTS
-    )
+    arrays = {name: as_floats(part, "The model") for name, part in model.items()}
+    require({name: (_axes(x.shape), x.ravel().tolist()) for name, x in arrays.items()} == variables, _OTHER_WEIGHTS)
     return [
         "It is about the values of the given model, by the certificate's own names for its variables. Without the "
-        "problem, what those stand for in its expressions is not checked."
+        "problem, neither what those stand for nor the rule of prediction is checked."
     ]
+
+
+def _axes(shape: Any) -> list[int]:
+    return [n for n in shape if n != 1]
 
 
 def _require_classes(classes: list[Any] | None, problem: dict[str, Any]) -> None:

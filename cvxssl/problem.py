@@ -84,7 +84,7 @@ class Problem:
             )
             return facts_of(self._arguments["knowledge"], context)
 
-        self._answers = self._answers.stating(reading, facts)
+        self._answers = self._answers.restated(reading, facts)
 
     def __getstate__(self) -> dict[str, Any]:
         """A function of q may not pickle, but the statement that it became does."""
@@ -107,6 +107,13 @@ class Problem:
     @property
     def _setup(self) -> Setup:
         return self._answers.setup
+
+    @property
+    def _claims(self) -> Any:
+        """The answers, for questions about every labeling."""
+        for atom, _ in self._setup.game.template.groups:
+            atom.require_entrywise()
+        return self._answers
 
     @property
     def _supplied(self) -> np.ndarray | None:
@@ -142,7 +149,10 @@ class Problem:
 
     @_quietly
     def supervised(self) -> LinearModel:
-        """w_sup = argmin R. Of several, the one of least ‖coef‖₂, then of least intercepts or thresholds."""
+        """w_sup = argmin R. Of several, the one of least ‖coef‖₂, then of least intercepts or thresholds.
+
+        With a loss, a penalty or constraints of your own, it is some short one.
+        """
         return self._setup.model(self._answers.supervised())
 
     @_quietly
@@ -192,7 +202,7 @@ class Problem:
             built-in model.
         """
         options = {"solver": solver, "solver_params": solver_params, "refine": refine, "verbose": verbose}
-        return self._answers.solve(exact, as_flag(prove, "prove"), method=method, time_limit=time_limit, **options)
+        return self._claims.solve(exact, as_flag(prove, "prove"), method=method, time_limit=time_limit, **options)
 
     @_quietly
     def membership(self, model: Any = None, solver: str | None = None) -> Membership:
@@ -201,12 +211,12 @@ class Problem:
         On small problems the LP of ``to_cvxpy("membership")`` is solved, unless a theorem decides. A named ``solver``
         always solves it.
         """
-        return self._answers.membership(None if model is None else self._read(model), solver)
+        return self._claims.membership(None if model is None else self._read(model), solver)
 
     @_quietly
     def audit(self, model: Any, responsibilities: Any = None) -> Audit:
         """Judge anybody's weights against the baseline, and their q if they have one."""
-        return self._answers.audit(self._read(model), responsibilities)
+        return self._claims.audit(self._read(model), responsibilities)
 
     @_quietly
     def to_cvxpy(self, which: str = "pessimistic") -> Any:

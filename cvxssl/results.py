@@ -56,7 +56,8 @@ class Solution(_Reported):
     exact : with ``exact=True``, the rational optimum; None where there is none
     method : the route taken, "direct" or "newton"
     runs : a record for each program that a CVXPY solver ran, in order
-    violation : a proven limit on how far the model breaks the constraints; 0 if it keeps them
+    violation : a proven limit on how far the model breaks the constraints; 0 if it keeps them. A baseline that
+        breaks them by its rounding is no feasible model, so the value may then exceed ``upper`` by as little.
     is_proved : False after ``solve(prove=False)``. The figures are then estimates, and ``certificate`` is None.
     """
 

@@ -53,7 +53,7 @@ class Answers(ABC):
         self.baseline_reading: Reading | None = None
         self._bounds: tuple[float, float] | None = None
 
-    def stating(self, baseline: Reading | None, facts: Callable[[Self], list[Fact]]) -> Self:
+    def restated(self, baseline: Reading | None, facts: Callable[[Self], list[Fact]]) -> Self:
         """With another baseline, and other knowledge, which may refer to it. The supervised fit serves again."""
         new = copy.copy(self)
         vars(new).pop("stated", None)
@@ -93,7 +93,8 @@ class Answers(ABC):
         judged, adversary = self._judge(reading.w, max(errors, default=None)), None
         if q is not None:
             reached = self._value_of(q)
-            lower, adversary = max(lower, reached), difference_up(min(upper, judged.worst_case), reached)
+            upper = min(upper, judged.worst_case) if judged.is_feasible else upper
+            lower, adversary = max(lower, reached), difference_up(upper, reached)
         worst, notes = judged.responsibilities, reading.notes + judged.notes
         labels = self.setup.classes[worst.argmax(1)] if (worst.max(1) == 1).all() else None
         numbers = difference_up(judged.worst_case, lower), self.instance.supervised.excess(reading.w), adversary

@@ -19,7 +19,7 @@ from cvxssl.workflow import reports
 from cvxssl.workflow.audit import Judgement
 from cvxssl.workflow.convex import fit
 from cvxssl.workflow.convex.instance import ConvexInstance
-from cvxssl.workflow.convex.model import TOLERANCE, ConvexModel
+from cvxssl.workflow.convex.model import ConvexModel
 from cvxssl.workflow.convex.supervised import ConvexSupervised
 from cvxssl.workflow.routes import Route
 
@@ -52,11 +52,9 @@ class ConvexAnswers(Answers):
         return self.instance.baseline
 
     def is_supervised_fit(self, w: np.ndarray) -> bool:
-        """Whether the risk and every cost are those of our own fit. A solver's floats vary more than Newton's."""
-        ours, theirs = ([np.array([self.game.float_risk(x)]), self.game.float_costs(x)] for x in (self.supervised(), w))
-        limits = [100 * SAME_FIT * (np.abs(part) + np.median(np.abs(part) if part.size else 0)) for part in ours]
-        same_costs = all(np.all(np.abs(a - b) <= limit) for a, b, limit in zip(ours, theirs, limits, strict=True))
-        return same_costs and self.game.most_broken(w, with_costs=False)[0] <= TOLERANCE
+        """A solver's floats vary more from one machine to the next than those of Newton's method."""
+        own, units = self.supervised(), self.instance.model.statement.geometry.units
+        return bool((np.abs(w - own) <= 10 * SAME_FIT * (np.abs(own) + np.minimum(units, 1))).all())
 
     def require_admissible(self, w: np.ndarray, name: str) -> None:
         self.instance.model.violation(w, name)
@@ -83,9 +81,14 @@ class ConvexAnswers(Answers):
         with route.clock:
             claim, status = fit.fit(instance, route)
         (runs, lines), bounds, evidence = self._runs(route), (claim.upper, claim.lower), claim.evidence
-        notes = [*lines, *route.notes, *reports.violation_notes(claim.violation), *self._wide(claim.lower, route)]
+        notes = [
+            *lines,
+            *route.notes,
+            *reports.violation_notes(claim.violation),
+            *self._why_no_lower_bound(claim.lower, route),
+        ]
         reason = self._reason(evidence.verdict, False) if status == "no_gain_exists" else None
-        baseline = self.setup.model(claim.baseline)
+        baseline, is_feasible = self.setup.model(claim.baseline), status == "improved" or not claim.violation
         return Solution(
             self.setup.model(claim.model) if status == "improved" else baseline,
             baseline,
@@ -99,7 +102,7 @@ class ConvexAnswers(Answers):
             route.method,
             runs,
             claim.violation,
-            _report=self.reporter.solution(status, *bounds, claim.supervised_excess, reason, notes),
+            _report=self.reporter.solution(status, *bounds, claim.supervised_excess, reason, notes, is_feasible),
         )
 
     def _estimate(self, route: Route) -> Solution:
@@ -133,7 +136,12 @@ class ConvexAnswers(Answers):
         is_member, reason = evidence.verdict.is_member, self._reason(evidence.verdict, of_model)
         if is_member is False and evidence.better is not None:
             direction = self.setup.model(evidence.better.w - claim.gain_baseline)
-        notes = [*lines, *route.notes, *(reading.notes if reading else []), *self._wide(-claim.gain_bound, route)]
+        notes = [
+            *lines,
+            *route.notes,
+            *(reading.notes if reading else []),
+            *self._why_no_lower_bound(-claim.gain_bound, route),
+        ]
         report = self.reporter.membership(is_member, of_model, reason, claim.gain_bound, of_model, notes)
         witness, certificate = self.instance.witness if is_member else None, Certificate(stated, claim)
         return Membership(is_member, witness, direction, claim.gain_bound, reason, certificate, runs, _report=report)
@@ -145,8 +153,7 @@ class ConvexAnswers(Answers):
             return reports.COSTS_ARE_OPPOSED if self.game.n_rows else reports.NO_UNLABELED_ROW
         return reports.reason(verdict.is_member, of_model, bool(self.facts), "inside" if verdict.is_member else None)
 
-    def _wide(self, lower: float, route: Route) -> list[str]:
-        """Why there is no lower bound, if there is none."""
+    def _why_no_lower_bound(self, lower: float, route: Route) -> list[str]:
         if route.clock.ran_out:
             return [reports.OUT_OF_TIME]
         if math.isfinite(lower):
@@ -156,8 +163,13 @@ class ConvexAnswers(Answers):
         return [self.instance.model.obstacle(with_costs=True) or reports.NO_PLANES]
 
     def _value_bounds(self) -> tuple[float, float]:
-        solution = self.solve()
-        return solution.lower, solution.upper
+        solution, instance = self.solve(), self.instance
+        if solution.improved or not solution.violation:
+            return solution.lower, solution.upper
+        near = instance.model.point_near(instance.baseline, with_costs=True)
+        return solution.lower, instance.worst_case(near.box, instance.values(instance.baseline))[
+            0
+        ] if near else math.inf
 
     def _judge(self, w: np.ndarray, score_error: float | None) -> Judgement:
         return fit.judge(self.instance, w, score_error)

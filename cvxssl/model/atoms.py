@@ -42,6 +42,9 @@ class Atom(ABC):
         steepest = self.slope_range[1]
         return steepest is not None and steepest <= 0
 
+    def require_entrywise(self) -> None:  # noqa: B027
+        """Only a user's expression can fail this."""
+
     @abstractmethod
     def expression(self, z: Expression) -> Expression:
         """φ(z) for a CVXPY expression."""

@@ -10,6 +10,11 @@ from cvxssl.errors import InputError
 from cvxssl.inputs import as_floats
 
 
+def is_symmetric(variable: Any) -> bool:
+    """In its last two axes."""
+    return any(variable.attributes[name] for name in ("symmetric", "PSD", "NSD"))
+
+
 @dataclass(frozen=True, eq=False)
 class Variables:
     """For each variable's name, where its entries lie in the vector of all scalars. A symmetric one uses them twice."""
@@ -21,8 +26,10 @@ class Variables:
         places, start = {}, 0
         for variable in variables:
             numbers = np.arange(variable.size).reshape(variable.shape)
-            if variable.ndim == 2 and variable.is_symmetric():
-                numbers = np.unique(np.minimum(numbers, numbers.T), return_inverse=True)[1].reshape(variable.shape)
+            if is_symmetric(variable):
+                numbers = np.unique(np.minimum(numbers, numbers.swapaxes(-1, -2)), return_inverse=True)[1].reshape(
+                    variable.shape
+                )
             places[variable.name()], start = start + numbers, start + int(numbers.max()) + 1
         return cls(places)
 

@@ -21,8 +21,8 @@ Expression = Any
 class NoRule(InputError):
     def __init__(self, what: str) -> None:
         super().__init__(
-            f"There is no rule to prove anything about {what}. Write the model with other atoms, or pass prove=False "
-            "to solve() for an answer that is not proved."
+            f"There is no rule to prove anything about {what}. Write the model with other atoms, or get an answer "
+            "that is not proved from a Problem's or a Game's solve(prove=False)."
         )
 
 
@@ -35,6 +35,7 @@ class Builder:
     def __init__(self, variables: Sequence[Expression], places: Sequence[np.ndarray]) -> None:
         self.tree = Tree([Node("variables", (), 1 + max(int(part.max()) for part in places))])
         self.domains: list[int] = []
+        self._numbers: dict[tuple[Any, ...], int] = {}
         self._known: dict[int, tuple[Expression, int]] = {}  # the expression is kept, so that its id is not used again
         for variable, part in zip(variables, places, strict=True):
             plain = self.picked([0], part.ravel(order="F"))
@@ -68,14 +69,23 @@ class Builder:
         if not expression.variables():
             return self.linear([], scipy.sparse.csr_array((expression.size, 0)), _floats(expression))
         # CVXPY renames its classes between releases, by deriving new ones from the old.
-        for kind in type(expression).__mro__:
+        # A user's class may do anything.
+        for kind in type(expression).__mro__ if type(expression).__module__.startswith("cvxpy.") else ():
             if kind.__name__ in RULES:
                 return RULES[kind.__name__](self, expression)
         raise NoRule(f"the atom {type(expression).__name__}")
 
     def _added(self, node: Node) -> int:
-        self.tree.nodes.append(node)
-        return len(self.tree.nodes) - 1
+        """Equal nodes become one, so that the costs share their scores however often those were written."""
+        parts = [node.parameter]
+        if node.atom == "linear":
+            matrix = node.parameter.matrix
+            parts = [matrix.indptr, matrix.indices, matrix.data, node.parameter.offset]
+        key = *node[:-1], *(np.asarray(part, dtype=float).tobytes() for part in parts)
+        if key not in self._numbers:
+            self._numbers[key] = len(self.tree.nodes)
+            self.tree.nodes.append(node)
+        return self._numbers[key]
 
     def size(self, *numbers: int) -> int:
         return sum(self.tree.nodes[number].size for number in numbers)
@@ -86,7 +96,7 @@ class Builder:
 
     def picked(self, args: Sequence[int], entries: np.ndarray, signs: Any = 1.0, offset: Any = 0.0) -> int:
         """These entries of the args joined, each times its sign."""
-        entries, size = np.ravel(entries), self.size(*args)
+        entries, size = np.array(entries).ravel(), self.size(*args)
         if len(args) == 1 and np.array_equal(entries, np.arange(size)) and np.all(signs == 1) and not np.any(offset):
             return args[0]
         parts = np.zeros(len(entries)) + signs, entries, np.arange(len(entries) + 1)
@@ -147,6 +157,8 @@ def _affine(tree: Builder, atom: Expression) -> int:
         atom.copy(stand_ins),
         [new for new, arg in zip(stand_ins, atom.args, strict=True) if new is not arg],
     )
+    if not alone.is_affine():  # CVXPY derives cumprod from its affine atoms
+        raise NoRule(f"the atom {type(atom).__name__}")
     try:
         gradients, offset = alone.grad, _floats(alone)
         parts = [part if is_sparse(part := gradients[v]) else np.reshape(part, (v.size, -1)) for v in variables]
@@ -162,8 +174,19 @@ def _affine(tree: Builder, atom: Expression) -> int:
     return tree.linear([tree.node(arg) for arg in atom.args if arg.variables()], matrix, offset)
 
 
+def _sum(tree: Builder, atom: Expression) -> int:
+    """CVXPY flattens 1 + (X·w + b) into one sum. The constants come last here, so that X·w + b stays a node."""
+    varying, constants = ([arg for arg in atom.args if bool(arg.variables()) == flag] for flag in (True, False))
+    if not constants or len(varying) == 1:
+        return _affine(tree, atom)
+    inner, offset = sum(varying[1:], varying[0]), sum(_floats(c)[_entries(c, atom.shape)] for c in constants)
+    return tree.picked([tree.node(inner)], _entries(inner, atom.shape), offset=offset)
+
+
 def _quotient(tree: Builder, atom: Expression) -> int:
     above, below = atom.args
+    if below.variables():
+        raise NoRule("a quotient with variables in its divisor")
     return tree.divided(
         tree.picked([tree.node(above)], _entries(above, atom.shape)), _floats(below)[_entries(below, atom.shape)]
     )
@@ -225,6 +248,7 @@ def _sizes(tree: Builder, atom: Expression) -> int:
 #: By the name of CVXPY's class. pos, neg, square, sqrt, inv_pos, norm, tv and sum_squares are made of these.
 RULES: dict[str, Callable[[Builder, Expression], int]] = {
     "AffAtom": _affine,
+    "AddExpression": _sum,
     "DivExpression": _quotient,
     "NegExpression": lambda tree, atom: tree.negated(tree.node(atom.args[0])),
     "abs": _sizes,

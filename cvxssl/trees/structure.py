@@ -108,7 +108,7 @@ class Dependence(NamedTuple):
 
 def dependence(tree: Tree, scores: int, root: int) -> Dependence:
     """How the root depends on the entries of the node ``scores``, which may have either sign."""
-    size = tree.nodes[scores].size
+    size, facts = tree.nodes[scores].size, tree.facts_from(scores)
     found = {0: Dependence(np.full(tree.n_scalars, _SEVERAL), *np.zeros((2, tree.n_scalars), dtype=bool))}
     found[scores] = Dependence(np.arange(size), np.ones(size, dtype=bool), np.zeros(size, dtype=bool))
     for number in (number for number in tree.needed_for([root]) if number != scores):
@@ -118,7 +118,7 @@ def dependence(tree: Tree, scores: int, root: int) -> Dependence:
             matrix = node.parameter.matrix.tocoo()
             rows, columns, keeps, turns = matrix.row, matrix.col, matrix.data > 0, matrix.data < 0
         else:
-            signs = (joined([tree.facts[arg][k] for arg in node.args]).reshape(-1, node.width) for k in range(2))
+            signs = (joined([facts[arg][k] for arg in node.args]).reshape(-1, node.width) for k in range(2))
             monotone = ATOMS[node.atom].monotone(*signs, node.parameter)  # type: ignore[call-arg]
             keeps, turns = (np.broadcast_to(part, (node.size, node.width)).ravel() for part in monotone)
             rows, columns = np.arange(len(score)) // node.width, np.arange(len(score))

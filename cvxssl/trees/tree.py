@@ -92,6 +92,10 @@ class Tree:
     @cached_property
     def facts(self) -> list[Facts]:
         """The DCP rules, entry by entry."""
+        return self.facts_from(0)
+
+    def facts_from(self, source: int) -> list[Facts]:
+        """The same, where the entries of this affine node may have either sign."""
         unknown = np.zeros(self.n_scalars, dtype=bool)
         facts = [Facts(unknown, unknown, ~unknown, ~unknown)]
         for number, node in enumerate(self.nodes[1:], 1):
@@ -99,7 +103,8 @@ class Tree:
             found = _linear_facts(node.parameter, given) if node.atom == "linear" else _atom_facts(node, given)
             if node.atom == "quad_form" and number not in self.factors:
                 found = Facts(*np.zeros((4, 1), dtype=bool))
-            facts.append(found)
+            unsigned = np.zeros(node.size, dtype=bool)
+            facts.append(found._replace(nonneg=unsigned, nonpos=unsigned) if number == source else found)
         return facts
 
     def values(self, points: Interval, roots: Iterable[int]) -> dict[int, Interval]:

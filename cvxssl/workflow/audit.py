@@ -23,7 +23,8 @@ _SCORE_ROUNDING = 1e-13
 class Judgement:
     """The worst case of some weights: a proven upper bound, whether it is safe, and the worst q (U, K).
 
-    ``is_baseline`` says that they are the baseline to rounding.
+    ``is_baseline`` says that they are the baseline to rounding. Unless they are exactly feasible, their worst case is
+    no bound on the value.
     """
 
     worst_case: float
@@ -31,6 +32,7 @@ class Judgement:
     responsibilities: np.ndarray
     is_baseline: bool
     notes: list[str]
+    is_feasible: bool = True
 
 
 def judge(instance: Instance, w: np.ndarray, score_error: float | None) -> Judgement:

@@ -70,7 +70,7 @@ def fit(instance: Instance, route: Route, exact: bool = False) -> Fit:
     if route.clock.ran_out or (route.refine and not candidate.converged):
         route.notes.append(reports.OUT_OF_TIME if route.clock.ran_out else reports.NOT_CONVERGED)
     if is_own and not excess <= IN_DOUBT * scale:
-        route.notes.append(reports.BASELINE_IN_DOUBT.format(reports.up(excess)))
+        route.notes.append(reports.baseline_in_doubt(excess))
     if is_improved:
         return Fit(proof, "improved", None)
     return Fit(proof, "no_gain_exists" if decided.is_member else "no_gain_proved", _why_not(instance, route, proof))

@@ -102,9 +102,17 @@ class Reporter:
         )
 
     def solution(
-        self, status: str, upper: float, lower: float, excess: float, reason: str | None, notes: list[str]
+        self,
+        status: str,
+        upper: float,
+        lower: float,
+        excess: float,
+        reason: str | None,
+        notes: list[str],
+        is_feasible: bool = True,
     ) -> str:
-        bounds = f"Proved: {down(lower)} <= best worst case <= {up(upper)}."
+        """Only weights that are feasible, or have a feasible anchor, bound the best worst case from above."""
+        bounds = f"Proved: {down(lower)} <= best worst case{f' <= {up(upper)}' * is_feasible}."
         if status == "improved":
             verdict = (
                 f"Improved: under every {self._labelings}, the model's loss on all rows is lower than that of "
@@ -187,8 +195,13 @@ def exact_note(value: Fraction) -> str:
     return f"Exact value: about {near:g}, a fraction whose denominator has {value.denominator.bit_length():,} bits."
 
 
+def baseline_in_doubt(excess: float) -> str:
+    amount = f": it may be up to {up(excess)} worse" if math.isfinite(excess) else ", whose loss may be flat"
+    return f"The baseline is not proved to be the best fit of the labeled rows{amount}."
+
+
 def violation_notes(violation: float) -> list[str]:
-    text = f"The model breaks the constraints by at most {up(violation)}, as floats must where there are equalities."
+    text = f"The model breaks the constraints by at most {up(violation)}. Floats cannot always meet them exactly."
     return [text] * (violation > 0)
 
 
@@ -215,7 +228,6 @@ NOT_THE_BASELINE = (
 )
 OUT_OF_TIME = "Stopped early. The model is the best that was proved safe by then, and the bounds may be wide."
 NOT_CONVERGED = "The solver stalled before full precision, so the bounds may be wide. They are proved all the same."
-BASELINE_IN_DOUBT = "The baseline is not proved to be the best fit of the labeled rows: it may be up to {} worse."
 TOO_SMALL = "A gain exists, but it is too small to tell from the rounding of the baseline, so it is not taken."
 NOT_REACHED = "A gain exists, but none could be proved for weights in floats."
 COSTS_ARE_OPPOSED = (
@@ -227,7 +239,10 @@ NO_THEOREM_AND_NO_GAIN = (
 )
 MAY_BE_ROUNDING = "A gain of {} over the baseline's floats was found and not taken: their error could account for it."
 STEPPED_IN = "{} did not solve the program, so {} was tried."
-NO_PLANES = "No lower bound was proved. The loss may be flat in some direction; a penalty on all weights would help."
+NO_PLANES = (
+    "No lower bound was proved. The loss may be flat in some direction, which a penalty on all weights would mend; or "
+    "a max may have entries that are always equal."
+)
 UNBOUNDED = (
     "The solver finds no minimum of the pessimistic program: all costs of some row may fall without bound. Add a "
     "penalty or a constraint."

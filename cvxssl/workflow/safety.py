@@ -6,6 +6,9 @@ from collections.abc import Callable
 NEGLIGIBLE, CLEAR = 1e-9, 1e-4
 #: A supervised fit that may miss min R by more than this gets a note in the report.
 IN_DOUBT = 1e-5
+#: For a baseline from a CVXPY solver, the oracle must confirm a gain below the first part of the whole loss, or below
+#: the second times the supervised excess.
+SMALL, MAGNIFIED = 1e-3, 1e5
 
 
 def gain_counts(

@@ -105,7 +105,6 @@ def test_a_bad_problem(message):
         (cp.sum_squares, "shape"),
         (np.exp, "was called with"),
         ("hinge", "was called with"),
-        (lambda a: cp.square(1 - a) + cp.norm(a), "other margins"),
     ],
 )
 def test_a_bad_loss(function, message):
@@ -186,3 +185,21 @@ def test_a_model_outside_the_constraints_is_not_judged():
     for question in (problem.audit, problem.membership):
         with pytest.raises(InputError, match=r"The model lies outside constraints\[0\]"):
             question(model)
+
+
+@pytest.mark.parametrize(
+    "extra", [lambda a: cp.norm(a[1:]), lambda a: 5 * cp.square(a - cp.mean(a)), lambda a: cp.pos(-a) / a.size]
+)
+def test_a_loss_that_mixes_margins_gives_programs_but_no_claims(extra):
+    loss = cvxssl.ExpressionLoss(lambda a: cp.pos(1 - a) + extra(a))
+    problem = cvxssl.Problem([[1], [2], [-1], [-3]], [1, 1, 0, 0], [[3], [1]], loss=loss, penalty=cvxssl.L2(1))
+    assert not loss.is_decreasing
+    assert problem.to_cvxpy().solve(solver="CLARABEL") < 1e-6
+    for ask in (
+        problem.solve,
+        problem.membership,
+        lambda: problem.audit(problem.supervised()),
+        lambda: loss.responsibility(0),
+    ):
+        with pytest.raises(cvxssl.InputError, match="other margins"):
+            ask()

@@ -44,7 +44,8 @@ def is_supervised(game: Game, baseline: Evaluation, excess: Q) -> bool:
     except (Invalid, DecimalException):
         spend(0)
         unit = ZERO
-    return feasible and excess <= FITTED * (unit + least_size(baseline, game.risk))
+    # A constant may be added to the risk at will too, so its size counts only up to a limit.
+    return feasible and excess <= FITTED * (unit + min(least_size(baseline, game.risk), Q(1000)))
 
 
 def least_size(at: Evaluation, node: int) -> Q:

@@ -17,10 +17,7 @@ from cvxssl.workflow.convex.instance import Answer, ConvexInstance
 from cvxssl.workflow.convex.model import ConvexModel
 from cvxssl.workflow.convex.supervised import ConvexSupervised
 from cvxssl.workflow.routes import Route
-from cvxssl.workflow.safety import CLEAR, IN_DOUBT, NEGLIGIBLE, gain_counts
-
-#: A gain below this part of the baseline's whole loss could come from the baseline's own error.
-_SMALL_GAIN = 1e-3
+from cvxssl.workflow.safety import CLEAR, IN_DOUBT, MAGNIFIED, NEGLIGIBLE, SMALL, gain_counts
 
 
 def _evidence(
@@ -57,14 +54,11 @@ def _against_every_minimiser(instance: ConvexInstance, evidence: Evidence) -> Ev
 def _baseline_error(instance: ConvexInstance, gain: float, excess: float) -> float:
     """A gain that the floats of w_sup could account for; ∞ leaves it to the oracle.
 
-    They are only as good as a solver's, and unlabeled rows can magnify their error many times. Under a faint penalty
-    that error hardly shows in R. So where the true w_sup is located closely, a small gain must hold against it.
+    They are only as good as a solver's, and unlabeled rows can magnify their error many times. Where R is nearly flat,
+    that error hardly shows in R. So a small gain must be proved against the true w_sup.
     """
-    scale, costs = instance.scale, instance.values(instance.baseline).float_costs
-    if not math.isfinite(excess):
-        return CLEAR * scale
-    is_small = NEGLIGIBLE * scale < gain < _SMALL_GAIN * (scale + np.abs(costs).max(1).sum())
-    return math.inf if is_small and instance.supervised.is_located else max(1e5 * excess, 3e-6 * scale)
+    whole_loss = instance.scale + np.abs(instance.values(instance.baseline).float_costs).max(1).sum()
+    return math.inf if gain < SMALL * whole_loss else MAGNIFIED * excess if math.isfinite(excess) else 0.0
 
 
 def fit(instance: ConvexInstance, route: Route) -> tuple[FitClaim, str]:
@@ -83,7 +77,7 @@ def fit(instance: ConvexInstance, route: Route) -> tuple[FitClaim, str]:
             route.notes.append(reports.MAY_BE_ROUNDING.format(reports.down(-upper)))
         evidence, upper = replace(evidence, better=None, multipliers=0 * evidence.multipliers), 0.0
     if is_own and not excess <= IN_DOUBT * scale:
-        route.notes.append(reports.BASELINE_IN_DOUBT.format(reports.up(excess)))
+        route.notes.append(reports.baseline_in_doubt(excess))
     return FitClaim(point.w, baseline, upper, min(lower, upper), excess, point.violation, evidence), status
 
 
@@ -123,8 +117,9 @@ def judge(instance: ConvexInstance, w: np.ndarray, score_error: float | None) ->
     if score_error is not None and abs(upper) <= (NEGLIGIBLE + 1e3 * score_error) * (scale + instance.game.n_rows):
         is_safe, notes = None, [reports.SIGN_IN_DOUBT]
     is_baseline = abs(upper) <= NEGLIGIBLE * scale and np.allclose(w, baseline, NEGLIGIBLE, NEGLIGIBLE)
-    notes += reports.violation_notes(instance.model.violation(w, "The model"))
-    return Judgement(upper, is_safe, instance.game.by_label(q.floats), is_baseline, notes)
+    violation = instance.model.violation(w, "The model")
+    notes += reports.violation_notes(violation)
+    return Judgement(upper, is_safe, instance.game.by_label(q.floats), is_baseline, notes, not violation)
 
 
 def minimizer(instance: ConvexInstance, q: np.ndarray) -> np.ndarray:

@@ -112,6 +112,8 @@ class ConvexInstance:
     def by_theorem(self) -> Verdict:
         """Whether the paper's theorems, or Table 1 over the box of the minimisers, put the true w_sup in C."""
         statement = self.model.statement
+        if not self.supervised.has_minimiser:
+            return Verdict(None)
         if not self.game.n_rows:
             return Verdict(True)
         if len(self.game.knowledge) or (scores := Scores.of(statement)) is None:

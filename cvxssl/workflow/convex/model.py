@@ -99,4 +99,8 @@ class ConvexModel:
                 f"{name} is not proved to have a finite risk and costs. It lies on the edge of an atom's domain, or "
                 "its values overflow."
             )
+        if amount and self.has_rules:  # A constraint may be scaled down at will, so the distance counts too.
+            near = self.point_near(w, with_costs=True)
+            if near is None or np.abs(near.w - w).max() > TOLERANCE * (1 + 100 * np.abs(w).max()):
+                raise InputError(f"{name} lies outside {part or 'the constraints'}, by more than rounding.")
         return amount

@@ -13,6 +13,7 @@ from cvxssl.certify.convex.location import Location, locate
 from cvxssl.certify.convex.planes import Bound
 from cvxssl.clock import Clock
 from cvxssl.errors import InputError, SolverError
+from cvxssl.model.variables import is_symmetric
 from cvxssl.programs.labelings import least_conflict
 from cvxssl.programs.pessimistic import Costs, supervised_program
 from cvxssl.programs.solvers import Run, Solver
@@ -22,11 +23,14 @@ from cvxssl.workflow.convex.model import ConvexModel, solvers_after
 _TIGHT = Solver(params={"tol_gap_abs": 1e-12, "tol_gap_rel": 1e-12, "tol_feas": 1e-12})
 #: The planes aim to bound min R to this part of 1 + |R|.
 _PRECISION = 1e-10
+#: Two or three suffice, unless R is as flat at its minimum as a fourth power.
+_NEWTON_STEPS = 60
 #: The ridges along whose minimisers one sees whether R has a minimiser itself.
 _RIDGES = (1e-3, 1e-5, 1e-7, 1e-9)
-#: A box is narrow if the atoms' inputs move by less than about this within it.
-_NARROW = 1e-2
-_NO_MINIMUM = "The supervised fit has no minimum: the risk {}. Add a penalty or a constraint, or supply a baseline."
+_NO_MINIMUM = (
+    "The solver finds that the supervised fit has no minimum: the risk {}. Add a penalty or a constraint, or supply a "
+    "baseline."
+)
 
 
 class ConvexSupervised:
@@ -57,11 +61,11 @@ class ConvexSupervised:
         return None if self.bound is None else locate(self.bound)
 
     @property
-    def is_located(self) -> bool:
-        """Whether all minimisers lie in a narrow box, as they do not where R is flat."""
-        if (location := self.location) is None or location.sides is None:
-            return False
-        return bool((location.box.high - location.box.low < _NARROW * self.model.statement.geometry.units).all())
+    def has_minimiser(self) -> bool:
+        """Whether that is proved. Without one, a theorem on all minimisers says nothing of the baseline."""
+        statement = self.model.statement
+        is_bounded = bool(statement.tree.facts[statement.risk].nonneg.all())
+        return self.bound is not None or (is_bounded and not self.model.has_asymptote)
 
     def excess(self, w: np.ndarray) -> float:
         """An upper bound on R(w) − min R."""
@@ -75,7 +79,7 @@ class ConvexSupervised:
     def _fit(self) -> tuple[Point, Bound | None]:
         point = self._best(self._solutions())
         if (bound := self._bounded(point)) is None or bound.radius.max() > 1 + np.abs(point.w).max():
-            point = self._shortest(point)
+            point = self._shortest(point, is_confined=bound is not None)
             bound = self._bounded(point)
         return point, bound
 
@@ -109,12 +113,14 @@ class ConvexSupervised:
                 "equality, state that equality."
             )
         best = min(reversed(points), key=lambda point: self._risk(point.box).upper)
-        for _ in range(0 if self.model.obstacle(with_costs=False) else 2):
+        for _ in range(0 if self.model.obstacle(with_costs=False) else _NEWTON_STEPS):
             polished = self.model.point_near(self.model.bundle(best.w, None, Clock()).polished(best.w), False)
             # So near the minimum, rounding hides whether the risk fell. It must not be seen to rise.
             if polished is None or not self._risk(polished.box).lower <= self._risk(best.box).upper:
                 break
-            best = polished
+            best, step = polished, (polished.w - best.w) / self.model.statement.geometry.units
+            if np.abs(step).max() < _PRECISION:
+                break
         return best
 
     def _bounded(self, point: Point) -> Bound | None:
@@ -124,12 +130,12 @@ class ConvexSupervised:
         with Clock(interruptible=False) as clock:
             return self.model.bundle(point.w, None, clock).bound(point.w, level, _PRECISION * (1 + abs(level)))
 
-    def _shortest(self, point: Point) -> Point:
+    def _shortest(self, point: Point, is_confined: bool) -> Point:
         """Where R may be flat, a vanishing ridge chooses among its minimisers, or shows that it has none."""
         path = [w for ridge in _RIDGES if (w := self._ridged(ridge)) is not None]
         risk, least = self.game.float_risk, self.game.float_risk(point.w)
         rounding = _PRECISION * (1 + abs(least))
-        if len(path) >= 3 and self.model.has_asymptote:
+        if len(path) >= 3 and not is_confined and self.model.has_asymptote:
             # Near a minimiser the risk settles faster than the ridge shrinks, and along an asymptote more slowly.
             earlier, last = -np.diff([risk(w) for w in path[-3:]])
             if last > max(rounding, earlier * _RIDGES[1] / _RIDGES[0]):
@@ -146,9 +152,7 @@ class ConvexSupervised:
 
     def _conflict(self) -> str:
         """The variables lose their attributes here, so that those can be left out and blamed like any constraint."""
-        bare = Substitution(
-            {v.id: cp.Variable(v.shape, symmetric=v.ndim == 2 and v.is_symmetric()) for v in self.game.variables}
-        )
+        bare = Substitution({v.id: cp.Variable(v.shape, symmetric=is_symmetric(v)) for v in self.game.variables})
         limits = [(name, bare(each)) for name, each in self.game.limits(with_costs=False) if bare(each).is_dcp()]
 
         def contradicts(chosen: list[int]) -> bool:
