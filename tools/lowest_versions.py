@@ -58,9 +58,13 @@ def main() -> None:
         venv.create(Path(folder, "venv"), with_pip=True)
         python = Path(folder, "venv", "Scripts" if sys.platform == "win32" else "bin", "python")
         print("Installing", *(pin.partition(";")[0] for pin in lowest()), flush=True)
-        subprocess.run([python, "-m", "pip", "install", "--quiet", "--no-compile", *lowest()], check=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", "--no-compile", "pytest", *lowest()], check=True)
         environment = os.environ | {"PYTHONPATH": str(ROOT)}
         subprocess.run([python, Path(__file__).resolve(), "--installed"], cwd=folder, env=environment, check=True)
+        # CVXPY changes its atoms between releases, so their rules are tested on the oldest one too.
+        subprocess.run(
+            [python, "-m", "pytest", "-q", "tests/trees", "tests/game"], cwd=ROOT, env=environment, check=True
+        )
     print("The lowest versions work.")
 
 

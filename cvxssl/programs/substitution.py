@@ -48,6 +48,8 @@ class Substitution:
         copy = original.copy(args)
         if isinstance(original, cp.Constraint):
             copy.label = original.label
+        elif copy.shape != original.shape:  # Some releases of CVXPY forget a norm's keepdims.
+            copy = cp.reshape(copy, original.shape, order="F")
         return copy
 
     def _number(self, value: Any) -> Any:
