@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-_QUIET_SECONDS = 2.0
+_QUIET_SECONDS, _GRACE_SECONDS = 2.0, 0.5
 _interrupted = threading.Event()
 
 
@@ -40,6 +40,10 @@ class Clock:
     @property
     def remaining(self) -> float:
         return 0.0 if self._interruptible and _interrupted.is_set() else self._limit - (time.monotonic() - self._start)
+
+    def extended(self) -> "Clock":
+        """For a step of the proof that only narrows a bound: the time that is left, and a little more."""
+        return Clock(max(self.remaining, 0) + _GRACE_SECONDS, interruptible=False)
 
     @contextmanager
     def allowance(self, steps: float) -> Iterator[None]:

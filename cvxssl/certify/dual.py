@@ -9,6 +9,7 @@ Along weights with no penalty g must be exactly 0, so a few slopes are repaired 
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -20,7 +21,7 @@ from cvxssl.arithmetic.rational import ONE, ZERO, Exact, exact_product, exact_su
 from cvxssl.arithmetic.simplex import FeasibilityLP
 from cvxssl.certify.bounds import spans
 from cvxssl.certify.responsibilities import Responsibilities
-from cvxssl.clock import Clock
+from cvxssl.clock import Clock, OutOfTime
 from cvxssl.matrices import blocks, dense
 from cvxssl.model.candidate import Candidate
 from cvxssl.model.game import LinearGame
@@ -57,15 +58,16 @@ def dual_bound(game: LinearGame, q: Responsibilities, candidate: Candidate, cloc
     """The best bound that the candidate's slopes lead to. Slopes that cancel within each row always give one."""
     multipliers = candidate.constraint_multipliers(game)
     slopes, found = _float_slopes(game, q, candidate), []
-    for features in _flat_choices(game, slopes):
-        flat = _Flat(game, features)
-        for margin in _MARGINS if game.penalty.atom.slope_range[1] else (0,):
-            factor = _shrinking(flat, slopes, multipliers, margin) if margin else 1.0
-            dual = Dual(q, _in_range(game, q, slopes, factor), [rational(mu * factor) for mu in multipliers])
-            if (repaired := _repaired(flat, dual, clock)) is not None:
-                found.append(replace(repaired, bound=_evaluate(game, repaired, flat.mask)))
-                if found[-1].bound > -math.inf:
-                    break
+    with suppress(OutOfTime):
+        for features in _flat_choices(game, slopes):
+            flat = _Flat(game, features)
+            for margin in _MARGINS if game.penalty.atom.slope_range[1] else (0,):
+                factor = _shrinking(flat, slopes, multipliers, margin) if margin else 1.0
+                dual = Dual(q, _in_range(game, q, slopes, factor), [rational(mu * factor) for mu in multipliers])
+                if (repaired := _repaired(flat, dual, clock)) is not None:
+                    found.append(replace(repaired, bound=_evaluate(game, repaired, flat.mask)))
+                    if found[-1].bound > -math.inf:
+                        break
     if not game.penalty or not any(dual.bound > 0 for dual in found):
         dual = Dual(q, _cancelling(game, _in_range(game, q, slopes, 1.0)), [ZERO] * len(multipliers))
         found.append(replace(dual, bound=_evaluate(game, dual, np.ones(game.layout.size, dtype=bool))))

@@ -81,9 +81,9 @@ def value_of(instance: Instance, q: np.ndarray) -> float:
         return -math.inf
     with Clock(interruptible=False) as clock:
         response = instance.best_response(instance.game.by_label(valid.floats), clock)
-    valid = instance.responsibilities(response)
+    valid = instance.responsibilities(response, clock)
     risk = Evaluator(instance.game, instance.baseline).baseline_risk(valid)
-    return (instance.dual(response, valid).bound - risk).lower
+    return (instance.dual(response, valid, clock).bound - risk).lower
 
 
 def difference_up(a: float, b: float) -> float:

@@ -41,7 +41,7 @@ def fit(instance: Instance, route: Route, exact: bool = False) -> Fit:
     """The safe model with its proof."""
     game, baseline, supervised, scale = instance.game, instance.baseline, instance.supervised, instance.scale
     offered, candidate = _candidates(instance, route)
-    q, evaluator = instance.responsibilities(candidate), Evaluator(game, baseline)
+    q, evaluator = instance.responsibilities(candidate, route.clock), Evaluator(game, baseline)
 
     @cache
     def verdict(steps: float) -> Verdict:
@@ -64,7 +64,7 @@ def fit(instance: Instance, route: Route, exact: bool = False) -> Fit:
         decided = Verdict(None)
     else:
         decided, w, multipliers, upper = verdict(steps), baseline, np.zeros(len(game.knowledge)), 0.0
-    dual = instance.dual(candidate, q)
+    dual = instance.dual(candidate, q, route.clock)
     lower = min((dual.bound - evaluator.baseline_risk(q)).lower, upper)
     proof = FitProof(w, baseline, upper, multipliers, lower, dual, excess, supervised.dual, decided, optimum, location)
     if route.clock.ran_out or (route.refine and not candidate.converged):
@@ -90,7 +90,9 @@ def _candidates(instance: Instance, route: Route) -> tuple[Candidate | None, Can
     # Its weights and its q are each judged at their best: by the worst labeling, and by the best response.
     differences = (game.unlabeled.float_costs(offered.w) - game.unlabeled.float_costs(baseline)).T
     offered = replace(offered, multipliers=worst_labeling(differences, game.knowledge)[1])
-    response = instance.best_response(game.by_label(instance.responsibilities(offered).floats), route.clock)
+    response = instance.best_response(
+        game.by_label(instance.responsibilities(offered, route.clock).floats), route.clock
+    )
     return offered, replace(response, multipliers=offered.multipliers)
 
 

@@ -1,6 +1,7 @@
 """A game with its knowledge and its baseline: what the fit, the oracle and the audit all start from."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
@@ -11,7 +12,7 @@ from cvxssl.certify.dual import Dual, dual_bound
 from cvxssl.certify.location import Location
 from cvxssl.certify.oracle import holds_by_theorem
 from cvxssl.certify.responsibilities import Responsibilities, valid_responsibilities, within_knowledge
-from cvxssl.clock import Clock
+from cvxssl.clock import Clock, OutOfTime
 from cvxssl.errors import InputError, SolverError
 from cvxssl.model.candidate import Candidate
 from cvxssl.model.game import LinearGame
@@ -51,16 +52,18 @@ class Instance:
     def is_member_by_theorem(self, model: np.ndarray | None) -> bool:
         return model is None and holds_by_theorem(self.game)
 
-    def responsibilities(self, candidate: Candidate) -> Responsibilities:
+    def responsibilities(self, candidate: Candidate, clock: Clock) -> Responsibilities:
         """Exactly valid ones: near the candidate's or, failing that, any that meet the knowledge."""
-        with Clock(interruptible=False) as clock:
-            q = valid_responsibilities(self.game, candidate, clock) or self.feasible
+        q = None
+        with suppress(OutOfTime), clock.extended() as extended:
+            q = valid_responsibilities(self.game, candidate, extended)
+        q = q or self.feasible
         assert q is not None
         return q
 
-    def dual(self, candidate: Candidate, q: Responsibilities) -> Dual:
-        with Clock(interruptible=False) as clock:
-            return dual_bound(self.game, q, candidate, clock)
+    def dual(self, candidate: Candidate, q: Responsibilities, clock: Clock) -> Dual:
+        with clock.extended() as extended:
+            return dual_bound(self.game, q, candidate, extended)
 
     def best_response(self, q: np.ndarray, clock: Clock) -> Candidate:
         """The minimiser of R_q for a fixed q (U, K), with the slopes that prove a lower bound from that q."""

@@ -37,11 +37,11 @@ def membership(instance: Instance, model: np.ndarray | None, route: Route) -> tu
     if by_theorem:
         return MembershipProof(None, Verdict(True), 0.0, None, None), balanced(game, instance.supervised.candidate).q
     candidate = route.finish(game, w, witness)
-    q = instance.responsibilities(candidate)
+    q = instance.responsibilities(candidate, route.clock)
     verdict = decide(instance, model, candidate, q, route.clock)
     if isinstance(verdict.proof, Stationary | Interior):
         return MembershipProof(model, verdict, 0.0, None, None), verdict.proof.q.floats
-    dual, location = instance.dual(candidate, q), verdict.location
+    dual, location = instance.dual(candidate, q, route.clock), verdict.location
     risk = Evaluator(game, location.box if location else w).baseline_risk(q)
     return MembershipProof(model, verdict, max((risk - dual.bound).upper, 0.0), dual, None if location else w), q.floats
 
@@ -79,7 +79,7 @@ def _attempts(
         alone = replace(game, weight=game.weight * (game.labels < 0), penalty=Penalty())
         balanced_game = alone if location.proof is not None and game.has_kinks else game
         candidate = newton.solve(balanced_game, location.centre, clock)
-        yield interior_witness(game, location, instance.responsibilities(candidate), candidate)
+        yield interior_witness(game, location, instance.responsibilities(candidate, clock), candidate)
 
 
 def reason(instance: Instance, verdict: Verdict, of_model: bool) -> str:

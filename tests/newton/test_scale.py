@@ -199,3 +199,15 @@ def test_long_work_shows_progress_on_a_terminal_only(is_terminal, monkeypatch):
     monkeypatch.setattr(clock, "_QUIET_SECONDS", -1)
     problem_of(*rows(200)).solve(method="newton")
     assert ("solving on 300 rows" in stream.getvalue()) == is_terminal == bool(stream.getvalue())
+
+
+def test_a_lower_bound_that_is_cut_short_is_wider_but_true(monkeypatch):
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_normal((60, 3)), rng.integers(2, size=60)
+    settings = {"loss": "logistic", "penalty": cvxssl.L2(1), "knowledge": cvxssl.ClassCount(1, 3, 3)}
+    problem = cvxssl.Problem(X[:10], y[:10], X[10:], **settings)
+    whole = problem.solve()
+    monkeypatch.setattr(cvxssl.clock, "_GRACE_SECONDS", 0.0)
+    cut = problem.solve(time_limit=0)
+    assert -np.inf < cut.lower < whole.lower < whole.upper < cut.upper == 0
+    assert cut.responsibilities[:, 1].sum() == pytest.approx(3)
