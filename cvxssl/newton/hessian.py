@@ -10,13 +10,13 @@ import scipy
 from cvxssl.matrices import Matrix, by_rows, dense
 from cvxssl.model.game import Layout
 from cvxssl.newton.smoothing import Point
-from cvxssl.newton.whitening import gram
+from cvxssl.newton.whitening import Grams
 
 #: Up to so many inequalities of knowledge, matrices over them are dense.
 _DENSE_KNOWLEDGE = 200
 
 
-def assemble(layout: Layout, X: Matrix, local_hessian: Callable[[int, int], np.ndarray]) -> np.ndarray:
+def assemble(layout: Layout, grams: Grams, local_hessian: Callable[[int, int], np.ndarray]) -> np.ndarray:
     """The Hessian by w, where ``local_hessian(r, s)`` gives each row's second derivative by local coordinates."""
     n_local, width = layout.biased.stop, layout.n_features + 1
     full = np.zeros((n_local, width, n_local, width))
@@ -25,7 +25,7 @@ def assemble(layout: Layout, X: Matrix, local_hessian: Callable[[int, int], np.n
         if r >= layout.template.n_scores:
             full[r, -1, s, -1] = full[s, -1, r, -1] = weight.sum()
         elif weight.any():
-            full[r, :, s] = full[s, :, r] = gram(X, weight)
+            full[r, :, s] = full[s, :, r] = grams(weight)
     places = np.arange(n_local * width).reshape(n_local, width)
     used = np.concatenate([places[: layout.template.n_scores, :-1].ravel(), places[layout.biased.start :, -1]])
     return full.reshape(places.size, -1)[used][:, used]
@@ -70,7 +70,7 @@ class Hessian:
         if program.is_large:
             return self._iterate(damping)
         C, regularizer_curvature = program.regularizer.C, self.point.regularizer_curvature
-        block = assemble(program.layout, program.X, self.local) + (C.T * regularizer_curvature[: len(C)]) @ C
+        block = assemble(program.layout, program.grams, self.local) + (C.T * regularizer_curvature[: len(C)]) @ C
         if program.quadratic is not None:
             block += program.quadratic
         block.flat[:: p + 1] += damping[:p]

@@ -10,6 +10,7 @@ import scipy
 from cvxssl.matrices import DENSE_WEIGHTS, Matrix, blocks, is_sparse
 from cvxssl.model.game import UNLABELED, Layout, LinearGame, Regularizer
 from cvxssl.newton.preconditioner import Preconditioner
+from cvxssl.newton.whitening import Grams
 
 #: Up to so many inequalities of knowledge, Gᵀ is dense.
 _FEW_INEQUALITIES = 8
@@ -150,6 +151,10 @@ class Program:
         if (self.weight == 1).all():
             return np.broadcast_to(spread, (len(spread), self.n_rows))
         return spread * np.where(self.weight > 0, self.weight, 1)
+
+    @cached_property
+    def grams(self) -> Grams:
+        return Grams(self.X)
 
     @cached_property
     def preconditioner(self) -> Preconditioner:

@@ -1,5 +1,7 @@
 """Whitened features, whose weighted second moments are about the identity, and sums of their outer products."""
 
+from functools import cached_property
+
 import numpy as np
 import scipy
 
@@ -21,9 +23,9 @@ def gram(X: Matrix, weight: np.ndarray) -> np.ndarray:
     if is_sparse(X):
         total[:-1, :-1], total[-1, :-1] = (X.T @ (X * weight[:, None])).toarray(), weight @ X
     else:
-        is_unweighted, is_positive = (weight == 1).all(), (weight >= 0).all()
+        is_unweighted, is_wide = (weight == 1).all(), X.shape[1] > 40 and (weight >= 0).all()
         for span in blocks(len(weight), 8192 if is_unweighted else 1024):
-            if is_positive:  # A matrix times its own transpose takes half the work.
+            if is_unweighted or is_wide:  # A matrix times its own transpose takes half the work.
                 scaled = X[span].T if is_unweighted else X[span].T * np.sqrt(weight[span])
                 total[:-1, :-1] += scaled @ scaled.T
             else:
@@ -32,6 +34,23 @@ def gram(X: Matrix, weight: np.ndarray) -> np.ndarray:
     total[:-1, -1] = total[-1, :-1]
     total[-1, -1] = weight.sum()
     return total
+
+
+class Grams:
+    """``gram`` for one X and many weights. Where most rows have the same weight, only the others are read again."""
+
+    def __init__(self, X: Matrix) -> None:
+        self.X = X
+
+    @cached_property
+    def _unweighted(self) -> np.ndarray:
+        return gram(self.X, np.ones(self.X.shape[0]))
+
+    def __call__(self, weight: np.ndarray) -> np.ndarray:
+        usual = np.median(weight[:: len(weight) // 101 + 1]) if len(weight) > 512 else 0.0
+        if usual and 2 * len(others := np.flatnonzero(weight != usual)) < len(weight):
+            return usual * self._unweighted + gram(self.X[others], weight[others] - usual)
+        return gram(self.X, weight)
 
 
 def whiten(game: LinearGame, weight: np.ndarray) -> tuple[Matrix, Matrix]:

@@ -162,10 +162,12 @@ def _clearance_of(program: Program, state: State, rows: slice) -> np.ndarray:
 def _restricted(program: Program, state: State, near: np.ndarray) -> Program:
     """The program on the near rows. The others keep their multipliers, and enter by their second-order expansion."""
     p = program.layout.size
-    linear, quadratic = np.zeros(p), np.zeros((p, p))
+    layout, template = program.layout, program.layout.template
+    linear, curvature = np.zeros(p), np.empty((len(template.atoms), program.n_rows))
     for span in blocks(program.n_rows):
-        gradient, hessian = _expansion(program, state, near, span)
-        linear, quadratic = linear + gradient, quadratic + hessian
+        gradient, curvature[:, span] = _expansion(program, state, near, span)
+        linear += gradient
+    quadratic = assemble(layout, program.grams, partial(template.hessian_entry, curvature))
     linear -= quadratic @ state.x[:p]
     if program.quadratic is not None:
         linear, quadratic = linear + program.linear, quadratic + program.quadratic
@@ -174,7 +176,7 @@ def _restricted(program: Program, state: State, near: np.ndarray) -> Program:
 
 
 def _expansion(program: Program, state: State, near: np.ndarray, span: slice) -> tuple[np.ndarray, np.ndarray]:
-    """The gradient and the Hessian of those of these rows that are not near."""
+    """The gradient and the terms' curvature of those of these rows that are not near."""
     layout, template, X = program.layout, program.layout.template, program.X[span]
     z, weight = template.float_arguments(program.local(state.x)[:, span]), program.weight[span] * ~near[span]
     _, slopes, bend = template.expand(z)
@@ -182,6 +184,4 @@ def _expansion(program: Program, state: State, near: np.ndarray, span: slice) ->
         slopes = slopes + template.per_term(template.kinks[2] * state.kinks[:, span])
     mass = template.masses(state.q[:, span]) * weight
     pull, curvature = template.derivatives(z, mass, np.maximum(slopes, -1e130), np.minimum(bend, 1e130))
-    return layout.gather(X, template.directions.T @ pull), assemble(
-        layout, X, partial(template.hessian_entry, curvature)
-    )
+    return layout.gather(X, template.directions.T @ pull), curvature
