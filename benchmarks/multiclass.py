@@ -47,7 +47,9 @@ def plain(X, y, X_unlabeled, baseline):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
-            cp.Problem(cp.Minimize(risk + cp.sum(cp.max(changes, axis=1)))).solve(solver="CLARABEL")
+            # The default backend of CVXPY 1.10 runs out of memory on this program.
+            program = cp.Problem(cp.Minimize(risk + cp.sum(cp.max(changes, axis=1))))
+            program.solve(solver="CLARABEL", canon_backend="SCIPY")
         except cp.SolverError:
             return None
     return None if coef.value is None else cvxssl.LinearModel(coef.value, intercept.value[0])

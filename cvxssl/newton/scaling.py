@@ -62,14 +62,24 @@ class Scaled:
         program, step = self.program, start.w - self.centre
         if is_sparse(self.P):
             x = step / self.P.diagonal()
-        else:
+        elif program.layout.size == len(step):
             sizes = np.maximum(np.abs(self.P).max(1, initial=0), 1e-300)
             x = np.linalg.lstsq(self.P / sizes[:, None], step / sizes)[0]
+        else:
+            x = self._with_scores(self.game.layout.float_local(self.game.X, step))
         x = np.append(x, start.multipliers / (self.game.knowledge.row_scale * self.unit))
         terms, knots, _ = program.layout.template.kinks
         beyond = program.layout.template.float_arguments(program.local(x))[terms] - knots
         kinks, slopes = np.clip(beyond / _SOLVER_WIDTH + 0.5, 0, 1), State.cold(program).regularizer_slopes
         return State(x, start.q.copy(), kinks, slopes, _SOLVER_WIDTH)
+
+    def _with_scores(self, local: np.ndarray) -> np.ndarray:
+        """Where P leaves out dependent columns, x cannot give a solver's weights, but it can give their scores."""
+        layout, n_scores = self.program.layout, self.program.layout.template.n_scores
+        ones = np.full((self.program.n_rows, 1), float(bool(layout.biased)))
+        fit = np.linalg.lstsq(np.hstack([self.program.X, ones]), local[:n_scores].T)[0]
+        biases = fit[-1] if layout.fit_intercept else local[n_scores:, 0] - fit[-1, 0]
+        return np.append(fit[:-1].T, biases)
 
     def candidate(self, state: State, converged: bool) -> Candidate:
         layout, program, template = self.game.layout, self.program, self.game.template

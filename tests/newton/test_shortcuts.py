@@ -64,3 +64,18 @@ def test_nearly_white_features_give_the_answer_of_whitened_ones(settings, is_cop
     monkeypatch.setattr(whitening, "_LARGE", 1000)
     assert (whitening.whiten(problem._game, problem._game.weight)[0] is not problem._game.X) == is_copied
     assert_same(problem.solve(), expected)
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize("surrogate", ["binary", "one_vs_rest", "all_threshold"])
+@pytest.mark.parametrize("loss", ["absolute", "quadratic"])
+def test_a_solvers_start_serves_where_columns_are_dependent(loss, surrogate, fit_intercept):
+    rng = np.random.default_rng(3)
+    y = np.arange(50) % (2 if surrogate == "binary" else 3)
+    X = rng.standard_normal((50, 2)) + 3 * y[:, None]
+    X[9:] *= 3
+    X = np.column_stack([X, X[:, 0], np.zeros(50), np.ones(50)])
+    problem = cvxssl.Problem(X[:9], y[:9], X[9:], loss=loss, surrogate=surrogate, fit_intercept=fit_intercept)
+    direct, newton = problem.solve(method="direct"), problem.solve(method="newton")
+    assert newton.improved
+    assert (direct.lower, direct.upper) == pytest.approx((newton.lower, newton.upper), rel=1e-6)
