@@ -196,7 +196,7 @@ def exact_note(value: Fraction) -> str:
 
 
 def baseline_in_doubt(excess: float) -> str:
-    amount = f": it may be up to {up(excess)} worse" if math.isfinite(excess) else ", whose loss may be flat"
+    amount = f": it may be up to {up(excess)} worse" if math.isfinite(excess) else ""
     return f"The baseline is not proved to be the best fit of the labeled rows{amount}."
 
 
