@@ -29,7 +29,7 @@ class Program:
     """
 
     layout: Layout
-    X: Matrix
+    grams: Grams
     labels: np.ndarray
     base: np.ndarray
     weight: np.ndarray
@@ -43,6 +43,10 @@ class Program:
     linear: Any = None
     quadratic: np.ndarray | None = None
     _last: list[np.ndarray] = field(default_factory=list, init=False)
+
+    @property
+    def X(self) -> Matrix:
+        return self.grams.X
 
     @property
     def n_rows(self) -> int:
@@ -62,7 +66,7 @@ class Program:
         places = (rows + self.n_rows * np.arange(len(self.offset))[:, None]).ravel()
         return replace(
             self,
-            X=self.X[rows],
+            grams=Grams(self.X[rows]),
             labels=self.labels[rows],
             base=self.base.take(rows, 1),
             weight=self.weight[rows],
@@ -151,10 +155,6 @@ class Program:
         if (self.weight == 1).all():
             return np.broadcast_to(spread, (len(spread), self.n_rows))
         return spread * np.where(self.weight > 0, self.weight, 1)
-
-    @cached_property
-    def grams(self) -> Grams:
-        return Grams(self.X)
 
     @cached_property
     def preconditioner(self) -> Preconditioner:

@@ -29,7 +29,7 @@ class Scaled:
         base = game.layout.float_local(game.X, centre)
         # A labeled row with a huge score is far out on the loss's flat side. It must not set the scale for the others.
         emphasis = game.weight if game.n_unlabeled else game.weight / np.maximum(np.abs(base).max(0) / 100, 1) ** 4
-        X, self.P = whiten(game, emphasis)
+        grams, self.P = whiten(game, emphasis)
         regularizer, knowledge = game.regularizer, game.knowledge
         offset = offsets(game, base if game.n_unlabeled else None)
         _keep_clear_of_ties(offset[:, game.n_labeled :], self.unit)
@@ -44,8 +44,8 @@ class Scaled:
         slopes = (part / self.unit for part in (regularizer.ridge, regularizer.left, regularizer.right))
         Gt = knowledge_columns(game) * knowledge.row_scale
         self.program = Program(
-            replace(game.layout, n_features=X.shape[1]),
-            X,
+            replace(game.layout, n_features=grams.X.shape[1]),
+            grams,
             game.labels,
             base,
             game.weight if self.unit == 1 else game.weight / self.unit,

@@ -37,7 +37,7 @@ def gram(X: Matrix, weight: np.ndarray) -> np.ndarray:
 
 
 class Grams:
-    """``gram`` for one X and many weights. Where most rows have the same weight, only the others are read again."""
+    """Rows X, and their ``gram`` for many weights. Where most rows have one weight, only the others are read again."""
 
     def __init__(self, X: Matrix) -> None:
         self.X = X
@@ -53,23 +53,23 @@ class Grams:
         return gram(self.X, weight)
 
 
-def whiten(game: LinearGame, weight: np.ndarray) -> tuple[Matrix, Matrix]:
+def whiten(game: LinearGame, weight: np.ndarray) -> tuple[Grams, Matrix]:
     """Features whose weighted second moments, the penalty's included, are about the identity; and the map P."""
     layout, X, total = game.layout, game.X, weight.sum() or 1.0
     n_scores, n_biases = layout.template.n_scores, len(layout.biased)
     ridge = game.penalty.typical_curvature(total)
     if not game.n_rows:
         size = layout.size
-        return X, scipy.sparse.eye_array(size, format="csr") if size > DENSE_WEIGHTS else np.eye(size)
+        return Grams(X), scipy.sparse.eye_array(size, format="csr") if size > DENSE_WEIGHTS else np.eye(size)
     if layout.size > DENSE_WEIGHTS or (is_sparse(X) and X.shape[0] * X.shape[1] > max(_LARGE, 4 * X.nnz)):
         moments = (weight / total) @ (X * X) + ridge
         scale = 1 / np.sqrt(np.where(moments > 0, moments, 1))
         P = scipy.sparse.diags_array(np.concatenate([np.tile(scale, n_scores), np.ones(n_biases)]), format="csr")
         scaled = by_rows(X * scale)
-        return scaled, P if layout.size > DENSE_WEIGHTS else P.toarray()
+        return Grams(scaled), P if layout.size > DENSE_WEIGHTS else P.toarray()
     X, share = dense(X), weight / total
-    if X.size > _LARGE and _is_nearly_white(gram(X, weight) / total, ridge):
-        return X, np.eye(layout.size)
+    if X.size > _LARGE and _is_nearly_white((grams := Grams(X))(weight) / total, ridge):
+        return grams, np.eye(layout.size)
     mean = share @ X if n_biases else np.zeros(X.shape[1])
     transform = _whitening(X, share, mean, ridge)
     whitened = np.empty((len(X), transform.shape[1]), order="F")  # so that weighting the rows runs along a column
@@ -84,7 +84,7 @@ def whiten(game: LinearGame, weight: np.ndarray) -> tuple[Matrix, Matrix]:
             P[layout.bias(score), columns] = -mean @ transform
         else:  # moving the score is moving the thresholds the other way
             P[layout.n_coef :, columns] = mean @ transform
-    return whitened, P
+    return Grams(whitened), P
 
 
 def _is_nearly_white(moments: np.ndarray, ridge: float) -> bool:

@@ -62,7 +62,7 @@ def test_nearly_white_features_give_the_answer_of_whitened_ones(settings, is_cop
     problem = problem_of(6000, **settings)
     expected = problem.solve()
     monkeypatch.setattr(whitening, "_LARGE", 1000)
-    assert (whitening.whiten(problem._game, problem._game.weight)[0] is not problem._game.X) == is_copied
+    assert (whitening.whiten(problem._game, problem._game.weight)[0].X is not problem._game.X) == is_copied
     assert_same(problem.solve(), expected)
 
 
