@@ -166,10 +166,9 @@ class ConvexAnswers(Answers):
         solution, instance = self.solve(), self.instance
         if solution.improved or not solution.violation:
             return solution.lower, solution.upper
-        near = instance.model.point_near(instance.baseline, with_costs=True)
-        return solution.lower, instance.worst_case(near.box, instance.values(instance.baseline))[
-            0
-        ] if near else math.inf
+        if (near := instance.model.point_near(instance.baseline, with_costs=True)) is None:
+            return solution.lower, math.inf
+        return solution.lower, instance.worst_case(near.box, instance.values(instance.baseline))[0]
 
     def _judge(self, w: np.ndarray, score_error: float | None) -> Judgement:
         return fit.judge(self.instance, w, score_error)

@@ -56,7 +56,8 @@ class Scores(NamedTuple):
         for node in sorted(shared, reverse=True):
             if tree.nodes[node].size == statement.n_rows and (facts[node].convex & facts[node].concave).all():
                 first, second = (dependence(tree, node, cost) for cost in statement.costs)
-                is_convex = all(tree.facts_from(node)[cost].convex.all() for cost in statement.costs)
+                in_scores = tree.facts_from(node)
+                is_convex = all(in_scores[cost].convex.all() for cost in statement.costs)
                 if first.is_entrywise and second.is_entrywise and is_convex:
                     return cls(node, bool(((first.rising & second.falling) | (first.falling & second.rising)).all()))
         return None

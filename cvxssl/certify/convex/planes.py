@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cvxssl.arithmetic.interval import Interval, IntervalMatrix
+from cvxssl.checker import limits
 
-#: The most scalars for which planes are sought.
-MAX_SCALARS = 512
+#: The most scalars for which planes are sought: the checker takes no more.
+MAX_SCALARS = limits.MAX_BOX_WEIGHTS
 #: The source of a plane of F. Any other is an entry of the constraints.
 OBJECTIVE = -1
 

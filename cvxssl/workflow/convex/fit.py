@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 
@@ -22,23 +21,22 @@ from cvxssl.workflow.safety import CLEAR, IN_DOUBT, MAGNIFIED, NEGLIGIBLE, SMALL
 
 def _evidence(
     instance: ConvexInstance, against: np.ndarray, is_own: bool, route: Route
-) -> tuple[Evidence, float, float]:
-    """Feasible weights and a labeling, with the upper and the lower bound that they prove against these weights."""
+) -> tuple[Evidence, float, np.ndarray]:
+    """Feasible weights and a labeling; the upper bound against these weights; and where to seek the lower bound."""
     model, supervised, better, upper = instance.model, instance.supervised, None, math.inf
     verdict = instance.by_theorem if is_own else Verdict(None)
     multipliers = np.zeros(len(instance.game.knowledge))
     answer = instance.solved(against, route) if route.is_asked_for or not verdict.is_member else None
     if verdict.is_member or answer is None:
-        centre, q = against, instance.witness if verdict.is_member else np.ones(model.game.float_costs(against).shape)
+        centre, q = against, instance.witness if verdict.is_member else np.ones(instance.q_shape)
     else:
         better = model.point_near(answer.w, with_costs=True)
         centre, q = (better or answer).w, answer.q
     if better is not None:
         upper, multipliers, _ = instance.worst_case(better.box, instance.values(against))
     valid = instance.responsibilities(q)
-    lower, bound = instance.lower(centre, valid, against, route.clock)
     fitted = None if supervised.bound is None else supervised.point
-    return Evidence(verdict, better, multipliers, valid, bound, fitted, supervised.bound), upper, lower
+    return Evidence(verdict, better, multipliers, valid, None, fitted, supervised.bound), upper, centre
 
 
 def _against_every_minimiser(instance: ConvexInstance, evidence: Evidence) -> Evidence:
@@ -57,17 +55,21 @@ def _baseline_error(instance: ConvexInstance, gain: float, excess: float) -> flo
     They are only as good as a solver's, and unlabeled rows can magnify their error many times. Where R is nearly flat,
     that error hardly shows in R. So a small gain must be proved against the true w_sup.
     """
-    whole_loss = instance.scale + np.abs(instance.values(instance.baseline).float_costs).max(1).sum()
-    return math.inf if gain < SMALL * whole_loss else MAGNIFIED * excess if math.isfinite(excess) else 0.0
+    return math.inf if gain < SMALL * instance.whole_loss else MAGNIFIED * excess if math.isfinite(excess) else 0.0
 
 
 def fit(instance: ConvexInstance, route: Route) -> tuple[FitClaim, str]:
     """The safe model with its proof, and the status."""
     baseline, scale, is_own = instance.baseline, instance.scale, instance.supplied is None
-    evidence, upper, lower = _evidence(instance, baseline, is_own, route)
+    evidence, upper, centre = _evidence(instance, baseline, is_own, route)
+    lower, bound = instance.lower(centre, evidence.q, baseline, route.clock)
+    evidence = replace(evidence, lower=bound)
     excess = instance.supervised.excess(baseline)
     error = _baseline_error(instance, -upper, excess) if is_own else 0.0
-    oracle = cache(lambda: _against_every_minimiser(instance, evidence).verdict.is_member if is_own else None)
+
+    def oracle() -> bool | None:
+        return _against_every_minimiser(instance, evidence).verdict.is_member if is_own else None
+
     if evidence.better is not None and gain_counts(-upper, scale, error, True, oracle):
         point, status = evidence.better, "improved"
     else:
@@ -85,7 +87,7 @@ def estimate(instance: ConvexInstance, route: Route) -> Answer:
     """The solver's answer, with no proof. The baseline stands in unless the gain, in floats, is clear."""
     game, baseline = instance.model.game, instance.baseline
     if (answer := instance.solved(baseline, route)) is None or not route.runs[-1].is_solved:
-        return Answer(baseline, np.full(game.float_costs(baseline).shape, math.nan), -math.inf)
+        return Answer(baseline, np.full(instance.q_shape, math.nan), -math.inf)
     gains = game.float_costs(answer.w) - game.float_costs(baseline)
     worst = (worst_labeling(gains, instance.game.knowledge)[0] * gains).sum()
     gain = game.float_risk(baseline) - game.float_risk(answer.w) - worst
@@ -95,9 +97,11 @@ def estimate(instance: ConvexInstance, route: Route) -> Answer:
 def membership(instance: ConvexInstance, model: np.ndarray | None, route: Route) -> MembershipClaim:
     """The answer on a model, or on every minimiser of R."""
     w = replace(instance, supplied=model).baseline
-    evidence, upper, lower = _evidence(instance, w, model is None, route)
+    evidence, upper, centre = _evidence(instance, w, model is None, route)
     if evidence.verdict.is_member:
-        return MembershipClaim(None, 0.0, None, replace(evidence, lower=None))
+        return MembershipClaim(None, 0.0, None, evidence)
+    lower, bound = instance.lower(centre, evidence.q, w, route.clock)
+    evidence = replace(evidence, lower=bound)
     if model is None:
         evidence = _against_every_minimiser(instance, evidence)
     elif upper < 0:
@@ -109,7 +113,7 @@ def judge(instance: ConvexInstance, w: np.ndarray, score_error: float | None) ->
     """As ``workflow.audit.judge``."""
     baseline, start = instance.baseline, instance.values(instance.baseline)
     upper, _, worst = instance.worst_case(Interval.of(w), start)
-    q, scale = instance.responsibilities(worst), instance.scale + np.abs(start.float_costs).max(1).sum()
+    q, scale = instance.responsibilities(worst), instance.whole_loss
     reached = (instance.values(w) - start).expected(q.enclosure).lower
     upper = 0.0 if np.array_equal(w, baseline) else upper
     is_safe, notes = True if upper <= 0 else False if reached > 0 else None, []
@@ -130,7 +134,6 @@ def minimizer(instance: ConvexInstance, q: np.ndarray) -> np.ndarray:
 def value_of(instance: ConvexInstance, q: np.ndarray) -> float:
     """A lower bound on min_w D(w, q), for a q that is first moved exactly into the simplex and the knowledge."""
     valid = instance.responsibilities(q)
+    response = minimizer(instance, instance.game.by_label(valid.floats))
     with Clock(interruptible=False) as clock:
-        return instance.lower(
-            minimizer(instance, instance.game.by_label(valid.floats)), valid, instance.baseline, clock
-        )[0]
+        return instance.lower(response, valid, instance.baseline, clock)[0]

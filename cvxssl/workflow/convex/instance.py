@@ -53,9 +53,18 @@ class ConvexInstance:
             self.model.violation(self.supervised.w, "The baseline, which is the supervised fit,")
         return self.supervised.w if self.supplied is None else self.supplied
 
-    @property
+    @cached_property
     def scale(self) -> float:
         return 1 + abs(self.model.game.float_risk(self.baseline))
+
+    @cached_property
+    def whole_loss(self) -> float:
+        """The scale, with each unlabeled row at the baseline's largest cost."""
+        return self.scale + np.abs(self.values(self.baseline).float_costs).max(1).sum()
+
+    @property
+    def q_shape(self) -> tuple[int, int]:
+        return self.game.n_rows, self.game.template.n_classes
 
     def values(self, box: np.ndarray | Interval) -> Values:
         return Values.over(self.model.statement, Interval.of(box))
@@ -73,7 +82,7 @@ class ConvexInstance:
                 program = self.program(costs, against, list(range(self.game.template.n_classes)))
                 run = route.run(program.problem, "pessimistic", weights, solver)
                 if run.model is not None and (run.is_solved or found is None):
-                    q = program.adversary()[0] if game.n_rows else game.float_costs(against)
+                    q = program.adversary()[0] if game.n_rows else np.zeros(self.q_shape)
                     found = Answer(run.model, q, math.nan if run.value is None else run.value)
                 if run.is_solved:
                     break
@@ -129,5 +138,5 @@ class ConvexInstance:
     def witness(self) -> np.ndarray:
         """The q (U, K) that goes with such a proof."""
         if (scores := self.by_theorem.scores) is None:
-            return np.zeros((0, self.game.template.n_classes))
+            return np.zeros(self.q_shape)
         return scores.balancing(self.model.statement, self.supervised.w)
