@@ -1,14 +1,15 @@
 """The Newton system of the smoothed program, with data and template kept factored."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, islice
+from typing import Any
 
 import numpy as np
 import scipy
 
 from cvxssl.matrices import Matrix, by_rows, dense
 from cvxssl.model.game import Layout
+from cvxssl.newton.factors import Inverse, definite_inverse
 from cvxssl.newton.smoothing import Point
 from cvxssl.newton.whitening import Grams
 
@@ -66,48 +67,58 @@ class Hessian:
 
     def solve(self, damping: np.ndarray) -> np.ndarray:
         """The x with (Hessian + diag(damping))·x = −gradient."""
-        program, p, target = self.program, self.program.layout.size, -self.point.gradient
-        if program.is_large:
-            return self._iterate(damping)
-        C, regularizer_curvature = program.regularizer.C, self.point.regularizer_curvature
-        block = assemble(program.layout, program.grams, self.local) + (C.T * regularizer_curvature[: len(C)]) @ C
+        return self._iterate(damping) if self.program.is_large else self.inverse(damping)(-self.point.gradient)
+
+    def inverse(self, damping: np.ndarray) -> Inverse:
+        """Of Hessian + diag(damping), for a program that is not large."""
+        program, p = self.program, self.program.layout.size
+        n_terms, regularizer_curvature = len(program.regularizer), self.point.regularizer_curvature
+        block = assemble(program.layout, program.grams, self.local)
+        block += program.regularizer_hessian(regularizer_curvature[:n_terms])
         if program.quadratic is not None:
             block += program.quadratic
         block.flat[:: p + 1] += damping[:p]
         if program.size == p:
-            return _solve_definite(block, target)
+            return definite_inverse(block)
         cross = self._cross()
-        corner, diagonal = self.tie_knowledge.T @ self.tie_knowledge, regularizer_curvature[len(C) :] + damping[p:]
+        corner, diagonal = self.tie_knowledge.T @ self.tie_knowledge, regularizer_curvature[n_terms:] + damping[p:]
         if len(diagonal) <= _DENSE_KNOWLEDGE:
-            return _solve_definite(np.block([[block, cross.T], [cross, dense(corner) + np.diag(diagonal)]]), target)
+            return definite_inverse(np.block([[block, cross.T], [cross, dense(corner) + np.diag(diagonal)]]))
         corner = scipy.sparse.csc_array(corner + scipy.sparse.diags_array(diagonal + 1e-14 * corner.diagonal()))
-        solved = scipy.sparse.linalg.splu(corner, "MMD_AT_PLUS_A", diag_pivot_thresh=0).solve(
-            np.column_stack([cross, target[p:]])
-        )
-        w = _solve_definite(block - cross.T @ solved[:, :-1], target[:p] - cross.T @ solved[:, -1])
-        return np.concatenate([w, solved[:, -1] - solved[:, :-1] @ w])
+        by_corner = scipy.sparse.linalg.splu(corner, "MMD_AT_PLUS_A", diag_pivot_thresh=0).solve
+        solved = by_corner(cross)
+        by_complement = definite_inverse(block - cross.T @ solved)
+
+        def inverse(target: np.ndarray) -> np.ndarray:
+            own = by_corner(target[p:])
+            w = by_complement(target[:p] - own @ cross)
+            return np.concatenate([w, own - solved @ w])
+
+        return inverse
 
     def _cross(self) -> np.ndarray:
-        """The block (ν, w), formed score by score so that no matrix of ties × weights is."""
-        layout, known = self.program.layout, np.flatnonzero(abs(self.tie_knowledge).sum(1))
-        X, knowledge = self.program.X[self.tie_rows[known]], by_rows(self.tie_knowledge)[known]
-        weighted = [(knowledge * local[known, None]).T for local in self.tie_local]
-        by_coef = [dense(part @ X) for part in weighted[: layout.template.n_scores]]
-        return np.column_stack(by_coef + [weighted[r].sum(1) for r in layout.biased])
-
-    def _times(self, x: np.ndarray) -> np.ndarray:
-        program, layout, p = self.program, self.program.layout, self.program.layout.size
-        change = layout.float_local(program.X, x[:p])
-        local = layout.template.hessian_times(self.point.rows.curvature, change)
-        along = (self.tie_local * change[:, self.tie_rows]).sum(0) + self.tie_knowledge @ x[p:]
-        regularizer, n_terms = (
-            self.point.regularizer_curvature * program.regularizer_change(x),
-            len(program.regularizer),
+        """The block (ν, w), summed row by row so that no matrix of ties × features is formed."""
+        program, layout, known = self.program, self.program.layout, self.tie_knowledge.T
+        places = self.tie_rows, np.arange(len(self.tie_rows) + 1)
+        per_row = (
+            known @ scipy.sparse.csr_array((local, *places), (len(local), program.n_rows)) for local in self.tie_local
         )
-        regularizer[n_terms:] += along @ self.tie_knowledge
-        local += [self._per_row(part * along) for part in self.tie_local]
+        by_coef = [dense(part @ program.X) for part in islice(per_row, layout.template.n_scores)]
+        return np.column_stack(by_coef + [known @ self.tie_local[r] for r in layout.biased])
+
+    def local_times(self, change: np.ndarray, knowledge_change: Any = 0.0) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's Hessian times a change (R, n) of its local coordinates, and how far that moves each tie."""
+        local = self.program.layout.template.hessian_times(self.point.rows.curvature, change)
+        along = (self.tie_local * change.take(self.tie_rows, 1)).sum(0) + knowledge_change
+        return local + [self._per_row(part * along) for part in self.tie_local], along
+
+    def times(self, x: np.ndarray) -> np.ndarray:
+        program, layout, p = self.program, self.program.layout, self.program.layout.size
+        local, along = self.local_times(layout.float_local(program.X, x[:p]), self.tie_knowledge @ x[p:])
+        regularizer = self.point.regularizer_curvature * program.regularizer_change(x)
+        by_w, by_multipliers = np.split(regularizer, [len(program.regularizer)])
         return np.concatenate(
-            [layout.gather(program.X, local) + regularizer[:n_terms] @ program.regularizer.C, regularizer[n_terms:]]
+            [layout.gather(program.X, local) + program.Ct @ by_w, by_multipliers + along @ self.tie_knowledge]
         )
 
     def _iterate(self, damping: np.ndarray) -> np.ndarray:
@@ -135,7 +146,7 @@ class Hessian:
             return scaled
 
         shape = (program.size, program.size)
-        system = scipy.sparse.linalg.LinearOperator(shape, lambda x: self._times(x) + damping * x, dtype=float)
+        system = scipy.sparse.linalg.LinearOperator(shape, lambda x: self.times(x) + damping * x, dtype=float)
         scaling = scipy.sparse.linalg.LinearOperator(shape, precondition, dtype=float)
         return scipy.sparse.linalg.cg(system, -self.point.gradient, rtol=1e-3, maxiter=1000, M=scaling)[0]
 
@@ -156,13 +167,3 @@ def _contrasts(groups: np.ndarray, weights: np.ndarray) -> Callable[[Matrix], Ma
         return centred[others] - centred[firsts] * pull[:, None]
 
     return contrasts
-
-
-def _solve_definite(matrix: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """Cholesky, with the diagonal raised as far as rounding makes necessary."""
-    diagonal = np.abs(matrix.diagonal())
-    for shift in (1e-15, 1e-12, 1e-8, 1e-4, 1.0):
-        with suppress(np.linalg.LinAlgError):
-            lower = np.linalg.cholesky(matrix + np.diag(shift * diagonal))
-            return scipy.linalg.lapack.dpotrs(lower.T, target)[0]
-    return np.full(len(target), np.nan)

@@ -63,12 +63,14 @@ def _rounds(program: Program, state: State, clock: Clock, usual_width: float, na
     taken, patience = 0, 0.3 if program.n_rows > 50_000 else 0.03
     while taken < _BUDGET:
         smoothed = Smoothed(program, state)
-        point = smoothed.at(state.x, local)
+        point, decrement = smoothed.at(state.x, local), math.inf
         for steps in range(1, _MAX_STEPS + 1):  # noqa: B007
             clock.tick(f"solving on {program.n_rows:,} rows")
-            point, decrement, radius = _step(smoothed, point, radius)
+            before, (point, decrement, radius) = decrement, _step(smoothed, point, radius)
             gain, violation = smoothed.progress(point)
             if not decrement > max(patience * gain, _TARGET**2 * scale):
+                break
+            if steps > 5 and before < decrement < ACCEPTABLE**2 * scale:  # It chases rounding along a flat direction.
                 break
         if not math.isfinite(decrement):
             return

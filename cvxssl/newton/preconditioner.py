@@ -4,19 +4,17 @@ That block is diag(diagonal) + Σ_i H_i ⊗ x_i·x_iᵀ, where H_i is by row i's
 the features' space and the rows'. A factorisation costs as much as many iterations, so it serves while it is good.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import scipy
 
-from cvxssl.matrices import Matrix, by_rows, dense
+from cvxssl.matrices import Matrix
+from cvxssl.newton.factors import Inverse, ridge_inverse, shifted_inverse
 from cvxssl.newton.whitening import gram
 
 #: Up to this size, a matrix over the features, the rows or the ties is factored.
 _MOST_FACTORED = 2000
-#: From and to arrays (S, d).
-Inverse = Callable[[np.ndarray], np.ndarray]
 #: A row or a weight whose curvature has changed by the first factor costs about one more iteration. A new
 #: factorisation is worth as many as the second.
 _CHANGED, _MOST_CHANGED = 8, 20
@@ -54,15 +52,6 @@ class Preconditioner:
         return self._by_rows[1]
 
 
-def _solver(matrix: np.ndarray) -> Callable[[np.ndarray], np.ndarray] | None:
-    """For I + matrix, which is overwritten."""
-    matrix.flat[:: len(matrix) + 1] = matrix.diagonal() * (1 + 1e-12) + 1
-    factor, failed = (
-        scipy.linalg.lapack.dpotrf(matrix.T, overwrite_a=True, clean=False) if len(matrix) else (None, True)
-    )
-    return None if failed else lambda x: scipy.linalg.lapack.dpotrs(factor, x)[0]
-
-
 @dataclass(frozen=True, eq=False)
 class _SharedFactor:
     """One factorisation for all scores: Tᵀ·(diag(diagonal) + Xᵀ·diag(curvature)·X)·T = I."""
@@ -89,7 +78,7 @@ class _SharedFactor:
         solve, T = None, self.transform
         if len(rows) <= _MOST_FACTORED:
             Z = X[rows] @ T
-            solve = _solver((Z @ Z.T) * (local.T @ local))
+            solve = shifted_inverse((Z @ Z.T) * (local.T @ local))
         if solve is None:
             return lambda x: x @ T @ T.T
 
@@ -101,14 +90,10 @@ class _SharedFactor:
 
 
 def _through_rows(X: Matrix, curvatures: np.ndarray, diagonals: np.ndarray) -> Inverse:
-    """For wide data: each score's own block, by Woodbury's identity over the rows that have curvature."""
+    """For wide data: each score's own block."""
 
     def own_block(curvature: np.ndarray, diagonal: np.ndarray) -> Inverse:
-        rows, root = np.flatnonzero(curvature > 0), 1 / np.sqrt(diagonal)
-        A = by_rows(X[rows] * np.sqrt(curvature[rows, None]) * root)
-        if (solve := _solver(dense(A @ A.T))) is None:
-            return lambda x: x / diagonal
-        return lambda x: root * (root * x - solve(A @ (root * x)) @ A)
+        return ridge_inverse(X, curvature, diagonal) or (lambda x: x / diagonal)
 
     inverses = list(map(own_block, curvatures, diagonals))
     return lambda x: np.array([inverse(part) for inverse, part in zip(inverses, x, strict=True)])

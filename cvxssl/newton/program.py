@@ -43,6 +43,7 @@ class Program:
     linear: Any = None
     quadratic: np.ndarray | None = None
     _last: list[np.ndarray] = field(default_factory=list, init=False)
+    _last_hessian: list[np.ndarray] = field(default_factory=list, init=False)
 
     @property
     def X(self) -> Matrix:
@@ -103,6 +104,16 @@ class Program:
     def regularizer_change(self, x: np.ndarray) -> np.ndarray:
         """The linear part of the regularizer's arguments. Each ν counts as one more term, with the slopes −∞ and h."""
         return np.concatenate([self.regularizer.C @ x[: self.layout.size], x[self.layout.size :]])
+
+    @cached_property
+    def Ct(self) -> Matrix:
+        return self.regularizer.C.T
+
+    def regularizer_hessian(self, curvature: np.ndarray) -> np.ndarray:
+        """Cᵀ·diag(curvature)·C. The last one is kept, since a smooth penalty's never changes."""
+        if not self._last_hessian or not np.array_equal(self._last_hessian[0], curvature):
+            self._last_hessian[:] = curvature, (self.Ct * curvature) @ self.regularizer.C
+        return self._last_hessian[1]
 
     @cached_property
     def whole_regularizer(self) -> Regularizer:

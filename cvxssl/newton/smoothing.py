@@ -42,7 +42,7 @@ class Point:
         program, p = self.program, self.program.layout.size
         n_terms = len(program.regularizer.shift)
         gradient = np.concatenate(
-            [self.regularizer_gradient[:n_terms] @ program.regularizer.C, self.regularizer_gradient[n_terms:]]
+            [program.Ct @ self.regularizer_gradient[:n_terms], self.regularizer_gradient[n_terms:]]
         )
         gradient[p:] -= self.rows.q.ravel() @ program.Gt + program.used
         if program.quadratic is not None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from cvxssl.clock import Clock, OutOfTime
 from cvxssl.matrices import blocks
+from cvxssl.newton import admm
 from cvxssl.newton.hessian import assemble
 from cvxssl.newton.iteration import ACCEPTABLE, distance, rounds
 from cvxssl.newton.program import Program, State
@@ -27,9 +28,12 @@ def minimise(program: Program, state: State | None, clock: Clock) -> tuple[State
     The state's arrays are overwritten. With no state it starts from a sample's solution where that settles most rows,
     else from the centre.
     """
+    is_given = state is not None
     state, reach = _first_guess(program, clock) if state is None else (state, None)
     working_set = _WorkingSet(program, state, clock)
     try:
+        if not is_given and reach is None and working_set.approach():
+            return working_set.state, True
         return working_set.solve(reach)
     except OutOfTime:
         return working_set.whole(), False
@@ -59,6 +63,13 @@ class _WorkingSet:
             q[:, self.kept], kinks[:, self.kept] = self.state.q, self.state.kinks
             self.state, self.kept = replace(self.state, q=q, kinks=kinks), None
         return self.state
+
+    def approach(self) -> bool:
+        """Take the cheap steps of ADMM, as far as they go. Returns whether that is far enough."""
+        error = math.inf
+        for done in admm.steps(self.program, self.state, self.clock):
+            self.state, error = replace(done.state, width=min(max(done.error, 1e-3), 0.1)), done.error
+        return error <= admm.TARGET
 
     def solve(self, reach: float | None) -> tuple[State, bool]:
         program, atoms = self.program, [atom for atom, _ in self.program.layout.template.groups]

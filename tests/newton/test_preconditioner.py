@@ -35,10 +35,10 @@ def test_with_a_shared_curvature_the_inverse_is_exact(form, n_rows, n_ties):
 
 
 def test_many_classes_of_correlated_features_take_few_iterations(monkeypatch):
-    rng, products, times = np.random.default_rng(2), [], hessian.Hessian._times
+    rng, products, times = np.random.default_rng(2), [], hessian.Hessian.times
     y = rng.integers(10, size=300)
     X = (rng.standard_normal((300, 125)) + 2 * np.eye(10, 125)[y]) / np.arange(1, 126) @ rng.standard_normal((125, 125))
-    monkeypatch.setattr(hessian.Hessian, "_times", lambda self, x: products.append(0) or times(self, x))
+    monkeypatch.setattr(hessian.Hessian, "times", lambda self, x: products.append(0) or times(self, x))
     solution = cvxssl.Problem(X[:60], y[:60], X[60:], penalty=cvxssl.L2(1)).solve()
     assert solution.gap <= 1e-6 * (1 + abs(solution.upper))
     assert 0 < len(products) < 2000
