@@ -21,7 +21,7 @@ from cvxssl.newton.program import Program, State
 from cvxssl.newton.smoothing import Point, Smoothed
 
 #: With fewer weights, Newton's method alone is faster.
-_FEWEST_WEIGHTS = 200
+_FEWEST_WEIGHTS = 400
 #: The error, in scores, at which it stops; and the number of steps within which it has to halve.
 TARGET, _PATIENCE = 1e-11, 400
 #: The number of earlier steps from which it extrapolates.

@@ -13,6 +13,7 @@ from cvxssl.matrices import Matrix, by_rows, dense, is_sparse
 Inverse = Callable[[np.ndarray], np.ndarray]
 #: A factor of this size has 200 MB, and takes about a second in which Ctrl-C has to wait.
 _LARGEST = 5000
+_SINGULAR_VALUES = 30
 
 
 def definite_inverse(matrix: np.ndarray) -> Inverse:
@@ -30,7 +31,7 @@ def shifted_inverse(matrix: np.ndarray) -> Inverse | None:
 
 
 def ridge_inverse(X: Matrix, curvature: np.ndarray, diagonal: np.ndarray) -> Inverse | None:
-    """Of diag(diagonal) + Xᵀ·diag(curvature)·X. None if both the rows and the columns are too many."""
+    """Of diag(diagonal) + Xᵀ·diag(curvature)·X or, where rows and columns are both too many, of a matrix above it."""
     rows, root = np.flatnonzero(curvature > 0), 1 / np.sqrt(diagonal)
     A = by_rows(X[rows] * np.sqrt(curvature[rows, None]) * root)
     inverse = _sparse_gram_inverse(A) if is_sparse(A) else _gram_inverse(A)
@@ -41,11 +42,19 @@ def _gram_inverse(A: Matrix) -> Inverse | None:
     """Of I + AᵀA, directly or by Woodbury's identity from that of I + A·Aᵀ, whichever is smaller."""
     At = A.T
     if min(A.shape) > _LARGEST:
-        return None
+        return _upper_inverse(A)
     if A.shape[1] <= A.shape[0]:
         return shifted_inverse(dense(At @ A))
     inner = shifted_inverse(dense(A @ At))
     return inner and (lambda x: x - (At @ inner((A @ x.T).T).T).T)
+
+
+def _upper_inverse(A: Matrix) -> Inverse:
+    """Of I + AᵀA with all but the largest singular values of A raised to the least of those."""
+    _, singular, vectors = scipy.sparse.linalg.svds(A, _SINGULAR_VALUES, tol=1e-3, v0=np.ones(min(A.shape)))
+    rest = 1 / (1 + singular.min() ** 2)
+    less = rest - 1 / (1 + singular**2)
+    return lambda x: rest * x - (x @ vectors.T * less) @ vectors
 
 
 def _sparse_gram_inverse(A: Matrix) -> Inverse | None:
