@@ -14,6 +14,7 @@ import scipy
 
 from cvxssl.clock import Clock
 from cvxssl.matrices import by_rows, is_sparse
+from cvxssl.newton.anderson import Anderson
 from cvxssl.newton.factors import Inverse, definite_inverse, ridge_inverse
 from cvxssl.newton.hessian import Hessian
 from cvxssl.newton.iteration import Round, distance
@@ -22,10 +23,8 @@ from cvxssl.newton.smoothing import Point, Smoothed
 
 #: With fewer weights, Newton's method alone is faster.
 _FEWEST_WEIGHTS = 400
-#: The error, in scores, at which it stops; and the number of steps within which it has to halve.
-TARGET, _PATIENCE = 1e-11, 400
-#: The number of earlier steps from which it extrapolates.
-_MEMORY = 10
+#: The error, in scores, at which it stops.
+TARGET = 1e-11
 #: Relative to the program's metric. It keeps rounding from moving the weights along flat directions.
 _DAMPING = 1e-6
 #: The most entries of a dense matrix of multipliers × weights.
@@ -34,10 +33,8 @@ _LARGEST_BORDER = 2**25
 
 def steps(program: Program, state: State, clock: Clock) -> Iterator[Round]:
     """Each state that is better than all before it. None at all if the program does not suit the method."""
-    regularizer = program.whole_regularizer
-    is_smooth = not (
-        len(state.kinks) or (state.q > 0).sum(0).max(initial=0) > 1 or (regularizer.left < regularizer.right).any()
-    )
+    kinked = np.flatnonzero(program.whole_regularizer.left < program.whole_regularizer.right)
+    is_smooth = not (len(state.kinks) or len(kinked) or (state.q > 0).sum(0).max(initial=0) > 1)
     if program.layout.size < _FEWEST_WEIGHTS or not program.n_rows or is_smooth:
         return
     # ν ≥ 0 seldom binds, and a stiff penalty for it would slow ν down.
@@ -46,8 +43,11 @@ def steps(program: Program, state: State, clock: Clock) -> Iterator[Round]:
     inverse = _shared_inverse(stiffest) if program.is_large else stiffest.inverse(_DAMPING * program.metric)
     if inverse is None:
         return
-    anderson, best, halved, waited = _Anderson(), math.inf, math.inf, 0
-    while best > TARGET and waited < min(_PATIENCE, program.layout.size / 2):
+    smoothed = Smoothed(program, state)
+    row_mu, kink_mu = np.broadcast_to(smoothed.row_mu, state.q.shape), np.full(state.kinks.size, state.width)
+    mu = np.concatenate([row_mu.ravel(), kink_mu, smoothed.regularizer_mu[kinked]])
+    anderson, best, halved, waited = Anderson(), math.inf, math.inf, 0
+    while best > TARGET and waited < _patience(program):
         clock.tick(f"solving on {program.n_rows:,} rows")
         smoothed = Smoothed(program, state)
         point = smoothed.at(state.x, program.local(state.x))
@@ -62,11 +62,15 @@ def steps(program: Program, state: State, clock: Clock) -> Iterator[Round]:
             yield Round(after, distance(program, step), error)
         halved, waited = (residual, 0) if residual < 0.5 * halved else (halved, waited + 1)
         # The multipliers' changes are weighted by their μ, and the step by the matrix that was inverted.
-        change = _flat(after) - _flat(state)
-        mu = np.broadcast_to(smoothed.row_mu, state.q.shape), np.full(state.kinks.size, state.width)
-        weighted = np.concatenate([np.ones(program.size), mu[0].ravel(), mu[1], smoothed.regularizer_mu]) * change
-        weighted[: program.size] = -gradient
-        state = _shaped(anderson.next(_flat(after), change, weighted), after)
+        result = _flat(after, kinked)
+        change = result - _flat(state, kinked)
+        weighted = np.concatenate([-gradient, mu * change[program.size :]])
+        state = _shaped(anderson.next(result, change, weighted), after, kinked)
+
+
+def _patience(program: Program) -> float:
+    """The steps within which the residual has to halve. They cost about what Newton's method needs to finish."""
+    return min(400, program.layout.size / 2)
 
 
 def _reflected(point: Point, before: State) -> Point:
@@ -150,34 +154,12 @@ def _bordered(hessian: Hessian, inverse: Inverse, size: int) -> Inverse:
     return whole
 
 
-def _flat(state: State) -> np.ndarray:
-    return np.concatenate([state.x, state.q.ravel(), state.kinks.ravel(), state.regularizer_slopes])
+def _flat(state: State, kinked: np.ndarray) -> np.ndarray:
+    """What changes in a state, as one vector. Of the regularizer's slopes, only those with a kink do."""
+    return np.concatenate([state.x, state.q.ravel(), state.kinks.ravel(), state.regularizer_slopes[kinked]])
 
 
-def _shaped(flat: np.ndarray, like: State) -> State:
-    x, q, kinks, slopes = np.split(flat, np.cumsum([like.x.size, like.q.size, like.kinks.size]))
+def _shaped(flat: np.ndarray, like: State, kinked: np.ndarray) -> State:
+    slopes = like.regularizer_slopes.copy()
+    x, q, kinks, slopes[kinked] = np.split(flat, np.cumsum([like.x.size, like.q.size, like.kinks.size]))
     return State(x, q.reshape(like.q.shape), kinks.reshape(like.kinks.shape), slopes, like.width)
-
-
-class _Anderson:
-    """For a fixed-point iteration: the mixture of its last results whose changes come nearest to cancelling."""
-
-    def __init__(self) -> None:
-        self._results = self._changes = np.zeros((0, 0))
-        self._products, self._count = np.zeros((_MEMORY, _MEMORY)), 0
-
-    def next(self, result: np.ndarray, change: np.ndarray, weighted: np.ndarray) -> np.ndarray:
-        """``weighted`` is the change times the matrix of the inner product."""
-        if not self._results.size:
-            self._results, self._changes = np.empty((2, _MEMORY, len(result)))
-        size, last = change @ weighted, (self._count - 1) % _MEMORY
-        if self._count > 1 and not size < 4 * self._products[last, last]:  # The mixture misled, so start again.
-            self._count = 0
-            return self._results[last].copy()
-        place, self._count = self._count % _MEMORY, self._count + 1
-        used = slice(min(self._count, _MEMORY))
-        self._results[place], self._changes[place] = result, change
-        self._products[place, used] = self._products[used, place] = self._changes[used] @ weighted
-        products = self._products[used, used] + 1e-8 * size * np.eye(used.stop)
-        parts = definite_inverse(products)(np.ones(used.stop))
-        return parts / parts.sum() @ self._results[used]

@@ -64,7 +64,7 @@ def _rounds(program: Program, state: State, clock: Clock, usual_width: float, na
     while taken < _BUDGET:
         smoothed = Smoothed(program, state)
         point, decrement = smoothed.at(state.x, local), math.inf
-        for steps in range(1, _MAX_STEPS + 1):  # noqa: B007
+        for steps in range(1, _MAX_STEPS + 1):
             clock.tick(f"solving on {program.n_rows:,} rows")
             before, (point, decrement, radius) = decrement, _step(smoothed, point, radius)
             gain, violation = smoothed.progress(point)
