@@ -38,7 +38,7 @@ class ActiveSet(ABC):
             clock.tick("descending in rationals")
             direction = None
             if not is_face_minimum and (face := self.face()) is not None:
-                step, _ = face_step(*face, np.full(len(face[2]), ZERO, dtype=object))
+                step, _ = face_step(*face, np.full(len(face[2]), ZERO, dtype=object), clock)
                 direction = step if face[0] @ step else None
             if direction is None:
                 subgradients, direction = self.optimality()
@@ -50,11 +50,11 @@ class ActiveSet(ABC):
         raise SolverError(f"Exact mode did not finish in {_MAX_STEPS} steps. Solve without it for proven bounds.")
 
 
-def face_step(gradient: np.ndarray, hessian: np.ndarray, ties: np.ndarray, targets: np.ndarray) -> tuple[Any, bool]:
+def face_step(gradient: np.ndarray, hessian: np.ndarray, ties: np.ndarray, targets: np.ndarray, clock: Clock) -> tuple[Any, bool]:
     """The step to the quadratic's minimum with ties·step = targets, and True; or a ray on which it falls, and False."""
     corner = np.full((len(ties), len(ties)), ZERO, dtype=object)
-    step = solve_any(np.block([[hessian, ties.T], [ties, corner]]), np.concatenate([-gradient, targets]))
+    step = solve_any(np.block([[hessian, ties.T], [ties, corner]]), np.concatenate([-gradient, targets]), clock)
     if step is not None:
         return step[: len(gradient)], True
     ray = np.vstack([hessian, ties, gradient])
-    return solve_any(ray, objects([ZERO] * (len(ray) - 1) + [-ONE])), False
+    return solve_any(ray, objects([ZERO] * (len(ray) - 1) + [-ONE]), clock), False

@@ -9,11 +9,11 @@ import numpy as np
 import scipy
 from flint import fmpq_mat, nmod_mat
 
-from cvxssl.arithmetic.rational import ZERO, approximate, objects
+from cvxssl.arithmetic.lifting import PRIME, solve_regular
+from cvxssl.arithmetic.rational import ZERO, Exact, approximate, objects
+from cvxssl.clock import Clock
 
 Equation = dict[int, Any]
-#: Ranks are taken modulo this prime. A rank that came out too low would end in a failure, never in a false proof.
-_PRIME = 2**61 - 1
 
 
 def as_flint(matrix: np.ndarray) -> Any:
@@ -36,9 +36,9 @@ def independent_columns(matrix: np.ndarray) -> list[int]:
     if not matrix.size:
         return []
     entries = [
-        int(x.numerator % _PRIME) * pow(int(x.denominator % _PRIME), -1, _PRIME) if x else 0 for x in matrix.flat
+        int(x.numerator % PRIME) * pow(int(x.denominator % PRIME), -1, PRIME) if x else 0 for x in matrix.flat
     ]
-    return pivots(nmod_mat(*matrix.shape, [entry % _PRIME for entry in entries], _PRIME))
+    return pivots(nmod_mat(*matrix.shape, [entry % PRIME for entry in entries], PRIME))
 
 
 def _basis(matrix: np.ndarray) -> tuple[list[int], list[int]]:
@@ -48,29 +48,34 @@ def _basis(matrix: np.ndarray) -> tuple[list[int], list[int]]:
     return rows, columns
 
 
-def solve_any(matrix: np.ndarray, targets: np.ndarray) -> np.ndarray | None:
+def _times(matrix: np.ndarray, vector: np.ndarray) -> np.ndarray:
+    """Over one denominator, since long fractions are slow to add."""
+    if not matrix.size:
+        return np.full(len(matrix), ZERO, dtype=object)
+    whole = Exact.of(vector)
+    return objects((as_flint(matrix) * as_flint(whole.numerators[:, None]) / whole.denominator).entries())
+
+
+def solve_any(matrix: np.ndarray, targets: np.ndarray, clock: Clock) -> np.ndarray | None:
     """Some solution of matrix @ x = targets, with zeros for dependent columns; else None."""
-    if targets.ndim == 1:
-        return None if (found := solve_any(matrix, targets[:, None])) is None else found[:, 0]
     rows, columns = _basis(matrix)
-    solution = np.full((matrix.shape[1], targets.shape[1]), ZERO, dtype=object)
+    solution = np.full(matrix.shape[1], ZERO, dtype=object)
     if columns:
-        square = as_flint(matrix[np.ix_(rows, columns)])
-        solution[columns] = objects(square.solve(as_flint(targets[rows])).entries(), (len(columns), -1))
+        solution[columns] = solve_regular(matrix[np.ix_(rows, columns)], targets[rows], clock)
     others = sorted(set(range(len(matrix))) - set(rows))
-    if others and as_flint(matrix[others]) * as_flint(solution) != as_flint(targets[others]):
-        return None
-    return solution
+    return solution if (_times(matrix[others], solution) == targets[others]).all() else None
 
 
 def null_space(matrix: np.ndarray) -> dict[int, np.ndarray]:
     """For each dependent column, the null vector that is 1 there and 0 at the other dependent columns."""
-    dependent = sorted(set(range(matrix.shape[1])) - set(independent_columns(matrix)))
-    vectors = solve_any(matrix, -matrix[:, dependent]) if dependent else None
-    if vectors is None:
-        return {}
+    rows, columns = _basis(matrix)
+    dependent = sorted(set(range(matrix.shape[1])) - set(columns))
+    vectors = np.full((matrix.shape[1], len(dependent)), ZERO, dtype=object)
+    if columns and dependent:
+        found = as_flint(matrix[np.ix_(rows, columns)]).solve(as_flint(-matrix[np.ix_(rows, dependent)]))
+        vectors[columns] = objects(found.entries(), (len(columns), -1))
     vectors[dependent, range(len(dependent))] += 1
-    return dict(zip(dependent, vectors.T, strict=True))
+    return {} if any((as_flint(matrix) * as_flint(vectors)).entries()) else dict(zip(dependent, vectors.T, strict=True))
 
 
 def pivoted(columns: np.ndarray, tolerance: float = 0.0) -> tuple[np.ndarray, int]:
@@ -114,7 +119,8 @@ class Elimination:
     base-2 logarithm of how far each variable can move; the basis prefers those that can. Without it, any will do.
     """
 
-    def __init__(self, equations: Sequence[Equation], slack: Sequence[float] | None = None) -> None:
+    def __init__(self, equations: Sequence[Equation], clock: Clock, slack: Sequence[float] | None = None) -> None:
+        self._clock = clock
         rows = {e: dict(equation) for e, equation in enumerate(equations)}
         users: dict[int, set[int]] = defaultdict(set)
         for e, row in rows.items():
@@ -125,6 +131,7 @@ class Elimination:
         queue, postponed = [(len(row), e) for e, row in rows.items()], []
         heapq.heapify(queue)
         while queue:
+            clock.check("eliminating in rationals")
             _, e = heapq.heappop(queue)
             row = rows[e]
             if not row:
@@ -171,7 +178,7 @@ class Elimination:
         self._rows, self._columns = [rest[i][0] for i in rows], [variables[j] for j in columns]
         self._others = [rest[i][0] for i in others]
         self.dependent += self._others
-        self._square, self._below = as_flint(matrix[np.ix_(rows, columns)]), as_flint(matrix[np.ix_(others, columns)])
+        self._square, self._below = matrix[np.ix_(rows, columns)], matrix[np.ix_(others, columns)]
 
     def solve(self, targets: Mapping[int, Any]) -> tuple[Equation, Equation]:
         """The nonzero values of the basic variables, and what is then missing from each dependent equation."""
@@ -182,11 +189,12 @@ class Elimination:
                     rest[other] = rest.get(other, ZERO) - factor * value
         values: Equation = {}
         if self._columns:
-            found = self._square.solve(fmpq_mat(len(self._rows), 1, [rest.get(e, ZERO) for e in self._rows]))
-            values = {v: x for v, x in zip(self._columns, found.entries(), strict=True) if x}
-            for e, used in zip(self._others, (self._below * found).entries(), strict=True):
+            found = solve_regular(self._square, objects(rest.get(e, ZERO) for e in self._rows), self._clock)
+            values = {v: x for v, x in zip(self._columns, found, strict=True) if x}
+            for e, used in zip(self._others, _times(self._below, found), strict=True):
                 rest[e] = rest.get(e, ZERO) - used
         for e, pivot, row, _ in reversed(self._steps):
+            self._clock.check("eliminating in rationals")
             if value := rest.get(e, ZERO) - sum(c * values[v] for v, c in row.items() if v in values):
                 values[pivot] = value / row[pivot]
         return values, {e: rest[e] for e in self.dependent if rest.get(e)}
@@ -200,8 +208,8 @@ class Elimination:
                 for variable, coefficient in row.items():
                     rest[variable] = rest.get(variable, ZERO) - coefficient * multipliers[e]
         if self._columns:
-            target = fmpq_mat(len(self._columns), 1, [rest.get(v, ZERO) for v in self._columns])
-            multipliers.update(zip(self._rows, self._square.transpose().solve(target).entries(), strict=True))
+            target = objects(rest.get(v, ZERO) for v in self._columns)
+            multipliers.update(zip(self._rows, solve_regular(self._square.T, target, self._clock), strict=True))
         for e, _, _, updates in reversed(self._steps):
             multipliers[e] = multipliers.get(e, ZERO) - sum(f * multipliers.get(other, ZERO) for other, f in updates)
         return {e: value for e, value in multipliers.items() if value}

@@ -1,9 +1,10 @@
 """Arrays of rationals over one denominator, which spares a greatest common divisor for each entry."""
 
+import numbers
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import cached_property, reduce
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import scipy
@@ -24,8 +25,16 @@ def rational(x: Any) -> Any:
     return fmpq(*x.as_integer_ratio()) if isinstance(x, float | Fraction) else fmpq(int(x))
 
 
+@numbers.Rational.register
+class _LowestTerms(NamedTuple):
+    """``Fraction`` takes any Rational as it is. Given two long integers, it would slowly seek a common factor."""
+
+    numerator: int
+    denominator: int
+
+
 def fraction(x: Any) -> Fraction:
-    return Fraction(int(x.p), int(x.q))
+    return Fraction(cast(numbers.Rational, _LowestTerms(int(x.p), int(x.q))))
 
 
 def approximate(x: Any) -> float:
@@ -58,10 +67,10 @@ class Exact:
             x = rational(x)
             return cls(np.array(x.p, dtype=object), x.q)
         if isinstance(x, list) or x.dtype == object:
-            numbers = [rational(entry) for entry in (x if isinstance(x, list) else x.ravel())]
-            common = reduce(fmpz.lcm, {entry.q for entry in numbers}, fmpz(1))
+            entries = [rational(entry) for entry in (x if isinstance(x, list) else x.ravel())]
+            common = reduce(fmpz.lcm, {entry.q for entry in entries}, fmpz(1))
             shape = len(x) if isinstance(x, list) else x.shape
-            return cls(objects((entry.p * (common // entry.q) for entry in numbers), shape), common)
+            return cls(objects((entry.p * (common // entry.q) for entry in entries), shape), common)
         mantissas, exponents = np.frexp(x.ravel().astype(float))
         integers = np.ldexp(mantissas, 53).astype(np.int64)
         unused = np.maximum(np.frexp((integers & -integers).astype(float))[1] - 1, 0)

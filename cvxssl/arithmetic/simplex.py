@@ -61,17 +61,17 @@ class FeasibilityLP:
             self.equations[e][variable] = value
         return variable
 
-    def basis(self) -> Elimination:
+    def basis(self, clock: Clock | None = None) -> Elimination:
         """A basis of the variables that are furthest from their bounds."""
         slack = []
         for bounds in self._bounds:
             near, far = sorted(1e6 if end is None else min(abs(approximate(end)), 1e6) for end in bounds)
             slack.append(math.log2(near + 1e-20 * min(far, 1) + 1e-200))
-        return Elimination(self.equations, slack)
+        return Elimination(self.equations, clock or Clock(interruptible=False), slack)
 
     def solve(self, clock: Clock, max_pivots: float = math.inf) -> Outcome:
         """The first phase of the simplex method: reduce the sum by which basic variables exceed their bounds."""
-        factors = self.basis()
+        factors = self.basis(clock)
         values, missing = factors.solve(self._targets)
         if not missing and not self._excess(values):
             return Outcome(values)
@@ -86,7 +86,7 @@ class FeasibilityLP:
             if (count := count + 1) > max_pivots:
                 return Outcome()
             if changed:
-                factors = Elimination([{v: c for v, c in row.items() if v in basic} for row in self.equations])
+                factors = Elimination([{v: c for v, c in row.items() if v in basic} for row in self.equations], clock)
             multipliers = factors.solve_transposed(excess)
             entering, sign = self._entering(multipliers, basic, values, bland=stalls > _PATIENCE)
             if entering is None:

@@ -35,7 +35,7 @@ def descend(
 ) -> tuple[ExactPoint, Stationary]:
     """The minimiser and its proof. ``feasible`` meets the constraints, where the guess itself may not."""
     start = ExactPoint(exact, Exact.of(np.append(guess.w, guess.multipliers)))
-    point, settled = _jump(start, guess)
+    point, settled = _jump(start, guess, clock)
     if point is None:
         point = start if feasible is None else ExactPoint(exact, feasible)
     descent = _Descent(point, guess, clock)
@@ -64,7 +64,7 @@ class _Descent(ActiveSet):
         return length is not None
 
 
-def _jump(start: ExactPoint, guess: Candidate) -> tuple[ExactPoint | None, bool]:
+def _jump(start: ExactPoint, guess: Candidate, clock: Clock) -> tuple[ExactPoint | None, bool]:
     """The minimiser on the guessed face, if it meets the constraints; and whether the guess seems right."""
     exact, template = start.exact, start.exact.template
     q = np.nan_to_num(guess.q) * exact.allowed + 1e-300 * exact.allowed
@@ -94,8 +94,8 @@ def _jump(start: ExactPoint, guess: Candidate) -> tuple[ExactPoint | None, bool]
         floats /= np.maximum(np.abs(floats).max(1, keepdims=True), 1e-300)
         order, rank = pivoted(floats.T * np.clip(slacks, 1e-3, None), 1e-11)
         held = _system(exact, _independent(start, [ties[j] for j in order[:rank]]))
-        step, bounded = (None, True) if len(held[0]) == exact.size else face_step(*_quadratic(start, top), *held)
-        step = step if bounded and step is not None else solve_any(*held)
+        step, bounded = (None, True) if len(held[0]) == exact.size else face_step(*_quadratic(start, top), *held, clock)
+        step = step if bounded and step is not None else solve_any(*held, clock)
         point = ExactPoint(exact, (start.x + Exact.of(step)).reduced())
         broken = [j for j, slope in enumerate(point.regularizer_slopes(point.r_sign)) if slope is None]
         if not broken:

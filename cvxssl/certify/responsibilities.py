@@ -15,8 +15,8 @@ from cvxssl.matrices import Matrix, blocks
 from cvxssl.model.candidate import Candidate
 from cvxssl.model.game import LinearGame
 
-#: The most rows that one repair may change, in all and for each second that is left: it cannot be stopped at once.
-_MAX_FREE_ROWS, _ROWS_A_SECOND = 100_000, 2000
+#: The most rows that one repair may change.
+_MAX_FREE_ROWS = 100_000
 #: Beside a slope of this size, the rounding of a tiny responsibility would show in the bound.
 _STEEP = 1e3
 
@@ -160,10 +160,11 @@ def within_knowledge(game: LinearGame, q: Responsibilities, clock: Clock) -> tup
         np.union1d(loosest, np.flatnonzero(mixed > 0)),
         np.flatnonzero(mixed >= 0),
     ):
-        if len(rows) > min(_MAX_FREE_ROWS, _ROWS_A_SECOND * clock.remaining):
+        if len(rows) > _MAX_FREE_ROWS:
             return None, Outcome()
         lp, places = FeasibilityLP(), {}
         for row in rows.tolist():
+            clock.check("fitting the responsibilities to the knowledge")
             for option, q_io in enumerate(q.row(row)):
                 column = {("row", row): ONE} | columns(row, option)
                 places[lp.add(column, -q_io, ONE - q_io)] = (row, option)

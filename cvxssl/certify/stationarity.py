@@ -122,6 +122,7 @@ class _Subgradients:
             return variable
 
         for row in free.tolist():
+            clock.check("checking optimality in rationals")
             q, kinks = self.q.row(row), np.flatnonzero(point.on_kink[:, row]).tolist()
             options, top = np.flatnonzero(point.active[:, row]).tolist(), int(self.q.grid[:, row].argmax())
             reference = point.option_gradient(row, top) if len(options) > 1 else None
