@@ -9,13 +9,14 @@ import numpy as np
 from cvxssl.answers.common import SAME_FIT, Answers, Names, unknown_program
 from cvxssl.certify.certificate import Certificate
 from cvxssl.certify.convex.certificate import StatedGame, Verdict
+from cvxssl.clock import Clock
 from cvxssl.errors import InputError
 from cvxssl.model.game import LinearGame
 from cvxssl.model_reading import Reading
 from cvxssl.programs.expression_game import ExpressionGame
 from cvxssl.programs.pessimistic import supervised_program
 from cvxssl.results import Membership, Solution
-from cvxssl.workflow import reports
+from cvxssl.workflow import limits, reports
 from cvxssl.workflow.audit import Judgement
 from cvxssl.workflow.convex import fit
 from cvxssl.workflow.convex.instance import ConvexInstance
@@ -78,6 +79,8 @@ class ConvexAnswers(Answers):
         if not prove:
             return self._estimate(route)
         stated, instance = self.stated, self.instance
+        with limits.supervised_fit(route):
+            _ = self.baseline(), instance.supervised.bound
         with route.clock:
             claim, status = fit.fit(instance, route)
         (runs, lines), bounds, evidence = self._runs(route), (claim.upper, claim.lower), claim.evidence
@@ -106,7 +109,8 @@ class ConvexAnswers(Answers):
         )
 
     def _estimate(self, route: Route) -> Solution:
-        baseline = self.baseline()
+        with limits.supervised_fit(route):
+            baseline = self.baseline()
         with route.clock:
             w, q, value = fit.estimate(self.instance, route)
         (runs, lines), is_improved = self._runs(route), w is not baseline
@@ -143,7 +147,7 @@ class ConvexAnswers(Answers):
             *self._why_no_lower_bound(-claim.gain_bound, route),
         ]
         report = self.reporter.membership(is_member, of_model, reason, claim.gain_bound, of_model, notes)
-        witness, certificate = self.instance.witness if is_member else None, Certificate(stated, claim)
+        witness, certificate = self.instance.witness(evidence.verdict) if is_member else None, Certificate(stated, claim)
         return Membership(is_member, witness, direction, claim.gain_bound, reason, certificate, runs, _report=report)
 
     def _reason(self, verdict: Verdict, of_model: bool) -> str:
@@ -168,7 +172,8 @@ class ConvexAnswers(Answers):
             return solution.lower, solution.upper
         if (near := instance.model.point_near(instance.baseline, with_costs=True)) is None:
             return solution.lower, math.inf
-        return solution.lower, instance.worst_case(near.box, instance.values(instance.baseline))[0]
+        with Clock(interruptible=False) as clock:
+            return solution.lower, instance.worst_case(near.box, instance.values(instance.baseline), clock)[0]
 
     def _judge(self, w: np.ndarray, score_error: float | None) -> Judgement:
         return fit.judge(self.instance, w, score_error)

@@ -16,7 +16,7 @@ from cvxssl.model_reading import Reading
 from cvxssl.problem_setup import Setup
 from cvxssl.results import ExactModel, ExactSolution, Membership, Solution
 from cvxssl.tables.terms import warn
-from cvxssl.workflow import audit, oracle, reports
+from cvxssl.workflow import audit, limits, oracle, reports
 from cvxssl.workflow.fit import fit
 from cvxssl.workflow.instance import Instance
 from cvxssl.workflow.routes import Route, size_of
@@ -37,6 +37,7 @@ class LinearAnswers(Answers):
         return StatedProblem(instance.game, self.setup.settings(self.facts), instance.supplied, instance.feasible)
 
     def supervised(self) -> np.ndarray:
+        limits.require_memory(self.instance.supervised.game)
         if self.instance.supervised.dependent_columns and not self._has_warned:
             self._has_warned = True
             consequence = "The fit leaves that direction out. It is still proved safe, but its lower bound may be wide."
@@ -74,7 +75,9 @@ class LinearAnswers(Answers):
         route = Route.chosen(size_of(game), **options)
         if exact:
             self._require_exact_mode(route)
-        self.baseline()  # It is fitted, with any warning, before the clock starts.
+        limits.require_memory(game, route.method)
+        with limits.supervised_fit(route):
+            _ = self.baseline(), self.instance.supervised.dual_start
         with route.clock:
             proof, status, reason = fit(self.instance, route, exact)
         notes, rational = list(route.notes), self._exact_solution(proof)
@@ -107,6 +110,7 @@ class LinearAnswers(Answers):
     def membership(self, reading: Reading | None, solver: str | None) -> Membership:
         instance, of_model = self.instance, reading is not None
         route = Route.chosen(size_of(instance.game), solver=solver)
+        limits.require_memory(instance.game, route.method)
         if not of_model:
             self._require_independent_columns("The oracle")
         with route.clock:

@@ -1,16 +1,25 @@
 """Linear programs over the labelings that the knowledge allows, and the statements to blame when it allows none."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
 import scipy
 
+from cvxssl.clock import Clock, OutOfTime
 from cvxssl.errors import SolverError
 from cvxssl.model.game import Polytope
 from cvxssl.model.knowledge import Fact
 
 _TIGHT = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
+
+
+def _checked(solve: Callable[..., Any], *arguments: Any, **settings: Any) -> Any:
+    """HiGHS's answer on whether the knowledge can be met."""
+    with Clock(interruptible=False) as clock:
+        return clock.wait(partial(solve, *arguments, **settings), "checking the knowledge")
 
 
 def _row_sums(n_rows: int, n_classes: int) -> Any:
@@ -33,7 +42,8 @@ def some_labeling(knowledge: Polytope, n_classes: int) -> tuple[np.ndarray, np.n
     marks = (rng.random(len(h)) @ G).reshape(n_rows, n_classes) @ rng.random(n_classes)
     _, first, group, sizes = np.unique(marks, return_index=True, return_inverse=True, return_counts=True)
     columns = G[:, (first[:, None] * n_classes + np.arange(n_classes)).ravel()]
-    result = scipy.optimize.linprog(
+    result = _checked(
+        scipy.optimize.linprog,
         np.append(np.zeros(columns.shape[1]), 1),
         A_ub=scipy.sparse.hstack([columns, -np.ones((len(h), 1))]),
         b_ub=np.clip(h, -1e15, 1e15),
@@ -53,8 +63,11 @@ def some_labeling(knowledge: Polytope, n_classes: int) -> tuple[np.ndarray, np.n
     ) * scale
 
 
-def worst_labeling(differences: np.ndarray, knowledge: Polytope) -> tuple[np.ndarray, np.ndarray]:
-    """The q (U, K) of largest Σ q·differences, and the multipliers ν of the knowledge."""
+def worst_labeling(differences: np.ndarray, knowledge: Polytope, clock: Clock | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """The q (U, K) of largest Σ q·differences, and the multipliers ν of the knowledge.
+
+    If the LP fails or the time runs out, they are those without the knowledge, which give a wider bound.
+    """
     differences = np.nan_to_num(differences, posinf=1e300, neginf=-1e300)
     hard = np.eye(differences.shape[1])[differences.argmax(1)]
     if not len(knowledge) or (knowledge.G @ hard.ravel() <= knowledge.h).all():
@@ -63,13 +76,14 @@ def worst_labeling(differences: np.ndarray, knowledge: Polytope) -> tuple[np.nda
     regrets = differences.max(1, keepdims=True) - differences
     unit = np.quantile(regrets[regrets > 0], 0.9) * 1e-2 if regrets.any() else 1.0
     costs, sums = np.minimum(regrets / unit, 1e12).ravel(), _row_sums(*differences.shape)
-    for method in ("highs-ds", "highs-ipm")[:: 1 if len(differences) < 5000 else -1]:
-        result = scipy.optimize.linprog(
-            costs, G, np.minimum(h, 1e15), sums, np.ones(len(differences)), method=method, options=_TIGHT
-        )
-        if result.status == 0:
-            q = np.where(result.x < 1e-11, 0, result.x).reshape(differences.shape)
-            return q / q.sum(1, keepdims=True), np.maximum(-result.ineqlin.marginals, 0) * scale * unit
+    solve = partial(scipy.optimize.linprog, costs, G, np.minimum(h, 1e15), sums, np.ones(len(differences)))
+    with suppress(OutOfTime), clock or Clock(interruptible=False) as waiting:
+        for method in ("highs-ds", "highs-ipm")[:: 1 if len(differences) < 5000 else -1]:
+            options = _TIGHT | {"time_limit": max(waiting.remaining, 0)}
+            result = waiting.wait(partial(solve, method=method, options=options), "finding the worst labeling")
+            if result.status == 0:
+                q = np.where(result.x < 1e-11, 0, result.x).reshape(differences.shape)
+                return q / q.sum(1, keepdims=True), np.maximum(-result.ineqlin.marginals, 0) * scale * unit
     return hard, np.zeros(len(knowledge))
 
 
@@ -111,8 +125,8 @@ def _is_colourable(edges: np.ndarray, n_nodes: int, n_colours: int) -> bool:
     apart = scipy.optimize.LinearConstraint(scipy.sparse.kron(incidence, scipy.sparse.eye_array(n_colours)), ub=1)
     one = scipy.optimize.LinearConstraint(_row_sums(len(nodes), n_colours), 1, 1)
     size = len(nodes) * n_colours
-    result = scipy.optimize.milp(
-        np.zeros(size), constraints=[apart, one], integrality=np.ones(size), options={"time_limit": 10}
+    result = _checked(
+        scipy.optimize.milp, np.zeros(size), constraints=[apart, one], integrality=np.ones(size), options={"time_limit": 10}
     )
     return result.status != 2
 

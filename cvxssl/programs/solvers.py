@@ -5,9 +5,10 @@ import time
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
+from cvxssl.clock import Clock, OutOfTime
 from cvxssl.errors import InputError
 
 _TIME_LIMITS = {"CLARABEL": "time_limit", "SCS": "time_limit_secs", "HIGHS": "time_limit", "OSQP": "time_limit"}
@@ -72,10 +73,18 @@ class Solver:
             raise InputError(f"solver_params must be a dict of the solver's settings, not {params!r}.")
         return cls(cls.name if name is None else name.upper(), params or {}, verbose)
 
-    def run(self, problem: Any, program: str, seconds: float = math.inf) -> Run:
-        """Solve a ``cvxpy.Problem``, which leaves the answer in its variables."""
+    def run(self, problem: Any, program: str, seconds: float = math.inf, clock: Clock | None = None) -> Run:
+        """Solve a ``cvxpy.Problem``, which leaves the answer in its variables.
+
+        The solver is asked to stop after ``seconds``. If it is still busy when the clock runs out, it is left behind.
+        """
         start = time.perf_counter()
-        if self._failure(problem, seconds) is not None:
+        try:
+            with clock or Clock(interruptible=False) as waiting:
+                failure = self._failure(problem, seconds, waiting, f"{self.name} on the {program} program")
+        except OutOfTime:
+            return Run(program, self.name, "user_limit", None, time.perf_counter() - start, None)
+        if failure is not None:
             elapsed = time.perf_counter() - start
             self._require_suited(problem)
             return Run(program, self.name, "solver_error", None, elapsed, None)
@@ -85,7 +94,7 @@ class Solver:
         value = float(value) if value is not None and math.isfinite(value) else None
         return Run(program, self.name, problem.status, iterations, seconds, value)
 
-    def _failure(self, problem: Any, seconds: float) -> BaseException | None:
+    def _failure(self, problem: Any, seconds: float, clock: Clock, doing: str) -> BaseException | None:
         settings = {"verbose": self.verbose} | _defaults(self.name, problem) | dict(self.params)
         if self.name in _TIME_LIMITS and math.isfinite(seconds):
             settings[_TIME_LIMITS[self.name]] = max(seconds, 1e-3)
@@ -94,8 +103,9 @@ class Solver:
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
-                problem.solve(solver=self.name, **settings)
-        except (KeyboardInterrupt, SystemExit):
+                clock.wait(partial(problem.solve, solver=self.name, **settings), doing)
+        except (OutOfTime, KeyboardInterrupt, SystemExit):
+            problem.unpack_results = lambda *_: None  # A late answer must neither set the variables nor warn.
             raise
         except BaseException as error:  # Each solver fails in its own way, and a panic in Rust is no Exception.
             return error
@@ -106,7 +116,8 @@ class Solver:
         import cvxpy as cp
 
         x = cp.Variable()
-        error = self._failure(cp.Problem(cp.Minimize(x), [x >= 0]), math.inf) if self.params else None
+        trivial = cp.Problem(cp.Minimize(x), [x >= 0])
+        error = self._failure(trivial, math.inf, Clock(interruptible=False), self.name) if self.params else None
         # CVXPY reports a run that ended badly by a message, and wraps or passes on a solver's own complaint.
         if error is not None and not (isinstance(error, cp.SolverError) and isinstance(error.args[0], str)):
             raise InputError(f"{self.name} rejected solver_params={dict(self.params)}: {error}") from error

@@ -40,6 +40,7 @@ class Fit(NamedTuple):
 def fit(instance: Instance, route: Route, exact: bool = False) -> Fit:
     """The safe model with its proof."""
     game, baseline, supervised, scale = instance.game, instance.baseline, instance.supervised, instance.scale
+    least_risk = supervised.dual(route.clock.extended())  # first, since the safety rule needs it
     offered, candidate = _candidates(instance, route)
     q, evaluator = instance.responsibilities(candidate, route.clock), Evaluator(game, baseline)
 
@@ -53,7 +54,7 @@ def fit(instance: Instance, route: Route, exact: bool = False) -> Fit:
         w, multipliers = np.split(optimum.x.floats(), [len(baseline)])
         offered = replace(candidate, w=game.layout.constraints.met_near(w), multipliers=multipliers)
     w, multipliers, upper = _proved(instance, evaluator, offered, may_shorten=route.refine)
-    excess, is_own = supervised.excess(baseline), instance.supplied is None
+    excess, is_own = supervised.excess(baseline, least_risk), instance.supplied is None
     # A user who supplies a baseline, or dependent columns, is told of its error instead.
     error = excess if is_own and not supervised.dependent_columns else 0.0
     # A clear gain needs no second opinion, so the oracle gets little time for it.
@@ -66,7 +67,7 @@ def fit(instance: Instance, route: Route, exact: bool = False) -> Fit:
         decided, w, multipliers, upper = verdict(steps), baseline, np.zeros(len(game.knowledge)), 0.0
     dual = instance.dual(candidate, q, route.clock)
     lower = min((dual.bound - evaluator.baseline_risk(q)).lower, upper)
-    proof = FitProof(w, baseline, upper, multipliers, lower, dual, excess, supervised.dual, decided, optimum, location)
+    proof = FitProof(w, baseline, upper, multipliers, lower, dual, excess, least_risk, decided, optimum, location)
     if route.clock.ran_out or (route.refine and not candidate.converged):
         route.notes.append(reports.OUT_OF_TIME if route.clock.ran_out else reports.NOT_CONVERGED)
     if is_own and not excess <= IN_DOUBT * scale:
@@ -89,7 +90,7 @@ def _candidates(instance: Instance, route: Route) -> tuple[Candidate | None, Can
         return None, Candidate.at(game, baseline)
     # Its weights and its q are each judged at their best: by the worst labeling, and by the best response.
     differences = (game.unlabeled.float_costs(offered.w) - game.unlabeled.float_costs(baseline)).T
-    offered = replace(offered, multipliers=worst_labeling(differences, game.knowledge)[1])
+    offered = replace(offered, multipliers=worst_labeling(differences, game.knowledge, route.clock.extended())[1])
     response = instance.best_response(
         game.by_label(instance.responsibilities(offered, route.clock).floats), route.clock
     )

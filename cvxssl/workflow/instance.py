@@ -1,8 +1,9 @@
 """A game with its knowledge and its baseline: what the fit, the oracle and the audit all start from."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import accumulate
 
 import numpy as np
@@ -54,16 +55,10 @@ class Instance:
 
     def responsibilities(self, candidate: Candidate, clock: Clock) -> Responsibilities:
         """Exactly valid ones: near the candidate's or, failing that, any that meet the knowledge."""
-        q = None
-        with suppress(OutOfTime), clock.extended() as extended:
-            q = valid_responsibilities(self.game, candidate, extended)
-        q = q or self.feasible
-        assert q is not None
-        return q
+        return repaired_or(self.feasible, partial(valid_responsibilities, self.game, candidate), clock)
 
     def dual(self, candidate: Candidate, q: Responsibilities, clock: Clock) -> Dual:
-        with clock.extended() as extended:
-            return dual_bound(self.game, q, candidate, extended)
+        return dual_bound(self.game, q, candidate, clock.extended())
 
     def best_response(self, q: np.ndarray, clock: Clock) -> Candidate:
         """The minimiser of R_q for a fixed q (U, K), with the slopes that prove a lower bound from that q."""
@@ -80,6 +75,18 @@ class Instance:
 
         slopes = merged(masses * found.slopes) / np.maximum(merged(masses), 1e-300)
         return replace(found, multipliers=np.zeros(len(game.knowledge)), q=merged(found.q * amounts), slopes=slopes)
+
+
+def repaired_or(
+    feasible: Responsibilities | None, repair: Callable[[Clock], Responsibilities | None], clock: Clock
+) -> Responsibilities:
+    """What the repair gives in time, or else the feasible ones. Without knowledge a repair cannot fail."""
+    q = None
+    with suppress(OutOfTime):
+        q = repair(clock.extended())
+    q = q or feasible
+    assert q is not None
+    return q
 
 
 def with_knowledge(game: LinearGame, facts: Sequence[Fact]) -> tuple[LinearGame, Responsibilities | None]:

@@ -80,8 +80,9 @@ class Route:
         solver = solver or self.solver
         self.clock.tick(f"{solver.name} on the {program} program")
         # A solver that nobody asked for leaves half of the time to the steps after it.
-        run = solver.run(problem, program, self.clock.remaining / (1 if self.is_asked_for else 2))
-        self.runs.append(replace(run, model=solved and solved()))
+        seconds = self.clock.remaining / (1 if self.is_asked_for else 2)
+        run = solver.run(problem, program, seconds, waiting := self.clock.extended())
+        self.runs.append(run if waiting.ran_out else replace(run, model=solved and solved()))
         return self.runs[-1]
 
     def solve(self, game: LinearGame, baseline: np.ndarray) -> Candidate:

@@ -45,6 +45,7 @@ class Supervised:
         self.dependent_columns = dependent_to_rounding(game)
         self.runs: list[Run] = []
         self._optimum: Optimum | None = None
+        self._dual: Dual | None = None
         self._is_strongly_convex = game.penalty.l2 > _LEAST_RIDGE * game.largest_feature**2 * game.weight.max()
 
     @cached_property
@@ -83,18 +84,27 @@ class Supervised:
         return None if self.dependent_columns else enclose(self._whole, self.candidate)
 
     @cached_property
-    def dual(self) -> Dual:
-        game = self.game
-        try:
-            candidate = self.candidate
-        except InputError:  # R has no minimiser, but it has an infimum
-            candidate = Candidate.at(game, np.zeros(game.layout.size))
-            candidate.slopes[:] = 0
-        with Clock(interruptible=False) as clock:
-            q = valid_responsibilities(game, candidate, clock) or Responsibilities.of_labeled(game)
-            return dual_bound(game, q, candidate, clock)
+    def dual_start(self) -> Candidate:
+        """The fit or, where R has only an infimum, slopes of 0."""
+        with suppress(InputError):
+            return self.candidate
+        candidate = Candidate.at(self.game, np.zeros(self.game.layout.size))
+        candidate.slopes[:] = 0
+        return candidate
 
-    def excess(self, w: np.ndarray) -> float:
+    def dual(self, clock: Clock) -> Dual:
+        """A lower bound on min R. One that the clock cut short is not kept."""
+        if self._dual is not None:
+            return self._dual
+        game, candidate = self.game, self.dual_start
+        q = valid_responsibilities(game, candidate, clock) or Responsibilities.of_labeled(game)
+        dual = dual_bound(game, q, candidate, clock)
+        self._dual = None if clock.ran_out else dual
+        return dual
+
+    def excess(self, w: np.ndarray, dual: Dual | None = None) -> float:
         """An upper bound on R(w) − min R."""
+        with Clock(interruptible=False) as clock:
+            dual = dual or self.dual(clock)
         risk = Evaluator(self.game, w).baseline_risk(Responsibilities.of_labeled(self.game))
-        return max((risk - self.dual.bound).upper, 0.0)
+        return max((risk - dual.bound).upper, 0.0)

@@ -11,6 +11,7 @@ import scipy
 
 from cvxssl.arithmetic.interval import Interval, IntervalMatrix
 from cvxssl.certify.convex.planes import Bound, Planes
+from cvxssl.clock import Clock
 
 #: With more scalars, the LPs take too long, and the confinement's own box serves.
 _MOST_SCALARS = 128
@@ -24,7 +25,7 @@ class Location(NamedTuple):
     sides: np.ndarray | None
 
 
-def locate(bound: Bound) -> Location:
+def locate(bound: Bound, clock: Clock) -> Location:
     planes, wide, radius = bound.explored, bound.confinement.radius, bound.radius.copy()
     if len(wide) > _MOST_SCALARS:
         return Location(bound.box, planes[:0], None)
@@ -33,7 +34,7 @@ def locate(bound: Bound) -> Location:
     divisors = np.maximum(slacks, 1e-15 * (1 + abs(bound.level)))
     normals = planes.gradients.midpoint()[0] @ bound.confinement.inverse / divisors[:, None]
     units = 1 / np.abs(normals).max(0)
-    sides = np.array([_weights(normals * units, aim) for aim in axes @ bound.confinement.inverse * units]) / divisors
+    sides = np.array([_weights(normals * units, aim, clock) for aim in axes @ bound.confinement.inverse * units]) / divisors
     used = sides.any(0)
     planes, sides = planes[used], sides[:, used]
     weights = IntervalMatrix(sides)
@@ -42,8 +43,9 @@ def locate(bound: Bound) -> Location:
     return Location(Interval(-radius, radius) + bound.centre, planes, sides)
 
 
-def _weights(normals: np.ndarray, aim: np.ndarray) -> np.ndarray:
+def _weights(normals: np.ndarray, aim: np.ndarray, clock: Clock) -> np.ndarray:
     """The multipliers of: maximise aim·x subject to normals·x ≤ 1."""
+    clock.tick("locating the supervised fit")
     size = np.abs(aim).max()
     found = scipy.optimize.linprog(-aim / size, normals, np.ones(len(normals)), bounds=(None, None))
     return size * np.maximum(-found.ineqlin.marginals, 0) if found.status == 0 else np.zeros(len(normals))

@@ -24,26 +24,26 @@ def _evidence(
 ) -> tuple[Evidence, float, np.ndarray]:
     """Feasible weights and a labeling; the upper bound against these weights; and where to seek the lower bound."""
     model, supervised, better, upper = instance.model, instance.supervised, None, math.inf
-    verdict = instance.by_theorem if is_own else Verdict(None)
+    verdict = instance.by_theorem(route.clock) if is_own else Verdict(None)
     multipliers = np.zeros(len(instance.game.knowledge))
     answer = instance.solved(against, route) if route.is_asked_for or not verdict.is_member else None
     if verdict.is_member or answer is None:
-        centre, q = against, instance.witness if verdict.is_member else np.ones(instance.q_shape)
+        centre, q = against, instance.witness(verdict) if verdict.is_member else np.ones(instance.q_shape)
     else:
         better = model.point_near(answer.w, with_costs=True)
         centre, q = (better or answer).w, answer.q
-    if better is not None:
-        upper, multipliers, _ = instance.worst_case(better.box, instance.values(against))
-    valid = instance.responsibilities(q)
+        if better is not None:
+            upper, multipliers, _ = instance.worst_case(better.box, instance.values(against), route.clock, answer.multipliers)
+    valid = instance.responsibilities(q, route.clock)
     fitted = None if supervised.bound is None else supervised.point
     return Evidence(verdict, better, multipliers, valid, None, fitted, supervised.bound), upper, centre
 
 
-def _against_every_minimiser(instance: ConvexInstance, evidence: Evidence) -> Evidence:
+def _against_every_minimiser(instance: ConvexInstance, evidence: Evidence, clock: Clock) -> Evidence:
     """With the verdict "not in C", if the better weights gain on the whole box that holds the true w_sup."""
-    if evidence.better is None or (location := instance.supervised.location) is None:
+    if evidence.better is None or (location := instance.supervised.location(clock)) is None:
         return evidence
-    upper, multipliers, _ = instance.worst_case(evidence.better.box, instance.values(location.box))
+    upper, multipliers, _ = instance.worst_case(evidence.better.box, instance.values(location.box), clock, evidence.multipliers)
     return (
         replace(evidence, verdict=Verdict(False, location=location), multipliers=multipliers) if upper < 0 else evidence
     )
@@ -68,7 +68,7 @@ def fit(instance: ConvexInstance, route: Route) -> tuple[FitClaim, str]:
     error = _baseline_error(instance, -upper, excess) if is_own else 0.0
 
     def oracle() -> bool | None:
-        return _against_every_minimiser(instance, evidence).verdict.is_member if is_own else None
+        return _against_every_minimiser(instance, evidence, route.clock).verdict.is_member if is_own else None
 
     if evidence.better is not None and gain_counts(-upper, scale, error, True, oracle):
         point, status = evidence.better, "improved"
@@ -89,7 +89,7 @@ def estimate(instance: ConvexInstance, route: Route) -> Answer:
     if (answer := instance.solved(baseline, route)) is None or not route.runs[-1].is_solved:
         return Answer(baseline, np.full(instance.q_shape, math.nan), -math.inf)
     gains = game.float_costs(answer.w) - game.float_costs(baseline)
-    worst = (worst_labeling(gains, instance.game.knowledge)[0] * gains).sum()
+    worst = (worst_labeling(gains, instance.game.knowledge, route.clock.extended())[0] * gains).sum()
     gain = game.float_risk(baseline) - game.float_risk(answer.w) - worst
     return answer if gain > CLEAR * instance.scale else answer._replace(w=baseline)
 
@@ -103,7 +103,7 @@ def membership(instance: ConvexInstance, model: np.ndarray | None, route: Route)
     lower, bound = instance.lower(centre, evidence.q, w, route.clock)
     evidence = replace(evidence, lower=bound)
     if model is None:
-        evidence = _against_every_minimiser(instance, evidence)
+        evidence = _against_every_minimiser(instance, evidence, route.clock)
     elif upper < 0:
         evidence = replace(evidence, verdict=Verdict(False))
     return MembershipClaim(model, max(-lower, 0.0), w, evidence)
@@ -112,8 +112,9 @@ def membership(instance: ConvexInstance, model: np.ndarray | None, route: Route)
 def judge(instance: ConvexInstance, w: np.ndarray, score_error: float | None) -> Judgement:
     """As ``workflow.audit.judge``."""
     baseline, start = instance.baseline, instance.values(instance.baseline)
-    upper, _, worst = instance.worst_case(Interval.of(w), start)
-    q, scale = instance.responsibilities(worst), instance.whole_loss
+    with Clock(interruptible=False) as clock:
+        upper, _, worst = instance.worst_case(Interval.of(w), start, clock)
+        q, scale = instance.responsibilities(worst, clock), instance.whole_loss
     reached = (instance.values(w) - start).expected(q.enclosure).lower
     upper = 0.0 if np.array_equal(w, baseline) else upper
     is_safe, notes = True if upper <= 0 else False if reached > 0 else None, []
@@ -133,7 +134,7 @@ def minimizer(instance: ConvexInstance, q: np.ndarray) -> np.ndarray:
 
 def value_of(instance: ConvexInstance, q: np.ndarray) -> float:
     """A lower bound on min_w D(w, q), for a q that is first moved exactly into the simplex and the knowledge."""
-    valid = instance.responsibilities(q)
-    response = minimizer(instance, instance.game.by_label(valid.floats))
     with Clock(interruptible=False) as clock:
+        valid = instance.responsibilities(q, clock)
+        response = minimizer(instance, instance.game.by_label(valid.floats))
         return instance.lower(response, valid, instance.baseline, clock)[0]

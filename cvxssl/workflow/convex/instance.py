@@ -20,6 +20,7 @@ from cvxssl.programs.pessimistic import Costs, SumOfMaxes, sum_of_maxes
 from cvxssl.workflow import reports
 from cvxssl.workflow.convex.model import ConvexModel, solvers_after
 from cvxssl.workflow.convex.supervised import ConvexSupervised
+from cvxssl.workflow.instance import repaired_or
 from cvxssl.workflow.routes import Route
 
 #: The planes aim to bound the value to this part of 1 + |R(w0)| + |value|.
@@ -27,11 +28,12 @@ _PRECISION = 1e-7
 
 
 class Answer(NamedTuple):
-    """A solver's weights, its q (U, K) and its objective. Nothing here is proved."""
+    """A solver's weights, its q (U, K), its objective and its ν. Nothing here is proved."""
 
     w: np.ndarray
     q: np.ndarray
     value: float
+    multipliers: np.ndarray | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,27 +84,29 @@ class ConvexInstance:
                 program = self.program(costs, against, list(range(self.game.template.n_classes)))
                 run = route.run(program.problem, "pessimistic", weights, solver)
                 if run.model is not None and (run.is_solved or found is None):
-                    q = program.adversary()[0] if game.n_rows else np.zeros(self.q_shape)
-                    found = Answer(run.model, q, math.nan if run.value is None else run.value)
+                    q, nu = program.adversary() if game.n_rows else (np.zeros(self.q_shape), None)
+                    found = Answer(run.model, q, math.nan if run.value is None else run.value, nu)
                 if run.is_solved:
                     break
         if len(route.runs) > 1:
             route.notes.append(reports.STEPPED_IN.format(route.solver.name, route.runs[-1].solver))
         return found
 
-    def worst_case(self, box: Interval, against: Values) -> tuple[float, np.ndarray, np.ndarray]:
-        """An upper bound on max_q D over the box, the multipliers that prove it, and the worst q (U, K)."""
+    def worst_case(self, box: Interval, against: Values, clock: Clock, guess: np.ndarray | None = None) -> tuple[float, np.ndarray, np.ndarray]:
+        """An upper bound on max_q D over the box, the multipliers that prove it, and the worst q (U, K).
+
+        The multipliers ``guess`` serve where the LP finds none in time.
+        """
         change = self.values(box) - against
-        q, multipliers = worst_labeling(change.float_costs, self.game.knowledge)
+        q, multipliers = worst_labeling(change.float_costs, self.game.knowledge, clock.extended())
+        multipliers = guess if guess is not None and clock.remaining <= 0 and not multipliers.any() else multipliers
         upper = change.worst_case(self.game, multipliers)
         return math.inf if math.isnan(upper) else upper, multipliers, q
 
-    def responsibilities(self, q: np.ndarray) -> Responsibilities:
+    def responsibilities(self, q: np.ndarray, clock: Clock) -> Responsibilities:
         """Exactly valid ones: near these (U, K) or, failing that, any that meet the knowledge."""
-        with Clock(interruptible=False) as clock:
-            valid = within_knowledge(self.game, Responsibilities.of_labels(self.game, q), clock)[0] or self.feasible
-        assert valid is not None
-        return valid
+        near = Responsibilities.of_labels(self.game, q)
+        return repaired_or(self.feasible, lambda extended: within_knowledge(self.game, near, extended)[0], clock)
 
     def lower(
         self, w: np.ndarray, q: Responsibilities, against: np.ndarray, clock: Clock
@@ -117,8 +121,7 @@ class ConvexInstance:
                     return (Interval.of(bound.value) - start).lower, bound
         return -math.inf, None
 
-    @cached_property
-    def by_theorem(self) -> Verdict:
+    def by_theorem(self, clock: Clock) -> Verdict:
         """Whether the paper's theorems, or Table 1 over the box of the minimisers, put the true w_sup in C."""
         statement = self.model.statement
         if not self.supervised.has_minimiser:
@@ -129,14 +132,13 @@ class ConvexInstance:
             return Verdict(None)
         if scores.are_opposed:
             return Verdict(True, scores)
-        location = self.supervised.location if scores.balance(statement, Interval.of(self.supervised.w)) else None
+        location = self.supervised.location(clock) if scores.balance(statement, Interval.of(self.supervised.w)) else None
         return (
             Verdict(True, scores, location) if location and scores.balance(statement, location.box) else Verdict(None)
         )
 
-    @property
-    def witness(self) -> np.ndarray:
+    def witness(self, verdict: Verdict) -> np.ndarray:
         """The q (U, K) that goes with such a proof."""
-        if (scores := self.by_theorem.scores) is None:
+        if (scores := verdict.scores) is None:
             return np.zeros(self.q_shape)
         return scores.balancing(self.model.statement, self.supervised.w)

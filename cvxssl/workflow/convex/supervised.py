@@ -1,6 +1,7 @@
 """The supervised fit of any convex model: its floats, where the true minimisers lie, and a lower bound on min R."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
@@ -11,7 +12,7 @@ from cvxssl.arithmetic.interval import Interval
 from cvxssl.certify.convex.feasibility import Point
 from cvxssl.certify.convex.location import Location, locate
 from cvxssl.certify.convex.planes import Bound
-from cvxssl.clock import Clock
+from cvxssl.clock import Clock, OutOfTime
 from cvxssl.errors import InputError, SolverError
 from cvxssl.model.variables import is_symmetric
 from cvxssl.programs.labelings import least_conflict
@@ -39,6 +40,7 @@ class ConvexSupervised:
     def __init__(self, model: ConvexModel) -> None:
         self.model, self.game = model, model.game
         self.runs: list[Run] = []
+        self._location: Location | None = None
 
     @property
     def w(self) -> np.ndarray:
@@ -56,9 +58,12 @@ class ConvexSupervised:
         except (InputError, SolverError):  # A supplied baseline needs no supervised fit.
             return None
 
-    @cached_property
-    def location(self) -> Location | None:
-        return None if self.bound is None else locate(self.bound)
+    def location(self, clock: Clock) -> Location | None:
+        """Where every minimiser is proved to lie, if that is found in time."""
+        if self._location is None and self.bound is not None:
+            with suppress(OutOfTime):
+                self._location = locate(self.bound, clock.extended())
+        return self._location
 
     @property
     def has_minimiser(self) -> bool:
