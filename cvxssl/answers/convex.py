@@ -147,7 +147,10 @@ class ConvexAnswers(Answers):
             *self._why_no_lower_bound(-claim.gain_bound, route),
         ]
         report = self.reporter.membership(is_member, of_model, reason, claim.gain_bound, of_model, notes)
-        witness, certificate = self.instance.witness(evidence.verdict) if is_member else None, Certificate(stated, claim)
+        witness, certificate = (
+            self.instance.witness(evidence.verdict) if is_member else None,
+            Certificate(stated, claim),
+        )
         return Membership(is_member, witness, direction, claim.gain_bound, reason, certificate, runs, _report=report)
 
     def _reason(self, verdict: Verdict, of_model: bool) -> str:

@@ -50,7 +50,9 @@ class ActiveSet(ABC):
         raise SolverError(f"Exact mode did not finish in {_MAX_STEPS} steps. Solve without it for proven bounds.")
 
 
-def face_step(gradient: np.ndarray, hessian: np.ndarray, ties: np.ndarray, targets: np.ndarray, clock: Clock) -> tuple[Any, bool]:
+def face_step(
+    gradient: np.ndarray, hessian: np.ndarray, ties: np.ndarray, targets: np.ndarray, clock: Clock
+) -> tuple[Any, bool]:
     """The step to the quadratic's minimum with ties·step = targets, and True; or a ray on which it falls, and False."""
     corner = np.full((len(ties), len(ties)), ZERO, dtype=object)
     step = solve_any(np.block([[hessian, ties.T], [ties, corner]]), np.concatenate([-gradient, targets]), clock)

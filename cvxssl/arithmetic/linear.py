@@ -35,9 +35,7 @@ def independent_columns(matrix: np.ndarray) -> list[int]:
     """The first columns of a rational matrix that span the others."""
     if not matrix.size:
         return []
-    entries = [
-        int(x.numerator % PRIME) * pow(int(x.denominator % PRIME), -1, PRIME) if x else 0 for x in matrix.flat
-    ]
+    entries = [int(x.numerator % PRIME) * pow(int(x.denominator % PRIME), -1, PRIME) if x else 0 for x in matrix.flat]
     return pivots(nmod_mat(*matrix.shape, [entry % PRIME for entry in entries], PRIME))
 
 

@@ -37,6 +37,7 @@ def steps(program: Program, state: State, clock: Clock) -> Iterator[Round]:
     is_smooth = not (len(state.kinks) or len(kinked) or (state.q > 0).sum(0).max(initial=0) > 1)
     if program.layout.size < _FEWEST_WEIGHTS or not program.n_rows or is_smooth:
         return
+    clock.tick(f"factoring for {program.layout.size:,} weights")
     # ν ≥ 0 seldom binds, and a stiff penalty for it would slow ν down.
     program = replace(program, knowledge_norms=program.knowledge_norms / 5)
     stiffest = _stiffest(program, state)
@@ -48,18 +49,18 @@ def steps(program: Program, state: State, clock: Clock) -> Iterator[Round]:
     mu = np.concatenate([row_mu.ravel(), kink_mu, smoothed.regularizer_mu[kinked]])
     anderson, best, halved, waited = Anderson(), math.inf, math.inf, 0
     while best > TARGET and waited < _patience(program):
-        clock.tick(f"solving on {program.n_rows:,} rows")
         smoothed = Smoothed(program, state)
         point = smoothed.at(state.x, program.local(state.x))
         gradient = _reflected(point, state).gradient
         step = inverse(-gradient)
         after = State(state.x + step, point.rows.q, point.rows.kinks, point.regularizer_slopes, state.width)
-        gain, violation = smoothed.progress(point)
+        gain, violation, gap = smoothed.progress(point)
         residual = math.sqrt(abs(gain - gradient @ step) / program.mass)
         error = max(violation, residual) / (1 + distance(program, point.x))
         if error < best:
             best = error
             yield Round(after, distance(program, step), error)
+        clock.tick(f"solving on {program.n_rows:,} rows", gap=(gap - gradient @ step) * program.unit)
         halved, waited = (residual, 0) if residual < 0.5 * halved else (halved, waited + 1)
         # The multipliers' changes are weighted by their μ, and the step by the matrix that was inverted.
         result = _flat(after, kinked)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from cvxssl.matrices import Matrix, by_rows, dense
+from cvxssl.matrices import Matrix, blocks, by_rows, dense, is_sparse
 from cvxssl.model.game import Layout
 from cvxssl.newton.factors import Inverse, definite_inverse
 from cvxssl.newton.smoothing import Point
@@ -41,22 +41,28 @@ class Hessian:
     def __init__(self, point: Point, row_mu: np.ndarray) -> None:
         self.point, self.program = point, point.program
         program, template = point.program, point.program.layout.template
-        self.directions = template.directions
         support = point.rows.q > 0
         tied = np.flatnonzero(support[0] & support[1] if len(support) == 2 else support.sum(0) > 1)
-        slopes = point.rows.slopes.take(tied, axis=1) * program.weight[tied]
         if len(support) == 2:
+            slopes = point.rows.slopes.take(tied, axis=1) * program.weight[tied]
             self.tie_rows, scale = tied, 1 / np.sqrt(2 * row_mu[0, tied])
-            self.tie_local = (self.directions.T * (template.mix[1] - template.mix[0])) @ slopes * scale
+            self.tie_local = (template.directions.T * (template.mix[1] - template.mix[0])) @ slopes * scale
             self.tie_knowledge = (program.Gt[tied] - program.Gt[program.n_rows + tied]) * scale[:, None]
             return
+        spans = list(blocks(len(tied), 1 + 2**19 // len(support) ** 2)) or [slice(0)]  # to keep the temporaries small
+        rows, local, knowledge = zip(*(self._ties(tied[span], support, row_mu) for span in spans), strict=True)
+        self.tie_rows, self.tie_local = np.concatenate(rows), np.hstack(local)
+        self.tie_knowledge = scipy.sparse.vstack(knowledge) if is_sparse(program.Gt) else np.vstack(knowledge)
+
+    def _ties(self, tied: np.ndarray, support: np.ndarray, row_mu: np.ndarray) -> tuple[np.ndarray, np.ndarray, Matrix]:
+        """The e of these rows. Each row has one fewer than it has options in its support."""
+        program, template = self.program, self.program.layout.template
+        slopes = self.point.rows.slopes.take(tied, axis=1) * program.weight[tied]
         which, options = np.nonzero(support[:, tied].T)
         rows = tied[which]
-        inverse_mu = 1 / np.broadcast_to(row_mu, support.shape)[options, rows]
-        contrasts = _contrasts(which, inverse_mu)
-        self.tie_rows = rows[1:][np.diff(which) == 0]
-        self.tie_local = contrasts((template.mix[options] * slopes.T[which]) @ self.directions).T
-        self.tie_knowledge = contrasts(-program.Gt[options * program.n_rows + rows])
+        contrasts = _contrasts(which, 1 / np.broadcast_to(row_mu, support.shape)[options, rows])
+        local = contrasts((template.mix[options] * slopes.T[which]) @ template.directions).T
+        return rows[1:][np.diff(which) == 0], local, contrasts(-program.Gt[options * program.n_rows + rows])
 
     def _per_row(self, per_tie: np.ndarray) -> np.ndarray:
         return np.bincount(self.tie_rows, per_tie, self.program.n_rows)

@@ -56,7 +56,7 @@ def rounds(program: Program, state: State, clock: Clock) -> Iterator[Round]:
 
 def _rounds(program: Program, state: State, clock: Clock, usual_width: float, narrowest: float) -> Iterator[Round]:
     local, radius = program.local(state.x), 1.0
-    best, stalls = math.inf, 0
+    best, stalls, gap = math.inf, 0, None
     # What the Newton step leaves costs its square. Conjugate gradients pay dearly for the last digits of that.
     scale = program.mass * (1e6 if program.is_large else 1)
     # With very many rows the smoothed program is nearly quadratic, so one step leaves little of its decrement.
@@ -65,9 +65,10 @@ def _rounds(program: Program, state: State, clock: Clock, usual_width: float, na
         smoothed = Smoothed(program, state)
         point, decrement = smoothed.at(state.x, local), math.inf
         for steps in range(1, _MAX_STEPS + 1):
-            clock.tick(f"solving on {program.n_rows:,} rows")
+            clock.tick(f"solving on {program.n_rows:,} rows", gap=gap)
             before, (point, decrement, radius) = decrement, _step(smoothed, point, radius)
-            gain, violation = smoothed.progress(point)
+            gain, violation, gap = smoothed.progress(point)
+            gap = (gap + decrement) * program.unit
             if not decrement > max(patience * gain, _TARGET**2 * scale):
                 break
             if steps > 5 and before < decrement < ACCEPTABLE**2 * scale:  # It chases rounding along a flat direction.

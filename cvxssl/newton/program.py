@@ -26,6 +26,7 @@ class Program:
     Arrays have their rows last. An option that a row may not take has the offset −∞. ``Gt`` is Gᵀ, with one
     row for each place in an (O, n) array. ``linear`` and ``quadratic`` stand for rows outside a working set,
     which also take ``used`` from h. ``mass`` is the total weight of all rows, those included.
+    The game's objective is ``unit`` times this one.
     """
 
     layout: Layout
@@ -36,6 +37,7 @@ class Program:
     offset: np.ndarray
     regularizer: Regularizer
     mass: float
+    unit: float
     Gt: Matrix
     h: np.ndarray
     knowledge_norms: np.ndarray

@@ -52,6 +52,7 @@ class Scaled:
             offset,
             Regularizer(C, shift, *slopes),
             mass=max(n_counted, 1),
+            unit=self.unit,
             Gt=by_rows(Gt),
             h=np.minimum(knowledge.h * knowledge.row_scale, abs(Gt).sum(0) + 1),  # past that it binds nothing
             knowledge_norms=np.sqrt(np.maximum((Gt * Gt).sum(0), 1)),

@@ -24,6 +24,17 @@ class Rows(NamedTuple):
     gradient: np.ndarray
 
 
+class Progress(NamedTuple):
+    """How far the multipliers move: as a gain of the dual objective, and as the largest violation, in scores.
+
+    ``gap`` is what all violations cost together, which is about the distance between the primal and the dual objective.
+    """
+
+    gain: float
+    violation: float
+    gap: float
+
+
 @dataclass(frozen=True, eq=False)
 class Point:
     program: Program
@@ -155,18 +166,20 @@ class Smoothed:
         moved = q - centre
         return q, float(np.vdot(q, np.maximum(differences, -1e300)) - 0.5 * np.vdot(moved * mu, moved))
 
-    def progress(self, point: Point) -> tuple[float, float]:
-        """How far the multipliers move: as a gain of the dual objective, and as the largest violation, in scores."""
+    def progress(self, point: Point) -> Progress:
         program, state = self.program, self.state
         moved = point.rows.q - state.q
         pull = moved * self.row_mu
-        gain, worst = np.vdot(pull, moved), (np.abs(pull) / program.steepness).max(initial=0)
+        gain, pull = np.vdot(pull, moved), np.abs(pull)
+        worst, total = (pull / program.steepness).max(initial=0), pull.sum() / 2
         if len(state.kinks):
             terms, _, jumps = self.template.kinks
             moved = point.rows.kinks - state.kinks
-            felt = moved * self.template.masses(point.rows.q)[terms]
-            gain += state.width * np.vdot(felt * jumps, moved * program.weight)
-            worst = max(worst, state.width * np.abs(felt).max(initial=0))
+            felt = state.width * moved * self.template.masses(point.rows.q)[terms]
+            gain += np.vdot(felt * jumps, moved * program.weight)
+            worst, total = max(worst, np.abs(felt).max(initial=0)), total + np.abs(felt * program.weight).sum()
         moved = point.regularizer_slopes - state.regularizer_slopes
         pull = moved * self.regularizer_mu
-        return float(gain + pull @ moved), float(max(worst, (np.abs(pull) / program.regularizer_norms).max(initial=0)))
+        worst = max(worst, (np.abs(pull) / program.regularizer_norms).max(initial=0))
+        total += np.abs(pull) @ np.abs(point.regularizer_slopes)
+        return Progress(float(gain + pull @ moved), float(worst), float(total))

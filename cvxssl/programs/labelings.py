@@ -63,7 +63,9 @@ def some_labeling(knowledge: Polytope, n_classes: int) -> tuple[np.ndarray, np.n
     ) * scale
 
 
-def worst_labeling(differences: np.ndarray, knowledge: Polytope, clock: Clock | None = None) -> tuple[np.ndarray, np.ndarray]:
+def worst_labeling(
+    differences: np.ndarray, knowledge: Polytope, clock: Clock | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """The q (U, K) of largest Σ q·differences, and the multipliers ν of the knowledge.
 
     If the LP fails or the time runs out, they are those without the knowledge, which give a wider bound.
@@ -126,7 +128,11 @@ def _is_colourable(edges: np.ndarray, n_nodes: int, n_colours: int) -> bool:
     one = scipy.optimize.LinearConstraint(_row_sums(len(nodes), n_colours), 1, 1)
     size = len(nodes) * n_colours
     result = _checked(
-        scipy.optimize.milp, np.zeros(size), constraints=[apart, one], integrality=np.ones(size), options={"time_limit": 10}
+        scipy.optimize.milp,
+        np.zeros(size),
+        constraints=[apart, one],
+        integrality=np.ones(size),
+        options={"time_limit": 10},
     )
     return result.status != 2
 

@@ -28,7 +28,9 @@ def supervised_fit(route: Route) -> Iterator[None]:
     start = time.monotonic()
     yield
     if route.clock.is_past_limit and (seconds := time.monotonic() - start) > _NOTICEABLE_SECONDS:
-        route.notes.append(f"The supervised fit, which is always finished, took {seconds:.1f} s and overran the time limit.")
+        route.notes.append(
+            f"The supervised fit, which is always finished, took {seconds:.1f} s and overran the time limit."
+        )
 
 
 @cache

@@ -34,7 +34,9 @@ def locate(bound: Bound, clock: Clock) -> Location:
     divisors = np.maximum(slacks, 1e-15 * (1 + abs(bound.level)))
     normals = planes.gradients.midpoint()[0] @ bound.confinement.inverse / divisors[:, None]
     units = 1 / np.abs(normals).max(0)
-    sides = np.array([_weights(normals * units, aim, clock) for aim in axes @ bound.confinement.inverse * units]) / divisors
+    sides = (
+        np.array([_weights(normals * units, aim, clock) for aim in axes @ bound.confinement.inverse * units]) / divisors
+    )
     used = sides.any(0)
     planes, sides = planes[used], sides[:, used]
     weights = IntervalMatrix(sides)

@@ -33,7 +33,9 @@ def _evidence(
         better = model.point_near(answer.w, with_costs=True)
         centre, q = (better or answer).w, answer.q
         if better is not None:
-            upper, multipliers, _ = instance.worst_case(better.box, instance.values(against), route.clock, answer.multipliers)
+            upper, multipliers, _ = instance.worst_case(
+                better.box, instance.values(against), route.clock, answer.multipliers
+            )
     valid = instance.responsibilities(q, route.clock)
     fitted = None if supervised.bound is None else supervised.point
     return Evidence(verdict, better, multipliers, valid, None, fitted, supervised.bound), upper, centre
@@ -43,7 +45,9 @@ def _against_every_minimiser(instance: ConvexInstance, evidence: Evidence, clock
     """With the verdict "not in C", if the better weights gain on the whole box that holds the true w_sup."""
     if evidence.better is None or (location := instance.supervised.location(clock)) is None:
         return evidence
-    upper, multipliers, _ = instance.worst_case(evidence.better.box, instance.values(location.box), clock, evidence.multipliers)
+    upper, multipliers, _ = instance.worst_case(
+        evidence.better.box, instance.values(location.box), clock, evidence.multipliers
+    )
     return (
         replace(evidence, verdict=Verdict(False, location=location), multipliers=multipliers) if upper < 0 else evidence
     )

@@ -92,7 +92,9 @@ class ConvexInstance:
             route.notes.append(reports.STEPPED_IN.format(route.solver.name, route.runs[-1].solver))
         return found
 
-    def worst_case(self, box: Interval, against: Values, clock: Clock, guess: np.ndarray | None = None) -> tuple[float, np.ndarray, np.ndarray]:
+    def worst_case(
+        self, box: Interval, against: Values, clock: Clock, guess: np.ndarray | None = None
+    ) -> tuple[float, np.ndarray, np.ndarray]:
         """An upper bound on max_q D over the box, the multipliers that prove it, and the worst q (U, K).
 
         The multipliers ``guess`` serve where the LP finds none in time.
@@ -132,7 +134,9 @@ class ConvexInstance:
             return Verdict(None)
         if scores.are_opposed:
             return Verdict(True, scores)
-        location = self.supervised.location(clock) if scores.balance(statement, Interval.of(self.supervised.w)) else None
+        location = (
+            self.supervised.location(clock) if scores.balance(statement, Interval.of(self.supervised.w)) else None
+        )
         return (
             Verdict(True, scores, location) if location and scores.balance(statement, location.box) else Verdict(None)
         )
