@@ -75,8 +75,15 @@ def accuracy(n_splits, n_workers, sets):
             print(f"| {name} | {loss} | {counts} | {figures} | {misses} |", flush=True)
 
 
+COSTS = {
+    "WDBC": lambda: split("wdbc"),
+    "5,000 × 50": lambda: generated(4900, n_features=50),
+    "1,000 × 100": lambda: generated(900, n_features=100),
+}
+
+
 def cost(name):
-    rows = (split("wdbc") if name == "WDBC" else generated(4900, n_features=50))[:3]
+    rows = COSTS[name]()[:3]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "certificate.json")
         ours, (_, solution) = timed(lambda: certified(rows, "quadratic", path), 3)
@@ -92,7 +99,7 @@ def costs():
     print("\nQuadratic loss, L2(1). Targets: at most 10× the time of the plain program in Clarabel, in under 1 GB.\n")
     print("| Data | Exact, with certificate | Plain | Ratio | Peak memory | Checker | File | Outcome |")
     print("|---" * 8 + "|")
-    for name in ("WDBC", "5,000 × 50"):
+    for name in COSTS:
         print(alone(cost, name), flush=True)
 
 

@@ -113,15 +113,16 @@ class Clock:
         self.ran_out = True
 
     def _show(self, doing: str) -> None:
-        if self._display is None and time.monotonic() - self._start > _QUIET_SECONDS:
+        if (seconds := time.monotonic() - self._start) <= _QUIET_SECONDS:
+            return
+        gap = "" if self._gap is None else f", estimated gap {self._gap:.1e}"
+        line = f"{doing} [step {self._steps}, {seconds:.0f} s{gap}]"
+        if self._display is None:
             from tqdm import tqdm
 
-            self._display = tqdm(bar_format="{desc}", leave=False, disable=None, miniters=0)
-        if self._display is not None:
-            gap = "" if self._gap is None else f", estimated gap {self._gap:.1e}"
-            state = f"step {self._steps}, {time.monotonic() - self._start:.0f} s{gap}"
-            self._display.set_description_str(f"{doing} [{state}]", refresh=False)
-            self._display.update()
+            self._display = tqdm(desc=line, bar_format="{desc}", leave=False, disable=None, miniters=1)
+        self._display.set_description_str(line, refresh=False)
+        self._display.update()
 
 
 class _Extended(Clock):

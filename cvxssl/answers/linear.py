@@ -85,7 +85,9 @@ class LinearAnswers(Answers):
             notes.append(f"{self._dependence()} The fit leaves that direction out, so the lower bound may be wide.")
         if rational is not None:
             notes.append(reports.exact_note(rational.value))
-        elif exact and not route.clock.ran_out:
+        elif exact and route.clock.ran_out:
+            notes.append(limits.EXACT_NOT_REACHED)
+        elif exact:
             notes.append(reports.NOT_RATIONAL)
             warn(reports.NOT_RATIONAL)
         runs, lines = self._runs(route)

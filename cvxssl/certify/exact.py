@@ -62,13 +62,13 @@ class Optimum:
 
 
 def exact_optimum(game: LinearGame, baseline: Exact, guess: Candidate, clock: Clock) -> Optimum:
-    point, proof = descend(ExactGame(game, baseline), guess, clock)
+    point, proof = descend(ExactGame(game, baseline, clock=clock), guess, clock)
     return Optimum(point.x, point.value(), proof)
 
 
 def exact_supervised(game: LinearGame, guess: Candidate, clock: Clock) -> Optimum:
     """The minimiser of R of least ‖coef‖₂, then of least biases."""
-    first, proof = descend(ExactGame(game), guess, clock)
+    first, proof = descend(ExactGame(game, clock=clock), guess, clock)
     shortest = partial(_shortest, near=guess.w, clock=clock)
     w = least_norm(game, _face(first, proof), first.x, shortest, _rationals, ExactMatrix)
     if w is None:
@@ -113,7 +113,7 @@ def _shortest(w: Exact, steps: Steps, near: np.ndarray, clock: Clock) -> Exact |
     game = least_squares_game(*(part.floats() for part in (A, b, equal, within, slacks)))
     C = ExactMatrix(np.vstack([part.rationals() for part in (A, equal, within)]))
     shift = Exact.concatenate([b, np.zeros(len(pinned)), slacks])
-    exact = ExactGame(game, regularizer=replace(ExactRegularizer.of(game.regularizer), C=C, shift=shift))
+    exact = ExactGame(game, regularizer=replace(ExactRegularizer.of(game.regularizer), C=C, shift=shift), clock=clock)
     guess, step = Candidate.at(game, near[steps.free] - start.floats()), np.full(len(w), ZERO, dtype=object)
     step[steps.free] = descend(exact, guess, clock, feasible=start * 0)[0].x.rationals()
     return (w + Exact.of(step)).reduced()

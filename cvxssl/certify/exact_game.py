@@ -8,6 +8,7 @@ import numpy as np
 
 from cvxssl.arithmetic.rational import ZERO, Exact, ExactMatrix, ExactSparse, objects, rational
 from cvxssl.certify.bounds import penalty_at
+from cvxssl.clock import Clock
 from cvxssl.matrices import dense
 from cvxssl.model.game import LinearGame, Regularizer
 from cvxssl.model.template import combine
@@ -35,8 +36,13 @@ class ExactGame:
     """A game with rational atoms, over x = (w, ν). Each ν is a regularizer term with the slopes −∞ and h."""
 
     def __init__(
-        self, game: LinearGame, baseline: Exact | None = None, regularizer: ExactRegularizer | None = None
+        self,
+        game: LinearGame,
+        baseline: Exact | None = None,
+        regularizer: ExactRegularizer | None = None,
+        clock: Clock | None = None,
     ) -> None:
+        self._clock = clock
         self.game, self.layout, self.template, self.baseline = game, game.layout, game.template, baseline
         self.X, self.weight, self.allowed = ExactMatrix(game.X), Exact.of(game.weight), game.allowed()
         self.regularizer = ExactRegularizer.of(game.regularizer) if regularizer is None else regularizer
@@ -48,8 +54,14 @@ class ExactGame:
         self.kinked = np.array([a is None or a != b for a, b in zip(self.left, self.right, strict=True)], dtype=bool)
         self._Gt = ExactSparse(game.knowledge.G.T)
 
+    def check_time(self) -> None:
+        """With long numbers, a pass over all rows can take a second."""
+        if self._clock is not None:
+            self._clock.check("evaluating in rationals")
+
     @cached_property
     def baseline_local(self) -> list[Exact]:
+        self.check_time()
         return self.layout.local(self.X, self.baseline)
 
     @cached_property
@@ -61,6 +73,7 @@ class ExactGame:
 
     def by_option(self, costs: list[Exact], x: Exact | None) -> Exact:
         """weight·costs − Gᵀν, of the shape (O, n)."""
+        self.check_time()
         gains = Exact.stack(costs) * self.weight
         if x is None or not x[self.layout.size :].sign().any():
             return gains
@@ -79,6 +92,7 @@ class ExactGame:
 
     def lift(self, row: int, local: list[Any]) -> dict[int, Any]:
         """A row's gradient by w, from its gradient by the local coordinates."""
+        self.check_time()
         layout, features = self.layout, dense(self.game.X[row : row + 1])[0]
         entries = [(j, rational(x)) for j, x in enumerate(features.tolist()) if x]
         scores = [(layout.coef(s).start, local[s]) for s in range(self.template.n_scores) if local[s]]
@@ -87,6 +101,7 @@ class ExactGame:
 
     def gradient(self, pulls: list[Exact], q: np.ndarray, regularizer_slopes: Exact) -> Exact:
         """The gradient by x, from each term's slope times its mass, a float q (O, n), and the regularizer's slopes."""
+        self.check_time()
         local = [combine(column, pulls) for column in self.template.directions.T]
         by_score = [self.X.T @ part for part in local[: self.template.n_scores]]
         n_terms = len(self.regularizer.ridge)
@@ -104,6 +119,7 @@ class ExactGame:
             hessian[: layout.size, : layout.size] = (self.regularizer.C.T @ doubled).rationals()
         for r in range(layout.biased.stop):
             for s in range(r + 1):
+                self.check_time()
                 weight = combine(directions[:, r] * directions[:, s], curvatures)
                 rows = np.flatnonzero(weight.sign())
                 if len(rows):
@@ -134,6 +150,7 @@ class ExactPoint:
 
     def __init__(self, exact: ExactGame, x: Exact) -> None:
         self.exact, self.x, template = exact, x, exact.template
+        exact.check_time()
         self.local = exact.layout.local(exact.X, x[: exact.layout.size])
         self.z = template.arguments(self.local)
         self.left, self.right = zip(
@@ -148,6 +165,7 @@ class ExactPoint:
     def gains(self) -> Exact:
         """weight·Δ − Gᵀν, of the shape (O, n)."""
         exact, template = self.exact, self.exact.template
+        exact.check_time()
         pairs = zip(template.option_costs(self.z), template.option_label, strict=True)
         return exact.by_option([cost - exact.offsets[label] for cost, label in pairs], self.x)
 

@@ -21,6 +21,8 @@ _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.
 #: A shorter supervised fit is not to blame for a late answer.
 _NOTICEABLE_SECONDS = 0.1
 
+EXACT_NOT_REACHED = "Exact mode did not finish, so there is no rational optimum in the result."
+
 
 @contextmanager
 def supervised_fit(route: Route) -> Iterator[None]:
