@@ -27,7 +27,7 @@ def matcher(problem: Any, model: Any) -> Callable[[dict[str, Any], str], list[st
 
     def match(certificate: dict[str, Any], fingerprint: str) -> list[str]:
         if problem is None:
-            return (_match_weights if certificate["version"] == 1 else _match_variables)(certificate, model)
+            return (_match_variables if certificate["version"] == 2 else _match_weights)(certificate, model)
         same = fingerprint == problem.fingerprint
         require(same, "it is about another problem: the rows, the labels, a setting or the supplied baseline differ")
         return ["It is about the given problem.", *match_claim(certificate, problem, model)]
@@ -43,7 +43,7 @@ def fractions(values: Any) -> list[Any]:
 
 
 def _vector(weights: Any, has_intercept: bool) -> list[Fraction]:
-    """Format version 2 states a vector, and version 1 its parts."""
+    """Format version 2 states a vector, and the others its parts."""
     if isinstance(weights, list):
         return fractions(weights)
     coef, intercept, thresholds = (fractions(weights[key]) for key in ("coef", "intercept", "thresholds"))

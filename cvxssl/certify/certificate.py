@@ -14,7 +14,7 @@ from cvxssl import checker
 from cvxssl.arithmetic.rational import Exact
 from cvxssl.certify.dual import Dual
 from cvxssl.certify.exact import Optimum
-from cvxssl.certify.location import Curvature, Location
+from cvxssl.certify.location import Curvature, Location, Sublevel
 from cvxssl.certify.oracle import Direction, Verdict
 from cvxssl.certify.responsibilities import Responsibilities
 from cvxssl.certify.stationarity import Stationary
@@ -155,7 +155,7 @@ class MembershipProof:
             "gain_bound": gain_bound,
             "gain_baseline": None if gain_bound is None else _weights(game, self.gain_baseline),
         }
-        needs_location = verdict.is_member is not None or gain_bound is not None
+        needs_location = verdict.is_member is not None or (gain_bound is not None and self.gain_baseline is None)
         proof = {
             "location": _location(game, verdict.location) if needs_location else None,
             "membership": None if verdict.is_member is None else _membership(game, verdict),
@@ -180,8 +180,10 @@ class Certificate:
         stated.require_small()
         claim, proof = self._proof.parts(stated)
         proof["feasible"] = stated.feasible.by_label(game) if stated.feasible else None
+        # The lowest version that can hold the proof, so that older checkers read all that they can.
+        version = 3 if (proof["location"] or {}).get("kind") == "sublevel" else stated.version
         text = dumps(
-            {"format": _FORMAT, "version": stated.version, "problem": stated.document(), "claim": claim, "proof": proof}
+            {"format": _FORMAT, "version": version, "problem": stated.document(), "claim": claim, "proof": proof}
         )
         if len(text) >= checker.MAX_BYTES:
             raise InputError(f"The certificate would have {len(text):,} bytes, and the limit is {checker.MAX_BYTES:,}.")
@@ -246,6 +248,9 @@ def _location(game: LinearGame, location: Location | None) -> dict[str, Any] | N
     if location is None or location.proof is None:
         return None
     proof = location.proof
+    if isinstance(proof, Sublevel):
+        parts = {"dual": _dual(proof.dual), "excess": proof.excess, "radius": proof.radius, "steps": proof.steps}
+        return {"kind": "sublevel", "weights": _weights(game, location.centre)} | parts
     if isinstance(proof, Curvature):
         box = {"radius": proof.radius, "factor": proof.factor, "constraints": proof.constraints}
         return {

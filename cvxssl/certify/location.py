@@ -1,6 +1,7 @@
-"""Where the true w_sup lies: at a rational point, or in a box that R's curvature proves."""
+"""Where the true w_sup lies: at a rational point, or in a box that R's curvature or its duality gap proves."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,14 +9,15 @@ from cvxssl.arithmetic.interval import Interval, IntervalMatrix
 from cvxssl.arithmetic.rational import Exact
 from cvxssl.certify.bounds import spans
 from cvxssl.certify.dependence import invariant_directions
-from cvxssl.certify.derivatives import arguments, gradient
+from cvxssl.certify.derivatives import Ball, arguments, gradient
+from cvxssl.certify.dual import Dual
 from cvxssl.certify.exact import Optimum
 from cvxssl.certify.responsibilities import Responsibilities
 from cvxssl.matrices import dense
 from cvxssl.model.candidate import Candidate
 from cvxssl.model.game import LinearGame
 
-#: The most weights for which a box or an interior witness is tried.
+#: The most weights for which a box from the curvature or an interior witness is tried.
 MAX_WEIGHTS = 512
 #: Of the Hessian with a unit diagonal. Below it, the enclosure's own rounding would defeat the proof.
 _LEAST_EIGENVALUE = 1e-11
@@ -31,17 +33,37 @@ class Curvature:
     invariant: dict[int, np.ndarray]
 
 
+class Step(NamedTuple):
+    """In this labeled row, a minimiser's argument of this term stops short of the centre's plus ``size``."""
+
+    row: int
+    term: int
+    size: float
+
+
+@dataclass(frozen=True, eq=False)
+class Sublevel:
+    """The proof of a box in ``certify/sublevel.py``. The radius holds the coefficients, and the steps the biases."""
+
+    dual: Dual
+    excess: float
+    radius: float
+    steps: list[Step]
+
+
 @dataclass(frozen=True, eq=False)
 class Location:
     """Weights that lie in ``box``, near the floats ``centre``, and at ``point`` if that is known.
 
-    ``proof`` shows that they minimise R. Without one, they are a given model's own floats.
+    ``ball`` may confine the coefficients further. ``proof`` shows that they minimise R. Without one, they are a
+    given model's own floats.
     """
 
     centre: np.ndarray
     box: Interval
     point: Exact | None
-    proof: Optimum | Curvature | None
+    proof: Optimum | Curvature | Sublevel | None
+    ball: Ball | None = None
 
     @classmethod
     def of_model(cls, w: np.ndarray) -> "Location":

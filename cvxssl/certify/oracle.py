@@ -4,12 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cvxssl.arithmetic.interval import IntervalMatrix
+from cvxssl.arithmetic.interval import Interval, IntervalMatrix
 from cvxssl.arithmetic.rational import Exact
-from cvxssl.certify.bounds import spans
+from cvxssl.certify.bounds import Evaluator, spans
 from cvxssl.certify.derivatives import arguments, descends
 from cvxssl.certify.exact_game import ExactGame, ExactPoint
 from cvxssl.certify.location import Location
+from cvxssl.certify.responsibilities import Responsibilities
 from cvxssl.certify.stationarity import Stationary, stationarity
 from cvxssl.certify.witness import Interior
 from cvxssl.clock import Clock
@@ -55,7 +56,18 @@ def balanced(game: LinearGame, supervised: Candidate) -> Candidate:
 def direction_to(game: LinearGame, location: Location, candidate: Candidate) -> Direction | None:
     """The step from the location to the candidate, if the loss is proved to fall along it under every labeling."""
     step = game.layout.constraints.step_near(candidate.w - location.centre)
-    return Direction(step, candidate.multipliers) if descends(game, location.box, step, candidate.multipliers) else None
+    is_proved = descends(game, location.box, location.ball, step, candidate.multipliers)
+    return Direction(step, candidate.multipliers) if is_proved else None
+
+
+def risk_at(game: LinearGame, location: Location, q: Responsibilities) -> Interval:
+    """R_q, throughout the location."""
+
+    class Located(Evaluator):
+        def costs(self, X: IntervalMatrix, w: Interval) -> list[Interval]:
+            return game.template.by_label(game.template.option_costs(arguments(game, X, w, location.ball)))
+
+    return Located(game, location.box).baseline_risk(q)
 
 
 def exact_membership(game: LinearGame, w: Exact, guess: Candidate, clock: Clock) -> Stationary | Direction:

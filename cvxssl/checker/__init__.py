@@ -18,11 +18,12 @@ The rest proves other claims. It can refuse a certificate, but it cannot make an
     dual                          ``lower``, ``gain_bound``, and ``supervised_excess``, which shows that the baseline
                                   is the supervised fit
     exact                         the exact value of the game
-    stationary, location          where a minimiser lies
+    stationary, location,         where a minimiser lies
+    sublevel
     interior                      a labeling under which a model is best
     derivatives                   the slopes and conjugates that those need
 
-Those files check format version 1. Version 2, a game stated as expressions, is checked in the folder ``expressions``,
+Those files check format versions 1 and 3. Version 2, a game stated as expressions, is checked in the folder ``expressions``,
 which lists its own files and also uses intervals.
 
 All other arithmetic is on fractions. A function that takes ``up`` returns an upper bound if it is true and a lower

@@ -48,6 +48,7 @@ VERSIONS: dict[int, tuple[Callable[[Any], Problem | Game], dict[str, Claim], str
     1: (Problem, {"fit": FIT, "membership": MEMBERSHIP}, "the penalised surrogate loss"),
     2: (Game, {"fit": GAME_FIT, "membership": GAME_MEMBERSHIP}, "the one that the expressions state,"),
 }
+VERSIONS[3] = VERSIONS[1]  # with one more kind of location
 
 
 @dataclass(frozen=True)
@@ -102,13 +103,16 @@ def check(certificate: Any) -> Verdict:
     require(type(certificate) is dict and certificate.get("format") == "cvxssl-certificate", "it is not a certificate")
     version = certificate.get("version")
     require(
-        type(version) is int and version in VERSIONS, "the version is not 1 or 2, the only ones that this checker knows"
+        type(version) is int and version in VERSIONS,
+        "the version is not 1, 2 or 3, the only ones that this checker knows",
     )
     _, _, stated, claim, proof = fields(certificate, "format version problem claim proof", "the certificate")
     read_problem, claims, loss = VERSIONS[version]
     check_claim, claim_keys, proof_keys = claims[kind_of(claim, claims, "the claim")]
     fields(claim, claim_keys, "the claim")
     fields(proof, proof_keys, "the proof")
+    is_sublevel = type(proof["location"]) is dict and proof["location"].get("kind") == "sublevel"
+    require(version == 3 or not is_sublevel, "a sublevel location needs version 3")
     problem = read_problem(stated)
     problem.knowledge.check_feasible(proof["feasible"])
     assumptions = problem.knowledge.assumptions

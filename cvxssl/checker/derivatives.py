@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 from .arithmetic import HALF, ONE, ZERO, Q, Span, Vector, cancel, dot, exp, integers, products, total
 from .limits import require
-from .losses import Atom, x_ln_x
+from .losses import LOSSES, Atom, x_ln_x
 from .problem import Problem
 from .reading import nonnegative, vector
 from .surrogates import NOTHING, Costs, Softmax, Term
@@ -25,6 +25,16 @@ def is_subgradient(atom: Atom, z: Q, u: Q) -> bool:
 
 def unit(k: int, size: int) -> Vector:
     return [ONE if j == k else ZERO for j in range(size)]
+
+
+class Gap(NamedTuple):
+    """Up to a constant, mass·atom(z) − slope·z is never negative, and at most a row's share of the duality gap."""
+
+    term: Term
+    atom: Atom
+    z: Q
+    mass: Q
+    slope: Q
 
 
 class Derivatives:
@@ -61,6 +71,9 @@ class Derivatives:
                 yield Q(*cancel(value.n, value.d)) if value.d.bit_length() < 2048 else value
             else:
                 require(not y, "a term with no mass has a slope")
+
+    def gap(self, t: int, z: Vector, responsibilities: Vector, weight: Q, slopes: Vector) -> Gap:
+        return Gap(self.costs.terms[t], self.costs.atoms[t], z[t], weight * self.masses(responsibilities)[t], slopes[t])
 
     def ignores(self, change: Vector) -> bool:
         return not any(change)
@@ -103,6 +116,11 @@ class SoftmaxDerivatives(Derivatives):
         require(not total(slopes), "the slopes of a multinomial row do not sum to 0")
         for responsibility, y in zip(responsibilities, slopes, strict=True) if weight else ():
             yield weight * x_ln_x(responsibility + y / weight, True)
+
+    def gap(self, t: int, z: Vector, responsibilities: Vector, weight: Q, slopes: Vector) -> Gap:
+        """The row's gap is a relative entropy. It is at least that of the classes t and 0 alone, a logistic gap."""
+        own, first = (weight * responsibilities[k] + slopes[k] for k in (t, 0))
+        return Gap(Term(t, 0), LOSSES["logistic"], z[t] - z[0], own + first, -first)
 
     def ignores(self, change: Vector) -> bool:
         return all(x == change[0] for x in change)

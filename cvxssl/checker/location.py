@@ -11,6 +11,7 @@ from .limits import Invalid, require, spend
 from .problem import Box, Problem
 from .reading import fields, index, items, kind_of, matrix, nonnegative, vector
 from .stationary import check_stationary
+from .sublevel import check_sublevel
 
 
 def times_transpose(a: Sequence[Vector], b: Sequence[Vector]) -> list[Vector]:
@@ -65,7 +66,10 @@ def check_location(problem: Problem, value: Any) -> Box | None:
     """A point that minimises R, or a box that holds every minimiser up to the invariant directions."""
     if value is None:
         return None
-    if kind_of(value, ["exact", "box"], "the location") == "exact":
+    kind = kind_of(value, ["exact", "box", "sublevel"], "the location")
+    if kind == "sublevel":
+        return check_sublevel(problem, value)
+    if kind == "exact":
         _, weights, stationary = fields(value, "kind weights stationary", "the location")
         weights = problem.weights(weights, "the location")
         check_stationary(problem, stationary, weights, problem.labeled)

@@ -5,6 +5,7 @@ import json
 import struct
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, pairwise
+from math import isqrt
 from typing import Any, NamedTuple
 
 from . import limits
@@ -19,6 +20,7 @@ from .surrogates import NOTHING, read_surrogate
 class Box(NamedTuple):
     centre: Vector
     radius: Vector | None = None  # None for a point
+    ball: Q | None = None  # if given, the coefficients also lie within this Euclidean distance of the centre's
 
 
 class Problem:
@@ -146,10 +148,27 @@ class Problem:
             f = scores + rest
             yield [f[t.plus] + f[t.minus] if absolute else f[t.plus] - f[t.minus] for t in self.costs.terms]
 
+    def score_change(self, i: int, ball: Q) -> Q:
+        """At least ball·‖x_i‖₂."""
+        spend(20 * self.d)
+        square = sum(x * x for x in self.x[i][:-1]) << 128
+        return ball * Q(isqrt(square - 1) + 1 if square else 0, self.scale << 64)
+
+    def radii(self, radius: Vector, ball: Q | None, rows: Sequence[int]) -> Iterator[Vector]:
+        """How far the argument of each term in each row can be from that at a box's centre."""
+        if ball is None:
+            yield from self.changes(radius, rows, absolute=True)
+            return
+        scores = [Q(sum(0 <= output < self.n_scores for output in (t.plus, t.minus))) for t in self.costs.terms]
+        biases = [ZERO] * self.n_coef + radius[self.n_coef :]
+        for i, by_biases in zip(rows, self.changes(biases, rows, absolute=True), strict=True):
+            change = self.score_change(i, ball)
+            yield [r + n * change for r, n in zip(by_biases, scores, strict=True)]
+
     def spans(self, box: Box, rows: Sequence[int]) -> Iterator[list[Span]]:
         """The range over the box of each term's argument in each row."""
         constants = [Q(term.constant) for term in self.costs.terms]
-        radii = self.changes(box.radius, rows, absolute=True) if box.radius else None
+        radii = self.radii(box.radius, box.ball, rows) if box.radius else None
         for i, change in zip(rows, self.changes(box.centre, rows), strict=True):
             z = [x + c for x, c in zip(change, constants, strict=True)]
             spans = [(x - r, x + r) for x, r in zip(z, next(radii), strict=True)] if radii else [(x, x) for x in z]

@@ -25,7 +25,7 @@ def file_matcher(settings: Settings, model: LinearModel | None) -> Match:
     def match(certificate: dict[str, Any], proved: str) -> list[str]:
         stated = certificate["problem"]
         require(
-            certificate["version"] == 1,
+            certificate["version"] != 2,
             "it states expressions, and not rows. Match it by verify(path, problem) in Python",
         )
         require(stated["baseline"] is None, "its baseline was supplied, and is not the supervised fit of a data file")

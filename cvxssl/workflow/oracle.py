@@ -6,13 +6,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from cvxssl.certify.bounds import Evaluator
 from cvxssl.certify.certificate import MembershipProof
 from cvxssl.certify.exact import is_within_reach
-from cvxssl.certify.location import Location
-from cvxssl.certify.oracle import Direction, Verdict, balanced, direction_to, exact_membership, sufficient_condition
+from cvxssl.certify.location import MAX_WEIGHTS, Location, Sublevel
+from cvxssl.certify.oracle import (
+    Direction,
+    Verdict,
+    balanced,
+    direction_to,
+    exact_membership,
+    risk_at,
+    sufficient_condition,
+)
 from cvxssl.certify.responsibilities import Responsibilities
 from cvxssl.certify.stationarity import Stationary
+from cvxssl.certify.sublevel import confine
 from cvxssl.certify.witness import Interior, interior_witness
 from cvxssl.clock import Clock, OutOfTime
 from cvxssl.model.candidate import Candidate
@@ -42,7 +50,9 @@ def membership(instance: Instance, model: np.ndarray | None, route: Route) -> tu
     if isinstance(verdict.proof, Stationary | Interior):
         return MembershipProof(model, verdict, 0.0, None, None), verdict.proof.q.floats
     dual, location = instance.dual(candidate, q, route.clock), verdict.location
-    risk = Evaluator(game, location.box if location else w).baseline_risk(q)
+    if verdict.is_member is None and location and isinstance(location.proof, Sublevel):
+        location = None  # The width of that box would swamp the small gain that is in question.
+    risk = risk_at(game, location or Location.of_model(w), q)
     return MembershipProof(model, verdict, max((risk - dual.bound).upper, 0.0), dual, None if location else w), q.floats
 
 
@@ -54,11 +64,17 @@ def decide(
         return Verdict(None if instance.supervised.dependent_columns else True)
     location = None
     with suppress(OutOfTime):
-        location = instance.location_of(model, clock)
+        location = instance.location_of(model, clock) or _confined(instance)
         for proof in () if location is None else _attempts(instance, location, candidate, q, clock):
             if proof is not None:
                 return Verdict(not isinstance(proof, Direction), location, proof)
     return Verdict(None, location)
+
+
+def _confined(instance: Instance) -> Location | None:
+    """A box around w_sup that is wider than the others, but needs only an L2 penalty."""
+    supervised, w = instance.supervised, instance.supervised.candidate.w
+    return confine(supervised.game, w, supervised.dual, supervised.excess(w)) if instance.game.penalty.l2 else None
 
 
 def _attempts(
@@ -73,7 +89,7 @@ def _attempts(
         yield interior_witness(game, location, q, candidate)
     if location.point is not None and is_within_reach(game):
         yield exact_membership(game, location.point, candidate, clock)
-    elif looks_like_member:
+    elif looks_like_member and game.layout.size <= MAX_WEIGHTS:
         # That q may lie on an edge, where a solver left it, or lean on R's kinks, which a box cannot follow.
         # Newton's own start balances each row, and for w_sup the unlabeled rows must balance by themselves.
         alone = replace(game, weight=game.weight * (game.labels < 0), penalty=Penalty())
@@ -89,4 +105,19 @@ def reason(instance: Instance, verdict: Verdict, of_model: bool) -> str:
         if not game.n_unlabeled:
             return reports.NO_UNLABELED_ROW
         return reports.LOSS_NEVER_RISES if game.template.is_mirrored else reports.BY_OWN_PROBABILITIES
+    if verdict.is_member is None:
+        return _why_undecided(instance, verdict, of_model)
     return reports.reason(verdict.is_member, of_model, bool(len(game.knowledge)), sufficient_condition(game, verdict))
+
+
+def _why_undecided(instance: Instance, verdict: Verdict, of_model: bool) -> str:
+    """The limit or the missing penalty that is in the way, with its remedy."""
+    game, location = instance.game, verdict.location
+    if location is None and not of_model:
+        return reports.BIAS_NOT_HELD if game.penalty.l2 else reports.NOT_LOCATED
+    causes = [reports.reason(None, of_model, bool(len(game.knowledge)))]
+    if game.layout.size > MAX_WEIGHTS:
+        causes.append(reports.TOO_MANY_WEIGHTS.format(MAX_WEIGHTS, game.layout.size))
+    if location and isinstance(location.proof, Sublevel):
+        causes.append(reports.LOCATED_WITHIN.format(reports.up((location.box.high - location.centre).max())))
+    return " ".join(causes)

@@ -208,6 +208,23 @@ def violation_notes(violation: float) -> list[str]:
 NO_UNLABELED_ROW = "No row is unlabeled, so there is nothing to gain from: C holds only the minimisers of R."
 BY_OWN_PROBABILITIES = "Labeling each row by the model's own probabilities (q = softmax) leaves w_sup optimal."
 LOSS_NEVER_RISES = "The loss never rises, so some labeling always leaves w_sup optimal (the paper's Theorems 1 and 2)."
+NOT_LOCATED = (
+    "The true w_sup could not be located. With no L2 penalty, that takes a small problem, or a smooth loss and labeled "
+    "rows that determine every weight. To try: add a penalty such as L2(1) or --alpha 1."
+)
+BIAS_NOT_HELD = (
+    "The true w_sup could not be located: the labeled rows were not proved to bound each intercept or threshold, which "
+    "the penalty leaves free. To try: label rows of every class, scale the features, or use the quadratic loss."
+)
+TOO_MANY_WEIGHTS = "A member can be proved only up to {:,} weights, and there are {:,}. To try: fewer features."
+LOCATED_WITHIN = (
+    "Each weight of w_sup is known to within {}, which can hide a small gain. A stronger L2 penalty or a smooth loss "
+    "narrows that."
+)
+TOO_MANY_FLAT = (
+    "The lower bound may be wide: it is tight only up to {:,} linked weights with no L2 penalty. To try: add a penalty "
+    "such as L2(1) or --alpha 1."
+)
 SOLVER_FAILED = "{} gave no solution, so Newton's method did."
 SOLVER_NOT_NEEDED = "{} cannot take the cones of this program, and did not run. A theorem gives the answer."
 ON_A_SAMPLE = (
