@@ -112,7 +112,7 @@ class ConvexAnswers(Answers):
         with limits.supervised_fit(route):
             baseline = self.baseline()
         with route.clock:
-            w, q, value = fit.estimate(self.instance, route)
+            w, q, value, _ = fit.estimate(self.instance, route)
         (runs, lines), is_improved = self._runs(route), w is not baseline
         bounds = value if is_improved else 0.0, min(value, 0.0)
         return Solution(

@@ -14,7 +14,7 @@ from cvxssl.model.template import combine, largest
 
 
 class Ball(NamedTuple):
-    """Coefficients within a Euclidean distance of these. With many features, that holds a score far better than a box."""
+    """Coefficients within a Euclidean distance of these. With many features, that holds a score better than a box."""
 
     coef: np.ndarray
     radius: float

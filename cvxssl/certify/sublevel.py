@@ -86,7 +86,9 @@ def _bounds(game: LinearGame, w: np.ndarray, dual: Dual, excess: float, radius: 
             sizes = _step_sizes(gap, side, excess)
             lengths = np.where(np.isfinite(sizes), (change * n_scores + sizes).high, np.inf)
             row = int(lengths.argmin())
-            rising, falling = (max(np.flatnonzero(gap.direction == sign), default=-1) for sign in (side, -side))
+            rising, falling = (
+                max(np.flatnonzero(gap.direction == sign).tolist(), default=-1) for sign in (side, -side)
+            )
             yield _Bound(rising, falling, lengths[row], Step(row, term, side * float(sizes[row])))
 
 
@@ -111,7 +113,8 @@ def _chained(game: LinearGame, bounds: list[_Bound]) -> tuple[np.ndarray, list[S
     up[layout.biased] = np.inf
     if layout.fit_intercept and not template.effective_directions.sum(1).any():
         up[0] = 0  # A common shift of the intercepts changes no cost of any row, so the first may be held.
-    down, steps, used = up.copy(), [], -1
+    steps: list[Step] = []
+    down, used = up.copy(), -1
     while used < len(steps):
         used = len(steps)
         for rising, falling, length, step in sorted(bounds, key=lambda bound: bound.length):

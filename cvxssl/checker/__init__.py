@@ -23,8 +23,8 @@ The rest proves other claims. It can refuse a certificate, but it cannot make an
     interior                      a labeling under which a model is best
     derivatives                   the slopes and conjugates that those need
 
-Those files check format versions 1 and 3. Version 2, a game stated as expressions, is checked in the folder ``expressions``,
-which lists its own files and also uses intervals.
+Those files check format versions 1 and 3. Version 2, a game stated as expressions, is checked in the folder
+``expressions``, which lists its own files and also uses intervals.
 
 All other arithmetic is on fractions. A function that takes ``up`` returns an upper bound if it is true and a lower
 bound if not; for piecewise linear-quadratic losses both are the exact value. docs/formats.md gives the format and

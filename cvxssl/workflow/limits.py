@@ -61,7 +61,7 @@ def require_memory(game: LinearGame, method: str = "newton") -> None:
     if needed > most:
         fits_otherwise = memory_needed(game, "newton") <= most
         raise InputError(
-            f"{game.n_rows:,} rows and {game.layout.size:,} weights need at least about {needed / 1e9:,.1f} GB of memory, "
-            f"and this machine has {most / 1e9:,.1f} GB. "
+            f"{game.n_rows:,} rows and {game.layout.size:,} weights need at least about {needed / 1e9:,.1f} GB of "
+            f"memory, and this machine has {most / 1e9:,.1f} GB. "
             + ("The method 'newton' needs far less." if fits_otherwise else "Use fewer rows, features or classes.")
         )

@@ -64,17 +64,20 @@ def decide(
         return Verdict(None if instance.supervised.dependent_columns else True)
     location = None
     with suppress(OutOfTime):
-        location = instance.location_of(model, clock) or _confined(instance)
+        location = instance.location_of(model, clock) or _confined(instance, clock)
         for proof in () if location is None else _attempts(instance, location, candidate, q, clock):
             if proof is not None:
                 return Verdict(not isinstance(proof, Direction), location, proof)
     return Verdict(None, location)
 
 
-def _confined(instance: Instance) -> Location | None:
+def _confined(instance: Instance, clock: Clock) -> Location | None:
     """A box around w_sup that is wider than the others, but needs only an L2 penalty."""
-    supervised, w = instance.supervised, instance.supervised.candidate.w
-    return confine(supervised.game, w, supervised.dual, supervised.excess(w)) if instance.game.penalty.l2 else None
+    if not instance.game.penalty.l2:
+        return None
+    supervised = instance.supervised
+    w, dual = supervised.candidate.w, supervised.dual(clock)
+    return confine(supervised.game, w, dual, supervised.excess(w, dual))
 
 
 def _attempts(

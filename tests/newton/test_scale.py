@@ -59,7 +59,7 @@ def test_other_surrogates_take_the_same_route(surrogate, monkeypatch):
     X = rng.standard_normal((4030, 3)) + 2 * y[:, None] * [1, 0.3, 0]
     problem = cvxssl.Problem(X[:30], y[:30], 3 * X[30:], surrogate=surrogate, penalty=cvxssl.L2(1))
     steps = []
-    monkeypatch.setattr(clock.Clock, "tick", lambda _, doing: steps.append(doing))
+    monkeypatch.setattr(clock.Clock, "tick", lambda _, doing, gap=None: steps.append(doing))
     solution = problem.solve()
     assert solution.improved and is_tight(solution)
     assert len({step for step in steps if step.startswith("solving")}) > 2  # the labeled rows, all rows, and fewer
@@ -154,11 +154,11 @@ def test_a_sparse_matrix_is_not_made_dense():
 def stop_after(monkeypatch, n_steps, stop):
     tick, steps = clock.Clock.tick, []
 
-    def counted(self, doing):
+    def counted(self, doing, gap=None):
         steps.append(doing)
         if len(steps) == n_steps:
             stop(self)
-        tick(self, doing)
+        tick(self, doing, gap=gap)
 
     monkeypatch.setattr(clock.Clock, "tick", counted)
 
