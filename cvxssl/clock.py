@@ -10,7 +10,7 @@ from concurrent import futures
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
-_QUIET_SECONDS, _POLL_SECONDS = 2.0, 0.02
+_QUIET_SECONDS, _REFRESH_SECONDS, _POLL_SECONDS = 2.0, 0.1, 0.02
 #: Past the limit, a step of the proof gets the first. After Ctrl-C, work that cannot be left out gets the second.
 _GRACE_SECONDS, _LAST_SECONDS = 0.4, 1.0
 #: When Ctrl-C was pressed, within :func:`interruptible`.
@@ -120,7 +120,9 @@ class Clock:
         if self._display is None:
             from tqdm import tqdm
 
-            self._display = tqdm(desc=line, bar_format="{desc}", leave=False, disable=None, miniters=1)
+            self._display = tqdm(
+                desc=line, bar_format="{desc}", leave=False, disable=None, miniters=1, mininterval=_REFRESH_SECONDS
+            )
         self._display.set_description_str(line, refresh=False)
         self._display.update()
 

@@ -193,8 +193,8 @@ class Problem:
         exact : also find the rational optimum, where there is one
         method : "direct" solves the program of ``to_cvxpy``, and Newton's method refines the answer. "newton" uses
             that method alone. "auto" is direct on small problems.
-        time_limit : seconds, after which the best model that is proved safe comes back. The supervised fit is
-            always finished, and the lower bound may then be wide.
+        time_limit : seconds for the whole call, after which the best model that is proved safe comes back. The
+            lower bound may then be wide. Only the supervised fit is always finished.
         solver_params : settings for the solver, under its own names
         refine : with False, the solver's weights come back as they are if they have a proven gain
         verbose : let the solver print its log

@@ -197,6 +197,7 @@ def test_long_work_shows_progress_on_a_terminal_only(is_terminal, monkeypatch):
     stream = type("Stream", (io.StringIO,), {"isatty": lambda _: is_terminal})()
     monkeypatch.setattr(sys, "stderr", stream)
     monkeypatch.setattr(clock, "_QUIET_SECONDS", -1)
+    monkeypatch.setattr(clock, "_REFRESH_SECONDS", 0)
     problem_of(*rows(200)).solve(method="newton")
     assert ("solving on 300 rows" in stream.getvalue()) == is_terminal == bool(stream.getvalue())
 

@@ -1,0 +1,69 @@
+"""The limits of time and memory. How soon they answer is measured in benchmarks/limits.py."""
+
+import io
+import sys
+import threading
+
+import cvxpy as cp
+import pytest
+from support import assert_safe, assert_verifies, generated, words
+
+import cvxssl
+from cvxssl import clock
+from cvxssl.workflow import limits
+
+
+def test_what_cannot_fit_is_refused_with_an_estimate(monkeypatch):
+    monkeypatch.setattr(limits, "machine_memory", lambda: 1000.0)
+    problem = generated(0).problem()
+    for call in (problem.solve, problem.membership, problem.supervised):
+        with pytest.raises(cvxssl.InputError, match=r"3 weights need at least about .* GB of memory"):
+            call()
+
+
+def test_a_program_that_cannot_fit_points_to_newtons_method(monkeypatch):
+    problem = generated(0).problem()
+    monkeypatch.setattr(limits, "machine_memory", lambda: limits.memory_needed(problem._game, "newton"))
+    with pytest.raises(cvxssl.InputError, match="'newton' needs far less"):
+        problem.solve(method="direct")
+    assert problem.solve(method="newton").improved
+
+
+def test_exact_mode_that_runs_out_of_time_says_so_and_stays_proved(tmp_path):
+    case = generated(0)
+    problem = case.problem()
+    early = problem.solve(exact=True, time_limit=0)
+    assert early.exact is None and "Exact mode did not finish" in words(early)
+    assert early.lower <= problem.solve(exact=True).exact.value <= early.upper
+    assert_safe(case, early)
+    assert_verifies(problem, early, tmp_path)
+
+
+@pytest.mark.parametrize("penalty", [cvxssl.L2(1), cp.norm2])
+def test_the_report_says_when_the_supervised_fit_overran(penalty, monkeypatch):
+    monkeypatch.setattr(limits, "_NOTICEABLE_SECONDS", 0)
+    problem = generated(0).problem().replace(penalty=penalty)
+    assert "overran the time limit" in words(problem.solve(time_limit=0))
+    assert "overran" not in words(problem.solve(time_limit=1e6))
+
+
+def test_a_call_that_heeds_no_limit_is_left_behind():
+    release = threading.Event()
+    with pytest.raises(clock.OutOfTime):
+        clock.Clock(0.05).wait(release.wait, "waiting")
+    release.set()
+    assert clock.Clock().wait(lambda: 3, "waiting") == 3
+    with pytest.raises(ZeroDivisionError):
+        clock.Clock().wait(lambda: 1 / 0, "waiting")
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_the_display_shows_the_gap(n_classes, monkeypatch):
+    stream = type("Stream", (io.StringIO,), {"isatty": lambda _: True})()
+    monkeypatch.setattr(sys, "stderr", stream)
+    monkeypatch.setattr(clock, "_QUIET_SECONDS", -1)
+    monkeypatch.setattr(clock, "_REFRESH_SECONDS", 0)
+    case = generated(0, n_labeled=12, n_unlabeled=100)
+    y = [k % n_classes for k in range(12)]
+    cvxssl.Problem(case.X, y, 5 * case.unlabeled, penalty=cvxssl.L2(1)).solve(method="newton")
+    assert "estimated gap" in stream.getvalue()
