@@ -37,8 +37,8 @@ def as_matrix(X: Any, name: str, *, copy: bool = True) -> Any:
         matrix = scipy.sparse.csr_array(X, copy=True)
         if np.iscomplexobj(matrix.data):
             raise InputError(f"{name} must hold real numbers, not complex ones.")
+        matrix.sum_duplicates()  # in the matrix's own type, as toarray does
         matrix = matrix.astype(float, copy=False)
-        matrix.sum_duplicates()
         matrix.eliminate_zeros()
         for entry in np.flatnonzero(~np.isfinite(matrix.data))[:1]:
             place = f"row {np.searchsorted(matrix.indptr, entry, side='right') - 1}, column {matrix.indices[entry]}"

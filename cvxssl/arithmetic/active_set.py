@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from cvxssl.arithmetic.linear import solve_any
+from cvxssl.arithmetic.linear import require_true_rank, solve_any
 from cvxssl.arithmetic.rational import ONE, ZERO, objects
 from cvxssl.clock import Clock
 from cvxssl.errors import SolverError
@@ -39,6 +39,7 @@ class ActiveSet(ABC):
             direction = None
             if not is_face_minimum and (face := self.face()) is not None:
                 step, _ = face_step(*face, np.full(len(face[2]), ZERO, dtype=object), clock)
+                require_true_rank(step is not None)
                 direction = step if face[0] @ step else None
             if direction is None:
                 subgradients, direction = self.optimality()

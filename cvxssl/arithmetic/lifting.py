@@ -4,7 +4,9 @@ flint's own solver cannot be stopped. It also multiplies the targets' denominato
 have thousands of digits while the matrix has the few of the data.
 """
 
+import secrets
 from functools import reduce
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -13,8 +15,9 @@ from flint import fmpq, fmpq_mat, fmpz, fmpz_mat, nmod_mat
 from cvxssl.arithmetic.rational import Exact, objects
 from cvxssl.clock import Clock
 
-#: Ranks are taken modulo this prime too. One that came out too low would end in a failure, never in a false proof.
-PRIME = 2**61 - 1
+#: Ranks are taken modulo this prime too, and come out too low if it divides a determinant. Data can be made for any
+#: fixed prime, and floats hit 2⁶¹ − 1 by themselves, so it is drawn. Results do not depend on which one it is.
+PRIME = next(n for n in count(2**60 + secrets.randbits(59)) if fmpz(n).is_prime())
 #: Up to so many equations, flint's solver is done at once.
 _FEW = 24
 _DOING = "solving equations in rationals"

@@ -12,6 +12,7 @@ from flint import fmpq_mat, nmod_mat
 from cvxssl.arithmetic.lifting import PRIME, solve_regular
 from cvxssl.arithmetic.rational import ZERO, Exact, approximate, objects
 from cvxssl.clock import Clock
+from cvxssl.errors import SolverError
 
 Equation = dict[int, Any]
 
@@ -37,6 +38,12 @@ def independent_columns(matrix: np.ndarray) -> list[int]:
         return []
     entries = [int(x.numerator % PRIME) * pow(int(x.denominator % PRIME), -1, PRIME) if x else 0 for x in matrix.flat]
     return pivots(nmod_mat(*matrix.shape, [entry % PRIME for entry in entries], PRIME))
+
+
+def require_true_rank(holds: Any) -> None:
+    """Whatever rests on a rank checks its result exactly, and passes the outcome here."""
+    if not holds:
+        raise SolverError("An exact step failed, as a determinant is a multiple of its random prime. Run it again.")
 
 
 def _basis(matrix: np.ndarray) -> tuple[list[int], list[int]]:

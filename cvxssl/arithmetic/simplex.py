@@ -9,7 +9,7 @@ from typing import Any
 
 from flint import fmpz
 
-from cvxssl.arithmetic.linear import Elimination, Equation
+from cvxssl.arithmetic.linear import Elimination, Equation, require_true_rank
 from cvxssl.arithmetic.rational import ONE, ZERO, approximate
 from cvxssl.clock import Clock
 
@@ -61,13 +61,13 @@ class FeasibilityLP:
             self.equations[e][variable] = value
         return variable
 
-    def basis(self, clock: Clock | None = None) -> Elimination:
+    def basis(self, clock: Clock) -> Elimination:
         """A basis of the variables that are furthest from their bounds."""
         slack = []
         for bounds in self._bounds:
             near, far = sorted(1e6 if end is None else min(abs(approximate(end)), 1e6) for end in bounds)
             slack.append(math.log2(near + 1e-20 * min(far, 1) + 1e-200))
-        return Elimination(self.equations, clock or Clock(interruptible=False), slack)
+        return Elimination(self.equations, clock, slack)
 
     def solve(self, clock: Clock, max_pivots: float = math.inf) -> Outcome:
         """The first phase of the simplex method: reduce the sum by which basic variables exceed their bounds."""
@@ -87,6 +87,7 @@ class FeasibilityLP:
                 return Outcome()
             if changed:
                 factors = Elimination([{v: c for v, c in row.items() if v in basic} for row in self.equations], clock)
+                require_true_rank(not factors.dependent)
             multipliers = factors.solve_transposed(excess)
             entering, sign = self._entering(multipliers, basic, values, bland=stalls > _PATIENCE)
             if entering is None:

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from cvxssl.arithmetic.linear import independent_columns
+from cvxssl.arithmetic.linear import independent_columns, require_true_rank
 from cvxssl.arithmetic.rational import ZERO, Exact, ExactMatrix, Rational, rational
 from cvxssl.certify.descent import descend
 from cvxssl.certify.exact_game import ExactGame, ExactPoint, ExactRegularizer
@@ -116,4 +116,5 @@ def _shortest(w: Exact, steps: Steps, near: np.ndarray, clock: Clock) -> Exact |
     exact = ExactGame(game, regularizer=replace(ExactRegularizer.of(game.regularizer), C=C, shift=shift), clock=clock)
     guess, step = Candidate.at(game, near[steps.free] - start.floats()), np.full(len(w), ZERO, dtype=object)
     step[steps.free] = descend(exact, guess, clock, feasible=start * 0)[0].x.rationals()
+    require_true_rank(not (np.vstack(steps.pinned) @ step[steps.free]).any())
     return (w + Exact.of(step)).reduced()

@@ -12,13 +12,14 @@ import numpy as np
 import scipy
 
 from cvxssl.arithmetic.interval import Interval, IntervalMatrix
-from cvxssl.arithmetic.linear import pivoted, spanning
+from cvxssl.arithmetic.linear import pivoted, require_true_rank, spanning
 from cvxssl.arithmetic.rational import ONE, ZERO, approximate, rational
 from cvxssl.arithmetic.simplex import FeasibilityLP
 from cvxssl.certify.dependence import invariant_directions
 from cvxssl.certify.derivatives import arguments, gradient
 from cvxssl.certify.location import MAX_WEIGHTS, Location
 from cvxssl.certify.responsibilities import KnowledgeColumns, Responsibilities
+from cvxssl.clock import Clock
 from cvxssl.matrices import dense
 from cvxssl.model.candidate import Candidate
 from cvxssl.model.game import LinearGame
@@ -42,7 +43,7 @@ class Interior:
 
 
 def interior_witness(
-    game: LinearGame, location: Location, q: Responsibilities, candidate: Candidate
+    game: LinearGame, location: Location, q: Responsibilities, candidate: Candidate, clock: Clock
 ) -> Interior | None:
     """The proof for responsibilities that meet the knowledge exactly; None if it does not go through."""
     layout, template, box = game.layout, game.template, location.box
@@ -58,13 +59,14 @@ def interior_witness(
     else:  # 0 is among R's subgradients, so the unlabeled rows must balance by themselves
         signs, involved = None, game.unlabeled
         residual = gradient(replace(game, weight=game.weight * (game.labels < 0)), box, q)
+    clock.check("seeking a witness")
     invariant = invariant_directions(involved)
     kept = np.array([position for position in range(layout.size) if position not in invariant], dtype=int)
     if not len(kept):
         return Interior(q, [], {}, np.zeros(0), np.zeros((0, 0)), signs, invariant)
     columns = KnowledgeColumns(game)
     slack = columns.slack(q)
-    moves = _moves(game, q, candidate, kept, columns, slack)
+    moves = _moves(game, q, candidate, kept, columns, slack, clock)
     # A constraint that is surely tight lends its multiplier as one more move.
     held, floors = _tight_constraints(game, location)
     normals = dense(layout.constraints.matrix)[held][:, kept].T
@@ -120,6 +122,7 @@ def _moves(
     kept: np.ndarray,
     columns: KnowledgeColumns,
     slack: list,
+    clock: Clock,
 ) -> list[Move]:
     """Moves among rows with slack that keep each row's sum, and each inequality that has no slack."""
     template, floats = game.template, q.floats
@@ -140,9 +143,10 @@ def _moves(
             if 0 < q_io < 1:
                 tight = {j: entry for j, entry in columns(row, option).items() if slack[j] < abs(entry) / 1000}
                 places[system.add({("row", row): ONE} | tight, -q_io, q_io)] = (row, option)
-    factors, moves = system.basis(), []
+    factors, moves = system.basis(clock), []
     for variable in sorted(places.keys() - set(factors.basic)):
-        followers = factors.solve(system.columns[variable])[0]
+        followers, missing = factors.solve(system.columns[variable])
+        require_true_rank(not missing)
         moves.append({places[variable]: ONE} | {places[v]: -value for v, value in followers.items()})
     return moves
 

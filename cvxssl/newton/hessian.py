@@ -91,7 +91,9 @@ class Hessian:
         if len(diagonal) <= _DENSE_KNOWLEDGE:
             return definite_inverse(np.block([[block, cross.T], [cross, dense(corner) + np.diag(diagonal)]]))
         corner = scipy.sparse.csc_array(corner + scipy.sparse.diags_array(diagonal + 1e-14 * corner.diagonal()))
-        by_corner = scipy.sparse.linalg.splu(corner, "MMD_AT_PLUS_A", diag_pivot_thresh=0).solve
+        by_corner = scipy.sparse.linalg.splu(
+            corner, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}
+        ).solve
         solved = by_corner(cross)
         by_complement = definite_inverse(block - cross.T @ solved)
 

@@ -86,10 +86,10 @@ def _attempts(
     """The cheap proofs in intervals come first, the likelier before the other."""
     game, looks_like_member = instance.game, candidate.moved < _UNMOVED
     if looks_like_member:
-        yield interior_witness(game, location, q, candidate)
+        yield interior_witness(game, location, q, candidate, clock)
     yield direction_to(game, location, candidate)
     if not looks_like_member:
-        yield interior_witness(game, location, q, candidate)
+        yield interior_witness(game, location, q, candidate, clock)
     if location.point is not None and is_within_reach(game):
         yield exact_membership(game, location.point, candidate, clock)
     elif looks_like_member and game.layout.size <= MAX_WEIGHTS:
@@ -98,7 +98,7 @@ def _attempts(
         alone = replace(game, weight=game.weight * (game.labels < 0), penalty=Penalty())
         balanced_game = alone if location.proof is not None and game.has_kinks else game
         candidate = newton.solve(balanced_game, location.centre, clock)
-        yield interior_witness(game, location, instance.responsibilities(candidate, clock), candidate)
+        yield interior_witness(game, location, instance.responsibilities(candidate, clock), candidate, clock)
 
 
 def reason(instance: Instance, verdict: Verdict, of_model: bool) -> str:

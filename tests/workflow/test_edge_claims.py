@@ -3,8 +3,10 @@
 import cvxpy as cp
 import numpy as np
 import pytest
+from scipy import sparse
 from scipy.optimize import brentq
 from scipy.special import expit
+from support import assert_verifies
 
 import cvxssl
 from cvxssl import L2, ClassCount, Problem
@@ -145,3 +147,37 @@ def test_a_model_whose_scores_mean_the_opposite_is_refused(surrogates):
 def test_a_model_with_its_classes_in_another_order_is_refused():
     with pytest.raises(cvxssl.InputError, match="in this order"):
         Problem(*OVERLAPPING, [[3]], classes=[1, 0]).audit(Problem(*OVERLAPPING).supervised())
+
+
+def with_columns_that_are_one_modulo_a_mersenne_prime(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.integers(1, 5, (65, 17)) * rng.choice([-0.25, 0.25], (65, 17))
+    X[:, 1] = X[:, 0]
+    X[rng.random(65) < 0.5, 1] *= 2.0**-61
+    problem = Problem(X[:20], np.arange(20) % 2, X[20:], loss="absolute", penalty=L2(4))
+    q = (rng.random(45) < 0.5) * 1.0
+    q[: rng.choice([0, 8, 16])] = 0.5
+    return problem, problem.minimizer(q)
+
+
+@pytest.mark.parametrize(("seed", "is_member"), [(106, False), (130, False), (228, True), (148, True)])
+def test_entries_a_power_of_two_apart_do_not_look_equal_to_the_exact_oracle(seed, is_member, tmp_path):
+    problem, model = with_columns_that_are_one_modulo_a_mersenne_prime(seed)
+    answer = problem.membership(model)
+    assert answer.is_member is is_member
+    assert_verifies(problem, answer, tmp_path)
+
+
+@pytest.mark.parametrize("seed", [106, 228])
+def test_a_rank_that_the_prime_gets_wrong_is_an_error_and_no_answer(seed, monkeypatch):
+    problem, model = with_columns_that_are_one_modulo_a_mersenne_prime(seed)
+    for module in ("lifting", "linear"):
+        monkeypatch.setattr(f"cvxssl.arithmetic.{module}.PRIME", 2**61 - 1)
+    with pytest.raises(cvxssl.SolverError, match="multiple of its random prime"):
+        problem.membership(model)
+
+
+def test_duplicates_in_a_sparse_matrix_add_up_as_in_its_dense_form():
+    X = sparse.csr_array(([True, True, True], [0, 0, 1], [0, 2, 3]), shape=(2, 2))
+    fits = [cvxssl.Problem(rows, [0, 1], penalty=cvxssl.L2(1)).supervised() for rows in (X, X.toarray())]
+    assert fits[0].coef == pytest.approx(fits[1].coef)
