@@ -70,8 +70,12 @@ def steps(program: Program, state: State, clock: Clock) -> Iterator[Round]:
 
 
 def _patience(program: Program) -> float:
-    """The steps within which the residual has to halve. They cost about what Newton's method needs to finish."""
-    return min(400, program.layout.size / 2)
+    """The steps within which the residual has to halve. They cost about what Newton's method needs to finish.
+
+    That method sets most rows aside, so with many more rows than weights it costs few of these steps.
+    """
+    size = program.layout.size
+    return min(400, size / 2, math.inf if program.is_large else max(size**2 / program.n_rows / 2, 10))
 
 
 def _reflected(point: Point, before: State) -> Point:
