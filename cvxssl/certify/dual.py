@@ -11,9 +11,10 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 
 from cvxssl.arithmetic.interval import Interval, IntervalMatrix
 from cvxssl.arithmetic.linear import spanning
@@ -27,7 +28,7 @@ from cvxssl.model.candidate import Candidate
 from cvxssl.model.game import LinearGame
 from cvxssl.model.template import combine
 
-#: The most weights without a penalty for which slopes are repaired. Past it, the bound may be wide.
+#: Slopes are repaired if that costs no more than for so many linked weights. Past it, the bound may be wide.
 MAX_FLAT = 512
 #: The parts of the gradient's size by which slopes stay inside a penalty's bounded range; the finest is tried first.
 _MARGINS = (1e-13, 3e-12, 1e-10, 1e-6)
@@ -74,6 +75,18 @@ def dual_bound(game: LinearGame, q: Responsibilities, candidate: Candidate, cloc
     return max(found, key=lambda dual: dual.bound)
 
 
+def has_too_many_flat(game: LinearGame) -> bool:
+    """Whether, for want of a penalty, only the slopes that cancel within each row give a bound."""
+    return not game.penalty and _Flat(game, np.ones(game.layout.n_features, dtype=bool)).groups() is None
+
+
+class _Group(NamedTuple):
+    """Flat weights, by their index among those, and the terms whose slopes reach them and no others."""
+
+    weights: np.ndarray
+    terms: np.ndarray
+
+
 class _Flat:
     """The weights along which g is made exactly 0: the biases, and the coefficients of these features."""
 
@@ -85,6 +98,19 @@ class _Flat:
 
     def rows(self, rows: Any) -> np.ndarray:
         return dense(self.game.X[rows][:, self.features])
+
+    def groups(self) -> list[_Group] | None:
+        """Parts that can be repaired one by one, such as the scores of one-vs-rest; None if that is too much work."""
+        template, size = self.game.template, len(self.positions)
+        reaches = template.directions != 0
+        if size <= MAX_FLAT:
+            return [_Group(np.arange(size), np.ones(len(reaches), dtype=bool))]
+        if template.couples_terms or self.game.layout.constraints.matrix.shape[0]:
+            return None
+        count, group_of = scipy.sparse.csgraph.connected_components(reaches.T @ reaches)
+        outputs = [*np.repeat(range(template.n_scores), len(self.features)), *self.layout.biased]
+        groups = [_Group(np.flatnonzero(group_of[outputs] == g), reaches @ (group_of == g)) for g in range(count)]
+        return groups if sum(len(group.weights) ** 3 for group in groups) <= MAX_FLAT**3 else None
 
     def constraints(self) -> Iterator[tuple[int, dict[int, Any]]]:
         """The constraints on these weights, with their gradients."""
@@ -181,29 +207,40 @@ def _flat_gradient(flat: _Flat, dual: Dual) -> dict[int, Any]:
 
 def _repaired(flat: _Flat, dual: Dual, clock: Clock) -> Dual | None:
     """The dual with g exactly 0 at the flat positions."""
-    game, template, size = flat.game, flat.game.template, len(flat.positions)
-    if size > MAX_FLAT:
+    if (groups := flat.groups()) is None:
         return None
-    gradient = _flat_gradient(flat, dual) if size else {}
+    gradient = _flat_gradient(flat, dual) if flat.positions else {}
+    for group in groups:
+        own = {flat.positions[j]: gradient[flat.positions[j]] for j in group.weights.tolist()}
+        if (repaired := _repaired_group(flat, group, own, dual, clock)) is None:
+            return None
+        dual = repaired
+    return dual
+
+
+def _repaired_group(flat: _Flat, group: _Group, gradient: dict[int, Any], dual: Dual, clock: Clock) -> Dual | None:
+    """``gradient`` is g at the group's positions."""
+    game, template, size = flat.game, flat.game.template, len(gradient)
     if not any(gradient.values()):
         return dual
 
     def columns(entries: np.ndarray) -> np.ndarray:
         terms, rows = np.divmod(entries, game.n_rows)
-        return flat.layout.lift(flat.rows(rows), template.directions[terms].T).T
+        return flat.layout.lift(flat.rows(rows), template.directions[terms].T).T[group.weights]
 
     near, far = _slack(game, dual)
+    near[~group.terms] = 0
     chosen = spanning(near.ravel(), columns, size)
     for extra in (0, 4, 2000 // len(far)):
         entries = set(chosen.tolist())
-        for t in range(len(far) if extra else 0):
+        for t in np.flatnonzero(group.terms).tolist() if extra else ():
             entries.update((t * game.n_rows + np.argsort(-far[t] - 1e3 * near[t])[:extra]).tolist())
         if template.couples_terms:  # a row's slopes move together
             entries = {entry % game.n_rows + t * game.n_rows for entry in entries for t in range(len(far))}
         lp, places, ordered = FeasibilityLP(), {}, np.array(sorted(entries), dtype=int)
         for entry, column in zip(ordered.tolist(), columns(ordered).T.tolist(), strict=True):
             t, row = divmod(entry, game.n_rows)
-            equations: dict[Any, Any] = {j: rational(x) for j, x in zip(flat.positions, column, strict=True) if x}
+            equations: dict[Any, Any] = {j: rational(x) for j, x in zip(gradient, column, strict=True) if x}
             if template.couples_terms:
                 equations["row", row] = ONE
             places[lp.add(equations, *_bounds(game, dual, t, row))] = (t, row)
@@ -217,7 +254,7 @@ def _repaired(flat: _Flat, dual: Dual, clock: Clock) -> Dual | None:
         if moves is not None:
             repaired = {places[v]: rational(dual.slopes[places[v]]) + moves[v] for v in moves.keys() & places.keys()}
             constraints = [mu + moves.get(owners.get(j, -1), ZERO) for j, mu in enumerate(dual.constraints)]
-            return replace(dual, repaired=repaired, constraints=constraints)
+            return replace(dual, repaired=dual.repaired | repaired, constraints=constraints)
     return None
 
 

@@ -65,6 +65,11 @@ class Location:
     proof: Optimum | Curvature | Sublevel | None
     ball: Ball | None = None
 
+    @property
+    def radius(self) -> float:
+        """How far a weight can lie from the centre's."""
+        return float(abs(self.box - self.centre).high.max(initial=0))
+
     @classmethod
     def of_model(cls, w: np.ndarray) -> "Location":
         return cls(w, Interval.of(w), Exact.of(w) if len(w) <= MAX_WEIGHTS else None, None)

@@ -19,6 +19,7 @@ from cvxssl.arithmetic.interval import Interval, IntervalMatrix
 from cvxssl.certify.derivatives import Ball, arguments, score_change
 from cvxssl.certify.dual import Dual
 from cvxssl.certify.location import Location, Step, Sublevel
+from cvxssl.clock import Clock
 from cvxssl.model.atoms import Atom, Logistic
 from cvxssl.model.game import LinearGame
 from cvxssl.model.template import combine
@@ -46,7 +47,7 @@ class _Bound(NamedTuple):
     step: Step
 
 
-def confine(game: LinearGame, w: np.ndarray, dual: Dual, excess: float) -> Location | None:
+def confine(game: LinearGame, w: np.ndarray, dual: Dual, excess: float, clock: Clock) -> Location | None:
     """Where the minimisers of the labeled rows' R lie, given that R(w) is at most the dual's bound plus ``excess``."""
     layout = game.layout
     if not (game.penalty.l2 and np.isfinite(excess) and layout.constraints.hold(w)):
@@ -54,7 +55,7 @@ def confine(game: LinearGame, w: np.ndarray, dual: Dual, excess: float) -> Locat
     radius = float(np.sqrt(excess / game.penalty.l2)) * (1 + 1e-9) + 1e-150
     if not (Interval.of(radius).square() * game.penalty.l2).lower >= excess:
         return None
-    bounds = list(_bounds(game, w, dual, excess, radius)) if layout.biased else []
+    bounds = list(_bounds(game, w, dual, excess, radius, clock)) if layout.biased else []
     by_bias, steps = _chained(game, bounds)
     radii = np.append(np.full(layout.n_coef, radius), by_bias)
     if not np.isfinite(radii).all():
@@ -77,12 +78,13 @@ def _gaps(game: LinearGame, w: np.ndarray, dual: Dual) -> Iterator[_Gap]:
             yield _Gap(direction, atom, z[t], mass, slopes[t])
 
 
-def _bounds(game: LinearGame, w: np.ndarray, dual: Dual, excess: float, radius: float) -> Iterator[_Bound]:
+def _bounds(game: LinearGame, w: np.ndarray, dual: Dual, excess: float, radius: float, clock: Clock) -> Iterator[_Bound]:
     """For each term and each side, the bound from the row that gives the best."""
     change = Interval.of(score_change(game.X, radius))
     for term, gap in enumerate(_gaps(game, w, dual)):
         n_scores = np.count_nonzero(gap.direction[: game.template.n_scores])
         for side in (1, -1) if gap.direction.any() else ():
+            clock.check("locating the supervised fit")
             sizes = _step_sizes(gap, side, excess)
             lengths = np.where(np.isfinite(sizes), (change * n_scores + sizes).high, np.inf)
             row = int(lengths.argmin())

@@ -11,6 +11,7 @@ from cvxssl.arithmetic.rational import ZERO, Exact
 from cvxssl.certify.bounds import Evaluator
 from cvxssl.certify.certificate import FitProof
 from cvxssl.certify.descent import NotRational
+from cvxssl.certify.dual import MAX_FLAT, has_too_many_flat
 from cvxssl.certify.exact import Optimum, exact_optimum, is_quadratic_program
 from cvxssl.certify.location import Location
 from cvxssl.certify.oracle import Verdict, balanced, exact_membership
@@ -72,9 +73,10 @@ def fit(instance: Instance, route: Route, exact: bool = False) -> Fit:
         route.notes.append(reports.OUT_OF_TIME if route.clock.ran_out else reports.NOT_CONVERGED)
     if is_own and not excess <= IN_DOUBT * scale:
         route.notes.append(reports.baseline_in_doubt(excess))
-    if is_improved:
-        return Fit(proof, "improved", None)
-    return Fit(proof, "no_gain_exists" if decided.is_member else "no_gain_proved", _why_not(instance, route, proof))
+    reason = None if is_improved else _why_not(instance, route, proof)
+    if not upper - lower <= IN_DOUBT * (scale - upper) and has_too_many_flat(game):
+        route.notes.append(reports.TOO_MANY_FLAT.format(game.layout.size, MAX_FLAT))
+    return Fit(proof, "improved" if is_improved else "no_gain_exists" if decided.is_member else "no_gain_proved", reason)
 
 
 def _candidates(instance: Instance, route: Route) -> tuple[Candidate | None, Candidate]:

@@ -20,7 +20,6 @@ from cvxssl.certify.oracle import (
 )
 from cvxssl.certify.responsibilities import Responsibilities
 from cvxssl.certify.stationarity import Stationary
-from cvxssl.certify.sublevel import confine
 from cvxssl.certify.witness import Interior, interior_witness
 from cvxssl.clock import Clock, OutOfTime
 from cvxssl.model.candidate import Candidate
@@ -64,20 +63,11 @@ def decide(
         return Verdict(None if instance.supervised.dependent_columns else True)
     location = None
     with suppress(OutOfTime):
-        location = instance.location_of(model, clock) or _confined(instance, clock)
+        location = instance.location_of(model, clock)
         for proof in () if location is None else _attempts(instance, location, candidate, q, clock):
             if proof is not None:
                 return Verdict(not isinstance(proof, Direction), location, proof)
     return Verdict(None, location)
-
-
-def _confined(instance: Instance, clock: Clock) -> Location | None:
-    """A box around w_sup that is wider than the others, but needs only an L2 penalty."""
-    if not instance.game.penalty.l2:
-        return None
-    supervised = instance.supervised
-    w, dual = supervised.candidate.w, supervised.dual(clock)
-    return confine(supervised.game, w, dual, supervised.excess(w, dual))
 
 
 def _attempts(
@@ -122,5 +112,5 @@ def _why_undecided(instance: Instance, verdict: Verdict, of_model: bool) -> str:
     if game.layout.size > MAX_WEIGHTS:
         causes.append(reports.TOO_MANY_WEIGHTS.format(MAX_WEIGHTS, game.layout.size))
     if location and isinstance(location.proof, Sublevel):
-        causes.append(reports.LOCATED_WITHIN.format(reports.up((location.box.high - location.centre).max())))
+        causes.append(reports.LOCATED_WITHIN.format(reports.up(location.radius)))
     return " ".join(causes)

@@ -222,8 +222,8 @@ LOCATED_WITHIN = (
     "narrows that."
 )
 TOO_MANY_FLAT = (
-    "The lower bound may be wide: it is tight only up to {:,} linked weights with no L2 penalty. To try: add a penalty "
-    "such as L2(1) or --alpha 1."
+    "The bounds are far apart, since {:,} weights have no penalty, and the proof of a tight lower bound is limited to "
+    "the work for {:,}. To try: add a penalty such as L2(1) or --alpha 1, or use fewer features."
 )
 SOLVER_FAILED = "{} gave no solution, so Newton's method did."
 SOLVER_NOT_NEEDED = "{} cannot take the cones of this program, and did not run. A theorem gives the answer."

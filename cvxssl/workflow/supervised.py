@@ -14,6 +14,7 @@ from cvxssl.certify.dual import Dual, dual_bound
 from cvxssl.certify.exact import Optimum, exact_supervised, is_within_reach
 from cvxssl.certify.location import Location, enclose
 from cvxssl.certify.responsibilities import Responsibilities, valid_responsibilities
+from cvxssl.certify.sublevel import confine
 from cvxssl.clock import Clock, OutOfTime
 from cvxssl.errors import InputError
 from cvxssl.model.candidate import Candidate
@@ -81,7 +82,14 @@ class Supervised:
         optimum = self._exact(self.candidate, clock)
         if optimum is not None:
             return replace(Location.of_optimum(optimum), centre=self.candidate.w)
-        return None if self.dependent_columns else enclose(self._whole, self.candidate)
+        if self.dependent_columns:
+            return None
+        boxes = [enclose(self._whole, self.candidate)]
+        # The curvature's box is as small as R's gradient, which on a kink is not small at all.
+        if self.game.penalty.l2 and (boxes[0] is None or self.game.has_kinks):
+            w, dual = self.candidate.w, self.dual(clock)
+            boxes.append(confine(self.game, w, dual, self.excess(w, dual), clock))
+        return min(filter(None, boxes), key=lambda box: box.radius, default=None)
 
     @cached_property
     def dual_start(self) -> Candidate:
