@@ -78,7 +78,9 @@ def _gaps(game: LinearGame, w: np.ndarray, dual: Dual) -> Iterator[_Gap]:
             yield _Gap(direction, atom, z[t], mass, slopes[t])
 
 
-def _bounds(game: LinearGame, w: np.ndarray, dual: Dual, excess: float, radius: float, clock: Clock) -> Iterator[_Bound]:
+def _bounds(
+    game: LinearGame, w: np.ndarray, dual: Dual, excess: float, radius: float, clock: Clock
+) -> Iterator[_Bound]:
     """For each term and each side, the bound from the row that gives the best."""
     change = Interval.of(score_change(game.X, radius))
     for term, gap in enumerate(_gaps(game, w, dual)):

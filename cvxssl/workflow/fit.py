@@ -76,7 +76,9 @@ def fit(instance: Instance, route: Route, exact: bool = False) -> Fit:
     reason = None if is_improved else _why_not(instance, route, proof)
     if not upper - lower <= IN_DOUBT * (scale - upper) and has_too_many_flat(game):
         route.notes.append(reports.TOO_MANY_FLAT.format(game.layout.size, MAX_FLAT))
-    return Fit(proof, "improved" if is_improved else "no_gain_exists" if decided.is_member else "no_gain_proved", reason)
+    return Fit(
+        proof, "improved" if is_improved else "no_gain_exists" if decided.is_member else "no_gain_proved", reason
+    )
 
 
 def _candidates(instance: Instance, route: Route) -> tuple[Candidate | None, Candidate]:

@@ -189,6 +189,13 @@ def test_certificates_of_format_version_2_still_verify(name, words):
     assert words in check.claim and json.loads((SAMPLES / f"{name}-v2.json").read_text())["version"] == 2
 
 
+def test_a_certificate_of_format_version_3_still_verifies():
+    check = cvxssl.verify(SAMPLES / "non-member-v3.json", sample_problem("absolute"))
+    assert check.valid, check.reason
+    assert "Membership fails" in check.claim
+    assert json.loads((SAMPLES / "non-member-v3.json").read_text())["proof"]["location"]["kind"] == "sublevel"
+
+
 def test_a_model_file_of_format_version_1_still_opens_whole(tmp_path):
     model = cvxssl.load_model(SAMPLES / "model-v1.json")
     stored = json.loads((SAMPLES / "model-v1.json").read_text())
