@@ -125,7 +125,7 @@ def test_the_certificate_is_tied_to_its_problem_and_to_no_model(certificate, tmp
 
 
 def test_a_member_is_proved_in_that_box_too(tmp_path):
-    """Past the 256 weights of exact mode the absolute loss has no other location, and the rows lie inside its margin."""
+    """Past exact mode the absolute loss has no other location, and these rows lie inside its margin."""
     X = np.random.default_rng(0).integers(-8, 9, (3, 300)) / 400
     problem = wide(300, loss="absolute").replace(X_unlabeled=X)
     solution = problem.solve()
