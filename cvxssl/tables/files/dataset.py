@@ -53,7 +53,8 @@ def read_dataset(
         if label is not None or ignore:
             raise source.error("this is an svmlight file, which has no columns for --label or --ignore to name.")
         return _from_svmlight(source, rule, unlabeled_path)
-    data = _from_csv(source, rule, label, ignore, features)
+    rule = replace(rule, marker=source.marker) if rule.marker is None else rule
+    data = _from_csv(source, rule, source.label if label is None else label, ignore, features)
     if unlabeled_path is None:
         return data
     extra = read_features(unlabeled_path, data.columns, data.X.shape[1])

@@ -14,10 +14,17 @@ from cvxssl.errors import InputError
 
 @dataclass(frozen=True)
 class Source:
-    """UTF-8 text without a byte-order mark, and what messages call it."""
+    """UTF-8 text without a byte-order mark, and what messages call it.
+
+    A format with a schema may declare the ``label`` column's name, the ``marker`` of an unlabeled row, and which
+    columns, counted from 0, are ``categorical`` even if their values look like numbers.
+    """
 
     name: str
     data: bytes
+    label: str | None = None
+    marker: str | None = None
+    categorical: frozenset[int] = frozenset()
 
     def lines(self) -> io.TextIOWrapper:
         """The lines, with their endings as they are."""
