@@ -108,7 +108,7 @@ class Game:
 
     def _facts(self, answers: ConvexAnswers) -> list[Fact]:
         def cheapest() -> np.ndarray:
-            return answers.game.float_costs(answers.baseline()).argmin(1)
+            return answers.predictions(answers.baseline())
 
         return facts_of(self._knowledge, Context(self.classes.tolist(), answers.game.n_rows, cheapest))
 

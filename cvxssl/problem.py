@@ -16,6 +16,7 @@ from cvxssl.model_reading import Reading, read_model
 from cvxssl.problem_setup import Setup
 from cvxssl.results import Audit, Membership, Solution
 from cvxssl.tables.columns import Columns
+from cvxssl.tables.terms import warn
 
 #: An overflow ends as a wide bound, so NumPy's warning about it would tell the user nothing.
 _quietly = np.errstate(all="ignore")
@@ -85,6 +86,8 @@ class Problem:
             return facts_of(self._arguments["knowledge"], context)
 
         self._answers = self._answers.restated(reading, facts)
+        for doubt in self._answers.doubts:
+            warn(doubt)
 
     def __getstate__(self) -> dict[str, Any]:
         """A function of q may not pickle, but the statement that it became does."""
@@ -275,5 +278,4 @@ def _predictions(answers: Any) -> np.ndarray:
         )
     if reading is not None and reading.predicted is not None:
         return reading.predicted[setup.game.n_labeled :]
-    model = setup.model(answers.baseline())
-    return model._positions(model._scores(setup.game.unlabeled.X))
+    return answers.predictions(answers.baseline())

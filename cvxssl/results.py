@@ -58,6 +58,10 @@ class Solution(_Reported):
     runs : a record for each program that a CVXPY solver ran, in order
     violation : a proven limit on how far the model breaks the constraints; 0 if it keeps them. A baseline that
         breaks them by its rounding is no feasible model, so the value may then exceed ``upper`` by as little.
+    changed : the unlabeled rows, counted from 0, on which ``model`` and ``baseline`` predict different labels. A
+        ``Game`` predicts the label of least cost.
+    error_change : proven limits (low, high) on the model's mistakes minus the baseline's on the unlabeled rows, under
+        every labeling that the knowledge admits. They are attained without knowledge, and with one count.
     is_proved : False after ``solve(prove=False)``. The figures are then estimates, and ``certificate`` is None.
     """
 
@@ -75,6 +79,8 @@ class Solution(_Reported):
     runs: list[Run]
     violation: float = 0.0
     is_proved: bool = True
+    changed: np.ndarray = field(default_factory=lambda: np.zeros(0, dtype=int))
+    error_change: tuple[int, int] = (0, 0)
 
     @property
     def improved(self) -> bool:

@@ -4,20 +4,25 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
+from functools import reduce
 from typing import Any, Protocol, Self
 
 import numpy as np
 
+from cvxssl.clock import Clock
 from cvxssl.errors import InputError
 from cvxssl.inputs import as_responsibilities
+from cvxssl.linear_model import LinearModel
 from cvxssl.model.game import LinearGame
 from cvxssl.model.knowledge import Fact
+from cvxssl.model.plausibility import doubts
 from cvxssl.model_reading import Reading
 from cvxssl.programs.solvers import Run
 from cvxssl.results import Audit
 from cvxssl.workflow import reports
 from cvxssl.workflow.audit import Judgement, difference_up
 from cvxssl.workflow.instance import with_knowledge
+from cvxssl.workflow.mistakes import error_change
 from cvxssl.workflow.routes import Route
 
 #: A solver's q may break the knowledge by this part of a statement's size, and is then repaired.
@@ -50,6 +55,7 @@ class Answers(ABC):
     def __init__(self, setup: Any, instance: Any) -> None:
         self.setup, self.instance = setup, instance
         self.facts: list[Fact] = []
+        self.doubts: list[str] = []
         self.baseline_reading: Reading | None = None
         self._bounds: tuple[float, float] | None = None
 
@@ -62,6 +68,7 @@ class Answers(ABC):
         new.facts = facts(new)
         game, feasible = with_knowledge(self.instance.game, new.facts)
         new.instance = replace(new.instance, game=game, feasible=feasible)
+        new.doubts = list(doubts(new.facts, self.setup.game))
         return new
 
     @abstractmethod
@@ -77,6 +84,29 @@ class Answers(ABC):
     @abstractmethod
     def _value_of(self, q: np.ndarray) -> float:
         """A lower bound on min_w D(w, q)."""
+
+    @abstractmethod
+    def risk(self, w: np.ndarray, q: np.ndarray | None) -> float: ...
+
+    @abstractmethod
+    def _costs(self, w: np.ndarray) -> np.ndarray:
+        """The unlabeled rows' costs (U, K), in floats."""
+
+    def predictions(self, w: np.ndarray) -> np.ndarray:
+        """The position of each unlabeled row's class: by a linear model's rule, or else the cheapest."""
+        if isinstance(model := self.setup.model(w), LinearModel):
+            return model._positions(model._scores(self.setup.game.unlabeled.X))
+        return self._costs(w).argmin(1)
+
+    def _effect(self, w: np.ndarray, baseline: np.ndarray, clock: Clock) -> reports.Effect:
+        if np.array_equal(w, baseline):
+            return reports.Effect(np.zeros(0, dtype=int), (0, 0), 0, (0.0, 0.0))
+        new, old = self.predictions(w), self.predictions(baseline)
+        by_label, risk = self._costs(baseline).T, self.risk(baseline, None)
+        losses = tuple(risk + float(reduce(extreme, by_label).sum()) for extreme in (np.minimum, np.maximum))
+        with clock:
+            limits = error_change(self.instance.game, new, old, clock)
+        return reports.Effect(np.flatnonzero(new != old), limits, self.setup.game.n_rows, losses)
 
     def responsibilities(self, q: Any) -> np.ndarray:
         return as_responsibilities(q, (self.setup.game.n_unlabeled, len(self.setup.classes)))
@@ -106,7 +136,8 @@ class Answers(ABC):
         setup: Names = self.setup
         game, reading, facts = setup.game, self.baseline_reading, [fact.words for fact in self.facts]
         traits = game.n_unlabeled, bool(game.penalty), game.template.is_balanced
-        return reports.Reporter(*traits, setup.heading(), facts, reading is not None, reading.notes if reading else [])
+        notes = self.doubts + (reading.notes if reading else [])
+        return reports.Reporter(*traits, setup.heading(), facts, reading is not None, notes)
 
     def _runs(self, route: Route) -> tuple[list[Run], list[str]]:
         """The solvers' records with their weights as models, and their lines in a report."""

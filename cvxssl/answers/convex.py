@@ -63,6 +63,9 @@ class ConvexAnswers(Answers):
     def risk(self, w: np.ndarray, q: np.ndarray | None) -> float:
         return (self.game if q is None else self.game.labeled_as(q)).float_risk(w)
 
+    def _costs(self, w: np.ndarray) -> np.ndarray:
+        return self.game.float_costs(w)
+
     def minimizer(self, q: np.ndarray) -> np.ndarray:
         return fit.minimizer(self.instance, q)
 
@@ -92,6 +95,7 @@ class ConvexAnswers(Answers):
         ]
         reason = self._reason(evidence.verdict, False) if status == "no_gain_exists" else None
         baseline, is_feasible = self.setup.model(claim.baseline), status == "improved" or not claim.violation
+        effect = self._effect(claim.model if status == "improved" else claim.baseline, claim.baseline, route.clock)
         return Solution(
             self.setup.model(claim.model) if status == "improved" else baseline,
             baseline,
@@ -105,7 +109,11 @@ class ConvexAnswers(Answers):
             route.method,
             runs,
             claim.violation,
-            _report=self.reporter.solution(status, *bounds, claim.supervised_excess, reason, notes, is_feasible),
+            changed=effect.changed,
+            error_change=effect.error_change,
+            _report=self.reporter.solution(
+                status, *bounds, claim.supervised_excess, reason, effect, notes, is_feasible
+            ),
         )
 
     def _estimate(self, route: Route) -> Solution:
@@ -115,6 +123,7 @@ class ConvexAnswers(Answers):
             w, q, value, _ = fit.estimate(self.instance, route)
         (runs, lines), is_improved = self._runs(route), w is not baseline
         bounds = value if is_improved else 0.0, min(value, 0.0)
+        effect = self._effect(w, baseline, route.clock)
         return Solution(
             self.setup.model(w),
             self.setup.model(baseline),
@@ -129,6 +138,8 @@ class ConvexAnswers(Answers):
             runs,
             self.game.most_broken(w, with_costs=True)[0],
             is_proved=False,
+            changed=effect.changed,
+            error_change=effect.error_change,
             _report=self.reporter.estimate(*bounds, [*lines, *route.notes]),
         )
 

@@ -66,6 +66,9 @@ class LinearAnswers(Answers):
     def risk(self, w: np.ndarray, q: np.ndarray | None) -> float:
         return (self.setup.game.supervised if q is None else self.setup.game.labeled_as(q)).float_risk(w)
 
+    def _costs(self, w: np.ndarray) -> np.ndarray:
+        return self.setup.game.unlabeled.float_costs(w).T
+
     def minimizer(self, q: np.ndarray) -> np.ndarray:
         return Supervised(self.setup.game.labeled_as(q), self.setup.classes.tolist()).candidate.w
 
@@ -92,7 +95,8 @@ class LinearAnswers(Answers):
             warn(reports.NOT_RATIONAL)
         runs, lines = self._runs(route)
         bounds, baseline = (proof.upper, proof.lower), self.setup.model(proof.baseline)
-        report = self.reporter.solution(status, *bounds, proof.supervised_excess, reason, [*lines, *notes])
+        effect = self._effect(proof.model, proof.baseline, route.clock)
+        report = self.reporter.solution(status, *bounds, proof.supervised_excess, reason, effect, [*lines, *notes])
         return Solution(
             self.setup.model(proof.model) if status == "improved" else baseline,
             baseline,
@@ -106,6 +110,8 @@ class LinearAnswers(Answers):
             route.method,
             runs,
             is_proved=prove,
+            changed=effect.changed,
+            error_change=effect.error_change,
             _report=report if prove else self.reporter.estimate(*bounds, [*lines, *notes]),
         )
 

@@ -31,17 +31,24 @@ def _scaled(knowledge: Polytope) -> tuple[Any, np.ndarray, np.ndarray]:
     return scipy.sparse.csr_array(knowledge.G * scale[:, None]), knowledge.h * scale, scale
 
 
+def _alike(G: Any, costs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, Any]:
+    """Rows that neither G nor the costs (U, K) tell apart are one unknown, so a count over a million is a tiny LP.
+
+    Returns each group's first row, each row's group, the groups' sizes, and the first rows' columns of G.
+    """
+    rng, n_classes = np.random.default_rng(0), costs.shape[1]
+    marks = ((rng.random(G.shape[0]) @ G).reshape(costs.shape) + costs) @ rng.random(n_classes)
+    _, first, group, sizes = np.unique(marks, return_index=True, return_inverse=True, return_counts=True)
+    return first, group, sizes, G[:, (first[:, None] * n_classes + np.arange(n_classes)).ravel()]
+
+
 def some_labeling(knowledge: Polytope, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
     """The q that violates the knowledge least; and multipliers ν that, if it does violate it, put the blame."""
     G, h, scale = _scaled(knowledge)
     n_rows = G.shape[1] // n_classes
     if not n_rows:
         return np.zeros((0, n_classes)), np.eye(1, len(h), int(h.argmin()))[0]
-    # Rows that the knowledge cannot tell apart are one unknown, so a count over a million rows is a tiny LP.
-    rng = np.random.default_rng(0)
-    marks = (rng.random(len(h)) @ G).reshape(n_rows, n_classes) @ rng.random(n_classes)
-    _, first, group, sizes = np.unique(marks, return_index=True, return_inverse=True, return_counts=True)
-    columns = G[:, (first[:, None] * n_classes + np.arange(n_classes)).ravel()]
+    first, group, sizes, columns = _alike(G, np.zeros((n_rows, n_classes)))
     result = _checked(
         scipy.optimize.linprog,
         np.append(np.zeros(columns.shape[1]), 1),
@@ -87,6 +94,14 @@ def worst_labeling(
                 q = np.where(result.x < 1e-11, 0, result.x).reshape(differences.shape)
                 return q / q.sum(1, keepdims=True), np.maximum(-result.ineqlin.marginals, 0) * scale * unit
     return hard, np.zeros(len(knowledge))
+
+
+def worst_multipliers(differences: np.ndarray, knowledge: Polytope, clock: Clock) -> np.ndarray:
+    """The multipliers of :func:`worst_labeling`, found sooner where many rows have the same differences."""
+    G, h, scale = _scaled(knowledge)
+    first, _, sizes, columns = _alike(G, differences)
+    of_groups = Polytope(scipy.sparse.csr_array(columns * np.repeat(sizes, differences.shape[1])), h)
+    return worst_labeling(differences[first] * sizes[:, None], of_groups, clock)[1] * scale
 
 
 def contradicting_pairs(facts: Sequence[Fact], n_rows: int, n_classes: int) -> list[int]:

@@ -5,6 +5,7 @@ import textwrap
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 
@@ -57,11 +58,24 @@ def run_line(run: Run, in_full: bool) -> str:
     return f"{run.solver} on the {name}, not proved: {', '.join(facts)}."
 
 
+class Effect(NamedTuple):
+    """What a model changes. ``losses`` are the baseline's least and largest over all labelings, in floats."""
+
+    changed: np.ndarray
+    error_change: tuple[int, int]
+    n_rows: int
+    losses: tuple[float, ...]
+
+
+def _signed(count: int) -> str:
+    return f"{abs(count):,} {'fewer' if count < 0 else 'more'}"
+
+
 @dataclass(frozen=True, eq=False)
 class Reporter:
     """``setting`` opens every report, and ``facts`` are the knowledge in words.
 
-    ``needs_knowledge`` says that a theorem rules out any gain without it.
+    ``needs_knowledge`` says that a theorem rules out any gain without it. ``notes`` go into every report.
     """
 
     n_unlabeled: int
@@ -70,7 +84,7 @@ class Reporter:
     setting: str
     facts: list[str]
     is_supplied: bool
-    baseline_notes: list[str]
+    notes: list[str]
 
     @property
     def _baseline(self) -> str:
@@ -81,7 +95,7 @@ class Reporter:
         return _labelings(bool(self.facts))
 
     def page(self, *paragraphs: str | None) -> str:
-        texts = filter(None, [*paragraphs, *self.baseline_notes])
+        texts = filter(None, [*paragraphs, *self.notes])
         lines = [self.setting, *(textwrap.fill(text, 110, subsequent_indent="  ") for text in texts)]
         if self.facts:
             lines.append("This rests on the stated knowledge, and holds only if it is true:")
@@ -92,13 +106,36 @@ class Reporter:
     def _advice(self) -> str:
         if not self.n_unlabeled:
             return "To try: add unlabeled rows."
+        advice = (
+            "To try, for a better model: label more rows, and choose the penalty by cross-validation (--alpha auto)."
+        )
         if self.facts:
-            return "To try: state more, such as a narrower count, if you know that it is true; or a weaker penalty."
-        knowledge = "state what you know about the labels, such as a class's share (ClassShare, or --share)"
-        if self.needs_knowledge:
-            return f"To try: {knowledge}; or use a loss that rises again, such as quadratic."
+            return advice
         return (
-            f"To try: {knowledge}; or a weaker penalty, since gains come from rows that the baseline scores too high."
+            f"{advice} If you know a class's true share, state it (ClassShare, or --share)"
+            f"{': this loss can gain only from such knowledge' * self.needs_knowledge}."
+        )
+
+    def _scale(self, gain: float, effect: Effect) -> str:
+        """A loss that can be negative has no shares."""
+        least, most = effect.losses
+        per_row = f"That is {gain / effect.n_rows:.2g} for each of the {effect.n_rows:,} rows"
+        if not 0 < least <= most < math.inf:
+            return f"{per_row}."
+        low, high = (f"{float(f'{100 * gain / loss:.2g}'):g}%" for loss in (most, least))
+        if low == high:
+            return f"{per_row}, and {low} of the baseline's loss."
+        return f"{per_row}, and {low} to {high} of the baseline's loss, which depends on the labeling."
+
+    def _mistakes(self, effect: Effect) -> str:
+        (low, high), count = effect.error_change, len(effect.changed)
+        if not count:
+            return "No prediction for an unlabeled row changes, so the model makes the same mistakes there."
+        change = f"exactly {_signed(low)}" if low == high else f"between {_signed(low)} and {_signed(high)}"
+        return (
+            f"It changes {count:,} of the {self.n_unlabeled:,} predictions for the unlabeled rows, and makes {change} "
+            "mistakes on them than the baseline. Labeling the changed rows settles which of the two makes fewer; "
+            "solution.changed lists them, and so does --predictions with --changed."
         )
 
     def solution(
@@ -108,6 +145,7 @@ class Reporter:
         lower: float,
         excess: float,
         reason: str | None,
+        effect: Effect,
         notes: list[str],
         is_feasible: bool = True,
     ) -> str:
@@ -116,7 +154,7 @@ class Reporter:
         if status == "improved":
             verdict = (
                 f"Improved: under every {self._labelings}, the model's loss on all rows is lower than that of "
-                f"{self._baseline} by at least {down(-upper)}."
+                f"{self._baseline} by at least {down(-upper)}. {self._scale(-upper, effect)}"
             )
         elif status == "no_gain_exists":
             verdict = (
@@ -132,7 +170,7 @@ class Reporter:
             f"On the labeled rows alone, the supplied baseline is at most {up(excess)} worse than the best fit. "
             "A gain may come from that, and not from the unlabeled rows."
         )
-        extras = [reason and f"Why: {reason}", None if status == "improved" else self._advice()]
+        extras = [reason and f"Why: {reason}", self._mistakes(effect) if status == "improved" else self._advice()]
         return self.page(verdict, bounds, supplied if self.is_supplied else None, *extras, *notes)
 
     def estimate(self, upper: float, lower: float, notes: list[str]) -> str:
