@@ -87,7 +87,7 @@ LINES = [
         "at most 1.5× the time",
         lambda: against_plain(generated(200), repeats=22, method="newton"),
     ),
-    ("10,000 rows", "25× faster", lambda: against_plain(generated(10_000))),
+    ("10,000 rows", "100× faster", lambda: against_plain(generated(10_000))),
     ("1,000,000 rows", "at most 8× the time, 4× the data", lambda: against_lstsq(3.0)),
     ("A member of 1,000,000 rows, oracle", "at most 15× the time", lambda: against_lstsq(0.5, "membership")),
     ("A member of 1,000,000 rows, fit", "at most 15× the time", lambda: against_lstsq(0.5)),

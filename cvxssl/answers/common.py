@@ -101,7 +101,9 @@ class Answers(ABC):
     def _effect(self, w: np.ndarray, baseline: np.ndarray, clock: Clock) -> reports.Effect:
         if np.array_equal(w, baseline):
             return reports.Effect(np.zeros(0, dtype=int), (0, 0), 0, (0.0, 0.0))
-        new, old = self.predictions(w), self.predictions(baseline)
+        new, old, reading = self.predictions(w), self.predictions(baseline), self.baseline_reading
+        if reading is not None and reading.predicted is not None:  # A supplied model may break ties in its own way.
+            old = reading.predicted[self.setup.game.n_labeled :]
         by_label, risk = self._costs(baseline).T, self.risk(baseline, None)
         losses = tuple(risk + float(reduce(extreme, by_label).sum()) for extreme in (np.minimum, np.maximum))
         with clock:

@@ -9,6 +9,7 @@ from cvxssl.model.game import LinearGame
 from cvxssl.model.knowledge import Fact
 
 _LEVEL = 0.05
+OPENING = "The labeled rows contradict the knowledge"
 
 
 def doubts(facts: Sequence[Fact], game: LinearGame) -> Iterator[str]:
@@ -21,7 +22,7 @@ def doubts(facts: Sequence[Fact], game: LinearGame) -> Iterator[str]:
         found = int(np.count_nonzero(labels == record["label"]))
         if (p := p_value(found, len(labels), record["low"], record["high"], game.n_unlabeled)) <= _LEVEL:
             yield (
-                f"The labeled rows contradict the knowledge that {fact.words}: {found} of their {len(labels)} have it "
+                f"{OPENING} that {fact.words}: {found} of their {len(labels)} have it "
                 f"(Fisher's exact test, p = {p:.2g}). This matters only if they were drawn like the unlabeled rows. If "
                 "so, check the label and the numbers, as false knowledge can do much harm."
             )

@@ -8,12 +8,13 @@ from collections.abc import Callable
 import numpy as np
 import scipy
 
-from cvxssl.matrices import Matrix, by_rows, dense, is_sparse
+from cvxssl.matrices import Matrix, by_rows, is_sparse
 
 Inverse = Callable[[np.ndarray], np.ndarray]
 #: A factor of this size has 200 MB, and takes about a second in which Ctrl-C has to wait.
 _LARGEST = 5000
 _SINGULAR_VALUES = 30
+_BLOCK = 128
 
 
 def definite_inverse(matrix: np.ndarray) -> Inverse:
@@ -44,9 +45,19 @@ def _gram_inverse(A: Matrix) -> Inverse | None:
     if min(A.shape) > _LARGEST:
         return _upper_inverse(A)
     if A.shape[1] <= A.shape[0]:
-        return shifted_inverse(dense(At @ A))
-    inner = shifted_inverse(dense(A @ At))
+        return shifted_inverse(_row_products(At))
+    inner = shifted_inverse(_row_products(A))
     return inner and (lambda x: x - (At @ inner((A @ x.T).T).T).T)
+
+
+def _row_products(A: Matrix) -> np.ndarray:
+    """A·Aᵀ. That of a sparse A is mostly full, and would take twice the room as a sparse matrix."""
+    if not is_sparse(A):
+        return A @ A.T
+    rows, columns, products = by_rows(A), by_rows(A.T), np.zeros((A.shape[0], A.shape[0]))
+    for start in range(0, len(products), _BLOCK):
+        (rows[start : start + _BLOCK] @ columns).toarray(out=products[start : start + _BLOCK])
+    return products
 
 
 def _upper_inverse(A: Matrix) -> Inverse:

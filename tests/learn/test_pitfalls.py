@@ -75,9 +75,8 @@ def test_a_result_equal_to_the_supervised_one_says_why_and_its_advice_works():
     X, y, _ = blobs()
     fit = PessimisticClassifier("logistic").fit(X, y)
     assert fit.coef_[0].tolist() == fit.solution_.baseline.coef.tolist()
-    why, advice = report(fit).split("Why:")[1].split("To try:")
-    assert "never rises" in why and "quadratic" in advice and "ClassShare" in advice
-    assert PessimisticClassifier("quadratic").fit(X, y).solution_.improved
+    why, advice = report(fit).split("Why:")[1].split("To try, for a better model:")
+    assert "never rises" in why and "label more rows" in advice and "ClassShare" in advice
     assert fit.fit(X, y, knowledge=cvxssl.ClassShare(1, 0.5, 0.5)).solution_.improved
 
 
