@@ -2,7 +2,7 @@
 
 import sys
 
-from cvxssl.cli import main
+from cvxssl.cli import command
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(command())

@@ -15,6 +15,7 @@ _QUIET_SECONDS, _REFRESH_SECONDS, _POLL_SECONDS = 2.0, 0.1, 0.02
 _GRACE_SECONDS, _LAST_SECONDS = 0.4, 1.0
 #: When Ctrl-C was pressed, within :func:`interruptible`.
 _interrupted_at = math.inf
+SOLVER_THREAD = "cvxssl solver"
 _Result = TypeVar("_Result")
 
 
@@ -101,7 +102,7 @@ class Clock:
                 future.set_exception(error)
 
         self.check(doing)
-        threading.Thread(target=contextvars.copy_context().run, args=[run], daemon=True).start()
+        threading.Thread(target=contextvars.copy_context().run, args=[run], name=SOLVER_THREAD, daemon=True).start()
         while not futures.wait([future], _POLL_SECONDS).done:
             # SCS, ECOS and OSQP take Ctrl-C for themselves, and would report it as a failure. So we take it back.
             with suppress(ValueError, TypeError):  # Only the main thread can, and only for a handler of Python's.

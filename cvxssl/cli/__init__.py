@@ -5,6 +5,7 @@ import io
 import os
 import re
 import sys
+import threading
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
@@ -12,6 +13,7 @@ from typing import Any, NoReturn
 
 from cvxssl import __version__
 from cvxssl.cli.commands import COMMANDS
+from cvxssl.clock import SOLVER_THREAD
 from cvxssl.errors import CvxsslError, CvxsslWarning, InputError
 
 _EXAMPLES = """\
@@ -65,6 +67,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
 
 
+def command() -> int:
+    """``main`` as a process. A solver that was left running would abort it, by ending while Python shuts down."""
+    status = main()
+    if any(thread.name == SOLVER_THREAD for thread in threading.enumerate()):
+        sys.stderr.flush()
+        os._exit(status)
+    return status
+
+
 def _say(kind: str, message: object) -> None:
     print(f"cvxssl: {kind}:", *str(message).splitlines(), file=sys.stderr)
 
@@ -80,7 +91,7 @@ def _parser() -> _Parser:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in COMMANDS:
         module = import_module(f"cvxssl.cli.commands.{name}")
-        command = commands.add_parser(name, help=module.SUMMARY, description=module.SUMMARY, epilog=module.EXAMPLES)
-        module.add_arguments(command)
-        command.set_defaults(run=module.run)
+        own = commands.add_parser(name, help=module.SUMMARY, description=module.SUMMARY, epilog=module.EXAMPLES)
+        module.add_arguments(own)
+        own.set_defaults(run=module.run)
     return parser
