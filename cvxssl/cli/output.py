@@ -74,11 +74,17 @@ def weights(model: Any) -> dict[str, Any]:
     return {"coef": model.coef, "intercept": model.intercept, "thresholds": model.thresholds}
 
 
-def write_predictions(model: LinearModel, scores: np.ndarray, stream: TextIO) -> None:
-    """One CSV column with the label that the model gives to each row of scores."""
+def write_predictions(
+    model: LinearModel, scores: np.ndarray, stream: TextIO, extra: Mapping[str, Any] | None = None
+) -> None:
+    """A CSV column with the label that the model gives to each row of scores, and then the ``extra`` columns.
+
+    Each of those has a value for each row, which is written as it is.
+    """
     for place in np.argwhere(~np.isfinite(scores))[:1]:
         raise InputError(f"The values of data row {place[0] + 1} are too large: its score overflows.")
-    rows = [(as_cell(label),) for label in model.classes.tolist()]
+    labels = np.array([as_cell(label) for label in model.classes.tolist()], dtype=object)
+    columns = {"prediction": labels[model._positions(scores)], **(extra or {})}
     writer = csv.writer(stream, lineterminator="\n")
-    writer.writerow(["prediction"])
-    writer.writerows(rows[position] for position in model._positions(scores).tolist())
+    writer.writerow(columns)
+    writer.writerows(zip(*(np.asarray(values, dtype=object) for values in columns.values()), strict=True))
