@@ -1,6 +1,7 @@
 """A linear model, and the file that holds one."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -8,12 +9,18 @@ from typing import Any
 import numpy as np
 
 from cvxssl.errors import InputError
-from cvxssl.inputs import as_floats, as_matrix, column_names, label_array
+from cvxssl.inputs import as_floats, as_matrix, as_number, column_names, label_array
+from cvxssl.matrices import Matrix
+from cvxssl.model.responses import Link, probability_link
 from cvxssl.model.surrogates import default_surrogate, get_surrogate
 from cvxssl.storage import PathLike, atomic_text
 from cvxssl.tables.columns import Columns
+from cvxssl.tables.encoding import encode
+from cvxssl.tables.frames import cells_of
 
-_FORMAT, _VERSION = "cvxssl-model", 1
+_FORMAT = "cvxssl-model"
+#: Version 2 adds the encoding, without which a reader would take other features.
+_VERSIONS = (1, 2)
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -36,6 +43,7 @@ class LinearModel:
     surrogate: str
     _columns: Columns = field(repr=False)
     _has_classes: bool = field(repr=False)
+    _log_odds: float | None = field(repr=False)
 
     def __init__(
         self,
@@ -46,6 +54,7 @@ class LinearModel:
         classes: Any = None,
         surrogate: str | None = None,
         _columns: Columns | None = None,
+        _log_odds: float | None = None,
     ) -> None:
         coef, intercept = as_floats(coef, "coef"), as_floats(intercept, "intercept")
         if coef.ndim not in (1, 2) or not coef.size:
@@ -71,6 +80,7 @@ class LinearModel:
             "classes": classes,
             "surrogate": rule.name,
             "_columns": _columns or Columns(),
+            "_log_odds": _log_odds,
         }
         for name, value in parts.items():
             if isinstance(value, np.ndarray):
@@ -80,22 +90,55 @@ class LinearModel:
     def decision_function(self, X: Any) -> np.ndarray:
         """The scores of these rows: (n,) for one score, else (n, n_scores).
 
-        A model that was fitted on the command line applies its stored standardisation first.
-        A data frame's columns are matched by name, where the model has names.
+        A model that was fitted on the command line takes raw rows, with their categories and missing cells, and
+        encodes and standardises them as the fit did. A data frame's columns are matched by name, where the model has
+        names.
         """
-        names, given = self._columns.names, column_names(X)
+        names, given = self._columns.raw_names, column_names(X)
         if names and given and names != given:
             if missing := [name for name in names if name not in given]:
                 raise InputError(f"X lacks the model's column(s) {', '.join(map(repr, missing))}.")
             X = X[list(names)]
-        X = as_matrix(X, "X", copy=False)
-        if X.shape[1] != self.coef.shape[-1]:
-            raise InputError(f"X has {X.shape[1]} features, but the model has {self.coef.shape[-1]}.")
-        return self._scores(self._columns.transform(X))
+        return self._encoded_scores(self._encoded(X))
 
     def predict(self, X: Any) -> np.ndarray:
         """The label of each row. A tie goes to the earlier class."""
         return self.classes[self._positions(self.decision_function(X))]
+
+    @property
+    def predict_proba(self) -> Callable[[Any], np.ndarray]:
+        """``predict_proba(X)`` gives the probabilities (n, K) that the scores stand for, in the order of ``classes``.
+
+        It exists only where the loss gives probabilities. The guarantee says nothing about their calibration.
+        """
+        if (link := self._link) is None:
+            raise AttributeError(
+                "This model gives no probabilities. Use decision_function, or fit it with loss='logistic' and the "
+                "default surrogate."
+            )
+        return lambda X: link(self, self.decision_function(X))
+
+    @property
+    def _link(self) -> Link | None:
+        return probability_link(get_surrogate(self.surrogate), self._log_odds, len(self.classes))
+
+    def _encoded(self, X: Any) -> Matrix:
+        encoding = self._columns.encoding
+        if not self._columns.is_encoded:
+            try:
+                return as_matrix(X, "X", copy=False)
+            except InputError:
+                if encoding is None:
+                    raise
+        assert encoding is not None
+        return encode(encoding, cells_of(X, encoding))
+
+    def _encoded_scores(self, X: Matrix) -> np.ndarray:
+        """The scores of rows that are encoded, but not yet scaled."""
+        if X.shape[1] != self.coef.shape[-1]:
+            raise InputError(f"X has {X.shape[1]} features, but the model has {self.coef.shape[-1]}.")
+        # The order in memory decides the order of the sums, and so their rounding.
+        return self._scores(self._columns.transform(np.ascontiguousarray(X) if isinstance(X, np.ndarray) else X))
 
     def _scores(self, features: Any) -> np.ndarray:
         return features @ self.coef.T + self.intercept
@@ -110,7 +153,7 @@ class LinearModel:
             raise InputError("A model file holds only classes that are text, numbers or booleans.")
         document = {
             "format": _FORMAT,
-            "version": _VERSION,
+            "version": 2 if columns.is_encoded else 1,
             "surrogate": self.surrogate,
             "classes": self.classes if self._has_classes else None,
             "coef": self.coef,
@@ -121,6 +164,12 @@ class LinearModel:
             "scale": columns.scale,
             "source": columns.source,
         }
+        if columns.is_encoded:
+            document["encoding"] = columns.encoding_as_json()
+        elif columns.encoding and columns.center is None:
+            document["means"] = [column.fill for column in columns.encoding]
+        if self._log_odds is not None:
+            document["log_odds"] = self._log_odds
         with atomic_text(path) as stream:
             json.dump(document, stream, indent=1, ensure_ascii=False, default=np.ndarray.tolist)
             stream.write("\n")
@@ -136,9 +185,9 @@ def load_model(path: PathLike) -> LinearModel:
         raise InputError(f"{path} is not a model file: it is not valid JSON ({error}).") from error
     if not isinstance(document, dict) or document.get("format") != _FORMAT:
         raise InputError(f"{path} is not a model file: its format is not {_FORMAT!r}.")
-    if document.get("version") != _VERSION:
+    if document.get("version") not in _VERSIONS:
         version = document.get("version")
-        raise InputError(f"{path} has format version {version!r}, not {_VERSION}. It may need a newer cvxssl.")
+        raise InputError(f"{path} has format version {version!r}, not 1 or 2. It may need a newer cvxssl.")
     try:
         return _from_document(document)
     except KeyError as error:
@@ -156,11 +205,19 @@ def _from_document(document: dict[str, Any]) -> LinearModel:
         raise ValueError("every scale must be positive.")
     if not isinstance(document["classes"], list | None):
         raise ValueError("classes must be a list.")
+    means = center if document.get("means") is None else as_floats(document["means"], "means")
+    if means is not None and means.shape != coef.shape[-1:]:
+        raise ValueError("means must have one entry for each feature.")
+    log_odds = None if document.get("log_odds") is None else as_number(document["log_odds"], "log_odds")
+    if log_odds is not None and log_odds <= 0:
+        raise ValueError("log_odds must be positive.")
+    columns = Columns(None if names is None else tuple(names), center, scale, dict(document["source"]))
     return LinearModel(
         coef,
         document["intercept"],
         thresholds=document["thresholds"],
         classes=document["classes"],
         surrogate=document["surrogate"],
-        _columns=Columns(None if names is None else tuple(names), center, scale, dict(document["source"])),
+        _columns=columns.with_encoding(list(document["encoding"]) if document["version"] == 2 else None, means),
+        _log_odds=log_odds,
     )

@@ -2,7 +2,7 @@
 
 import copy
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal, localcontext
 from typing import Any, NamedTuple
 
@@ -60,6 +60,7 @@ def read_model(model: Any, setup: Setup, name: str = "The model", *, any_class_n
 
     With ``any_class_names``, the model may call the classes otherwise, as long as it does not reorder them.
     """
+    model = _on_features(model)
     stated, classes = stated_by(model, name), setup.classes.tolist()
     theirs = classes if stated.classes is None else stated.classes
     is_renamed = any_class_names and len(theirs) == len(classes) and set(theirs) != set(classes)
@@ -86,6 +87,14 @@ def read_model(model: Any, setup: Setup, name: str = "The model", *, any_class_n
     if error and not is_converted:
         notes.append(f"{name} gives scores up to {error:.2g} from those of its weights, which the figures are about.")
     return Reading(w, is_converted, error if is_converted or error else None, predicted, follows_rule, notes)
+
+
+def _on_features(model: Any) -> Any:
+    """A problem's rows are encoded already, so a model that takes raw ones must not encode them again."""
+    if isinstance(model, LinearModel) and model._columns.is_encoded:
+        model = copy.copy(model)
+        object.__setattr__(model, "_columns", replace(model._columns, encoding=None))
+    return model
 
 
 def stated_by(model: Any, name: str) -> _Stated:

@@ -15,6 +15,7 @@ from cvxssl.model.game import UNLABELED, Layout, LinearGame
 from cvxssl.model.knowledge import Fact
 from cvxssl.model.losses import Loss
 from cvxssl.model.penalties import Penalty
+from cvxssl.model.responses import log_odds_of
 from cvxssl.model.surrogates import Surrogate, get_surrogate, model_surrogate
 from cvxssl.tables.columns import Columns
 
@@ -108,12 +109,13 @@ class Setup:
         return f"{', '.join(filter(None, parts))}; {game.n_labeled:,} labeled and {game.n_unlabeled:,} unlabeled rows"
 
     def heading(self) -> str:
-        """The first two lines of a report."""
+        """The opening of a report: the setting, the classes, and what was done to the columns."""
         column = self.columns.source.get("label")
         separator = " < " if self.surrogate.is_ordinal else ", "
         where = "" if column is None else f" in the column {column!r}"
         guess = "" if self.guessed_marker is None else f"; {self.guessed_marker!r} was taken to mean no label"
-        return f"{self.setting()}\nClasses{where}: {separator.join(map(repr, self.classes.tolist()))}{guess}"
+        classes = f"Classes{where}: {separator.join(map(repr, self.classes.tolist()))}{guess}"
+        return "\n".join([self.setting(), classes, *self.columns.notes])
 
     def settings(self, facts: list[Fact]) -> dict[str, Any]:
         """The keys of a certificate's problem, but for the data and the baseline."""
@@ -140,7 +142,13 @@ class Setup:
         coef, intercept, thresholds = self.shaped(w)
         rule = model_surrogate(self.surrogate)
         return LinearModel(
-            coef, intercept, thresholds=thresholds, classes=self.classes, surrogate=rule, _columns=self.columns
+            coef,
+            intercept,
+            thresholds=thresholds,
+            classes=self.classes,
+            surrogate=rule,
+            _columns=self.columns,
+            _log_odds=log_odds_of(self.surrogate, self.loss),
         )
 
 

@@ -5,6 +5,7 @@ import ctypes
 import json
 import math
 import os
+import re
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
@@ -18,6 +19,8 @@ from cvxssl.errors import InputError
 from cvxssl.learn.task import Task
 from cvxssl.linear_model import LinearModel
 from cvxssl.tables.files.labels import as_cell
+
+_FORMULA = re.compile(r"\s*([=@].|[-+].*[^\w\s.,+-])", re.DOTALL)
 
 
 @contextmanager
@@ -45,6 +48,7 @@ def print_answer(task: Task, fields: Mapping[str, Any], as_object: bool) -> None
         **task.objective,
         "label_column": columns.source.get("label"),
         "columns": columns.names,
+        "encoding": columns.encoding_as_json(),
         "center": columns.center,
         "scale": columns.scale,
         **fields,
@@ -74,17 +78,27 @@ def weights(model: Any) -> dict[str, Any]:
     return {"coef": model.coef, "intercept": model.intercept, "thresholds": model.thresholds}
 
 
-def write_predictions(
-    model: LinearModel, scores: np.ndarray, stream: TextIO, extra: Mapping[str, Any] | None = None
-) -> None:
-    """A CSV column with the label that the model gives to each row of scores, and then the ``extra`` columns.
+def _as_text(cell: str) -> str:
+    """An apostrophe keeps a spreadsheet from running a formula. Ids such as -7, -a_b and +31 20 stay as they are."""
+    return f"'{cell}" if _FORMULA.match(cell) else cell
 
-    Each of those has a value for each row, which is written as it is.
+
+def write_predictions(
+    model: LinearModel,
+    scores: np.ndarray,
+    stream: TextIO,
+    extra: Mapping[str, Any] | None = None,
+    kept: Mapping[str, Any] | None = None,
+) -> None:
+    """A CSV column with the label that the model gives to each row of scores.
+
+    The ``extra`` columns follow it, with their values as they are. The ``kept`` ones, of the user's text, precede it.
     """
     for place in np.argwhere(~np.isfinite(scores))[:1]:
         raise InputError(f"The values of data row {place[0] + 1} are too large: its score overflows.")
     labels = np.array([as_cell(label) for label in model.classes.tolist()], dtype=object)
-    columns = {"prediction": labels[model._positions(scores)], **(extra or {})}
+    columns = {_as_text(name): list(map(_as_text, cells)) for name, cells in (kept or {}).items()}
+    columns |= {"prediction": labels[model._positions(scores)], **(extra or {})}
     writer = csv.writer(stream, lineterminator="\n")
     writer.writerow(columns)
     writer.writerows(zip(*(np.asarray(values, dtype=object) for values in columns.values()), strict=True))

@@ -11,9 +11,9 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from cvxssl.errors import InputError
 from cvxssl.inputs import as_matrix, as_weights, column_names
 from cvxssl.learn.labels import entries_of, read_labels
-from cvxssl.learn.responses import class_scores
 from cvxssl.linear_model import LinearModel
 from cvxssl.matrices import Matrix
+from cvxssl.model.responses import class_scores
 from cvxssl.problem import Problem
 from cvxssl.tables.columns import Columns
 from cvxssl.tables.labels import Labels

@@ -10,11 +10,11 @@ from cvxssl.errors import InputError
 from cvxssl.inputs import as_flag
 from cvxssl.learn.base import LinearClassifier, Rows
 from cvxssl.learn.checks import elastic_net
-from cvxssl.learn.responses import Link, probability_link
 from cvxssl.linear_model import LinearModel
 from cvxssl.model.knowledge import as_statements
 from cvxssl.model.losses import Loss
 from cvxssl.model.penalties import Penalty
+from cvxssl.model.responses import Link, log_odds_of, probability_link
 from cvxssl.model.surrogates import SURROGATES, Surrogate, get_surrogate
 from cvxssl.tables.terms import warn
 
@@ -86,7 +86,7 @@ class _Pessimistic(LinearClassifier):
         if loss is not None and solution.model.thresholds is not None and surrogate.name in SURROGATES:
             _warn_of_outer_levels(rows, solution.model, loss)
         self._keep(rows, solution.model)
-        self.solution_, self._fitted_link = solution, probability_link(surrogate, loss, len(self.classes_))
+        self.solution_ = solution
         return self
 
     @available_if(_gives_probabilities)
@@ -103,12 +103,13 @@ class _Pessimistic(LinearClassifier):
             return np.log(self.predict_proba(X))
 
     def _link(self) -> Link | None:
-        if hasattr(self, "_fitted_link"):
-            return self._fitted_link
+        if hasattr(self, "_model"):
+            return self._model._link
         # Before the fit the number of classes is unknown. Three is the general case, where the surrogate admits it.
         for n_classes in (3, 2):
             try:
-                return probability_link(*self._costs(n_classes), n_classes)
+                surrogate, loss = self._costs(n_classes)
+                return probability_link(surrogate, log_odds_of(surrogate, loss), n_classes)
             except InputError:
                 continue
         return None

@@ -10,6 +10,7 @@ from cvxssl.model.knowledge import ClassShare
 from cvxssl.model.losses import LOSSES
 from cvxssl.model.surrogates import SURROGATES
 from cvxssl.problem import Problem
+from cvxssl.tables.encoding import Column
 from cvxssl.tables.files.dataset import Dataset, read_dataset
 from cvxssl.tables.files.labels import Label, LabelRule, find_class
 from cvxssl.tables.scaling import standardize
@@ -35,10 +36,18 @@ class Settings:
     prevalence: Sequence[tuple[str, float]] = ()
     certificate: str | None = None
 
-    def read(self, is_ordinal: bool, features: Sequence[str] | None = None) -> Dataset:
+    def read(
+        self, is_ordinal: bool, features: Sequence[str] | None = None, encoding: Sequence[Column] | None = None
+    ) -> Dataset:
         rule = LabelRule(self.unlabeled, self.classes, is_ordinal)
         return read_dataset(
-            self.data, rule, label=self.label, ignore=self.ignore, unlabeled_path=self.unlabeled_file, features=features
+            self.data,
+            rule,
+            label=self.label,
+            ignore=self.ignore,
+            unlabeled_path=self.unlabeled_file,
+            features=features,
+            encoding=encoding,
         )
 
 
@@ -51,14 +60,14 @@ class Task:
     objective: dict[str, Any]
 
 
-def read_task(settings: Settings) -> Task:
-    """Wrong names are refused before the file is read."""
+def read_task(settings: Settings, encoding: Sequence[Column] | None = None) -> Task:
+    """Wrong names are refused before the file is read. A model's ``encoding`` holds for the columns that it names."""
     for kind, name, names in (("loss", settings.loss, LOSSES), ("surrogate", settings.surrogate, SURROGATES)):
         if name is not None and name not in names:
             raise InputError(f"Unknown {kind} {name!r}. Choose from {', '.join(names)}.")
     surrogate = SURROGATES[settings.surrogate or "binary"]
     surrogate.loss(settings.loss)
-    return build_task(settings.read(surrogate.is_ordinal), settings)
+    return build_task(settings.read(surrogate.is_ordinal, encoding=encoding), settings)
 
 
 def build_task(data: Dataset, settings: Settings) -> Task:

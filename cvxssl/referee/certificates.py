@@ -37,14 +37,22 @@ def file_matcher(settings: Settings, model: LinearModel | None) -> Match:
         for scaled in _scalings(data, model):
             problem = problem_on(scaled, **arguments)
             if data.X.shape[1] == stated["n_features"] and fingerprint(problem._game, rest) == proved:
-                scaling = "as they are" if scaled.columns.scale is None else "scaled"
-                return [f"It is about the rows of the data file, {scaling}.", *match_claim(certificate, problem, model)]
+                return [_about(scaled.columns), *match_claim(certificate, problem, model)]
         raise Invalid(
             f"its rows or labels are not those of {settings.data}{', as the model scales them' * bool(model)}. If the "
             "fit had --label, --ignore, --unlabeled or --unlabeled-file, repeat them here"
         )
 
     return match
+
+
+def _about(columns: Columns) -> str:
+    if not columns.notes:
+        return f"It is about the rows of the data file, {'as they are' if columns.scale is None else 'scaled'}."
+    opening = (
+        f"It is about the rows of the data file, after these changes{' and scaling' * (columns.scale is not None)}:"
+    )
+    return "\n  ".join([opening, *columns.notes])
 
 
 def _arguments(stated: dict[str, Any]) -> dict[str, Any]:
@@ -58,11 +66,12 @@ def _arguments(stated: dict[str, Any]) -> dict[str, Any]:
 
 
 def _read(settings: Settings, classes: list[str], is_ordinal: bool, model: LinearModel | None) -> Dataset:
-    """A model names the label and the features. Labels that do not fit the certificate's are a mismatch."""
+    """A model names the label, and encodes the columns. Labels that do not fit the certificate's are a mismatch."""
     columns = Columns() if model is None else model._columns
     label = settings.label or columns.source.get("label")
     try:
-        return replace(settings, classes=list(map(as_typed, classes)), label=label).read(is_ordinal, columns.names)
+        settings = replace(settings, classes=list(map(as_typed, classes)), label=label)
+        return settings.read(is_ordinal, columns.raw_names, columns.encoding)
     except InputError as error:
         if isinstance(error.__cause__, OSError):
             raise

@@ -143,7 +143,7 @@ def test_a_saved_model_is_the_same_model(classes, tmp_path):
         (lambda d: json.dumps(d)[:40], "not valid JSON"),
         (lambda d: "[" * 100_000, "not valid JSON"),
         (lambda d: json.dumps([d]), "not a model file"),
-        (lambda d: json.dumps(d | {"version": 2}), "version 2"),
+        (lambda d: json.dumps(d | {"version": 3}), "version 3"),
         (lambda d: json.dumps(d | {"coef": [1, float("nan")]}), "damaged"),
         (lambda d: json.dumps(d | {"classes": ["a"]}), "damaged"),
         (lambda d: json.dumps(d | {"classes": []}), "damaged"),

@@ -100,13 +100,8 @@ REFUSED = [
     ("a,b,label\n1,2,x\n3,4\n5,6\n7,8\n", "row 3: .* has 2 cell"),
     (CLEAN.replace("1070.5", "1,070.5"), "row 2: .* has 5 cell"),
     ("Title\n\n" + CLEAN.replace("\n", "\n \n\n").replace("44", "old"), "row 9, column 'age': 'old' is not a finite"),
-    (CLEAN.replace("44", ""), "row 3, column 'age': the value is missing.*--ignore age"),
-    (CLEAN.replace("44", "NaN"), "row 3, column 'age': the value is missing"),
     (CLEAN.replace("44", "inf"), "row 3, column 'age': 'inf' is not a finite"),
     (CLEAN.replace("44", "1e999"), "row 3, column 'age': '1e999' is not a finite"),
-    (CLEAN.replace("1.75,1070.5,31", "?,?,?"), "row 2, column 'height': the value is missing"),
-    (HEADERLESS.replace("1.75,1070.5,31", ",,"), "row 1, column 1: the value is missing"),
-    (HEADERLESS.replace("1.75,1070.5,31", "1.75,,"), "row 1, column 2: the value is missing"),
     (HEADERLESS.replace("31", "old"), "row 1: 'old' stands among numbers"),
     (CLEAN.replace("label\n", "label\nm,kg,years,\n"), "row 2, column 'height': 'm' is not"),
     (CLEAN + CLEAN, "row 7, column 'height': 'height' is not"),
@@ -235,10 +230,10 @@ def test_published_wine_file_equals_the_clean_one(shared):
     assert np.array_equal(published.labels.classes[published.labels.codes], clean[:, -1])
 
 
-def test_published_cancer_file_is_refused_with_a_remedy_that_works(shared):
-    path = str(shared / "data/as-published/breast-cancer-wisconsin.data")
-    with pytest.raises(InputError, match=r"row 24, column 7: the value is missing \('\?'\).*--ignore 7"):
-        read_dataset(path)
+def test_published_cancer_file_has_its_missing_cells_filled(shared):
+    path = shared / "data/as-published/breast-cancer-wisconsin.data"
     with pytest.warns(CvxsslWarning, match="--ignore leaves out an id"):
-        data = read_dataset(path, ignore=["7"])
+        data = read_dataset(str(path), ignore=["1"])
+    table = np.genfromtxt(path, delimiter=",")[:, 1:-1]
+    assert pytest.approx(np.where(np.isnan(table), np.nanmean(table, axis=0), table), rel=1e-15) == data.X
     assert (data.X.shape, data.labels.classes.tolist()) == ((699, 9), [2, 4])

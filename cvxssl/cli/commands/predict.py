@@ -2,20 +2,27 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
+from collections import Counter
 
-from cvxssl.cli.options import DATA_HELP
+from cvxssl.cli.options import DATA_HELP, REPEATED
+from cvxssl.errors import InputError
 
 SUMMARY = "print a saved model's label for each row, as CSV"
 EXAMPLES = """\
 Columns are matched by name, and others are skipped. The rows keep their order.
 
-example:
-  cvxssl predict model.json new.csv > predictions.csv"""
+examples:
+  cvxssl predict model.json new.csv > predictions.csv
+  cvxssl predict model.json new.csv --proba --keep id,name"""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a file that 'cvxssl fit --model' or model.save wrote")
     parser.add_argument("data", metavar="DATA", help=DATA_HELP)
+    add = parser.add_argument_group("further columns").add_argument
+    add("--proba", action="store_true", help="the probability of each class, where the loss gives one")
+    add("--scores", action="store_true", help="the model's scores")
+    add("--keep", metavar="COLUMNS", **REPEATED, help="columns of DATA to copy, as in id,name or 1,7")
 
 
 def run(options: Namespace) -> int:
@@ -23,11 +30,26 @@ def run(options: Namespace) -> int:
 
     from cvxssl.cli.output import write_predictions
     from cvxssl.linear_model import load_model
-    from cvxssl.tables.files.dataset import read_features
+    from cvxssl.model.responses import score_names
+    from cvxssl.tables.files.dataset import read_rows
 
     model = load_model(options.model)
-    X = read_features(options.data, model._columns, model.coef.shape[-1])
+    link = model._link if options.proba else None
+    if options.proba and link is None:
+        raise InputError(
+            f"{options.model} gives no probabilities. Use --scores, or fit it again with --loss logistic and the "
+            "default surrogate."
+        )
+    X, kept = read_rows(options.data, model._columns, model.coef.shape[-1], options.keep)
+    extra: list[tuple[str, np.ndarray]] = []
     with np.errstate(all="ignore"):  # An overflow ends as an error that names the row.
-        scores = model.decision_function(X)
-    write_predictions(model, scores, sys.stdout)
+        scores = model._encoded_scores(X)
+        if link is not None:
+            extra += zip([f"proba_{label}" for label in model.classes.tolist()], link(model, scores).T, strict=True)
+    if options.scores:
+        extra += zip(score_names(model), np.atleast_2d(scores.T), strict=True)
+    for name, count in Counter(["prediction", *(name for name, _ in kept + extra)]).most_common(1):
+        if count > 1:
+            raise InputError(f"The output would have {count} columns named {name!r}. Rename the one that --keep names.")
+    write_predictions(model, scores, sys.stdout, dict(extra), dict(kept))
     return 0

@@ -27,14 +27,14 @@ class Case:
 def read_case(path: str, settings: Settings, units: str | None, intercept_place: str | None) -> Case:
     """``units`` and ``intercept_place`` are --units and --intercept."""
     weights = read_weights(path)
-    task = read_task(_with_defaults(settings, weights))
+    task = read_task(_with_defaults(settings, weights), (weights.scaling or Columns()).encoding)
     columns, classes, surrogate = task.data.columns, task.data.labels.classes.tolist(), task.objective["surrogate"]
     n_scores, n_thresholds = SURROGATES[surrogate].shape(len(classes))
     _check_thresholds(weights, n_thresholds, surrogate)
     _check_rule(weights, surrogate)
-    coef, intercept, order = weights.matched(columns.names, (n_scores, task.data.X.shape[1]), intercept_place)
+    coef, intercept, order = weights.matched(columns, (n_scores, task.data.X.shape[1]), intercept_place)
     _warn_of_settings(weights, task)
-    scaling = replace(_scaling(weights, columns, units, order), names=None)
+    scaling = replace(_scaling(weights, columns, units, order), names=None, encoding=None)
     model = LinearModel(
         coef, intercept, thresholds=weights.thresholds, classes=classes, surrogate=surrogate, _columns=scaling
     )

@@ -94,5 +94,8 @@ def _from_object(file: str, document: dict[str, Any]) -> Weights:
     stated = {key: keys[key] for key in ("surrogate", "label_column", "loss") if isinstance(keys.get(key), str)}
     stated |= {key: keys[key] for key in ("classes", "alpha", "l1_ratio") if keys.get(key) is not None}
     named = None if names is None else tuple(map(str, names))
-    scaling = Columns(named, center, scale) if is_stated else None
+    try:
+        scaling = Columns(named, center, scale).with_encoding(keys.get("encoding"), None) if is_stated else None
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{file}: its encoding is not one that cvxssl wrote ({str(error).rstrip('.')}).") from error
     return Weights(file, table, numbers(*INTERCEPTS), numbers("thresholds"), named, scaling, stated)

@@ -10,7 +10,9 @@ import numpy as np
 from cvxssl.errors import InputError
 from cvxssl.matrices import Matrix, dense
 from cvxssl.tables.columns import Columns
+from cvxssl.tables.encoding import Column
 from cvxssl.tables.files.delimited import Body
+from cvxssl.tables.files.features import Part, categorical_columns, fitted_features, model_features
 from cvxssl.tables.files.labels import LabelCells, LabelRule, resolve_labels
 from cvxssl.tables.files.layout import NAME_THE_LABEL, Layout, find_layout
 from cvxssl.tables.files.source import Source, read_source
@@ -40,10 +42,12 @@ def read_dataset(
     ignore: Sequence[str] = (),
     unlabeled_path: str | None = None,
     features: Sequence[str] | None = None,
+    encoding: Sequence[Column] | None = None,
 ) -> Dataset:
     """Read a data file and, after its rows, those of a file of unlabeled rows.
 
-    ``features`` names the feature columns in order, as a model does; by default they are all the others.
+    ``features`` names the feature columns in order, as a model does; by default they are all the others. Those
+    that a model's ``encoding`` names are read as that model reads them.
     """
     if path == unlabeled_path == "-":
         raise InputError("Only one file can come from standard input.")
@@ -54,26 +58,55 @@ def read_dataset(
             raise source.error("this is an svmlight file, which has no columns for --label or --ignore to name.")
         return _from_svmlight(source, rule, unlabeled_path)
     rule = replace(rule, marker=source.marker) if rule.marker is None else rule
-    data = _from_csv(source, rule, source.label if label is None else label, ignore, features)
-    if unlabeled_path is None:
-        return data
-    extra = read_features(unlabeled_path, data.columns, data.X.shape[1])
-    X = np.concatenate([data.X, dense(extra)])
-    return replace(data, X=X, labels=_padded(data.labels, X))
+    label = source.label if label is None else label
+    body = _body(source, [label or "", *ignore], rule.marker)
+    places, target, facts = _choose(body, label, ignore, features)
+    known = _known(body, places, encoding or ())
+    categorical = {j for j, k in enumerate(places) if k in source.categorical and j not in known}
+    categorical |= {j for j, column in known.items() if column.categories}
+    parts, extra = [Part.read(body, places, categorical, target)], None
+    if unlabeled_path is not None:
+        other, names = read_source(unlabeled_path), tuple(body.layout.names[k] for k in places)
+        if is_svmlight(other):
+            extra = dense(_match_indices(other, None, len(places)))
+        else:
+            parts.append(Part.read(*_match(other, Columns(names, source=facts), len(places))[:2], categorical))
+    X, columns = fitted_features(parts, known, categorical, extra)
+    return Dataset(X, _padded(_labels(parts[0], rule, target), X), replace(columns, source=facts))
 
 
 def read_features(path: str, columns: Columns, width: int) -> Matrix:
-    """The ``width`` features that ``columns`` describes, from any file that has them. Its labels are not read."""
+    """The ``width`` features that ``columns`` describes, unscaled, from any file that has their columns."""
+    return read_rows(path, columns, width)[0]
+
+
+def read_rows(
+    path: str, columns: Columns, width: int, keep: Sequence[str] = ()
+) -> tuple[Matrix, list[tuple[str, np.ndarray]]]:
+    """The same features, and the name and the cells of each column that --keep names."""
     source = read_source(path)
     if is_svmlight(source):
-        return _match_indices(source, columns.source.get("index_base"), width)
-    body = _body(source, [*(columns.names or ()), str(columns.source.get("label", ""))])
-    if not columns.names or "width" in columns.source:
-        return body.read(_match_positions(body, columns, width))[0]
+        if keep:
+            raise source.error("this is an svmlight file, which has no columns for --keep to name.")
+        if categorical_columns(columns.encoding or ()):
+            raise source.error("the model takes columns of categories, which an svmlight file cannot hold.")
+        return _match_indices(source, columns.source.get("index_base"), width), []
+    body, places, kept = _match(source, columns, len(columns.encoding or range(width)), keep)
+    X = model_features(body, places, columns.encoding)
+    cells = [np.array(texts, dtype=object)[codes] for texts, codes in body.texts(kept)]
+    return X, [(body.layout.names[k], each) for k, each in zip(kept, cells, strict=True)]
+
+
+def _match(source: Source, columns: Columns, width: int, keep: Sequence[str] = ()) -> tuple[Body, list[int], list[int]]:
+    """Another file's body, and the places of the ``width`` raw columns and of those to ``keep``."""
+    names = columns.raw_names
+    body = _body(source, [*(names or ()), str(columns.source.get("label", ""))])
+    kept = list(dict.fromkeys(k for each in keep for k in _listed(body, each, "--keep")))
+    if not names or "width" in columns.source:
+        return body, _match_positions(body, columns, width, kept), kept
     if not body.layout.has_header:
-        names = listed(list(columns.names))
-        raise source.error(f"there is no header, and columns are matched by name. Add one with {names}.")
-    return body.read(_named(body, columns.names))[0]
+        raise source.error(f"there is no header, and columns are matched by name. Add one with {listed(list(names))}.")
+    return body, _named(body, names), kept
 
 
 def _padded(labels: Labels, X: Matrix) -> Labels:
@@ -114,14 +147,14 @@ def _columns_in_use(body: Body) -> list[int]:
     return [k for k in range(len(layout.names)) if k not in empty]
 
 
-def _from_csv(
-    source: Source, rule: LabelRule, label: str | None, ignore: Sequence[str], names: Sequence[str] | None
-) -> Dataset:
-    body = _body(source, [label or "", *ignore], rule.marker)
-    layout = body.layout
+def _choose(
+    body: Body, label: str | None, ignore: Sequence[str], names: Sequence[str] | None
+) -> tuple[list[int], int, dict[str, Any]]:
+    """The feature columns, the label column, and the ``source`` of their Columns."""
+    source, layout = body.source, body.layout
     if len(layout.names) < 2:
         raise source.error("there is only one column. Separate the cells by commas, semicolons or tabs.")
-    ignored = {k for names in ignore for k in _ignored(body, names)}
+    ignored = {k for names in ignore for k in _listed(body, names, "--ignore")}
     columns = [k for k in _columns_in_use(body) if k not in ignored]
     named = [k for k in layout.find("label") if k not in ignored] if label is None else _chosen(body, label, "--label")
     if len(named) > 1:
@@ -132,18 +165,32 @@ def _from_csv(
     if not named and not layout.names[target]:
         raise source.error(f"column {target + 1} has no name. Pass --label {target + 1} or --ignore {target + 1}.")
     features = _features(body, [k for k in columns if k != target]) if names is None else _named(body, names)
-    X, cells = body.read(features, target)
-    assert cells is not None
-    labels = resolve_labels(cells, rule)
     facts: dict[str, Any] = {"label": layout.names[target]}
     if not layout.has_header:
-        _check_first_row(cells, labels, rule)
         facts["width"] = max(*columns, *ignored, target) + 1
+    return features, target, facts
+
+
+def _known(body: Body, places: list[int], encoding: Sequence[Column]) -> dict[int, Column]:
+    """The encoding of each of these columns that a model has, under the file's spelling of its name."""
+    names = [body.layout.names[k] for k in places] if encoding else []
+    exact, present = {column.name: column for column in encoding}, set(names)
+    loose = {name.casefold(): column for name, column in exact.items() if name not in present}
+    found = [exact.get(name) or loose.get(name.casefold()) for name in names]
+    return {j: replace(column, name=names[j]) for j, column in enumerate(found) if column}
+
+
+def _labels(part: Part, rule: LabelRule, target: int) -> Labels:
+    source, layout = part.body.source, part.body.layout
+    assert part.labels is not None
+    labels = resolve_labels(part.labels, rule)
+    if not layout.has_header:
+        _check_first_row(part.labels, labels, rule)
         warn(
             f"{source.name} has no header. The data start in row {layout.first_row}, column {target + 1} is the label, "
-            f"and the features are the columns {listed([k + 1 for k in features])}; --ignore leaves out an id."
+            f"and the features are the columns {listed([k + 1 for k in part.places])}; --ignore leaves out an id."
         )
-    return Dataset(X, labels, Columns(tuple(layout.names[k] for k in features), source=facts))
+    return labels
 
 
 def _lookup(layout: Layout, name: str) -> list[int]:
@@ -158,8 +205,8 @@ def _chosen(body: Body, name: str, flag: str) -> list[int]:
     return found
 
 
-def _ignored(body: Body, names: str) -> list[int]:
-    return _lookup(body.layout, names) or [k for name in names.split(",") for k in _chosen(body, name, "--ignore")]
+def _listed(body: Body, names: str, flag: str) -> list[int]:
+    return _lookup(body.layout, names) or [k for name in names.split(",") for k in _chosen(body, name, flag)]
 
 
 def _same_name(body: Body, columns: list[int]) -> InputError:
@@ -212,19 +259,24 @@ def _named(body: Body, names: Sequence[str]) -> list[int]:
     return [matches[0] for matches in found]
 
 
-def _match_positions(body: Body, columns: Columns, width: int) -> list[int]:
+def _match_positions(body: Body, columns: Columns, width: int, kept: list[int]) -> list[int]:
     """The features have no names, so the file must have the original's columns, those but the label, or just them."""
     present = _columns_in_use(body)
-    original = columns.source.get("width")
-    if columns.names and isinstance(original, int):
+    original, raw = columns.source.get("width"), columns.raw_names
+    if raw and isinstance(original, int):
         everything = [str(k + 1) for k in range(min(original, len(body.layout.names) + 2))]
         for names in (everything, [name for name in everything if name != columns.source.get("label")]):
-            if present[-1] < len(names) <= len(body.layout.names) and set(columns.names) <= set(names):
-                return [names.index(name) for name in columns.names]
+            if present[-1] < len(names) <= len(body.layout.names) and set(raw) <= set(names):
+                return [names.index(name) for name in raw]
     else:
         original = width + 1
-        if label := body.layout.find("label") or (present[-1:] if len(present) == original else []):
-            present = [k for k in present if k not in label]
+        present = [k for k in present if k not in body.layout.find("label")]
+        if len(present) > width and (ids := set(kept).intersection(present)):
+            present = [k for k in present if k not in ids]
+            features = listed([k + 1 for k in present[:width]])
+            warn(f"{body.source.name}: the model has no names for its features, so it takes the columns {features}.")
+        if len(present) == original and not body.layout.find("label"):
+            present.pop()
     if len(present) != width:
         raise body.source.error(
             f"there are {len(present)} columns, and they are matched by position. "

@@ -3,7 +3,7 @@
 Arrow does the parsing because it reports a short row. pandas pads one, and it would pass for an unlabeled row.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -22,6 +22,8 @@ from cvxssl.tables.terms import shown
 
 #: Some rows as text, with the numbers that a spreadsheet gives them.
 Batch = tuple[pa.RecordBatch, np.ndarray]
+#: The first cell of a column that is neither a number nor missing, and its place.
+Stray = tuple[str, str]
 
 MAX_ROW_BYTES = 2**22
 _UNCLOSED = "Is a quotation mark never closed?"
@@ -34,20 +36,26 @@ class Body:
     source: Source
     layout: Layout
 
-    def read(self, features: Sequence[int], label: int | None = None) -> tuple[np.ndarray, LabelCells | None]:
-        """These columns as floats, each together in memory, and the label column if one is named."""
+    def numbers(
+        self, columns: Sequence[int], skipped: Collection[int] = (), label: int | None = None
+    ) -> tuple[np.ndarray, dict[int, Stray], LabelCells | None]:
+        """These columns as floats, each together in memory, with NaN for a missing cell; and any label column.
+
+        The columns with a stray cell and the ``skipped`` ones, both counted within ``columns``, hold nothing of use.
+        """
         check_quotes(self.source, self.layout)
         numbers = Numbers(self.source, self.layout.separator)
-        can_ignore = label is not None  # Without a label, a model dictates the columns.
+        strays: dict[int, Stray] = {}
         blocks, labels, rows = [], [], []
         for batch, row_numbers in _one_ahead(self._batches()):
-            block = np.empty((len(features), len(batch)))
-            for values, k in zip(block, features, strict=True):
+            block = np.empty((len(columns), len(batch)))
+            for j, k in enumerate(columns):
                 place = partial(self._place, row_numbers, k)
                 try:
-                    values[:] = numbers.convert(batch[k], place)
+                    is_text = j in strays or j in skipped
+                    block[j] = 0 if is_text else numbers.convert(batch[k], place, may_be_missing=True)
                 except NotANumber as wrong:
-                    raise self.source.error(self._explain(wrong, k, can_ignore), place(wrong.position)) from None
+                    block[j], strays[j] = 0, (wrong.text, place(wrong.position))
             blocks.append(block)
             rows.append(row_numbers)
             labels += [] if label is None else [batch[label]]
@@ -56,10 +64,17 @@ class Body:
         numbers.finish()
         X = np.concatenate(blocks, axis=1).T
         if label is None:
-            return X, None
-        coded = pa.chunked_array(labels).dictionary_encode().combine_chunks()
-        texts, codes = coded.dictionary.to_pylist(), np.from_dlpack(coded.indices)  # to_numpy would import pandas
-        return X, LabelCells(self.source.name, self.layout.column(label), texts, codes, np.concatenate(rows))
+            return X, strays, None
+        return X, strays, LabelCells(self.source.name, self.layout.column(label), *_coded(labels), np.concatenate(rows))
+
+    def texts(self, columns: Sequence[int]) -> list[tuple[list[str], np.ndarray]]:
+        """For each of these columns, its different cells exactly as they are, and each row's place among them."""
+        batches = [[batch[k] for k in columns] for batch, _ in self._batches()] if columns else []
+        return [_coded(chunks) for chunks in zip(*batches, strict=True)]
+
+    def row_numbers(self) -> np.ndarray:
+        """Those that a spreadsheet gives the data rows."""
+        return np.concatenate([rows for _, rows in self._batches()])
 
     def empty_columns(self, columns: Sequence[int]) -> set[int]:
         """Those of these columns that have no value in any row."""
@@ -126,18 +141,10 @@ class Body:
     def _place(self, rows: np.ndarray, column: int, position: int) -> str:
         return f"row {rows[position]}, {self.layout.column(column)}"
 
-    def _explain(self, wrong: NotANumber, column: int, can_ignore: bool) -> str:
-        name = self.layout.names[column]
-        name = name if name.replace("_", "").isalnum() else f'"{name}"'
-        if wrong.is_missing:
-            cause = f"the value is missing ({shown(wrong.text) if wrong.text else 'an empty cell'})"
-            remedy = f", or leave the column out with --ignore {name}" if can_ignore else ""
-            return f"{cause}. Fill it in or delete the row{remedy}."
-        remedy = f" Or leave the column out with --ignore {name}; if it holds the labels, pass --label {name}."
-        return (
-            f"{shown(wrong.text)} is not a finite number. "
-            f"Write numbers like -1234.5, with no unit or separator of thousands.{remedy if can_ignore else ''}"
-        )
+
+def _coded(chunks: Sequence[pa.Array]) -> tuple[list[str], np.ndarray]:
+    coded = pa.chunked_array(chunks).dictionary_encode().combine_chunks()
+    return coded.dictionary.to_pylist(), np.from_dlpack(coded.indices)  # to_numpy would import pandas
 
 
 def _one_ahead(items: Iterator[Batch]) -> Iterator[Batch]:

@@ -6,9 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cvxssl.tables.files.layout import MISSING
+from cvxssl.tables.encoding import MISSING_CELLS, PADDING
 from cvxssl.tables.files.source import Source
-from cvxssl.tables.lookalikes import OFTEN_MISSING
 from cvxssl.tables.terms import shown, warn
 
 _FLOAT = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
@@ -18,12 +17,15 @@ _MAY_BE_THOUSANDS = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 class NotANumber(Exception):
     def __init__(self, position: int, text: str) -> None:
         self.position, self.text = position, text
-        self.is_missing = text.casefold() in (*MISSING, *OFTEN_MISSING)
 
 
 def trimmed(cells: pa.Array) -> pa.Array:
     """Cells without the spaces around them, and without the quotes that a leading space hid from the parser."""
-    return pc.utf8_trim(cells, ' \t\r\n\u00a0\u202f"')
+    return pc.utf8_trim(cells, PADDING)
+
+
+def _is_missing(cells: pa.Array) -> pa.Array:
+    return pc.is_in(pc.ascii_lower(trimmed(cells)), pa.array(MISSING_CELLS))
 
 
 class Numbers:
@@ -34,13 +36,19 @@ class Numbers:
         self._first: dict[str, tuple[str, str]] = {}  # for each mark: the first cell that has it, and its place
         self._certain: set[str] = set()  # the marks that some cell shows not to be separators of thousands
 
-    def convert(self, cells: pa.Array, place: Callable[[int], str]) -> np.ndarray:
+    def convert(self, cells: pa.Array, place: Callable[[int], str], *, may_be_missing: bool = False) -> np.ndarray:
+        """Finite floats; and NaN for a missing cell, if cells ``may_be_missing``."""
+        is_missing = None
         try:
             values = np.from_dlpack(cells.cast(pa.float64()))  # to_numpy would import pandas
             self._notice(".", cells, place)
         except pa.ArrowInvalid:
-            values = self._convert_typed(cells, place)
-        for position in np.flatnonzero(~np.isfinite(values))[:1]:
+            is_missing = _is_missing(cells) if may_be_missing else None
+            values = self._convert_typed(cells if is_missing is None else pc.if_else(is_missing, "nan", cells), place)
+        wrong = ~np.isfinite(values)
+        if may_be_missing and wrong.any():
+            wrong &= np.from_dlpack((_is_missing(cells) if is_missing is None else is_missing).cast(pa.int8())) == 0
+        for position in np.flatnonzero(wrong)[:1]:
             raise NotANumber(position, cells[position].as_py().strip())
         return values
 
@@ -52,7 +60,7 @@ class Numbers:
             values = text.cast(pa.float64())
         except pa.ArrowInvalid:
             truth = pc.index_in(pc.ascii_lower(text), pa.array(["false", "true"])).cast(pa.float64())
-            numbers = pc.if_else(pc.match_substring_regex(text, _FLOAT), text, None).cast(pa.float64())
+            numbers = pc.if_else(pc.match_substring_regex(text, f"{_FLOAT}|^nan$"), text, None).cast(pa.float64())
             values = pc.coalesce(numbers, truth)
         if not values.null_count:
             for mark in ".,":

@@ -40,7 +40,7 @@ class Weights:
         return InputError(f"{self.file}: {message}")
 
     def matched(
-        self, names: tuple[str, ...] | None, shape: tuple[int, int], place: str | None
+        self, columns: Columns, shape: tuple[int, int], place: str | None
     ) -> tuple[np.ndarray, np.ndarray, list[int]]:
         """coef of this shape, the intercepts, and the table's column for each feature.
 
@@ -53,7 +53,7 @@ class Weights:
             size = " × ".join(map(str, table.shape))
             raise self.error(f"its table is {size}, but the problem has {n_scores} score(s) and {width} feature(s).")
         if self.names is not None:
-            order, at = self._by_name(names)
+            order, at = self._by_name(columns)
         else:
             order, at = self._by_position(table.shape[1], width, place)
         if at is not None:
@@ -68,9 +68,9 @@ class Weights:
             raise self.error(f"it has {intercept.size} intercept(s) for {n_scores} score(s).")
         return table[:, order], np.broadcast_to(intercept.ravel(), n_scores), order
 
-    def _by_name(self, names: tuple[str, ...] | None) -> tuple[list[int], int | None]:
+    def _by_name(self, columns: Columns) -> tuple[list[int], int | None]:
         assert self.names is not None
-        if names is None:
+        if (names := columns.names) is None:
             raise self.error("its weights have names, but the data's columns have none.")
         places = {name: k for k, name in enumerate(self.names)}
         if len(places) < len(self.names):
@@ -81,6 +81,12 @@ class Weights:
             name: loose.index(key) for name in names if name not in places and loose.count(key := name.casefold()) == 1
         }
         if missing := [name for name in names if name not in places]:
+            for column in columns.encoding or ():
+                absent = [name for name in column.features if name not in places]
+                if 0 < len(absent) < len(column.features):
+                    raise self.error(f"it has no weight for {listed(absent)}. Give 0 to a category that was dropped.")
+            raw = {name: column.name for column in columns.encoding or () for name in column.features}
+            missing = list(dict.fromkeys(raw.get(name, name) for name in missing))
             raise self.error(f"it has no weight for the column(s) {listed(missing)}. Leave them out with --ignore.")
         order = [places[name] for name in names]
         if len(set(order)) < len(order):

@@ -6,19 +6,22 @@ Both are read off the structure of the surrogate's costs, so a new surrogate nee
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
+from itertools import combinations
+from typing import Any
 
 import numpy as np
-from scipy.special import expit, log_expit, softmax
+import scipy
 
 from cvxssl.errors import InputError
-from cvxssl.linear_model import LinearModel
 from cvxssl.model.losses import Loss
 from cvxssl.model.surrogates import SURROGATES, Surrogate, get_surrogate
 
-Link = Callable[[LinearModel, np.ndarray], np.ndarray]
+#: A LinearModel, which is built on this module.
+Model = Any
+Link = Callable[[Model, np.ndarray], np.ndarray]
 
 
-def class_scores(model: LinearModel, scores: np.ndarray) -> np.ndarray:
+def class_scores(model: Model, scores: np.ndarray) -> np.ndarray:
     """(n, K) scores whose first largest is the model's prediction."""
     surrogate, n_classes = get_surrogate(model.surrogate), len(model.classes)
     if surrogate.is_ordinal:
@@ -32,28 +35,38 @@ def class_scores(model: LinearModel, scores: np.ndarray) -> np.ndarray:
     return scores
 
 
-def probability_link(surrogate: Surrogate, loss: Loss | None, n_classes: int) -> Link | None:
+def log_odds_of(surrogate: Surrogate, loss: Loss | None) -> float | None:
+    """The factor that turns the loss's best score into log-odds, if it has one. A user's costs tilt the odds."""
+    return loss._log_odds if loss is not None and surrogate in SURROGATES.values() else None
+
+
+def probability_link(surrogate: Surrogate, log_odds: float | None, n_classes: int) -> Link | None:
     """The map from scores to the distribution for which they minimise the expected cost, if there is one.
 
     Where some labels pay φ(z) and others φ(−z), the best z of a loss with log-odds is the log of the odds between
     the two groups, over the loss's factor.
     """
-    if surrogate not in SURROGATES.values():
-        return None  # a user's costs tilt the odds
     _, n_thresholds = surrogate.shape(n_classes)
     if surrogate.form.couples_terms:
         return partial(_from_odds, 1.0)
-    if loss is None:
+    if not surrogate.takes_loss:
         return partial(_from_cuts, 1.0) if n_thresholds else None
-    groups = _opposed_groups(surrogate, n_classes)
-    if loss._log_odds is None or groups is None:
+    if log_odds is None or (groups := _opposed_groups(surrogate, n_classes)) is None:
         return None
     if all(len(group) == n_classes for group in groups):
         link = _from_cuts if surrogate.is_ordinal else _from_odds if len(groups) == 1 else _from_rest
-        return partial(link, loss._log_odds)
+        return partial(link, log_odds)
     if all(len(group) == 2 for group in groups) and not _scores_pairs(surrogate):
-        return partial(_from_odds, loss._log_odds)
+        return partial(_from_odds, log_odds)
     return None
+
+
+def score_names(model: Model) -> list[str]:
+    """A heading for each of the model's scores. That of a pair of classes is positive for the first."""
+    surrogate, classes = get_surrogate(model.surrogate), model.classes.tolist()
+    if _scores_pairs(surrogate):
+        return [f"score_{first}_vs_{second}" for first, second in combinations(classes, 2)]
+    return ["score"] if model.coef.ndim == 1 else [f"score_{label}" for label in classes]
 
 
 def _scores_pairs(surrogate: Surrogate) -> bool:
@@ -79,21 +92,21 @@ def _opposed_groups(surrogate: Surrogate, n_classes: int) -> list[set[int]] | No
     return [payers[direction] | payers[other] for direction, other in opposite.items() if direction > other]
 
 
-def _past_cuts(model: LinearModel, scores: np.ndarray) -> np.ndarray:
+def _past_cuts(model: Model, scores: np.ndarray) -> np.ndarray:
     """f − θ_j. A model without thresholds rounds its score into 1..K."""
     return scores[:, None] - (np.arange(1, len(model.classes)) + 0.5 if model.thresholds is None else model.thresholds)
 
 
-def _from_odds(factor: float, model: LinearModel, scores: np.ndarray) -> np.ndarray:
-    return softmax(factor * class_scores(model, scores), axis=1)
+def _from_odds(factor: float, model: Model, scores: np.ndarray) -> np.ndarray:
+    return scipy.special.softmax(factor * class_scores(model, scores), axis=1)
 
 
-def _from_rest(factor: float, model: LinearModel, scores: np.ndarray) -> np.ndarray:
+def _from_rest(factor: float, model: Model, scores: np.ndarray) -> np.ndarray:
     """Each class's probability against the rest, normalised."""
-    return softmax(log_expit(factor * scores), axis=1)
+    return scipy.special.softmax(scipy.special.log_expit(factor * scores), axis=1)
 
 
-def _from_cuts(factor: float, model: LinearModel, scores: np.ndarray) -> np.ndarray:
+def _from_cuts(factor: float, model: Model, scores: np.ndarray) -> np.ndarray:
     """σ(a) − σ(b) = σ(a)·σ(−b)·(1 − e^(b − a)) for neighbouring cuts, which keeps small probabilities accurate."""
     past = np.pad(factor * _past_cuts(model, scores), ((0, 0), (1, 1)), constant_values=(np.inf, -np.inf))
-    return expit(past[:, :-1]) * expit(-past[:, 1:]) * np.abs(np.expm1(np.diff(past)))
+    return scipy.special.expit(past[:, :-1]) * scipy.special.expit(-past[:, 1:]) * np.abs(np.expm1(np.diff(past)))
