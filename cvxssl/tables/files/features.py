@@ -24,6 +24,7 @@ from cvxssl.tables.encoding import (
 from cvxssl.tables.entries import Entries
 from cvxssl.tables.files.delimited import Body, Stray
 from cvxssl.tables.files.labels import LabelCells
+from cvxssl.tables.lookalikes import _spelling
 from cvxssl.tables.terms import listed, shown, warn
 
 _WRITE_NUMBERS = "Write numbers like -1234.5, with no unit or separator of thousands, and leave a missing one empty."
@@ -173,9 +174,9 @@ def _check_header(body: Body, names: Sequence[str], texts: Mapping[int, Entries]
 
 def _warn_of_spellings(body: Body, texts: Mapping[str, Entries]) -> None:
     for name, cells in texts.items():
-        first: dict[str, str] = {}
+        first: dict[object, str] = {}
         for text in cells.values:
-            if (other := first.setdefault("".join(text.casefold().split()), text)) != text:
+            if (other := first.setdefault(_spelling(text), text)) != text:
                 warn(
                     f"{body.source.name}, column {shown(name)}: {listed([other, text])} are taken for two categories. "
                     "Spell them alike if they are one."
