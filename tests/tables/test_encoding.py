@@ -155,7 +155,7 @@ def test_a_note_below_the_table_is_pointed_out(tmp_path, last):
 
 
 def test_what_would_be_misread_is_refused(tmp_path, monkeypatch):
-    (tmp_path / "words.csv").write_text("red,big,yes\nblue,big,no\nred,small,yes\n")
+    (tmp_path / "words.csv").write_text("colour,size,label\nred,big,yes\nblue,small,no\n" * 2)
     with pytest.raises(InputError, match="row 1: the names in the header also occur as values"):
         read_dataset("words.csv")
     with pytest.raises(InputError, match="two features the name 'c_u'"):
