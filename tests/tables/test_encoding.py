@@ -154,10 +154,7 @@ def test_a_note_below_the_table_is_pointed_out(tmp_path, last):
         read_dataset("data.csv")
 
 
-def test_what_would_be_misread_is_refused(tmp_path, monkeypatch):
-    (tmp_path / "words.csv").write_text("colour,size,label\nred,big,yes\nblue,small,no\n" * 2)
-    with pytest.raises(InputError, match="row 1: the names in the header also occur as values"):
-        read_dataset("words.csv")
+def test_what_would_be_misread_is_refused(monkeypatch):
     with pytest.raises(InputError, match="two features the name 'c_u'"):
         read_dataset(save({"c": ["u", "v", "u"], "c_u": 1}))
     with pytest.raises(InputError, match="row 3, column 'n': the value is missing, and the model has no mean"):

@@ -92,7 +92,6 @@ def fitted_features(
         raise _unusable(parts[0], {j: fault for j, fault in faults.items() if fault})
     if texts and extra is not None:
         raise body.source.error("it has columns of categories, so the unlabeled rows cannot be an svmlight file.")
-    _check_header(body, names, texts)
     _warn_of_spellings(body, {names[j]: cells for j, cells in texts.items()})
     table: dict[int, Cells] = {j: texts.get(j, numbers) for j, numbers in enumerate(X.T)}
     empty = [j for j, cells in table.items() if j not in known and count_missing(cells) == len(X)]
@@ -159,17 +158,6 @@ def _typed(names: Sequence[str], k: int) -> str:
     name = names[k]
     is_plain = name.isprintable() and "," not in name and not name.startswith("-")
     return name if is_plain else str(k + 1)
-
-
-def _check_header(body: Body, names: Sequence[str], texts: Mapping[int, Entries]) -> None:
-    """Where no column has numbers, a row of data looks like a header, and a repeated header like data."""
-    n_recurring = sum(names[j] in cells.values for j, cells in texts.items())
-    if body.layout.has_header and len(texts) == len(names) > 1 and 2 * n_recurring > len(names):
-        raise body.source.error(
-            "the names in the header also occur as values. If this row is data, add a header; if the header is "
-            "repeated further down, delete it there.",
-            f"row {body.layout.first_row - 1}",
-        )
 
 
 def _warn_of_spellings(body: Body, texts: Mapping[str, Entries]) -> None:
