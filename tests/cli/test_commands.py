@@ -181,11 +181,11 @@ def test_json_is_strict_and_holds_fractions_of_any_length():
 def test_ctrl_c_gives_a_safe_model(cli, monkeypatch):
     tick, sent = Clock.tick, []
 
-    def interrupted(self, doing):
+    def interrupted(self, doing, **shown):
         if not sent:
             sent.append(doing)
             signal.raise_signal(signal.SIGINT)
-        tick(self, doing)
+        tick(self, doing, **shown)
 
     monkeypatch.setattr(Clock, "tick", interrupted)
     assert cli("fit data.csv --model model.json --json").json["upper"] <= 0
