@@ -3,9 +3,12 @@
 import os
 import sys
 import tempfile
+import warnings
 from collections.abc import Hashable, Iterable, Mapping
 
-from cvxssl.errors import InputError
+from cvxssl.errors import CvxsslWarning, InputError
+
+_NOT_TEXT = (".bz2", ".xz", ".zip", ".parquet", ".pq", ".xlsx", ".xlsm", ".xls")
 
 
 def check_outputs(outputs: Mapping[str, str | None], inputs: Iterable[str | None]) -> None:
@@ -26,6 +29,9 @@ def check_outputs(outputs: Mapping[str, str | None], inputs: Iterable[str | None
         taken[identity] = f"the file of {flag}"
         if path.lower().endswith(".gz"):
             raise InputError(f"{flag} writes plain text, so its name must not end in .gz.")
+        if path.lower().endswith(_NOT_TEXT):
+            doubt = f"{flag} does not write the format that the name {path} suggests, so other programs may refuse it."
+            warnings.warn(doubt, CvxsslWarning, stacklevel=2)
         _check_writable(path)
 
 

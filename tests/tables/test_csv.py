@@ -122,7 +122,7 @@ REFUSED = [
     (CLEAN.replace("weight", ""), "column 2 has no name.*--ignore 2"),
     ("a,b,y\n1,5,6,0\n2,7,8,1\n", "row 1: the header has 3 cell.*rows have 4"),
     ("a,y,\n1,0,sure\n2,1,unsure\n", "column 3 has no name. Pass --label 3 or --ignore 3"),
-    (CLEAN.replace(",", " "), "only one column"),
+    (CLEAN.replace(",", "|"), "only one column"),
     ("height,weight,age,label\n\n", "no data row"),
     ("", "empty"),
     (",,\n,,\n", "every cell is empty"),

@@ -1,15 +1,21 @@
-"""The bytes of a data file, and places in it."""
+"""Any data file as text, and places in it.
+
+A file in another format becomes the CSV text of its table, so that one reader does the rest.
+"""
 
 import codecs
-import gzip
 import io
 import re
 import sys
-import zlib
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cvxssl.errors import InputError
+from cvxssl.tables.files.binary import advice, is_named_rightly
+from cvxssl.tables.files.packing import unpacked
+from cvxssl.tables.files.spaces import is_spaced, single_spaced
+
+_ARFF = re.compile(rb"(?:\s++|%[^\r\n]*+)*+@(?:relation|attribute)\s", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -17,7 +23,8 @@ class Source:
     """UTF-8 text without a byte-order mark, and what messages call it.
 
     A format with a schema may declare the ``label`` column's name, the ``marker`` of an unlabeled row, and which
-    columns, counted from 0, are ``categorical`` even if their values look like numbers.
+    columns, counted from 0, are ``categorical`` even if their values look like numbers. ``separator`` is given where
+    it is known. Where ``first_row`` is, the text begins with a header, and messages give the next row this number.
     """
 
     name: str
@@ -25,6 +32,8 @@ class Source:
     label: str | None = None
     marker: str | None = None
     categorical: frozenset[int] = frozenset()
+    separator: str | None = None
+    first_row: int | None = None
 
     def lines(self) -> io.TextIOWrapper:
         """The lines, with their endings as they are."""
@@ -35,34 +44,48 @@ class Source:
 
 
 def read_source(path: str) -> Source:
-    """Read a file, a gzip file if its name ends in .gz, or standard input for ``-``."""
+    """Read a file, or standard input for ``-``. The name chooses among binary formats, and the content among texts."""
     name = "standard input" if path == "-" else path
     if path == "-" and sys.stdin is None:
         raise InputError("Cannot read standard input: it is closed.")
     try:
         with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as file:
             data = file.read()
-        if path.lower().endswith(".gz"):
-            data = gzip.decompress(data)
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"Cannot read {name}: {getattr(error, 'strerror', None) or error}.") from error
+    except OSError as error:
+        raise InputError(f"Cannot read {name}: {error.strerror or error}.") from error
+    name, suffix, data = unpacked(name, data)
+    # Each format's library is loaded only for its files.
+    if suffix in (".parquet", ".pq") and is_named_rightly(suffix, data):
+        from cvxssl.tables.files.parquet import from_parquet
+
+        return from_parquet(Source(name, data))
+    if suffix in (".xlsx", ".xlsm") and is_named_rightly(suffix, data):
+        from cvxssl.tables.files.excel import from_excel
+
+        return from_excel(Source(name, data))
     source = Source(name, data.removeprefix(codecs.BOM_UTF8))
-    if not source.data.isascii() or b"\0" in source.data:
-        _check_text(source)
+    _check_text(source, suffix)
+    if _ARFF.match(source.data):
+        from cvxssl.tables.files.arff import from_arff
+
+        return from_arff(source)
+    return replace(source, data=single_spaced(source.data), separator=" ") if is_spaced(source.data) else source
+
+
+def _check_text(source: Source, suffix: str) -> None:
     if not re.search(rb"\S", source.data):
         raise source.error("the file is empty.")
-    return source
-
-
-def _check_text(source: Source) -> None:
+    wrong, cause = source.data.find(b"\0"), "it holds a NUL byte"
     try:
-        str(source.data, "utf-8")
-        wrong, cause = source.data.find(b"\0"), "it holds a NUL byte"
+        if not source.data.isascii():
+            str(source.data, "utf-8")
     except UnicodeDecodeError as error:
         wrong, cause = error.start, f"it holds the byte {source.data[error.start]:#x}"
-    if wrong >= 0:
-        line = len(source.data[: wrong + 1].splitlines())
-        raise source.error(
-            f"this is not UTF-8 text ({cause}). Save a spreadsheet as 'CSV UTF-8'; a gzip file's name must end in .gz.",
-            f"line {line}",
-        )
+    if wrong < 0:
+        return
+    if known := advice(suffix, source.data):
+        raise source.error(f"this is not UTF-8 text. {known}")
+    line = len(source.data[: wrong + 1].splitlines())
+    raise source.error(
+        f"this is not UTF-8 text ({cause}). Save it as UTF-8, which a spreadsheet calls 'CSV UTF-8'.", f"line {line}"
+    )

@@ -1,0 +1,92 @@
+"""Packed files, and how large they may be once unpacked."""
+
+import bz2
+import gzip
+import io
+import lzma
+import re
+import zipfile
+import zlib
+from pathlib import PurePosixPath
+from typing import Any
+
+from cvxssl.errors import InputError
+from cvxssl.tables.files.binary import is_named_rightly
+from cvxssl.tables.terms import listed
+
+MAX_BYTES = 2**30
+#: For Parquet, Excel and sparse ARFF, in which a few bytes can stand for any number of cells.
+MAX_CELLS = 50_000_000
+
+_STREAMS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+#: As in a zip archive that holds a gzip file.
+_MAX_LAYERS = 2
+_LITTER = re.compile(r"(^|/)(__MACOSX/|\.[^./]|Thumbs\.db$|desktop\.ini$)|/$")
+_NOTES = re.compile(
+    r"(^|/)((read_?me|licen[cs]e|citation)(\.txt)?|index)$|\.(names|info|md|rst|pdf|docx?|html?)$", re.IGNORECASE
+)
+
+
+def unpacked(name: str, data: bytes) -> tuple[str, str, bytes]:
+    """What messages call the innermost file, its suffix, and its bytes. A file that is not packed is its own."""
+    path, layers = PurePosixPath(name.lower()), 0
+    while path.suffix in (*_STREAMS, ".zip") and is_named_rightly(path.suffix, data):
+        if (layers := layers + 1) > _MAX_LAYERS:
+            raise InputError(f"{name}: it is packed more than {_MAX_LAYERS} times over. Unpack it first.")
+        try:
+            if path.suffix == ".zip":
+                archive = zipfile.ZipFile(io.BytesIO(data))
+                member = _the_table(name, archive)
+                data = _read(name, archive.open(member))
+                name, path = f"{name}/{member.filename}", PurePosixPath(member.filename.lower())
+            else:
+                data = _read(name, _STREAMS[path.suffix](io.BytesIO(data)))
+                path = PurePosixPath(path.stem)
+        except NotImplementedError as error:
+            raise InputError(f"Cannot read {name}: {error}. Unpack it first.") from error
+        except (OSError, EOFError, UnicodeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+            raise damaged(name, error) from error
+    return name, path.suffix, data
+
+
+def damaged(name: str, error: Exception) -> InputError:
+    cause = " ".join(str(error).split())[:160].rstrip(".")
+    return InputError(f"Cannot read {name}: it is damaged or cut off ({cause}). Save or download it again.")
+
+
+def check_bytes(name: str, size: int, remedy: str) -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"{name}: unpacked, it is larger than the limit of {MAX_BYTES >> 20:,} MB. {remedy}")
+
+
+def check_cells(name: str, count: int, remedy: str) -> None:
+    if count > MAX_CELLS:
+        raise InputError(f"{name}: it has more than the limit of {MAX_CELLS:,} cells. {remedy}")
+
+
+_UNPACK = "Unpack it first; a plain file has no limit."
+
+
+def _read(name: str, stream: Any) -> bytes:
+    content = io.BytesIO()
+    with stream:
+        while content.write(stream.read(2**22)):
+            check_bytes(name, content.tell(), _UNPACK)
+    return content.getvalue()
+
+
+def _the_table(name: str, archive: zipfile.ZipFile) -> zipfile.ZipInfo:
+    """The one file that is neither a description nor what a file manager leaves behind."""
+    files = [member for member in archive.infolist() if not _LITTER.search(member.filename)]
+    tables = [member for member in files if not _NOTES.search(member.filename)] or files
+    if not tables:
+        raise InputError(f"{name}: the archive holds no file.")
+    if "xl/workbook.xml" in archive.namelist():
+        raise InputError(f"{name}: this is an Excel workbook, so its name must end in .xlsx.")
+    if len(tables) > 1:
+        names = listed([member.filename for member in tables], 6)
+        raise InputError(f"{name}: the archive holds several files: {names}. Unpack it, and give the one to read.")
+    if tables[0].flag_bits & 1:
+        raise InputError(f"{name}: the archive has a password. Unpack it first.")
+    check_bytes(name, tables[0].file_size, _UNPACK)
+    return tables[0]
