@@ -87,13 +87,18 @@ class _Head:
         row = self.rows[first]
         if named := [row for row in self.rows[first : first + 3] if self._is_named(row)]:
             return self._with_header(named[0])
+        copies = sum(other.cells == row.cells for other in self.rows) - 1
+        if copies > max(1, len(self.rows) / 10):
+            return None, first
         if self._is_new(row):
             if self._is_new(second := self.rows[first + 1]):
                 raise self._error(second, "this row and the one above both look like column names. Keep one header.")
             return self._with_header(row)
         # A model that was fitted without a header expects its columns by number.
-        is_by_number = sum(map(str.isdigit, self.names)) >= self.width
-        if self._is_repeated(row) or is_by_number or len(self.rows) == 1 or self.width == 1:
+        n_numbers = sum(map(str.isdigit, self.names))
+        if len(self.rows) == 1 and not n_numbers:
+            return row, 1
+        if self._is_repeated(row) or n_numbers >= self.width or 1 in (len(self.rows), self.width):
             return None, first
         cells = shown(", ".join(row.cells))
         raise self._error(row, f"{cells} may be column names or categories. {NAME_THE_LABEL}")

@@ -69,6 +69,12 @@ def find_layout(source: Source, names: Collection[str] = (), marker: str | None 
     width = usual_width(body)
     if header is None:
         return Layout(separator, tuple(str(k + 1) for k in range(width)), 0, body[0].start, body[0].number)
+    if separator == " " and len(header.cells) > max(len(row.cells) for row in body):
+        raise source.error(
+            f"the header has {len(header.cells)} words, but the rows have {width} cell(s). "
+            "Put a name that holds a space in quotation marks, and write ? for an empty cell.",
+            f"row {header.number}",
+        )
     width = max(width, *(k + 1 for k, cell in enumerate(header.cells) if cell))
     padded = (header.cells + [""] * width)[:width]
     return Layout(separator, tuple(padded), len(header.cells), header.end, header.number + 1)

@@ -36,8 +36,10 @@ def _convert(file: Source) -> Source:
     text = io.BytesIO()
     text.write(header.getvalue().encode())
     # A text that many rows repeat is stored once. Read as a dictionary, it is measured before it is repeated.
-    parquet = pyarrow.parquet.ParquetFile(pa.BufferReader(file.data), read_dictionary=range(metadata.num_columns))
-    for batch in parquet.iter_batches():
+    parquet = pyarrow.parquet.ParquetFile(
+        pa.BufferReader(file.data), read_dictionary=range(metadata.num_columns), pre_buffer=False
+    )
+    for batch in parquet.iter_batches(use_threads=False):
         batch.validate(full=True)
         check_bytes(file.name, text.tell() + sum(_repeated_bytes(batch[k]) for k in order), _REMEDY)
         cells = pa.table([_cells(batch[k]) for k in order], names=list(map(str, order)))

@@ -46,6 +46,12 @@ def test_spaces_within_cells_separate_nothing(save, separator):
     assert (data.X.tolist(), data.labels.classes.tolist()) == ([[1], [2]], ["1 star", "2 stars"])
 
 
+def test_a_name_with_a_space_needs_quotation_marks(save):
+    assert read_dataset(save('"a a" b label\n' + BODY)).columns.names == ("a a", "b")
+    with pytest.raises(InputError, match="row 1: the header has 4 words"):
+        read_dataset(save("a a b label\n" + BODY))
+
+
 def test_the_published_file_agrees_with_numpy(shared):
     path = str(shared / "data/as-published/ecoli.data")
     with pytest.warns(CvxsslWarning, match="no header"):
@@ -62,6 +68,7 @@ FIRST_ROWS = {
     "title and header": ("Survey,,\n\n" + NAMES + WORDS, True, 4),
     "row numbers": ("," + NAMES + "".join(f"{k},{row}\n" for k, row in enumerate(WORDS.split())), True, 2),
     "none": (WORDS, False, 1),
+    "none, whole rows repeat": ("red,yes\nblue,no\n" * 5, False, 1),
     "none, title": ("Survey\n" + WORDS, False, 2),
     "none, a rare category": ("pink,big,yes\n" + WORDS, False, 1),
     "none, empty cells": ("red,,\n" + WORDS, False, 1),
