@@ -21,6 +21,8 @@ MAX_CELLS = 50_000_000
 _STREAMS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 #: As in a zip archive that holds a gzip file.
 _MAX_LAYERS = 2
+_KEPT_AT_ONCE = 2**26
+_UNPACK = "Unpack it first; a plain file has no limit."
 _LITTER = re.compile(r"(^|/)(__MACOSX/|\.[^./]|Thumbs\.db$|desktop\.ini$)|/$")
 _NOTES = re.compile(
     r"(^|/)((read_?me|licen[cs]e|citation)(\.txt)?|index)$|\.(names|info|md|rst|pdf|docx?|html?)$", re.IGNORECASE
@@ -64,15 +66,18 @@ def check_cells(name: str, count: int, remedy: str) -> None:
         raise InputError(f"{name}: it has more than the limit of {MAX_CELLS:,} cells. {remedy}")
 
 
-_UNPACK = "Unpack it first; a plain file has no limit."
-
-
 def _read(name: str, stream: Any) -> bytes:
-    content = io.BytesIO()
+    """A stream does not state its size, so a long one is measured before it is kept."""
     with stream:
-        while content.write(stream.read(2**22)):
-            check_bytes(name, content.tell(), _UNPACK)
-    return content.getvalue()
+        content = stream.read(_KEPT_AT_ONCE)
+        check_bytes(name, len(content), _UNPACK)
+        if len(content) < _KEPT_AT_ONCE:
+            return content
+        while stream.read(2**20):
+            check_bytes(name, stream.tell(), _UNPACK)
+        size = stream.tell()
+        stream.seek(0)
+        return stream.read(size)
 
 
 def _the_table(name: str, archive: zipfile.ZipFile) -> zipfile.ZipInfo:

@@ -42,8 +42,10 @@ def written(write):
 PACKERS = {".gz": gzip.compress, ".bz2": bz2.compress, ".xz": lzma.compress, ".zip": lambda x: zipped({"t.csv": x})}
 
 
+@pytest.mark.parametrize("kept_at_once", [8, 1000])
 @pytest.mark.parametrize("suffix", PACKERS)
-def test_a_packed_file_is_read_whole_or_not_at_all(save, suffix, monkeypatch):
+def test_a_packed_file_is_read_whole_or_not_at_all(save, suffix, kept_at_once, monkeypatch):
+    monkeypatch.setattr(packing, "_KEPT_AT_ONCE", kept_at_once)
     packed = PACKERS[suffix](TABLE)
     assert read_dataset(save(packed, f"data.csv{suffix.upper()}")).X.tolist() == X
     with pytest.raises(InputError, match="damaged or cut off"):
