@@ -8,6 +8,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -68,10 +69,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def command() -> int:
-    """``main`` as a process. A solver that was left running would abort it, by ending while Python shuts down."""
+    """``main`` as a process, which a thread of compiled code would abort by ending while Python shuts down.
+
+    Such threads are a solver that was left running, and Arrow's reader just after bad input.
+    """
     status = main()
-    if any(thread.name == SOLVER_THREAD for thread in threading.enumerate()):
-        sys.stderr.flush()
+    if status == 2 or any(thread.name == SOLVER_THREAD for thread in threading.enumerate()):
+        with suppress(OSError):
+            sys.stderr.flush()
+            sys.stdout.flush()
         os._exit(status)
     return status
 

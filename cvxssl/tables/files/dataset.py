@@ -153,7 +153,7 @@ def _choose(
     """The feature columns, the label column, and the ``source`` of their Columns."""
     source, layout = body.source, body.layout
     if len(layout.names) < 2:
-        raise source.error("there is only one column. Separate the cells by commas, semicolons or tabs.")
+        raise source.error("there is only one column. Separate the cells by commas, semicolons, tabs or spaces.")
     ignored = {k for names in ignore for k in _listed(body, names, "--ignore")}
     columns = [k for k in _columns_in_use(body) if k not in ignored]
     named = [k for k in layout.find("label") if k not in ignored] if label is None else _chosen(body, label, "--label")
