@@ -14,7 +14,7 @@ DATA_HELP = "a CSV or svmlight file, also as .gz; - is standard input"
 REPEATED: dict[str, Any] = {"action": "append", "default": []}
 
 
-def add_problem_options(parser: ArgumentParser) -> None:
+def add_problem_options(parser: ArgumentParser, *, chooses_alpha: bool = False) -> None:
     """DATA, and the flags from which :func:`cvxssl.learn.task.read_task` builds a problem."""
     parser.add_argument("data", metavar="DATA", help=DATA_HELP)
     add = parser.add_argument_group("data").add_argument
@@ -24,8 +24,13 @@ def add_problem_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("model").add_argument
     add("--loss", metavar="NAME", help="the margin loss (default: quadratic); 'cvxssl losses' lists them")
     add("--surrogate", metavar="NAME", help="for more classes or ordered levels (default: binary, else one_vs_rest)")
-    add("--alpha", metavar="A", type=at_least_zero, default=1.0, help="the strength of the penalty (default: 1)")
+    strength, auto = (_number_or_auto, "; auto cross-validates it") if chooses_alpha else (at_least_zero, "")
+    add("--alpha", metavar="A", type=strength, default=1.0, help=f"the strength of the penalty (default: 1){auto}")
     add("--l1-ratio", metavar="R", type=_share, default=0.0, help="the share of it that is L1, not L2 (default: 0)")
+    add_knowledge_options(parser)
+
+
+def add_knowledge_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("knowledge (the guarantee then holds only if it is true)").add_argument
     add("--share", metavar="LABEL=LOW:HIGH", type=_range, **REPEATED, help="this label's share of the unlabeled rows")
     add("--prevalence", metavar="LABEL=P", type=_rate, **REPEATED, help="its rate in the population (95%% confidence)")
@@ -66,6 +71,16 @@ def _number(text: str, most: float, wanted: str) -> float:
 
 def at_least_zero(text: str) -> float:
     return _number(text, math.inf, "a number that is zero or more, such as 0.5")
+
+
+def _number_or_auto(text: str) -> float | str:
+    return text if text == "auto" else _number(text, math.inf, "'auto' or a number that is zero or more, such as 0.5")
+
+
+def fold_count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 2:
+        raise ArgumentTypeError(f"{text!r} is not a number of folds, 2 or more, such as 5")
+    return int(text)
 
 
 def _share(text: str) -> float:

@@ -46,7 +46,7 @@ class Method(LinearClassifier):
         self._check_settings()
         rows = self._rows(X, y, unlabeled=self.unlabeled, classes=self.classes)
         classes = rows.labels.classes
-        fit = self._solve(as_matrix(rows.X, "X", copy=False), rows.labels.codes, len(classes))
+        fit = self._solve(as_matrix(rows.X, "X", copy=False), rows.labels.codes, classes)
         if not fit.converged:
             warnings.warn(f"{type(self).__name__} stopped at max_iter. Raise it.", ConvergenceWarning, stacklevel=2)
         self._keep(rows, LinearModel(fit.weights[:-1].T, fit.weights[-1], classes=classes))
@@ -66,7 +66,7 @@ class Method(LinearClassifier):
         settings = {"loss": self.loss, "penalty": L2(self.alpha), "fit_intercept": self.fit_intercept}
         return Problem(X, labels, classes=range(n_classes), sample_weight=weights, **settings)
 
-    def _solve(self, X: Matrix, positions: np.ndarray, n_classes: int) -> Fit:
+    def _solve(self, X: Matrix, positions: np.ndarray, classes: np.ndarray) -> Fit:
         """``positions`` holds each row's place among the classes, or −1."""
         raise NotImplementedError
 
@@ -76,9 +76,9 @@ class LeastSquaresMethod(Method):
 
     loss = "quadratic"
 
-    def _solve(self, X: Matrix, positions: np.ndarray, n_classes: int) -> Fit:
-        fits = LeastSquares(X, positions, n_classes, float(self.alpha), bool(self.fit_intercept))
-        fit = self._impute(fits) if len(fits.unlabeled) else Fit(fits.supervised, np.zeros((0, n_classes)))
+    def _solve(self, X: Matrix, positions: np.ndarray, classes: np.ndarray) -> Fit:
+        fits = LeastSquares(X, positions, len(classes), float(self.alpha), bool(self.fit_intercept))
+        fit = self._impute(fits) if len(fits.unlabeled) else Fit(fits.supervised, np.zeros((0, len(classes))))
         return Fit(fits.in_columns(fit.weights), fit.q, fit.n_iter, fit.converged)
 
     def _impute(self, fits: LeastSquares) -> Fit:

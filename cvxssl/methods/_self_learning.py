@@ -44,10 +44,10 @@ class SelfLearning(LeastSquaresMethod):
         if get_loss(self.loss) != get_loss("quadratic") and self.soft:
             raise InputError("Soft self-learning needs the quadratic loss. For another loss, set soft=False.")
 
-    def _solve(self, X: Matrix, positions: np.ndarray, n_classes: int) -> Fit:
+    def _solve(self, X: Matrix, positions: np.ndarray, classes: np.ndarray) -> Fit:
         if get_loss(self.loss) == get_loss("quadratic"):  # One factorisation serves every refit.
-            return super()._solve(X, positions, n_classes)
-        hidden, labels = positions < 0, positions.copy()
+            return super()._solve(X, positions, classes)
+        hidden, labels, n_classes = positions < 0, positions.copy(), len(classes)
         model, settled = self._problem(X[~hidden], labels[~hidden], n_classes).supervised(), not hidden.any()
         # Ties, and a loss that prefers the wrong sign, can lead back to any earlier labeling.
         seen: set[bytes] = set()

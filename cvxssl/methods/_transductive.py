@@ -49,8 +49,8 @@ class TransductiveSVM(Method):
         as_flag(self.balance, "balance")
         as_count(self.max_iter, "max_iter")
 
-    def _solve(self, X: Matrix, positions: np.ndarray, n_classes: int) -> Fit:
-        hidden, labels = positions < 0, positions.copy()
+    def _solve(self, X: Matrix, positions: np.ndarray, classes: np.ndarray) -> Fit:
+        hidden, labels, n_classes = positions < 0, positions.copy(), len(classes)
         problem = self._problem(X[~hidden], labels[~hidden], n_classes)
         model, n_iter, settled = problem.supervised(), 1, True
         counts = _apportioned(np.bincount(labels[~hidden], minlength=n_classes), hidden.sum()) if self.balance else None

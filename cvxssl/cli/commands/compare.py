@@ -5,19 +5,21 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pkgutil import resolve_name
 
-from cvxssl.cli.options import DATA_HELP, at_least_zero
+from cvxssl.cli.options import DATA_HELP, add_knowledge_options, at_least_zero
 from cvxssl.cli.paths import check_outputs
 from cvxssl.errors import InputError
 
 SUMMARY = "compare semi-supervised methods on labeled data, by hiding most labels"
 EXAMPLES = """\
-The methods are pessimistic, self_learning, soft_self_learning, icls, euclidean_projection and tsvm.
+The methods are pessimistic, self_learning, soft_self_learning, icls, euclidean_projection, tsvm and
+intercept_shift, which needs --prevalence or --share. pessimistic uses those too.
 MODULE:NAME imports a scikit-learn classifier, or a class or function that makes one.
 
 examples:
   cvxssl compare data.csv --csv results.csv --plot results.png
   cvxssl compare data.csv --alpha 0 --repeats 100 --jobs 4
   cvxssl compare data.csv --n-labeled 20 --n-unlabeled curve --plot curves.svg
+  cvxssl compare data.csv --loss logistic --prevalence sick=0.35
   cvxssl compare data.csv --method pessimistic --method sklearn.semi_supervised:LabelSpreading"""
 
 
@@ -32,6 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--method", metavar="NAME", action="append", help="one to compare; repeat it (default: ours for the loss)")
     add("--loss", metavar="NAME", default="quadratic", help="the margin loss (default: quadratic)")
     add("--alpha", metavar="A", type=at_least_zero, default=1.0, help="the strength of the L2 penalty (default: 1)")
+    add_knowledge_options(parser)
     add = parser.add_argument_group("splits").add_argument
     add("--n-labeled", metavar="N", type=int, help="rows that keep their label (default: features + 5, at least 20)")
     add("--n-unlabeled", metavar="N,N,...", type=_sizes, help="rows that lose it (default: all); 'curve' is 2,4,8,...")
@@ -51,6 +54,8 @@ def run(options: Namespace) -> int:
     check_outputs({"--csv": options.csv, "--plot": options.plot}, [options.data])
 
     from cvxssl.cli.output import as_json, solvers_to_stderr
+    from cvxssl.learn.task import _class
+    from cvxssl.model.knowledge import ClassShare
     from cvxssl.plots._axes import prepare_picture, save_picture
     from cvxssl.referee.compare.run import compare
     from cvxssl.tables.files.dataset import read_dataset
@@ -61,9 +66,12 @@ def run(options: Namespace) -> int:
     methods = options.method and [_method(text) for text in options.method]
     rule = LabelRule(options.unlabeled, is_for_comparison=True)
     data = read_dataset(options.data, rule, label=options.label, ignore=options.ignore)
+    classes = data.labels.classes.tolist()
+    knowledge = [ClassShare(_class(label, classes, "--share"), low, high) for label, low, high in options.share]
+    knowledge += [ClassShare.from_prevalence(_class(k, classes, "--prevalence"), p) for k, p in options.prevalence]
     names = ("loss", "alpha", "n_labeled", "n_unlabeled", "repeats", "folds", "seed", "cluster")
     settings = {name: getattr(options, name) for name in names}
-    settings |= {"standardize": not options.no_standardize, "n_jobs": options.jobs}
+    settings |= {"standardize": not options.no_standardize, "n_jobs": options.jobs, "knowledge": knowledge}
     with solvers_to_stderr():
         comparison = compare(data.X, data.labels, methods, **settings)
     try:

@@ -11,8 +11,9 @@ from sklearn.base import BaseEstimator, clone, is_regressor
 from cvxssl.errors import InputError
 from cvxssl.learn.estimators import PessimisticClassifier
 from cvxssl.matrices import Matrix
-from cvxssl.methods import EuclideanProjection, ImplicitlyConstrained, SelfLearning, TransductiveSVM
+from cvxssl.methods import EuclideanProjection, ImplicitlyConstrained, InterceptShift, SelfLearning, TransductiveSVM
 from cvxssl.methods._base import Method
+from cvxssl.methods._intercept_shift import is_share
 from cvxssl.model.losses import Loss, get_loss
 
 SUPERVISED, ALL_LABELS = "supervised", "all_labels"
@@ -23,9 +24,10 @@ NAMED: dict[str, BaseEstimator] = {
     "icls": ImplicitlyConstrained(),
     "euclidean_projection": EuclideanProjection(),
     "tsvm": TransductiveSVM(),
+    "intercept_shift": InterceptShift(),
 }
 #: These are fitted with the comparison's loss. The others are defined for their own alone.
-_ANY_LOSS = ("pessimistic", "self_learning")
+_ANY_LOSS = ("pessimistic", "self_learning", "intercept_shift")
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,11 @@ class Entry:
             return get_loss(self.estimator.loss) if isinstance(self.estimator, Method | PessimisticClassifier) else None
         except InputError:  # The splits will show the failure.
             return None
+
+    @property
+    def is_told(self) -> bool:
+        """Whether it gets the comparison's knowledge."""
+        return self.is_ours and bool(getattr(self.estimator, "knowledge", ()))
 
     def fitted(self, X: Matrix, y: np.ndarray, random_state: int) -> BaseEstimator:
         estimator = clone(self.estimator)
@@ -68,10 +75,11 @@ class Entry:
             return self
 
 
-def entries_of(methods: Any, loss: Loss, alpha: float) -> list[Entry]:
+def entries_of(methods: Any, loss: Loss, alpha: float, knowledge: tuple[Any, ...]) -> list[Entry]:
     """From names, estimators and (name, estimator) pairs, or a mapping; None is every method of ours for this loss."""
     if methods is None:
-        methods = [name for name in NAMED if get_loss(_named(name, loss, alpha).loss) == loss]
+        usable = [name for name in NAMED if not _lacks_knowledge(name, knowledge)]
+        methods = [name for name in usable if get_loss(_named(name, loss, alpha, knowledge).loss) == loss]
     elif isinstance(methods, Mapping):
         methods = methods.items()
     elif isinstance(methods, str) or hasattr(methods, "fit") or not np.iterable(methods):
@@ -79,7 +87,7 @@ def entries_of(methods: Any, loss: Loss, alpha: float) -> list[Entry]:
     entries: dict[str, Entry] = {}
     for item in methods:
         name, method = item if isinstance(item, tuple) and len(item) == 2 else (None, item)
-        estimator = _named(method, loss, alpha) if isinstance(method, str) else _checked(method)
+        estimator = _named(method, loss, alpha, knowledge) if isinstance(method, str) else _checked(method)
         if name is None:
             name = method if isinstance(method, str) else type(method).__name__
         if not isinstance(name, str) or not name.strip() or not name.isprintable():
@@ -90,12 +98,24 @@ def entries_of(methods: Any, loss: Loss, alpha: float) -> list[Entry]:
     return list(entries.values())
 
 
-def _named(name: str, loss: Loss, alpha: float) -> BaseEstimator:
+def _lacks_knowledge(name: str, knowledge: tuple[Any, ...]) -> bool:
+    return name == "intercept_shift" and not any(map(is_share, knowledge))
+
+
+def _named(name: str, loss: Loss, alpha: float, knowledge: tuple[Any, ...]) -> BaseEstimator:
     if name not in NAMED:
         raise InputError(
             f"Unknown method {name!r}. Choose from {', '.join(NAMED)}; {SUPERVISED} and {ALL_LABELS} always take part."
         )
+    if _lacks_knowledge(name, knowledge):
+        raise InputError(
+            f"{name} needs a class's share. State it with --prevalence LABEL=P or --share, or in Python with "
+            "knowledge=ClassShare.from_prevalence(label, p)."
+        )
     estimator = clone(NAMED[name]).set_params(alpha=alpha)
+    if hasattr(estimator, "knowledge"):
+        shares_only = isinstance(estimator, InterceptShift)
+        estimator.set_params(knowledge=tuple(filter(is_share, knowledge)) if shares_only else knowledge)
     return estimator.set_params(loss=loss) if name in _ANY_LOSS else estimator
 
 

@@ -30,6 +30,8 @@ class Comparison:
     summary : a data frame with a row for each number of unlabeled rows and method. For each measure it has the
         mean, ``_sd``, the standard deviation of the repeats' means, and ``_worse``, the number of splits on which it is
         worse than supervised.
+
+    With knowledge, ``results`` has the column knowledge_holds, and ``summary`` has n_knowledge_false.
     """
 
     def __init__(self, results: pd.DataFrame, trial: Trial, data: str) -> None:
@@ -50,6 +52,8 @@ class Comparison:
             worse.groupby(keys, sort=False).sum(min_count=1).astype("Int64").add_suffix("_worse"),
             (results["failure"] != "").groupby(keys, sort=False).agg(n_splits="size", n_failed="sum"),
         ]
+        if trial.knowledge.statements:
+            parts.append((~results["knowledge_holds"]).groupby(keys, sort=False).agg(n_knowledge_false="sum"))
         self.summary = pd.concat(parts, axis=1).reset_index()
         self.summary["fitted_loss"] = _looked_up(self.summary, names)
 
@@ -63,6 +67,7 @@ class Comparison:
         ]
         for size, part in self._shown(self.summary).groupby("n_unlabeled"):
             lines += ["", f"{protocol.n_labeled:,} labeled and {size:,} unlabeled rows are given:", *_table(part)]
+            lines += self._knowledge(size, part["n_knowledge_false"].iloc[0]) if trial.knowledge.statements else []
         lines += ["", _LEGEND]
         if self.summary[list(MEASURES)].isna().any(axis=None):
             lines.append("A loss needs a method's decision_function, and the penalty its coef_; - is no value.")
@@ -90,6 +95,15 @@ class Comparison:
             return plots.curves(self._shown(self.summary), self._trial.loss.name)
         changes = self._changes.assign(method=self.results["method"])
         return plots.changes(self._shown(changes), self._trial.loss.name)
+
+    def _knowledge(self, size: int, n_false: int) -> list[str]:
+        trial = self._trial
+        told = ", ".join(entry.name for entry in trial.entries if entry.is_told) or "no method"
+        verdict = f"It is false on {n_false} of the {len(trial.protocol):,} splits, and there nothing is guaranteed."
+        return [
+            f"Knowledge, used by {told}: {trial.knowledge.words(size)}.",
+            verdict if n_false else "It is true on every split.",
+        ]
 
     def _shown(self, table: pd.DataFrame) -> pd.DataFrame:
         return table.replace({"method": self._marked})

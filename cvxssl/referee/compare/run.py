@@ -19,11 +19,12 @@ from cvxssl.learn.labels import read_with
 from cvxssl.matrices import Matrix
 from cvxssl.model.losses import get_loss
 from cvxssl.referee.compare.entries import entries_of
+from cvxssl.referee.compare.knowledge import Knowledge
 from cvxssl.referee.compare.results import Comparison
 from cvxssl.referee.compare.splits import Protocol
 from cvxssl.referee.compare.trial import Outcome, Trial
 from cvxssl.tables.labels import Labels, Reader, named_marker
-from cvxssl.tables.terms import MARKER_ONLY, warn
+from cvxssl.tables.terms import MARKER_ONLY, listed, warn
 
 _CONNECT_SECONDS = 10
 
@@ -35,6 +36,7 @@ def compare(
     *,
     loss: Any = "quadratic",
     alpha: float = 1.0,
+    knowledge: Any = (),
     n_labeled: int | None = None,
     n_unlabeled: Any = None,
     repeats: int = 10,
@@ -56,11 +58,14 @@ def compare(
     ----------
     X, y : the rows and their true labels. Rows that have no label are left out, with a warning.
     methods : a list of names, scikit-learn classifiers and (name, classifier) pairs, or a dict of them by name.
-        The names are pessimistic, self_learning, soft_self_learning, icls, euclidean_projection and tsvm; the
-        default is those that are made for ``loss``. A classifier gets the labels 0, 1, ... and −1 for an unlabeled
-        row. If it takes −1 for a class, it gets the labeled rows alone.
+        The names are pessimistic, self_learning, soft_self_learning, icls, euclidean_projection, tsvm and
+        intercept_shift, which needs a share in ``knowledge``; the default is those that are made for ``loss`` and
+        have what they need. A classifier gets the labels 0, 1, ... and −1 for an unlabeled row. If it takes −1 for a
+        class, it gets the labeled rows alone.
     loss, alpha : the margin loss and the penalty alpha·‖coef‖², by which all are measured and ours are fitted.
         The table marks a method that is made for another loss.
+    knowledge : statements about all unlabeled rows of each split, such as ``ClassShare``, for the methods named
+        pessimistic and intercept_shift. The table counts the splits on which it is false.
     n_labeled : by default max(d + 5, 20), where d counts the features that vary. Every class is among these rows.
     n_unlabeled : by default all that are left. Several numbers give a learning curve, and "curve" is 2, 4, 8, ...
     repeats, folds, seed : the repeated cross-validation
@@ -79,7 +84,8 @@ def compare(
     if not isinstance(n_jobs, Integral) or isinstance(n_jobs, bool) or n_jobs == 0:
         raise InputError(f"n_jobs must be a number of processes, or -1 for all cores, not {n_jobs!r}.")
     protocol = Protocol.of(X, y, n_labeled=n_labeled, n_unlabeled=n_unlabeled, repeats=repeats, folds=folds, seed=seed)
-    trial = Trial(protocol, tuple(entries_of(methods, loss, alpha)), loss, alpha, standardize)
+    known = Knowledge.of(knowledge, labels.classes.tolist(), protocol.sizes)
+    trial = Trial(protocol, tuple(entries_of(methods, loss, alpha, known.coded)), loss, alpha, standardize, known)
     with _workers(cluster, int(n_jobs)) as parallel:
         sample = trial.split(X, y, 0, 0)[0].first(protocol.n_labeled + protocol.sizes[-1])
         probed = (entry.probed(sample.X, sample.labels(protocol.n_labeled)) for entry in trial.entries)
@@ -88,7 +94,7 @@ def compare(
         hidden = None if progress is None else not progress
         outcomes = list(tqdm(running, total=len(protocol), unit="split", leave=False, disable=hidden))
     results = pd.DataFrame([record for outcome in outcomes for record in outcome.records])
-    _warn(outcomes, results)
+    _warn(outcomes, results, trial)
     data = f"{X.shape[0]:,} rows, {X.shape[1]:,} features, {len(labels.classes)} classes"
     guess = "" if labels.guessed_marker is None else f" ({labels.guessed_marker!r} was taken to mean no label)"
     return Comparison(results, trial, data + guess)
@@ -135,7 +141,7 @@ def _client(cluster: Any, stack: ExitStack) -> Any:
         raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
 
 
-def _warn(outcomes: list[Outcome], results: pd.DataFrame) -> None:
+def _warn(outcomes: list[Outcome], results: pd.DataFrame, trial: Trial) -> None:
     """Once for each method, whichever process it ran in."""
     messages: dict[str, Counter[str]] = {}
     for outcome in outcomes:
@@ -144,6 +150,8 @@ def _warn(outcomes: list[Outcome], results: pd.DataFrame) -> None:
     for name, counts in messages.items():
         (message, count), others = counts.most_common(1)[0], len(counts) - 1
         more = f" It gave {others} other warning(s) too." if others else ""
+        if any(entry.name == name and entry.is_told for entry in trial.entries):
+            more += f" (Any labels 0, 1, ... stand for {listed(trial.knowledge.classes)}.)"
         warn(f"{name}, on {count} of {len(outcomes)} splits: {message}{more}")
     for method, fits in results.groupby("method", sort=False)["failure"]:
         if len(failures := fits[fits != ""]):

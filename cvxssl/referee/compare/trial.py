@@ -15,6 +15,7 @@ from cvxssl.model.losses import Loss
 from cvxssl.model.penalties import L2
 from cvxssl.problem import Problem
 from cvxssl.referee.compare.entries import ALL_LABELS, SUPERVISED, Entry
+from cvxssl.referee.compare.knowledge import Knowledge
 from cvxssl.referee.compare.splits import Protocol
 from cvxssl.tables.columns import Columns
 from cvxssl.tables.scaling import standardize
@@ -58,6 +59,7 @@ class Trial:
     loss: Loss
     alpha: float
     standardize: bool
+    knowledge: Knowledge
 
     def split(self, X: Matrix, y: np.ndarray, repeat: int, fold: int) -> tuple[Rows, Rows]:
         """The training rows and the held-out ones, both scaled by the former."""
@@ -76,19 +78,27 @@ class Trial:
 
             def record(size: int, name: str, measures: dict[str, Any], rows: Rows = training) -> None:
                 place = {"repeat": repeat, "fold": fold, "n_labeled": n_labeled, "n_unlabeled": size, "method": name}
-                outcome.records.append(place | dict.fromkeys(MEASURES, np.nan) | {"failure": ""} | measures)
+                outcome.records.append(place | dict.fromkeys(MEASURES, np.nan) | {"failure": ""} | measures | truth)
                 note = "" if rows is whole[0] else " (Any column numbers skip the columns that are all zero.)"
                 outcome.warnings += [(name, _one_line(warning.message) + note) for warning in caught]
                 caught.clear()
 
             for size in self.protocol.sizes:
                 given = training.first(n_labeled + size)
+                truth = self._truth(supervised, given)
                 record(size, SUPERVISED, self._measures(supervised, given, held_out))
                 for entry in self.entries:
                     seen = lean if entry.is_ours else whole
                     record(size, entry.name, self._try(entry, *seen, size, seed), seen[0])
                 record(size, ALL_LABELS, self._measures(self._fit(given), given, held_out))
         return outcome
+
+    def _truth(self, supervised: LinearModel, given: Rows) -> dict[str, bool]:
+        """Whether the knowledge, if there is any, is true of the hidden labels."""
+        if not self.knowledge.statements:
+            return {}
+        hidden = slice(self.protocol.n_labeled, None)
+        return {"knowledge_holds": self.knowledge.holds(given.y[hidden], supervised.predict(given.X)[hidden])}
 
     def _try(self, entry: Entry, training: Rows, held_out: Rows, size: int, seed: int) -> dict[str, Any]:
         n_labeled = self.protocol.n_labeled

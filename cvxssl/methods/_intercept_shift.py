@@ -1,0 +1,88 @@
+"""The supervised fit, with its intercept moved to agree with a known prevalence."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import expit, logit
+
+from cvxssl.errors import InputError
+from cvxssl.linear_model import LinearModel
+from cvxssl.matrices import Matrix
+from cvxssl.methods._base import Fit, Method
+from cvxssl.model.knowledge import ClassCount, ClassShare, as_statements
+from cvxssl.model.losses import get_loss
+from cvxssl.model.penalties import L2
+from cvxssl.problem import Problem
+
+#: For a loss that gives no probabilities. Near f = 0, σ(2f) is (1 + f)/2, which is what least squares on ±1 estimates.
+_DEFAULT_LOG_ODDS = 2.0
+
+
+@dataclass(eq=False, repr=False)
+class InterceptShift(Method):
+    """The supervised fit f, plus the b for which the mean of σ(k·(f + b)) over the unlabeled rows is the prevalence.
+
+    k is 1 for the logistic loss, and else 2. For a range of shares, b is the least shift that reaches it. More than
+    two classes are fitted one-vs-rest, and only the scores of the classes that the knowledge names are shifted.
+
+    Parameters
+    ----------
+    knowledge : ``ClassShare`` and ``ClassCount`` statements about all unlabeled rows. With none, nothing is shifted.
+    loss : a name or a loss object
+    alpha : the penalty is alpha·‖coef‖²
+    classes, unlabeled : as for :class:`cvxssl.PessimisticClassifier`
+    """
+
+    knowledge: Any = ()
+    _: KW_ONLY
+    loss: Any = "quadratic"
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        if not self.fit_intercept:
+            raise InputError("With fit_intercept=False there is no intercept to shift.")
+        if not all(map(is_share, as_statements(self.knowledge))):
+            raise InputError("InterceptShift's knowledge must be ClassShare or ClassCount, about all unlabeled rows.")
+
+    def _solve(self, X: Matrix, positions: np.ndarray, classes: np.ndarray) -> Fit:
+        hidden, n_classes = positions < 0, len(classes)
+        # The supervised fit needs no knowledge, but so the statements are checked as for the pessimistic one.
+        settings = {"loss": self.loss, "penalty": L2(self.alpha), "classes": classes, "knowledge": self.knowledge}
+        model = Problem(X[~hidden], classes[positions[~hidden]], X[hidden], **settings).supervised()
+        intercept = np.array(model.intercept, ndmin=1)
+        if hidden.any():
+            factor = get_loss(self.loss)._log_odds or _DEFAULT_LOG_ODDS
+            log_odds = factor * model._scores(X[hidden]).reshape(hidden.sum(), -1)
+            for score, (low, high) in enumerate(self._ranges(classes.tolist(), hidden.sum())):
+                intercept[score] += _shift(log_odds[:, score], low, high) / factor
+        shifted = LinearModel(model.coef, intercept)
+        imputed = np.eye(n_classes)[shifted._positions(shifted._scores(X[hidden]))]
+        return Fit(np.vstack([np.atleast_2d(model.coef).T, intercept]), imputed)
+
+    def _ranges(self, classes: list[Any], n_rows: int) -> list[tuple[float, float]]:
+        """For each score, the least and the greatest share of its class."""
+        low, high = np.zeros(len(classes)), np.ones(len(classes))
+        for statement in as_statements(self.knowledge):
+            k, whole = classes.index(statement.label), n_rows if isinstance(statement, ClassCount) else 1
+            low[k], high[k] = max(low[k], statement.low / whole), min(high[k], statement.high / whole)
+        if len(classes) == 2:
+            return [(max(low[1], 1 - high[0]), min(high[1], 1 - low[0]))]
+        return list(zip(low, high, strict=True))
+
+
+def is_share(statement: Any) -> bool:
+    """Whether it bounds a class's share of all unlabeled rows."""
+    return isinstance(statement, ClassShare | ClassCount) and statement.rows is None
+
+
+def _shift(log_odds: np.ndarray, low: float, high: float) -> float:
+    """The b nearest to 0 that puts the mean of σ(log_odds + b) between low and high."""
+    share, half_a_row = expit(log_odds).mean(), 0.5 / len(log_odds)
+    if low <= share <= high:
+        return 0.0
+    # Two rounded prevalences may cross, and no finite shift reaches a share of 0 or 1.
+    target = np.clip(np.median([low, share, high]), half_a_row, 1 - half_a_row)
+    bracket = logit(target) - log_odds.max() - 1, logit(target) - log_odds.min() + 1
+    return brentq(lambda b: expit(log_odds + b).mean() - target, *bracket)
