@@ -1,0 +1,79 @@
+"""A cross-validation in words, and as plain values."""
+
+import textwrap
+from typing import Any
+
+from scipy.stats import binomtest
+
+from cvxssl.learn.held_out import FITS, HeldOut
+
+_NAMES = {"error": "error", "absolute_error": "levels off", "log_loss": "log-loss"}
+#: Two fits err alike if, with 95% confidence, just one of them is right on at most this share of the rows.
+_ALIKE = 0.01
+
+
+def as_fields(cv: HeldOut) -> dict[str, Any]:
+    """The figures at the penalty that was taken and, if it was chosen, at each that was tried."""
+    fields = {"folds": cv.n_folds, "folds_finished": len(cv.improved), "n_tested": cv.n_tested, "stopped": cv.stopped}
+    if not cv.measures:
+        return fields | dict.fromkeys([*FITS, "only_right", "p_value", "better", "alphas"])
+    tried = [{"alpha": alpha, **cv.means(place)} for place, alpha in enumerate(cv.alphas)]
+    test = {"only_right": dict(zip(FITS, cv.only_right, strict=True)), "p_value": cv.p_value, "better": cv.better}
+    return fields | cv.means(cv.chosen) | test | {"alphas": tried if len(tried) > 1 else None}
+
+
+def as_text(cv: HeldOut) -> str:
+    is_choice = len(cv.alphas) > 1
+    if not cv.measures:
+        default = f" Alpha is the default, {cv.alpha:g}." if is_choice else ""
+        return _wrapped(f"Cross-validation has no figures: {cv.stopped}.{default}")
+    opening = [f"Cross-validation: {cv.n_folds} folds of the labeled rows, with all unlabeled rows in each fit."]
+    if cv.stopped:
+        opening.append(f"The figures cover only {len(cv.improved)} of the folds: {cv.stopped}.")
+    if cv.n_alone:
+        opening.append(
+            f"{cv.n_alone} class(es) have one labeled row, which is never held out. The figures omit their mistakes."
+        )
+    closing = [*(_choice(cv) if is_choice else []), _verdict(cv)]
+    return "\n".join([*map(_wrapped, opening), *_table(cv), *map(_wrapped, closing)])
+
+
+def _table(cv: HeldOut) -> list[str]:
+    def line(first: str, cells: list[str]) -> str:
+        return f"  {first:<7}" + "".join(f"{cell:>12}" for cell in cells)
+
+    lines = [line("", [fit for fit in FITS for _ in cv.measures]), line("alpha", [_NAMES[n] for n in cv.measures] * 2)]
+    for place, alpha in enumerate(cv.alphas):
+        cells = [f"{mean:.3f}" for means in cv.means(place).values() for mean in means.values()]
+        lines.append(line(f"{alpha:g}", cells) + "  <- chosen" * (place == cv.chosen and len(cv.alphas) > 1))
+    return lines
+
+
+def _choice(cv: HeldOut) -> list[str]:
+    texts = [
+        f"Chose alpha = {cv.alpha:g}, by the pessimistic fit's {_NAMES[cv.criterion]}. The same rows chose it and "
+        "measured it, so its figures are optimistic, and favour that fit."
+    ]
+    if cv.chosen in (0, len(cv.alphas) - 1):
+        texts.append(f"No {'larger' if cv.chosen else 'smaller'} alpha was tried. One may do better.")
+    return texts
+
+
+def _verdict(cv: HeldOut) -> str:
+    if not cv.improved[:, cv.chosen].any():
+        return "No fold had a proven gain, so the two fits were the same in each, and there is nothing to tell apart."
+    wins, losses = cv.only_right
+    counts = (
+        f"Of {cv.n_tested:,} held-out rows, only the pessimistic fit gets {wins:,} right, and only the supervised fit "
+        f"{losses:,} (sign test, p = {cv.p_value:.2g})."
+    )
+    untested = " The test does not cover the other figures." if len(cv.measures) > 1 else ""
+    if cv.better:
+        return f"The {cv.better} fit has the lower error, by more than chance explains. {counts}{untested}"
+    if binomtest(wins + losses, cv.n_tested).proportion_ci().high <= _ALIKE:
+        return f"The two fits' errors are within {_ALIKE:g} of each other, with 95% confidence. {counts}{untested}"
+    return f"The labels are too few to tell the two fits apart by their errors. {counts}{untested}"
+
+
+def _wrapped(text: str) -> str:
+    return textwrap.fill(text, 110, subsequent_indent="  ")
