@@ -5,11 +5,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.stats import binomtest
+from scipy.stats import binomtest, sem
 
-from cvxssl.learn.responses import probability_link
 from cvxssl.linear_model import LinearModel
 from cvxssl.matrices import Matrix
+from cvxssl.model_reading import read_model
 from cvxssl.problem import Problem
 
 FITS = ("pessimistic", "supervised")
@@ -19,15 +19,22 @@ LEVEL = 0.05
 
 
 def measures_of(model: LinearModel, problem: Problem, X: Matrix, truth: np.ndarray) -> dict[str, np.ndarray]:
-    """For each row, whose label is the position ``truth``: the error and, where they apply, the others."""
+    """For each row, whose label is the position ``truth``: the error, and the log-loss or else the surrogate loss.
+
+    For ordered levels there is also the absolute error, which counts how many levels the prediction is off.
+    """
     setup, scores = problem._setup, model._scores(X)
+    own = np.arange(len(truth)), truth
     predicted = model._positions(scores)
     measures = {"error": predicted != truth}
     if setup.surrogate.is_ordinal:
         measures["absolute_error"] = np.abs(predicted - truth)
-    if link := probability_link(setup.surrogate, setup.loss, len(setup.classes)):
-        probability = link(model, scores)[np.arange(len(truth)), truth]
+    if link := model._link:
+        probability = link(model, scores)[own]
         measures["log_loss"] = -np.log(np.maximum(probability, np.finfo(float).eps))  # scikit-learn's floor
+    else:
+        layout = setup.game.layout
+        measures["loss"] = layout.template.float_costs(layout.float_local(X, read_model(model, setup).w)).T[own]
     return measures
 
 
@@ -66,15 +73,17 @@ class HeldOut:
         return self.measures["error"].shape[-1] if self.measures else 0
 
     @property
-    def criterion(self) -> str:
-        """The finest measure, which chooses the penalty."""
-        return list(self.measures)[-1]
+    def criteria(self) -> list[str]:
+        """The measure that chooses the penalty and, for errors, which often tie, the one that breaks ties."""
+        if "log_loss" in self.measures:
+            return ["log_loss"]
+        return ["absolute_error" if "absolute_error" in self.measures else "error", "loss"]
 
     @cached_property
     def chosen(self) -> int:
         """The place of the alpha at which the pessimistic fit did best; of equals, the largest."""
-        means = self.measures[self.criterion][:, 0].mean(1)
-        return int(np.flatnonzero(means == means.min())[-1])
+        means = [self.measures[name][:, 0].mean(1) for name in self.criteria]
+        return min(reversed(range(len(self.alphas))), key=lambda place: [each[place] for each in means])
 
     @property
     def alpha(self) -> float:
@@ -98,6 +107,14 @@ class HeldOut:
         """The exact two-sided sign test on those rows (McNemar's), times the number of alphas that had a chance."""
         wins, losses = self.only_right
         return min(len(self.alphas) * float(binomtest(wins, wins + losses).pvalue), 1.0) if wins + losses else 1.0
+
+    @property
+    def log_loss_change(self) -> tuple[float, float] | None:
+        """The pessimistic fit's log-loss minus the supervised one's, and its standard error over the rows."""
+        if "log_loss" not in self.measures or self.n_tested < 2:
+            return None
+        changes = np.subtract(*self.measures["log_loss"][self.chosen])
+        return float(changes.mean()), float(sem(changes))
 
     @property
     def better(self) -> str | None:

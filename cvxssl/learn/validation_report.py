@@ -7,7 +7,7 @@ from scipy.stats import binomtest
 
 from cvxssl.learn.held_out import FITS, HeldOut
 
-_NAMES = {"error": "error", "absolute_error": "levels off", "log_loss": "log-loss"}
+_NAMES = {"error": "error", "absolute_error": "levels off", "log_loss": "log-loss", "loss": "loss"}
 #: Two fits err alike if, with 95% confidence, just one of them is right on at most this share of the rows.
 _ALIKE = 0.01
 
@@ -50,9 +50,10 @@ def _table(cv: HeldOut) -> list[str]:
 
 
 def _choice(cv: HeldOut) -> list[str]:
+    criteria = " and then its ".join(_NAMES[name] for name in cv.criteria)
     texts = [
-        f"Chose alpha = {cv.alpha:g}, by the pessimistic fit's {_NAMES[cv.criterion]}. The same rows chose it and "
-        "measured it, so its figures are optimistic, and favour that fit."
+        f"Chose alpha = {cv.alpha:g}, by the pessimistic fit's {criteria}. The same rows chose it and measured it, so "
+        "its figures are optimistic, and favour that fit."
     ]
     if cv.chosen in (0, len(cv.alphas) - 1):
         texts.append(f"No {'larger' if cv.chosen else 'smaller'} alpha was tried. One may do better.")
@@ -67,12 +68,13 @@ def _verdict(cv: HeldOut) -> str:
         f"Of {cv.n_tested:,} held-out rows, only the pessimistic fit gets {wins:,} right, and only the supervised fit "
         f"{losses:,} (sign test, p = {cv.p_value:.2g})."
     )
-    untested = " The test does not cover the other figures." if len(cv.measures) > 1 else ""
+    if change := cv.log_loss_change:
+        counts += f" The pessimistic fit changes the log-loss by {change[0]:+.3f} (standard error {change[1]:.3f})."
     if cv.better:
-        return f"The {cv.better} fit has the lower error, by more than chance explains. {counts}{untested}"
+        return f"The {cv.better} fit has the lower error, by more than chance explains. {counts}"
     if binomtest(wins + losses, cv.n_tested).proportion_ci().high <= _ALIKE:
-        return f"The two fits' errors are within {_ALIKE:g} of each other, with 95% confidence. {counts}{untested}"
-    return f"The labels are too few to tell the two fits apart by their errors. {counts}{untested}"
+        return f"The two fits' errors are within {_ALIKE:g} of each other, with 95% confidence. {counts}"
+    return f"The labels are too few to tell the two fits apart by their errors. {counts}"
 
 
 def _wrapped(text: str) -> str:

@@ -58,8 +58,10 @@ def test_the_errors_are_scikit_learns(fit):
     answer = fit("--cv 3 --alpha 0.5")
     cv, ours = answer["cv"], cvxssl.PessimisticClassifier(alpha=0.5, method="newton")
     predicted = cross_val_predict(RidgeClassifier(0.5), X[:L], Y[:L], cv=FOLDS)
-    assert cv["supervised"] == {"error": pytest.approx(np.mean(predicted != Y[:L]))}
-    assert cv["pessimistic"] == {"error": pytest.approx(1 - cross_val_score(ours, X, Y, cv=LABELED_FOLDS).mean())}
+    scores = cross_val_predict(RidgeClassifier(0.5), X[:L], Y[:L], cv=FOLDS, method="decision_function")
+    theirs = {"error": np.mean(predicted != Y[:L]), "loss": np.mean((2 * Y[:L] - 1 - scores) ** 2)}
+    assert cv["supervised"] == pytest.approx(theirs)
+    assert cv["pessimistic"]["error"] == pytest.approx(1 - cross_val_score(ours, X, Y, cv=LABELED_FOLDS).mean())
     assert (cv["n_tested"], cv["better"], cv["alphas"]) == (L, None, None)
     assert "too few to tell the two fits apart" in said(answer)
     plain = fit("--alpha 0.5")
@@ -87,6 +89,13 @@ def test_auto_chooses_as_a_grid_search_does_and_fits_with_that_alpha(fit):
     direct = fit(f"--alpha {answer['alpha']} {KNOWN}")
     assert answer["report"].startswith(direct["report"]) and answer["fingerprint"] == direct["fingerprint"]
     assert main(["verify", "p.json", "--model", "m.json", "--data", "data.csv"]) == 0
+
+
+def test_without_probabilities_the_error_chooses_and_the_loss_breaks_ties(fit):
+    answer = fit("--alpha auto --cv 3")
+    assert answer["alpha"] == min(answer["cv"]["alphas"], key=lambda each: each["pessimistic"]["error"])["alpha"]
+    error, loss = (np.tile(np.reshape(means, (3, 1, 1)), (1, 2, 1)) for means in ([0, 0, 1], [2, 3, 1]))
+    assert HeldOut({"error": error, "loss": loss}, np.ones((1, 3)), (0.1, 1, 10), 1, 1, 0, None).alpha == 0.1
 
 
 def test_ordered_levels_are_also_measured_by_their_distance(fit):
@@ -171,6 +180,8 @@ def test_a_problems_warning_is_shown_once(fit, monkeypatch):
 def test_the_verdict_is_the_sign_tests(wins, losses, n_rows, n_alphas, words):
     place = np.arange(n_rows)
     errors = np.tile([place < losses, place >= n_rows - wins], (n_alphas, 1, 1))
-    cv = HeldOut({"error": errors}, np.ones((5, n_alphas), bool), validation.ALPHAS[:n_alphas], 1, 5, 0, None)
+    cv = HeldOut(
+        {"error": errors, "loss": errors}, np.ones((5, n_alphas), bool), validation.ALPHAS[:n_alphas], 1, 5, 0, None
+    )
     assert cv.p_value == pytest.approx(min(1, n_alphas * 2 * binom.cdf(min(wins, losses), wins + losses, 0.5)))
     assert words in " ".join(as_text(cv).split())
