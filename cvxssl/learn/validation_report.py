@@ -55,6 +55,8 @@ def _choice(cv: HeldOut) -> list[str]:
         f"Chose alpha = {cv.alpha:g}, by the pessimistic fit's {criteria}. The same rows chose it and measured it, so "
         "its figures are optimistic, and favour that fit."
     ]
+    if cv.alpha != cv.default_alpha:
+        texts[0] += f" With few labels the choice is noisy, and the default, {cv.default_alpha:g}, may do better."
     if cv.chosen in (0, len(cv.alphas) - 1):
         texts.append(f"No {'larger' if cv.chosen else 'smaller'} alpha was tried. One may do better.")
     return texts
@@ -65,8 +67,8 @@ def _verdict(cv: HeldOut) -> str:
         return "No fold had a proven gain, so the two fits were the same in each, and there is nothing to tell apart."
     wins, losses = cv.only_right
     counts = (
-        f"Of {cv.n_tested:,} held-out rows, only the pessimistic fit gets {wins:,} right, and only the supervised fit "
-        f"{losses:,} (sign test, p = {cv.p_value:.2g})."
+        f"Of {cv.n_tested:,} held-out rows, {wins:,} are right under the pessimistic fit alone, and {losses:,} under "
+        f"the supervised fit alone (sign test, p = {cv.p_value:.2g})."
     )
     if change := cv.log_loss_change:
         counts += f" The pessimistic fit changes the log-loss by {change[0]:+.3f} (standard error {change[1]:.3f})."
