@@ -1,0 +1,169 @@
+"""Held-out error and log-loss with 20 labels, beside scikit-learn: python benchmarks/usefulness.py [--repeats 8]
+
+It prints the tables of docs/will-this-help.md. To add a method, add a line to METHODS.
+"""
+
+import argparse
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from common import machine, real
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.metrics import log_loss
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.preprocessing import StandardScaler
+from sklearn.semi_supervised import LabelSpreading, SelfTrainingClassifier
+from threadpoolctl import threadpool_limits
+
+from cvxssl import ClassShare, PessimisticClassifier
+from cvxssl.learn.task import Settings, build_task
+from cvxssl.learn.validation import validated_fit
+from cvxssl.methods import InterceptShift
+from cvxssl.referee.compare.splits import Protocol
+from cvxssl.tables.columns import Columns
+from cvxssl.tables.files.dataset import Dataset
+from cvxssl.tables.labels import Labels
+
+TWO_CLASSES = "banknote haberman ionosphere mammography parkinsons sonar spambase transfusion wdbc"
+MORE_CLASSES = "glass housing shuttle vehicle winequality_red"
+N_LABELED, MOST_UNLABELED, FOLDS = 20, 1000, 5
+
+
+@dataclass(frozen=True)
+class Method:
+    """``make`` takes the classes' true prevalences, as knowledge, and gives a classifier for y with −1 as the marker.
+
+    ``against`` names the supervised method with which it is compared split by split. None says that it is one.
+    """
+
+    make: Callable
+    against: str | None = None
+
+
+class Shifted(InterceptShift):
+    """With the probabilities that the logistic loss gives, as PessimisticClassifier computes them."""
+
+    def predict_proba(self, X):
+        scores = self.decision_function(X)
+        odds = expit(np.column_stack([-scores, scores]) if scores.ndim == 1 else scores)
+        return odds / odds.sum(1, keepdims=True)
+
+
+class AutoAlpha:
+    """What `cvxssl fit --alpha auto` does. Where the labels are too few for that, it keeps the default."""
+
+    def __init__(self, loss, knowledge=()):
+        self.loss, self.knowledge = loss, knowledge
+
+    def fit(self, X, y):
+        alpha = 1.0
+        if (np.bincount(y[y >= 0]) > 1).sum() > 1:
+            prevalence = [(str(each.label), each.low) for each in self.knowledge]
+            data = Dataset(X, Labels(np.arange(y.max() + 1), y), Columns())
+            task = build_task(data, Settings(loss=self.loss, prevalence=prevalence, no_standardize=True))
+            alpha = validated_fit(task, None, True, method="newton")[0].objective["alpha"]
+        return pessimistic(self.loss, self.knowledge).set_params(alpha=alpha).fit(X, y)
+
+
+def pessimistic(loss, knowledge=()):
+    return PessimisticClassifier(loss, knowledge=knowledge, method="newton")  # the same fit, sooner
+
+
+def logistic():
+    return OneVsRestClassifier(LogisticRegression(C=0.5, max_iter=1000))  # our default penalty and surrogate
+
+
+RIDGE, LOGISTIC = "`RidgeClassifier`", "`LogisticRegression`"
+METHODS = {
+    RIDGE: Method(lambda _: RidgeClassifier()),
+    "Default fit": Method(lambda _: pessimistic("quadratic"), RIDGE),
+    "Quadratic, prevalence": Method(lambda known: pessimistic("quadratic", known), RIDGE),
+    LOGISTIC: Method(lambda _: logistic()),
+    "Logistic, prevalence": Method(lambda known: pessimistic("logistic", known), LOGISTIC),
+    "Intercept shift": Method(lambda known: Shifted(known, loss="logistic"), LOGISTIC),
+    "`SelfTrainingClassifier`": Method(lambda _: SelfTrainingClassifier(logistic()), LOGISTIC),
+    "`LabelSpreading`": Method(lambda _: LabelSpreading("knn"), LOGISTIC),
+}
+AUTO = {
+    RIDGE: METHODS[RIDGE],
+    "Default fit": METHODS["Default fit"],
+    "The same, `--alpha auto`": Method(lambda _: AutoAlpha("quadratic"), "Default fit"),
+    LOGISTIC: METHODS[LOGISTIC],
+    "Logistic, prevalence": METHODS["Logistic, prevalence"],
+    "That with `--alpha auto`": Method(lambda known: AutoAlpha("logistic", known), "Logistic, prevalence"),
+}
+
+
+def records(name, methods, repeats):
+    """One for each split and method. The splits are those of `compare`."""
+    X, labels = real(name)
+    classes, y = np.unique(labels, return_inverse=True)
+    shares = list(enumerate(np.bincount(y) / len(y)))
+    known = [ClassShare.from_prevalence(*share) for share in shares[len(classes) == 2 :]]
+    protocol = Protocol(N_LABELED, (), repeats, FOLDS, seed=0)
+    for split in protocol:
+        training, held_out = protocol.rows(y, *split)
+        given = training[: N_LABELED + MOST_UNLABELED]
+        scaler = StandardScaler().fit(X[given])
+        rows, test = scaler.transform(X[given]), scaler.transform(X[held_out])
+        partly = np.where(np.arange(len(given)) < N_LABELED, y[given], -1)
+        for title, method in methods.items():
+            seen = slice(None if method.against else N_LABELED)
+            model = method.make(known).fit(rows[seen], partly[seen])
+            record = {"data": name, "split": split, "method": title, "log_loss": np.nan, "proved": np.nan}
+            record["error"] = np.mean(model.predict(test) != y[held_out])
+            # LabelSpreading gives NaN where no label reaches a row.
+            if hasattr(model, "predict_proba") and np.isfinite(probabilities := model.predict_proba(test)).all():
+                record["log_loss"] = log_loss(y[held_out], probabilities, labels=range(len(classes)))
+            if hasattr(model, "solution_"):
+                record["proved"] = float(model.solution_.improved)
+            yield record
+
+
+def show(rows):
+    head, *body = (f"| {' | '.join(row)} |" for row in rows)
+    print(head, "|---" * len(rows[0]) + "|", *body, "", sep="\n", flush=True)
+
+
+def report(results, methods):
+    by_method = {title: part.set_index(["data", "split"]) for title, part in results.groupby("method")}
+
+    def counts(change):
+        return "" if change.isna().all() else f"{(change < -1e-3).sum()} / {(change > 1e-3).sum()}"
+
+    rows = [["Method", "Error", "Log-loss", "Against", "Error lower / higher", "Log-loss lower / higher", "Gains"]]
+    notes = []
+    for title, method in methods.items():
+        own = by_method[title][["error", "log_loss", "proved"]]
+        change = own - (by_method[method.against][own.columns] if method.against else np.nan)
+        error, loss = (f"{mean:.3f}".replace("nan", "") for mean in own[["error", "log_loss"]].mean(skipna=False))
+        proved = "" if own["proved"].isna().all() else f"{own['proved'].sum():.0f}"
+        changes = [counts(change["error"]), counts(change["log_loss"]) if loss else ""]
+        rows.append([title, error, loss, method.against or "", *changes, proved])
+        if proved and loss and not methods[method.against].against:
+            gained = change["log_loss"][own["proved"] == 1]
+            notes.append(f"{title}: the log-loss fell on {(gained < 0).sum()} of the {proved} splits with a gain.")
+    show(rows)
+    print(*notes, "", sep="\n")
+    errors = results.pivot_table("error", "method", "data").loc[list(methods)]
+    show([["Error", *errors], *([title, *(f"{error:.3f}" for error in row)] for title, row in errors.iterrows())])
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--repeats", type=int, default=8, help="of 5 folds; half as many for more than two classes")
+    parser.add_argument("--auto", action="store_true", help="instead, measure --alpha auto on the sets of two classes")
+    options = parser.parse_args()
+    threadpool_limits(1)
+    warnings.simplefilter("ignore")
+    print(machine())
+    groups = {"Two classes": (TWO_CLASSES, options.repeats), "More classes": (MORE_CLASSES, -(-options.repeats // 2))}
+    methods = AUTO if options.auto else METHODS
+    for heading, (names, repeats) in list(groups.items())[: 1 if options.auto else None]:
+        results = pd.DataFrame([record for name in names.split() for record in records(name, methods, repeats)])
+        print(f"\n{heading}: {len(results) // len(methods)} splits\n")
+        report(results, methods)
