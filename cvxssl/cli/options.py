@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from cvxssl.learn.task import Settings
 
-DATA_HELP = "a CSV or svmlight file, also as .gz; - is standard input"
+DATA_HELP = "a table: CSV, Parquet, .xlsx, ARFF, KEEL or svmlight, also packed; - is standard input"
 REPEATED: dict[str, Any] = {"action": "append", "default": []}
 
 

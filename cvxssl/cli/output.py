@@ -18,6 +18,7 @@ import numpy as np
 from cvxssl.errors import InputError
 from cvxssl.learn.task import Task
 from cvxssl.linear_model import LinearModel
+from cvxssl.results import Solution
 from cvxssl.tables.files.labels import as_cell
 
 _FORMULA = re.compile(r"\s*([=@].|[-+].*[^\w\s.,+-])", re.DOTALL)
@@ -83,6 +84,20 @@ def _as_text(cell: str) -> str:
     return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
+def _predicted_cells(model: LinearModel, scores: np.ndarray) -> np.ndarray:
+    for place in np.argwhere(~np.isfinite(scores))[:1]:
+        raise InputError(f"The values of data row {place[0] + 1} are too large: its score overflows.")
+    return np.array([as_cell(label) for label in model.classes.tolist()], dtype=object)[model._positions(scores)]
+
+
+def changes(task: Task, solution: Solution) -> dict[str, np.ndarray]:
+    """For each row of the data: the baseline's prediction, and 1 if the row is among ``solution.changed``."""
+    changed = np.zeros(task.data.X.shape[0], dtype=int)
+    changed[np.flatnonzero(task.data.labels.unlabeled)[solution.changed]] = 1
+    baseline = solution.baseline
+    return {"baseline": _predicted_cells(baseline, baseline._scores(task.data.X)), "changed": changed}
+
+
 def write_predictions(
     model: LinearModel,
     scores: np.ndarray,
@@ -94,11 +109,8 @@ def write_predictions(
 
     The ``extra`` columns follow it, with their values as they are. The ``kept`` ones, of the user's text, precede it.
     """
-    for place in np.argwhere(~np.isfinite(scores))[:1]:
-        raise InputError(f"The values of data row {place[0] + 1} are too large: its score overflows.")
-    labels = np.array([as_cell(label) for label in model.classes.tolist()], dtype=object)
-    columns = {_as_text(name): list(map(_as_text, cells)) for name, cells in (kept or {}).items()}
-    columns |= {"prediction": labels[model._positions(scores)], **(extra or {})}
+    columns: dict[str, Any] = {_as_text(name): list(map(_as_text, cells)) for name, cells in (kept or {}).items()}
+    columns |= {"prediction": _predicted_cells(model, scores), **(extra or {})}
     writer = csv.writer(stream, lineterminator="\n")
     writer.writerow(columns)
     writer.writerows(zip(*(np.asarray(values, dtype=object) for values in columns.values()), strict=True))

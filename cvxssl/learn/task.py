@@ -75,9 +75,7 @@ def build_task(data: Dataset, settings: Settings) -> Task:
     classes = data.labels.classes.tolist()
     surrogate = SURROGATES[settings.surrogate or ("binary" if len(classes) == 2 else "one_vs_rest")]
     loss = surrogate.loss(settings.loss)
-    knowledge = [ClassShare(_class(label, classes, "--share"), low, high) for label, low, high in settings.share]
-    for label, rate in settings.prevalence:
-        knowledge.append(ClassShare.from_prevalence(_class(label, classes, "--prevalence"), rate))
+    knowledge = knowledge_of(settings, classes)
     data = data if settings.no_standardize else standardized(data)
     penalty = elastic_net(settings.alpha, settings.l1_ratio)
     problem = problem_on(data, loss=settings.loss, penalty=penalty, surrogate=surrogate.name, knowledge=knowledge)
@@ -85,6 +83,12 @@ def build_task(data: Dataset, settings: Settings) -> Task:
         problem._require_certifiable()
     names = {"loss": loss and loss.name, "surrogate": surrogate.name}
     return Task(problem, data, names | {"alpha": settings.alpha, "l1_ratio": settings.l1_ratio})
+
+
+def knowledge_of(settings: Settings, classes: list[Label]) -> list[ClassShare]:
+    """What ``--share`` and ``--prevalence`` state."""
+    shares = [ClassShare(_class(label, classes, "--share"), low, high) for label, low, high in settings.share]
+    return shares + [ClassShare.from_prevalence(_class(k, classes, "--prevalence"), p) for k, p in settings.prevalence]
 
 
 def standardized(data: Dataset) -> Dataset:

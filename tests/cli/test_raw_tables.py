@@ -190,3 +190,24 @@ def test_the_sample_of_version_2_opens_whole(tmp_path):
 def test_a_damaged_encoding_is_refused(run, change):
     rewrite(change, SAMPLES / "model-v2.json")
     assert "damaged model file" in run("predict changed.json data.csv", 2)
+
+
+def test_the_changed_rows_are_marked_among_the_predictions(run):
+    TABLE.sample(frac=1, random_state=0).to_csv("data.csv", index=False)
+    answer = json.loads(run(f"{FIT} --share yes=0.5:0.9 --json --predictions out.csv --changed"))
+    table, out = pd.read_csv("data.csv"), pd.read_csv("out.csv")
+    features, baseline = FEATURES.transform(table), answer["baseline"]
+    scores = features @ np.ravel(baseline["coef"]) + baseline["intercept"]
+    assert list(out["baseline"]) == list(np.where(scores > 0, "yes", "no"))
+    differs = (out["prediction"] != out["baseline"]) & table["label"].isna()
+    assert list(out["changed"]) == list(differs)
+    assert 0 < differs.sum() == answer["changed"]
+    assert -answer["changed"] <= answer["error_change"][0] <= answer["error_change"][1] <= answer["changed"]
+    assert "--predictions" in run(f"{FIT} --changed", status=2)
+
+
+def test_compare_says_what_it_encoded(run):
+    TABLE.assign(label=["no", "yes", "no"] * 15).to_csv("data.csv", index=False)
+    command = "compare data.csv --ignore id --repeats 1 --folds 2 --n-labeled 8 --method pessimistic"
+    assert "One-hot encoded: 'town'" in run(command)
+    assert '"encoding": [' in run(f"{command} --json")

@@ -54,8 +54,7 @@ def run(options: Namespace) -> int:
     check_outputs({"--csv": options.csv, "--plot": options.plot}, [options.data])
 
     from cvxssl.cli.output import as_json, solvers_to_stderr
-    from cvxssl.learn.task import _class
-    from cvxssl.model.knowledge import ClassShare
+    from cvxssl.learn.task import Settings, knowledge_of
     from cvxssl.plots._axes import prepare_picture, save_picture
     from cvxssl.referee.compare.run import compare
     from cvxssl.tables.files.dataset import read_dataset
@@ -66,9 +65,7 @@ def run(options: Namespace) -> int:
     methods = options.method and [_method(text) for text in options.method]
     rule = LabelRule(options.unlabeled, is_for_comparison=True)
     data = read_dataset(options.data, rule, label=options.label, ignore=options.ignore)
-    classes = data.labels.classes.tolist()
-    knowledge = [ClassShare(_class(label, classes, "--share"), low, high) for label, low, high in options.share]
-    knowledge += [ClassShare.from_prevalence(_class(k, classes, "--prevalence"), p) for k, p in options.prevalence]
+    knowledge = knowledge_of(Settings(share=options.share, prevalence=options.prevalence), data.labels.classes.tolist())
     names = ("loss", "alpha", "n_labeled", "n_unlabeled", "repeats", "folds", "seed", "cluster")
     settings = {name: getattr(options, name) for name in names}
     settings |= {"standardize": not options.no_standardize, "n_jobs": options.jobs, "knowledge": knowledge}
@@ -82,7 +79,8 @@ def run(options: Namespace) -> int:
     finally:  # A full disk must not cost the answer.
         fields = {name: getattr(options, name) for name in ("loss", "alpha", "repeats", "folds", "seed")}
         fields |= {"n_labeled": comparison.results["n_labeled"][0], "summary": comparison.summary.to_dict("records")}
-        print(as_json(fields) if options.json else comparison)
+        fields["encoding"] = data.columns.encoding_as_json()
+        print(as_json(fields) if options.json else "\n".join([*data.columns.notes, str(comparison)]))
     return 0
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from cvxssl.cli.options import add_answer_options, add_problem_options, at_least_zero, fold_count, settings_of
 from cvxssl.cli.paths import check_outputs
+from cvxssl.errors import InputError
 from cvxssl.storage import atomic_text
 
 SUMMARY = "fit a model that is proven no worse than the supervised one"
@@ -33,13 +34,16 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_output("--cv", metavar="FOLDS", type=fold_count, help="cross-validate it and the supervised fit")
     add_output("--model", metavar="FILE", help="save the model, for 'cvxssl predict'")
     add_output("--predictions", metavar="FILE", help="save the predicted label of every row, as CSV")
+    add_output("--changed", action="store_true", help="mark there the rows where the supervised fit differs")
 
 
 def run(options: Namespace) -> int:
     outputs = {"--model": options.model, "--predictions": options.predictions, "--certificate": options.certificate}
     check_outputs(outputs, [options.data, options.unlabeled_file])
+    if options.changed and not options.predictions:
+        raise InputError("--changed adds columns to the file of --predictions. Name that file too.")
 
-    from cvxssl.cli.output import print_answer, solvers_to_stderr, weights, write_predictions
+    from cvxssl.cli.output import changes, print_answer, solvers_to_stderr, weights, write_predictions
     from cvxssl.clock import interruptible
     from cvxssl.learn.task import Settings, read_task
 
@@ -67,6 +71,8 @@ def run(options: Namespace) -> int:
         "improved": solution.improved,
         "upper": solution.upper,
         "lower": solution.lower,
+        "changed": len(solution.changed),
+        "error_change": solution.error_change,
         "exact": None if exact is None else {"value": exact.value, **weights(exact)},
         "method": solution.method,
         "cv": cv,
@@ -78,8 +84,9 @@ def run(options: Namespace) -> int:
         if options.model:
             solution.model.save(options.model)
         if options.predictions:
+            extra = changes(task, solution) if options.changed else None
             with atomic_text(options.predictions) as stream:
-                write_predictions(solution.model, solution.model._scores(task.data.X), stream)
+                write_predictions(solution.model, solution.model._scores(task.data.X), stream, extra)
         if options.certificate:
             solution.certificate.save(options.certificate)
     finally:  # A full disk must not cost the answer, nor a closed pipe the files.
