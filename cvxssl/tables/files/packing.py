@@ -7,6 +7,8 @@ import lzma
 import re
 import zipfile
 import zlib
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -18,10 +20,10 @@ MAX_BYTES = 2**30
 #: For Parquet, Excel and sparse ARFF, in which a few bytes can stand for any number of cells.
 MAX_CELLS = 50_000_000
 
-_STREAMS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_STREAMS = (".gz", ".bz2", ".xz")
 #: As in a zip archive that holds a gzip file.
 _MAX_LAYERS = 2
-_KEPT_AT_ONCE = 2**26
+_KEPT_AT_ONCE, _PIECE = 2**26, 2**20
 _UNPACK = "Unpack it first; a plain file has no limit."
 _LITTER = re.compile(r"(^|/)(__MACOSX/|\.[^./]|Thumbs\.db$|desktop\.ini$)|/$")
 _NOTES = re.compile(
@@ -39,10 +41,10 @@ def unpacked(name: str, data: bytes) -> tuple[str, str, bytes]:
             if path.suffix == ".zip":
                 archive = zipfile.ZipFile(io.BytesIO(data))
                 member = _the_table(name, archive)
-                data = _read(name, archive.open(member))
+                data = _read(name, partial(_pieces, archive.open, member))
                 name, path = f"{name}/{member.filename}", PurePosixPath(member.filename.lower())
             else:
-                data = _read(name, _STREAMS[path.suffix](io.BytesIO(data)))
+                data = _read(name, partial(_stream_pieces, path.suffix, data))
                 path = PurePosixPath(path.stem)
         except NotImplementedError as error:
             raise InputError(f"Cannot read {name}: {error}. Unpack it first.") from error
@@ -66,18 +68,41 @@ def check_cells(name: str, count: int, remedy: str) -> None:
         raise InputError(f"{name}: it has more than the limit of {MAX_CELLS:,} cells. {remedy}")
 
 
-def _read(name: str, stream: Any) -> bytes:
+def _read(name: str, pieces: Callable[[], Iterator[bytes]]) -> bytes:
     """A stream does not state its size, so a long one is measured before it is kept."""
-    with stream:
-        content = stream.read(_KEPT_AT_ONCE)
-        check_bytes(name, len(content), _UNPACK)
-        if len(content) < _KEPT_AT_ONCE:
-            return content
-        while stream.read(2**20):
-            check_bytes(name, stream.tell(), _UNPACK)
-        size = stream.tell()
-        stream.seek(0)
-        return stream.read(size)
+    content, size = io.BytesIO(), 0
+    for piece in pieces():
+        check_bytes(name, size := size + len(piece), _UNPACK)
+        if size <= _KEPT_AT_ONCE:
+            content.write(piece)
+    if size > _KEPT_AT_ONCE:
+        content.seek(0)
+        content.writelines(pieces())
+    return content.getvalue()
+
+
+def _pieces(opener: Callable[[Any], Any], file: Any) -> Iterator[bytes]:
+    with opener(file) as stream:
+        yield from iter(partial(stream.read, _PIECE), b"")
+
+
+def _stream_pieces(suffix: str, data: bytes) -> Iterator[bytes]:
+    """A file may hold several streams. bz2.open and lzma.open end silently at padding or at a damaged later one."""
+    file, rest = io.BytesIO(data), b""
+    if suffix == ".gz":
+        yield from _pieces(gzip.open, file)
+        return
+    while packed := rest or file.read(_PIECE):
+        if not (rest := packed.lstrip(b"\0")):
+            continue
+        stream = bz2.BZ2Decompressor() if suffix == ".bz2" else lzma.LZMADecompressor()
+        yield stream.decompress(rest, _PIECE)
+        while not stream.eof:
+            packed = file.read(_PIECE) if stream.needs_input else b""
+            if stream.needs_input and not packed:
+                raise EOFError("it ends within a stream")
+            yield stream.decompress(packed, _PIECE)
+        rest = stream.unused_data
 
 
 def _the_table(name: str, archive: zipfile.ZipFile) -> zipfile.ZipInfo:

@@ -134,3 +134,15 @@ def test_a_csv_file_loads_no_other_formats_library(save):
     code = "import sys, cvxssl.tables.files.dataset as d; d.read_dataset(sys.argv[1]); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code, save(TABLE)], text=True).split()
     assert {"openpyxl", "arff", "pyarrow.parquet"}.isdisjoint(loaded)
+
+
+@pytest.mark.parametrize(("suffix", "library"), [("gz", gzip), ("bz2", bz2), ("xz", lzma)])
+@pytest.mark.parametrize("piece", [7, 2**20])
+def test_no_later_stream_is_dropped(save, monkeypatch, suffix, library, piece):
+    monkeypatch.setattr(packing, "_PIECE", piece)
+    first, second, name = library.compress(TABLE), library.compress(b"7,8,x\n"), f"data.csv.{suffix}"
+    for padding in (b"", bytes(4), bytes(64)):
+        assert read_dataset(save(first + padding + second + padding, name)).X.tolist() == [*X, [7, 8]]
+    for damaged in (b"?" + second[1:], second[:-9]):
+        with pytest.raises(InputError, match="damaged or cut off"):
+            read_dataset(save(first + damaged, name))
