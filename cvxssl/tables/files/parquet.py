@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -42,7 +43,7 @@ def _convert(file: Source) -> Source:
     for batch in parquet.iter_batches(use_threads=False):
         batch.validate(full=True)
         check_bytes(file.name, text.tell() + sum(_repeated_bytes(batch[k]) for k in order), _REMEDY)
-        cells = pa.table([_cells(batch[k]) for k in order], names=list(map(str, order)))
+        cells = pa.table([_column(batch, k) for k in order], names=list(map(str, order)))
         pyarrow.csv.write_csv(cells, text, pyarrow.csv.WriteOptions(include_header=False, quoting_style=_style(batch)))
     check_bytes(file.name, text.tell(), _REMEDY)
     categorical = frozenset(position for position, k in enumerate(order) if _is_categorical(schema, k))
@@ -73,6 +74,20 @@ def _repeated_bytes(column: pa.Array) -> int:
 def _style(batch: pa.RecordBatch) -> str:
     """Without quotation marks, the text is shorter and quicker to read."""
     return "none" if all(pa.types.is_primitive(kind) for kind in batch.schema.types) else "needed"
+
+
+def _column(batch: pa.RecordBatch, k: int) -> pa.Array:
+    """pandas stores a period as its number since 1970, which must not pass for a quantity."""
+    field = batch.schema.field(k)
+    extension = getattr(field.type, "extension_name", None) or (field.metadata or {}).get(b"ARROW:extension:name")
+    if extension not in ("pandas.period", b"pandas.period"):
+        return _cells(batch[k])
+    import pandas as pd
+
+    is_loaded = isinstance(field.type, pa.ExtensionType)
+    settings = field.type.__arrow_ext_serialize__() if is_loaded else field.metadata[b"ARROW:extension:metadata"]
+    ordinals, unit = (batch[k].storage if is_loaded else batch[k]).to_pylist(), json.loads(settings)["freq"]
+    return pa.array(["?" if n is None else str(pd.Period(ordinal=n, freq=unit)) for n in ordinals], pa.string())
 
 
 def _cells(column: pa.Array) -> pa.Array:

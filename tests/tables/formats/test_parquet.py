@@ -80,3 +80,17 @@ def test_a_file_that_is_empty_cut_off_or_too_large_is_refused(store, save, monke
     monkeypatch.setattr(packing, "MAX_CELLS", 1999)
     with pytest.raises(InputError, match="limit of 1,999 cells"):
         read_dataset(path)
+
+
+@pytest.mark.parametrize("type_is_loaded", [True, False])
+def test_periods_are_dates_and_not_their_numbers(store, type_is_loaded):
+    path = store(pd.DataFrame({"month": pd.PeriodIndex(["2020-01", None, "2021-12"], freq="M"), "y": [0, 1, 0]}))
+    kind = pyarrow.parquet.read_schema(path).types[0]
+    if not type_is_loaded:  # as in a process that has written no such file
+        pa.unregister_extension_type("pandas.period")
+    try:
+        rows = list(csv.reader(read_source(path).lines()))
+    finally:
+        if not type_is_loaded:
+            pa.register_extension_type(kind)
+    assert [row[0] for row in rows] == ["month", "2020-01", "?", "2021-12"]
