@@ -12,6 +12,8 @@ from cvxssl.errors import InputError
 from cvxssl.tables import kinds
 from cvxssl.tables.columns import Columns
 from cvxssl.tables.encoding import (
+    MISSING_CELLS,
+    PADDING,
     Cells,
     Column,
     are_missing,
@@ -92,6 +94,8 @@ def fitted_features(
         raise _unusable(parts[0], {j: fault for j, fault in faults.items() if fault})
     if texts and extra is not None:
         raise body.source.error("it has columns of categories, so the unlabeled rows cannot be an svmlight file.")
+    for part in parts:
+        _warn_of_declared(part)
     _warn_of_spellings(body, {names[j]: cells for j, cells in texts.items()})
     table: dict[int, Cells] = {j: texts.get(j, numbers) for j, numbers in enumerate(X.T)}
     empty = [j for j, cells in table.items() if j not in known and count_missing(cells) == len(X)]
@@ -170,6 +174,18 @@ def _warn_of_spellings(body: Body, texts: Mapping[str, Entries]) -> None:
                     "Spell them alike if they are one."
                 )
                 break
+
+
+def _warn_of_declared(part: Part) -> None:
+    """A format with a schema has its own missing value, so a category NA is more likely North America."""
+    source, words = part.body.source, set(filter(len, MISSING_CELLS)) - {"?"}
+    places = [k for k in part.places if k in source.categorical]
+    for k, (texts, _) in zip(places, part.body.texts(places), strict=True):
+        if lost := [text for text in texts if text.strip(PADDING).lower() in words]:
+            warn(
+                f"{source.name}, {part.body.layout.column(k)}: the category {listed(lost)} is read as a missing cell. "
+                "Rename it if it is a value."
+            )
 
 
 def _warn_of_notes(part: Part, table: Sequence[Cells]) -> None:

@@ -85,3 +85,9 @@ def test_the_published_files_agree_with_other_readers(shared):
         abalone.X, np.loadtxt(folder / "keel_abalone.dat", delimiter=",", comments="@", usecols=range(10))
     )
     assert abalone.labels.unlabeled.sum() == 3380
+
+
+def test_a_declared_category_that_is_read_as_missing_is_named(save):
+    text = "@relation r\n@attribute region {NA,EU}\n@attribute c {a,b}\n@data\nNA,a\nEU,b\n?,a\nEU,?\n"
+    with pytest.warns(CvxsslWarning, match="column 'region': the category 'NA' is read as a missing cell"):
+        read_dataset(save(text))
