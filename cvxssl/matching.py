@@ -9,6 +9,7 @@ import numpy as np
 from cvxssl.checker import Invalid, number, require
 from cvxssl.errors import InputError, SolverError
 from cvxssl.inputs import as_floats
+from cvxssl.linear_model import LinearModel
 from cvxssl.model.surrogates import get_surrogate
 from cvxssl.model_reading import stated_by
 from cvxssl.problem import Problem
@@ -68,7 +69,7 @@ def match_claim(certificate: dict[str, Any], problem: Any, model: Any) -> list[s
             found.append("Its baseline is the supervised fit that cvxssl finds for these rows, to rounding.")
         if model is not None:
             require(problem._read(model).w.tolist() == _claimed_model(certificate, has_intercept), _OTHER_WEIGHTS)
-            found.append("It is about the weights of the given model.")
+            found += ["It is about the weights of the given model.", *_unnamed_classes(model)]
     except (InputError, SolverError, OverflowError) as error:
         raise Invalid(f"it cannot be matched: {str(error).rstrip('.')}") from error
     return found
@@ -120,5 +121,11 @@ def _match_weights(certificate: dict[str, Any], model: Any) -> list[str]:
         require(same_rule, "the given model predicts by another rule than the certificate's surrogate")
     return [
         "It is about the weights of the given model. Without the data, the model's columns, its scaling and its own "
-        "scores are not checked."
+        "scores are not checked.",
+        *_unnamed_classes(model),
     ]
+
+
+def _unnamed_classes(model: Any) -> list[str]:
+    is_bare = isinstance(model, LinearModel) and not model._has_classes
+    return ["That model names no classes, so the labels that it predicts need not be the certificate's."] * is_bare

@@ -211,3 +211,11 @@ def test_compare_says_what_it_encoded(run):
     command = "compare data.csv --ignore id --repeats 1 --folds 2 --n-labeled 8 --method pessimistic"
     assert "One-hot encoded: 'town'" in run(command)
     assert '"encoding": [' in run(f"{command} --json")
+
+
+@pytest.mark.parametrize("data", ["", "--data data.csv --ignore id"])
+def test_verify_says_that_a_model_without_classes_may_predict_other_labels(run, data):
+    run(f"{FIT} --certificate proof.json")
+    rewrite(lambda document: document.update(classes=None))
+    assert "names no classes" in run(f"verify proof.json --model changed.json {data}")
+    assert "names no classes" not in run(f"verify proof.json --model model.json {data}")
