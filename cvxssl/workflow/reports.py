@@ -119,7 +119,7 @@ class Reporter:
     def _scale(self, gain: float, effect: Effect) -> str:
         """A loss that can be negative has no shares."""
         least, most = effect.losses
-        per_row = f"That is {gain / effect.n_rows:.2g} for each of the {effect.n_rows:,} rows"
+        per_row = f"That is {gain / effect.n_rows:.2g} averaged over the {effect.n_rows:,} rows"
         if not 0 < least <= most < math.inf:
             return f"{per_row}."
         low, high = (f"{float(f'{100 * gain / loss:.2g}'):g}%" for loss in (most, least))

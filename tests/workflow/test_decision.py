@@ -84,7 +84,7 @@ def test_the_report_gives_the_gain_a_scale_and_says_how_to_settle_the_question()
     X, y, unlabeled = rows(0, n_unlabeled=96)
     solution = cvxssl.Problem(X, y, unlabeled, penalty=cvxssl.L2(1)).solve()
     report, count = " ".join(str(solution).split()), len(solution.changed)
-    assert f"{solution.guaranteed_gain / 100:.2g} for each of the 100 rows" in report
+    assert f"{solution.guaranteed_gain / 100:.2g} averaged over the 100 rows" in report
     assert "of the baseline's loss" in report and "Labeling the changed rows settles" in report
     assert f"changes {count} of the 96 predictions" in report and f"{count} fewer and {count} more" in report
 
@@ -129,3 +129,14 @@ def test_a_swapped_share_is_warned_of_once_and_stands_in_the_report():
     assert len(doubts(lambda: cvxssl.gain_curve(knowing(), 1, 0.8, [0, 0.1, 0.2]))[0]) == 1
     for fine in [(1, 0.15, 0.25), (1, 0.3, 0.9), (1, 0.9, 1, range(50))]:
         assert not doubts(lambda: knowing(cvxssl.ClassShare(*fine)))[0]  # noqa: B023
+
+
+@pytest.mark.parametrize("shape", [(9,), (3, 9), (3, 70)])
+def test_a_row_has_the_same_scores_whatever_rows_come_with_it(shape):
+    """The hinge loss leaves many ties, and the limits on mistakes are about one way of breaking them."""
+    rng = np.random.default_rng(0)
+    model, X = cvxssl.LinearModel(rng.normal(size=shape)), rng.normal(size=(41, shape[-1]))
+    scores = model.decision_function(X)
+    assert scores == pytest.approx(X @ model.coef.T)
+    assert np.array_equal(scores, [model.decision_function([row])[0] for row in X])
+    assert np.array_equal(scores[3:], model.decision_function(np.asfortranarray(X[3:])))
