@@ -30,8 +30,9 @@ from cvxssl.model.template import combine
 
 #: Slopes are repaired if that costs no more than for so many linked weights. Past it, the bound may be wide.
 MAX_FLAT = 512
-#: The parts of the gradient's size by which slopes stay inside a penalty's bounded range; the finest is tried first.
-_MARGINS = (1e-13, 3e-12, 1e-10, 1e-6)
+#: The parts of the gradient's size by which slopes stay inside a penalty's bounded range; the finest is tried first,
+#: and once more on the slopes that its repair gave.
+_MARGINS = (1e-13, 1e-13, 3e-12, 1e-10, 1e-6)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,13 @@ class Dual:
     constraints: list[Any]
     repaired: dict[tuple[int, int], Any] = field(default_factory=dict)
     bound: float = -math.inf
+
+    def floats(self) -> tuple[np.ndarray, np.ndarray]:
+        """The slopes and the constraints' multipliers, rounded."""
+        slopes = self.slopes.copy()
+        for place, slope in self.repaired.items():
+            slopes[place] = float(slope)
+        return slopes, np.array(self.constraints, dtype=float)
 
     def enclosures(self, span: slice) -> list[Interval]:
         """The slopes of these rows, for each term."""
@@ -57,11 +65,11 @@ class Dual:
 
 def dual_bound(game: LinearGame, q: Responsibilities, candidate: Candidate, clock: Clock) -> Dual:
     """The best bound that the candidate's slopes lead to. Slopes that cancel within each row always give one."""
-    multipliers = candidate.constraint_multipliers(game)
-    slopes, found = _float_slopes(game, q, candidate), []
+    given = _float_slopes(game, q, candidate), candidate.constraint_multipliers(game)
+    found = []
     with suppress(OutOfTime):
-        for features in _flat_choices(game, slopes):
-            flat = _Flat(game, features)
+        for features in _flat_choices(game, given[0]):
+            flat, (slopes, multipliers) = _Flat(game, features), given
             for margin in _MARGINS if game.penalty.atom.slope_range[1] else (0,):
                 factor = _shrinking(flat, slopes, multipliers, margin) if margin else 1.0
                 dual = Dual(q, _in_range(game, q, slopes, factor), [rational(mu * factor) for mu in multipliers])
@@ -69,8 +77,9 @@ def dual_bound(game: LinearGame, q: Responsibilities, candidate: Candidate, cloc
                     found.append(replace(repaired, bound=_evaluate(game, repaired, flat.mask)))
                     if found[-1].bound > -math.inf:
                         break
+                    slopes, multipliers = repaired.floats()  # The next repair then has only rounding to undo.
     if not game.penalty or not any(dual.bound > 0 for dual in found):
-        dual = Dual(q, _cancelling(game, _in_range(game, q, slopes, 1.0)), [ZERO] * len(multipliers))
+        dual = Dual(q, _cancelling(game, _in_range(game, q, given[0], 1.0)), [ZERO] * len(given[1]))
         found.append(replace(dual, bound=_evaluate(game, dual, np.ones(game.layout.size, dtype=bool))))
     return max(found, key=lambda dual: dual.bound)
 

@@ -117,7 +117,7 @@ def test_reports_state_the_setting_the_verdict_and_the_scope():
 
 def test_where_there_is_no_gain_the_report_says_why_and_what_would_change_it():
     report = words(CASE.but(loss="logistic").problem().solve())
-    assert all(part in report for part in ("No safe gain exists", "Theorems 1 and 2", "ClassShare", "quadratic"))
+    assert all(part in report for part in ("No safe gain exists", "Theorems 1 and 2", "ClassShare", "label more rows"))
 
 
 def test_an_answer_that_can_be_undecided_is_no_truth_value():
