@@ -10,7 +10,7 @@ import numpy as np
 
 from cvxssl.errors import InputError
 from cvxssl.inputs import as_floats, as_matrix, as_number, column_names, label_array
-from cvxssl.matrices import Matrix, blocks
+from cvxssl.matrices import Matrix
 from cvxssl.model.responses import Link, probability_link
 from cvxssl.model.surrogates import default_surrogate, get_surrogate
 from cvxssl.storage import PathLike, atomic_text
@@ -21,7 +21,6 @@ from cvxssl.tables.frames import cells_of
 _FORMAT = "cvxssl-model"
 #: Version 2 adds the encoding, without which a reader would take other features.
 _VERSIONS = (1, 2)
-_BLOCK_CELLS = 2**18
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -138,16 +137,11 @@ class LinearModel:
         """The scores of rows that are encoded, but not yet scaled."""
         if X.shape[1] != self.coef.shape[-1]:
             raise InputError(f"X has {X.shape[1]} features, but the model has {self.coef.shape[-1]}.")
-        return self._scores(self._columns.transform(X))
+        # The order in memory decides the order of the sums, and so their rounding.
+        return self._scores(self._columns.transform(np.ascontiguousarray(X) if isinstance(X, np.ndarray) else X))
 
     def _scores(self, features: Any) -> np.ndarray:
-        """Rounding decides a tie, so each row gets a product of its own, whatever rows come with it."""
-        if not isinstance(features, np.ndarray):
-            return features @ self.coef.T + self.intercept
-        coef, scores = np.ascontiguousarray(self.coef), np.empty((len(features), *self.coef.shape[:-1]))
-        for rows in blocks(len(features), _BLOCK_CELLS // coef.shape[-1] + 1):
-            scores[rows] = (np.ascontiguousarray(features[rows])[:, None] @ coef.T)[:, 0]
-        return scores + self.intercept
+        return features @ self.coef.T + self.intercept
 
     def _positions(self, scores: np.ndarray) -> np.ndarray:
         return get_surrogate(self.surrogate).predict(scores, self.thresholds, len(self.classes))

@@ -91,11 +91,9 @@ def _predicted_cells(model: LinearModel, scores: np.ndarray) -> np.ndarray:
 
 
 def changes(task: Task, solution: Solution) -> dict[str, np.ndarray]:
-    """For each row of the data: the baseline's prediction, and 1 if the row is among ``solution.changed``."""
-    changed = np.zeros(task.data.X.shape[0], dtype=int)
-    changed[np.flatnonzero(task.data.labels.unlabeled)[solution.changed]] = 1
-    baseline = solution.baseline
-    return {"baseline": _predicted_cells(baseline, baseline._scores(task.data.X)), "changed": changed}
+    """For each row of the data: the baseline's prediction, and 1 if it is unlabeled and the model's is another."""
+    new, old = (_predicted_cells(model, model._scores(task.data.X)) for model in (solution.model, solution.baseline))
+    return {"baseline": old, "changed": ((new != old) & task.data.labels.unlabeled).astype(int)}
 
 
 def write_predictions(

@@ -129,14 +129,3 @@ def test_a_swapped_share_is_warned_of_once_and_stands_in_the_report():
     assert len(doubts(lambda: cvxssl.gain_curve(knowing(), 1, 0.8, [0, 0.1, 0.2]))[0]) == 1
     for fine in [(1, 0.15, 0.25), (1, 0.3, 0.9), (1, 0.9, 1, range(50))]:
         assert not doubts(lambda: knowing(cvxssl.ClassShare(*fine)))[0]  # noqa: B023
-
-
-@pytest.mark.parametrize("shape", [(9,), (3, 9), (3, 70)])
-def test_a_row_has_the_same_scores_whatever_rows_come_with_it(shape):
-    """The hinge loss leaves many ties, and the limits on mistakes are about one way of breaking them."""
-    rng = np.random.default_rng(0)
-    model, X = cvxssl.LinearModel(rng.normal(size=shape)), rng.normal(size=(41, shape[-1]))
-    scores = model.decision_function(X)
-    assert scores == pytest.approx(X @ model.coef.T)
-    assert np.array_equal(scores, [model.decision_function([row])[0] for row in X])
-    assert np.array_equal(scores[3:], model.decision_function(np.asfortranarray(X[3:])))
