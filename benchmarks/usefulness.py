@@ -11,7 +11,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from common import machine, real
-from scipy.special import expit
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.metrics import log_loss
 from sklearn.multiclass import OneVsRestClassifier
@@ -23,6 +22,8 @@ from cvxssl import ClassShare, PessimisticClassifier
 from cvxssl.learn.task import Settings, build_task
 from cvxssl.learn.validation import validated_fit
 from cvxssl.methods import InterceptShift
+from cvxssl.model.responses import probability_link
+from cvxssl.model.surrogates import get_surrogate
 from cvxssl.referee.compare.splits import Protocol
 from cvxssl.tables.columns import Columns
 from cvxssl.tables.files.dataset import Dataset
@@ -48,9 +49,8 @@ class Shifted(InterceptShift):
     """With the probabilities that the logistic loss gives, as PessimisticClassifier computes them."""
 
     def predict_proba(self, X):
-        scores = self.decision_function(X)
-        odds = expit(np.column_stack([-scores, scores]) if scores.ndim == 1 else scores)
-        return odds / odds.sum(1, keepdims=True)
+        link = probability_link(get_surrogate(self._model.surrogate), 1.0, len(self.classes_))
+        return link(self._model, self._scores(X))
 
 
 class AutoAlpha:

@@ -65,11 +65,11 @@ class Dual:
 
 def dual_bound(game: LinearGame, q: Responsibilities, candidate: Candidate, clock: Clock) -> Dual:
     """The best bound that the candidate's slopes lead to. Slopes that cancel within each row always give one."""
-    given = _float_slopes(game, q, candidate), candidate.constraint_multipliers(game)
-    found = []
+    given_multipliers = candidate.constraint_multipliers(game)
+    given_slopes, found = _float_slopes(game, q, candidate), []
     with suppress(OutOfTime):
-        for features in _flat_choices(game, given[0]):
-            flat, (slopes, multipliers) = _Flat(game, features), given
+        for features in _flat_choices(game, given_slopes):
+            flat, slopes, multipliers = _Flat(game, features), given_slopes, given_multipliers
             for margin in _MARGINS if game.penalty.atom.slope_range[1] else (0,):
                 factor = _shrinking(flat, slopes, multipliers, margin) if margin else 1.0
                 dual = Dual(q, _in_range(game, q, slopes, factor), [rational(mu * factor) for mu in multipliers])
@@ -79,7 +79,7 @@ def dual_bound(game: LinearGame, q: Responsibilities, candidate: Candidate, cloc
                         break
                     slopes, multipliers = repaired.floats()  # The next repair then has only rounding to undo.
     if not game.penalty or not any(dual.bound > 0 for dual in found):
-        dual = Dual(q, _cancelling(game, _in_range(game, q, given[0], 1.0)), [ZERO] * len(given[1]))
+        dual = Dual(q, _cancelling(game, _in_range(game, q, given_slopes, 1.0)), [ZERO] * len(given_multipliers))
         found.append(replace(dual, bound=_evaluate(game, dual, np.ones(game.layout.size, dtype=bool))))
     return max(found, key=lambda dual: dual.bound)
 

@@ -1,11 +1,11 @@
 """A cross-validation in words, and as plain values."""
 
-import textwrap
 from typing import Any
 
 from scipy.stats import binomtest
 
 from cvxssl.learn.held_out import FITS, HeldOut
+from cvxssl.workflow.reports import wrapped
 
 _NAMES = {"error": "error", "absolute_error": "levels off", "log_loss": "log-loss", "loss": "loss"}
 #: Two fits err alike if, with 95% confidence, just one of them is right on at most this share of the rows.
@@ -26,7 +26,7 @@ def as_text(cv: HeldOut) -> str:
     is_choice = len(cv.alphas) > 1
     if not cv.measures:
         default = f" Alpha is the default, {cv.alpha:g}." if is_choice else ""
-        return _wrapped(f"Cross-validation has no figures: {cv.stopped}.{default}")
+        return wrapped(f"Cross-validation has no figures: {cv.stopped}.{default}")
     opening = [f"Cross-validation: {cv.n_folds} folds of the labeled rows, with all unlabeled rows in each fit."]
     if cv.stopped:
         opening.append(f"The figures cover only {len(cv.improved)} of the folds: {cv.stopped}.")
@@ -35,7 +35,7 @@ def as_text(cv: HeldOut) -> str:
             f"{cv.n_alone} class(es) have one labeled row, which is never held out. The figures omit their mistakes."
         )
     closing = [*(_choice(cv) if is_choice else []), _verdict(cv)]
-    return "\n".join([*map(_wrapped, opening), *_table(cv), *map(_wrapped, closing)])
+    return "\n".join([*map(wrapped, opening), *_table(cv), *map(wrapped, closing)])
 
 
 def _table(cv: HeldOut) -> list[str]:
@@ -77,7 +77,3 @@ def _verdict(cv: HeldOut) -> str:
     if binomtest(wins + losses, cv.n_tested).proportion_ci().high <= _ALIKE:
         return f"The two fits' errors are within {_ALIKE:g} of each other, with 95% confidence. {counts}"
     return f"The labels are too few to tell the two fits apart by their errors. {counts}"
-
-
-def _wrapped(text: str) -> str:
-    return textwrap.fill(text, 110, subsequent_indent="  ")

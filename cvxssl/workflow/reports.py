@@ -19,6 +19,10 @@ _SUFFICIENT = {
 }
 
 
+def wrapped(paragraph: str) -> str:
+    return textwrap.fill(paragraph, 110, subsequent_indent="  ")
+
+
 def up(x: float, rounding: str = ROUND_CEILING) -> str:
     """A bound to six digits, rounded so that it stays one."""
     return f"{float(Context(prec=6, rounding=rounding).plus(Decimal(x))) + 0.0:.6g}" if math.isfinite(x) else str(x)
@@ -96,7 +100,7 @@ class Reporter:
 
     def page(self, *paragraphs: str | None) -> str:
         texts = filter(None, [*paragraphs, *self.notes])
-        lines = [self.setting, *(textwrap.fill(text, 110, subsequent_indent="  ") for text in texts)]
+        lines = [self.setting, *map(wrapped, texts)]
         if self.facts:
             lines.append("This rests on the stated knowledge, and holds only if it is true:")
             lines += [f"  - {fact}" for fact in self.facts[:6]]
@@ -178,7 +182,7 @@ class Reporter:
         if upper < 0:
             verdict = f"the model seems to gain {-upper:.6g} on {self._baseline} under the worst {self._labelings}"
         page = self.page(f"The best worst case is estimated at {lower:.6g}.", *notes)
-        return "\n".join([textwrap.fill(f"Not proved: {verdict}.", 110, subsequent_indent="  "), page])
+        return "\n".join([wrapped(f"Not proved: {verdict}."), page])
 
     def membership(
         self, is_member: bool | None, of_model: bool, reason: str, gain_bound: float, located: bool, notes: list[str]

@@ -1,7 +1,6 @@
 """``cvxssl audit``."""
 
 import csv
-import textwrap
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
@@ -42,6 +41,7 @@ def run(options: Namespace) -> int:
 
     from cvxssl.cli.output import print_answer, solvers_to_stderr, weights
     from cvxssl.referee.audit.case import read_case
+    from cvxssl.workflow.reports import wrapped
 
     with solvers_to_stderr():
         case = read_case(options.weights, settings_of(options), options.units, options.intercept)
@@ -50,7 +50,7 @@ def run(options: Namespace) -> int:
     classes, rows = problem.classes.tolist(), task.data.labels.unlabeled.nonzero()[0] + 1
     q = audit.responsibilities
     losses = problem.risk(case.model, q), problem.risk(problem.supervised(), q)
-    lines = [str(audit), *(textwrap.fill(note, 110, subsequent_indent="  ") for note in case.notes)]
+    lines = [str(audit), *map(wrapped, case.notes)]
     report = "\n".join([*lines, *_labeling(classes, rows, q, losses, options.labeling)])
     fields = {
         **weights(problem._setup.model(reading.w)),
