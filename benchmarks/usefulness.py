@@ -11,17 +11,19 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from common import machine, real
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.metrics import log_loss
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import StandardScaler
 from sklearn.semi_supervised import LabelSpreading, SelfTrainingClassifier
+from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
-from cvxssl import ClassShare, PessimisticClassifier
+from cvxssl import ClassShare, InputError, PessimisticClassifier
 from cvxssl.learn.task import Settings, build_task
 from cvxssl.learn.validation import validated_fit
-from cvxssl.methods import InterceptShift
+from cvxssl.methods import S4VM, InterceptShift, PessimisticLDA, SafeEnsemble
 from cvxssl.model.responses import probability_link
 from cvxssl.model.surrogates import get_surrogate
 from cvxssl.referee.compare.splits import Protocol
@@ -87,6 +89,17 @@ METHODS = {
     "Intercept shift": Method(lambda known: Shifted(known, loss="logistic"), LOGISTIC),
     "`SelfTrainingClassifier`": Method(lambda _: SelfTrainingClassifier(logistic()), LOGISTIC),
     "`LabelSpreading`": Method(lambda _: LabelSpreading("knn"), LOGISTIC),
+    "`SafeEnsemble`": Method(lambda _: SafeEnsemble(), RIDGE),
+    "`SafeEnsemble`, logistic": Method(lambda _: SafeEnsemble(loss="logistic"), LOGISTIC),
+}
+SVMS = {
+    "`SVC`": Method(lambda _: SVC(kernel="linear", C=0.5)),
+    "`S4VM`": Method(lambda _: S4VM(random_state=0), "`SVC`"),
+}
+LDA = "`LinearDiscriminantAnalysis`"
+LDAS = {
+    "`PessimisticLDA`": Method(lambda _: PessimisticLDA(), LDA),
+    LDA: Method(lambda _: LinearDiscriminantAnalysis("lsqr")),
 }
 AUTO = {
     RIDGE: METHODS[RIDGE],
@@ -98,27 +111,38 @@ AUTO = {
 }
 
 
+def splits(X, y, n_labeled, repeats):
+    """Those of `compare`: each with its given rows, the labeled ones first, and their labels; and the held-out ones."""
+    protocol = Protocol(n_labeled, (), repeats, FOLDS, seed=0)
+    for split in protocol:
+        training, held_out = protocol.rows(y, *split)
+        given = training[: n_labeled + MOST_UNLABELED]
+        scaler = StandardScaler().fit(X[given])
+        yield split, scaler.transform(X[given]), y[given], scaler.transform(X[held_out]), y[held_out]
+
+
 def records(name, methods, repeats):
-    """One for each split and method. The splits are those of `compare`."""
+    """One for each split and method."""
     X, labels = real(name)
     classes, y = np.unique(labels, return_inverse=True)
     shares = list(enumerate(np.bincount(y) / len(y)))
     known = [ClassShare.from_prevalence(*share) for share in shares[len(classes) == 2 :]]
-    protocol = Protocol(N_LABELED, (), repeats, FOLDS, seed=0)
-    for split in protocol:
-        training, held_out = protocol.rows(y, *split)
-        given = training[: N_LABELED + MOST_UNLABELED]
-        scaler = StandardScaler().fit(X[given])
-        rows, test = scaler.transform(X[given]), scaler.transform(X[held_out])
-        partly = np.where(np.arange(len(given)) < N_LABELED, y[given], -1)
+    n_labeled = max(N_LABELED, 2 * (X.shape[1] + len(classes))) if LDA in methods else N_LABELED
+    for split, rows, given, test, truth in splits(X, y, n_labeled, repeats):
+        partly = np.where(np.arange(len(given)) < n_labeled, given, -1)
         for title, method in methods.items():
-            seen = slice(None if method.against else N_LABELED)
-            model = method.make(known).fit(rows[seen], partly[seen])
+            seen = slice(None if method.against else n_labeled)
+            try:
+                model = method.make(known).fit(rows[seen], partly[seen])
+            except InputError:
+                if LDA not in methods:
+                    raise
+                break  # The labeled rows give no covariance, so the split is left out.
             record = {"data": name, "split": split, "method": title, "log_loss": np.nan, "proved": np.nan}
-            record["error"] = np.mean(model.predict(test) != y[held_out])
+            record["error"] = np.mean(model.predict(test) != truth)
             # LabelSpreading gives NaN where no label reaches a row.
             if hasattr(model, "predict_proba") and np.isfinite(probabilities := model.predict_proba(test)).all():
-                record["log_loss"] = log_loss(y[held_out], probabilities, labels=range(len(classes)))
+                record["log_loss"] = log_loss(truth, probabilities, labels=range(len(classes)))
             if hasattr(model, "solution_"):
                 record["proved"] = float(model.solution_.improved)
             yield record
@@ -161,9 +185,15 @@ if __name__ == "__main__":
     threadpool_limits(1)
     warnings.simplefilter("ignore")
     print(machine())
-    groups = {"Two classes": (TWO_CLASSES, options.repeats), "More classes": (MORE_CLASSES, -(-options.repeats // 2))}
-    methods = AUTO if options.auto else METHODS
-    for heading, (names, repeats) in list(groups.items())[: 1 if options.auto else None]:
+    fewer = -(-options.repeats // 2)
+    groups = {
+        "Two classes": (TWO_CLASSES, options.repeats, METHODS | SVMS),
+        "More classes": (MORE_CLASSES, fewer, METHODS),
+        "LDA": (f"{TWO_CLASSES} {MORE_CLASSES}", fewer, LDAS),
+    }
+    if options.auto:
+        groups = {"Two classes": (TWO_CLASSES, options.repeats, AUTO)}
+    for heading, (names, repeats, methods) in groups.items():
         results = pd.DataFrame([record for name in names.split() for record in records(name, methods, repeats)])
         print(f"\n{heading}: {len(results) // len(methods)} splits\n")
         report(results, methods)

@@ -110,11 +110,7 @@ class Setup:
 
     def heading(self) -> str:
         """The opening of a report: the setting, the classes, and what was done to the columns."""
-        column = self.columns.source.get("label")
-        separator = " < " if self.surrogate.is_ordinal else ", "
-        where = "" if column is None else f" in the column {column!r}"
-        guess = "" if self.guessed_marker is None else f"; {self.guessed_marker!r} was taken to mean no label"
-        classes = f"Classes{where}: {separator.join(map(repr, self.classes.tolist()))}{guess}"
+        classes = classes_line(self.classes, self.guessed_marker, self.columns, self.surrogate.is_ordinal)
         return "\n".join([self.setting(), classes, *self.columns.notes])
 
     def settings(self, facts: list[Fact]) -> dict[str, Any]:
@@ -150,6 +146,14 @@ class Setup:
             _columns=self.columns,
             _log_odds=log_odds_of(self.surrogate, self.loss),
         )
+
+
+def classes_line(classes: np.ndarray, guessed_marker: Any, columns: Columns, are_ordered: bool = False) -> str:
+    """The second line of a report."""
+    column = columns.source.get("label")
+    where = "" if column is None else f" in the column {column!r}"
+    guess = "" if guessed_marker is None else f"; {guessed_marker!r} was taken to mean no label"
+    return f"Classes{where}: {(' < ' if are_ordered else ', ').join(map(repr, classes.tolist()))}{guess}"
 
 
 def _stacked(X: Any, X_unlabeled: Any) -> tuple[Matrix, int]:

@@ -195,3 +195,9 @@ def test_example_text(example):
         "Improved",
     ]
     assert example.pipeline.predict(example.new).tolist() == ["billing", "technical"]
+
+
+def test_example_lda(example):
+    assert_certified(example.game, example.solution)
+    assert example.solution.upper == pytest.approx(example.closed_form.upper, rel=1e-5)
+    assert_in_gallery(example)

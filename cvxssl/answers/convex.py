@@ -8,7 +8,7 @@ import numpy as np
 
 from cvxssl.answers.common import SAME_FIT, Answers, Names, unknown_program
 from cvxssl.certify.certificate import Certificate
-from cvxssl.certify.convex.certificate import StatedGame, Verdict
+from cvxssl.certify.convex.certificate import FitClaim, StatedGame, Verdict
 from cvxssl.clock import Clock
 from cvxssl.errors import InputError
 from cvxssl.model.game import LinearGame
@@ -32,15 +32,20 @@ class ConvexAnswers(Answers):
     instance: ConvexInstance
 
     def __init__(self, setup: Names, game: ExpressionGame) -> None:
-        rows = LinearGame.of_labels(game.n_rows, len(setup.classes))
+        rows = LinearGame.of_labels(game.n_rows, len(game.stated.by_label))
         super().__init__(setup, ConvexInstance(rows, ConvexSupervised(ConvexModel(game)), None, None))
         self.game = game
 
+    @property
+    def labels(self) -> list[str]:
+        """The name of each cost."""
+        return [str(label) for label in self.setup.classes.tolist()]
+
     @cached_property
     def stated(self) -> StatedGame:
-        instance, classes = self.instance, [str(label) for label in self.setup.classes.tolist()]
+        instance = self.instance
         settings = {
-            "classes": classes,
+            "classes": self.labels,
             "knowledge": [fact.record for fact in self.facts],
             "baseline": instance.supplied,
         }
@@ -86,12 +91,13 @@ class ConvexAnswers(Answers):
             _ = self.baseline(), instance.supervised.bound
         with route.clock:
             claim, status = fit.fit(instance, route)
-        (runs, lines), bounds, evidence = self._runs(route), (claim.upper, claim.lower), claim.evidence
+            lower = self._lower(claim)
+        (runs, lines), bounds, evidence = self._runs(route), (claim.upper, lower), claim.evidence
         notes = [
             *lines,
             *route.notes,
             *reports.violation_notes(claim.violation),
-            *self._why_no_lower_bound(claim.lower, route),
+            *self._why_no_lower_bound(lower, route),
         ]
         reason = self._reason(evidence.verdict, False) if status == "no_gain_exists" else None
         baseline, is_feasible = self.setup.model(claim.baseline), status == "improved" or not claim.violation
@@ -100,7 +106,7 @@ class ConvexAnswers(Answers):
             self.setup.model(claim.model) if status == "improved" else baseline,
             baseline,
             *bounds,
-            claim.upper - claim.lower,
+            claim.upper - lower,
             status,
             instance.game.by_label(evidence.q.floats),
             claim.supervised_excess,
@@ -115,6 +121,10 @@ class ConvexAnswers(Answers):
                 status, *bounds, claim.supervised_excess, reason, effect, notes, is_feasible
             ),
         )
+
+    def _lower(self, claim: FitClaim) -> float:
+        """The best lower bound that is proved. A certificate holds the claim's."""
+        return claim.lower
 
     def _estimate(self, route: Route) -> Solution:
         with limits.supervised_fit(route):

@@ -254,7 +254,7 @@ def product_error(length: int) -> float:
 
 
 class IntervalMatrix:
-    """A float matrix, dense or sparse, whose products with intervals are enclosed.
+    """A float matrix, dense or sparse, or a stack of them, whose products with intervals are enclosed.
 
     A sum of n products, in any order and with or without fused operations, is off by at most n·u/(1 − n·u)
     of the sum of their sizes.
@@ -273,7 +273,7 @@ class IntervalMatrix:
 
     def __matmul__(self, vector: Any) -> Interval:
         centre, radius = Interval.of(vector).midpoint()
-        length = self.matrix.shape[1]
+        length = self.matrix.shape[-1]
         if is_sparse(self.matrix) and self.matrix.format == "csr":
             length = int(np.diff(self.matrix.indptr).max(initial=0))
         relative = product_error(length)

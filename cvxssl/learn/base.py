@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, clone, is_regressor
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from cvxssl.errors import InputError
@@ -127,6 +127,20 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+def as_classifier(estimator: Any) -> BaseEstimator:
+    """An unfitted copy of anybody's."""
+    if isinstance(estimator, type):
+        raise InputError(f"{estimator.__name__} is a class. Pass an instance: {estimator.__name__}().")
+    if not all(hasattr(estimator, method) for method in ("fit", "get_params", "set_params")):
+        raise InputError(f"{estimator!r} is not a scikit-learn estimator.")
+    if hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator):
+        raise InputError(f"{type(estimator).__name__} is a regressor, and a classifier is needed.")
+    try:
+        return clone(estimator)
+    except (TypeError, RuntimeError, AttributeError) as error:
+        raise InputError(f"{type(estimator).__name__} cannot be cloned: {error}") from error
 
 
 def _weights(weights: Any, n_rows: int) -> np.ndarray:

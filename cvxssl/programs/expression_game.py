@@ -77,6 +77,15 @@ class ExpressionGame:
         program = expected(self.pessimistic)
         return replace(self, n_rows=0, stated=expected(self.stated), pessimistic=program, supervised=program)
 
+    def labeled_as_one_of(self, labelings: np.ndarray) -> "ExpressionGame":
+        """The game with one row, whose label t costs what the labeling t of (T, U, K) does on all rows."""
+
+        def one_row(costs: Costs) -> Costs:
+            totals = [sum(map(cp.sum, map(cp.multiply, q.T, costs.by_label))) for q in labelings]
+            return costs._replace(by_label=[cp.reshape(total, (1,), order="F") for total in totals])
+
+        return replace(self, n_rows=1, stated=one_row(self.stated), pessimistic=one_row(self.pessimistic))
+
     def limits(self, with_costs: bool) -> Iterator[tuple[str, cp.Constraint]]:
         """Each constraint by its name, and each that a variable's attributes or an atom's domain implies."""
         stated = self.stated

@@ -3,12 +3,14 @@
 CVXPY's atoms come down to these and to linear maps; :mod:`cvxssl.trees.convert` has that table.
 """
 
+import math
 from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from cvxssl.arithmetic.definite import Definite, transposed
 from cvxssl.arithmetic.interval import Interval, IntervalMatrix
 
 #: Which entries of the groups (groups, width) an atom never falls in, and never rises in; from their proven signs.
@@ -17,6 +19,10 @@ Monotone = Callable[[np.ndarray, np.ndarray, Any], tuple[Any, Any]]
 
 def _rising(nonneg: np.ndarray, nonpos: np.ndarray, parameter: Any) -> tuple[Any, Any]:
     return True, False
+
+
+def _neither(nonneg: np.ndarray, nonpos: np.ndarray, parameter: Any) -> tuple[Any, Any]:
+    return False, False
 
 
 def _with_sign(nonneg: np.ndarray, nonpos: np.ndarray, parameter: Any) -> tuple[Any, Any]:
@@ -104,6 +110,40 @@ def _times(matrix: np.ndarray, u: Interval) -> Interval:
     return (IntervalMatrix(matrix) @ u[0])[None]
 
 
+def _matrix(u: Interval) -> Definite:
+    """The last n² entries of each group at each point, (groups, points, n, n)."""
+    n, by_point = math.isqrt(u.low.shape[1]), transposed(u)
+    return Definite.of(by_point[..., -n * n :].each(lambda ends: ends.reshape(*ends.shape[:2], n, n)))
+
+
+def _with_vector(u: Interval) -> tuple[Definite, Interval]:
+    """The matrix, and the n entries before it, whitened."""
+    matrix = _matrix(u)
+    return matrix, matrix.whitened(transposed(u)[..., : matrix.whitener.shape[-1], None])
+
+
+def _entries(matrices: Interval) -> Interval:
+    """Back to (groups, entries, points)."""
+    return transposed(matrices.each(lambda ends: ends.reshape(*ends.shape[:2], -1)))
+
+
+def _log_det_slopes(u: Interval, *_: Any) -> Interval:
+    """S⁻¹, since the whitened identity is the whitener."""
+    matrix = _matrix(u)
+    return _entries(matrix.solve(Interval.of(matrix.whitener)))
+
+
+def _matrix_frac_slopes(u: Interval, *_: Any) -> Interval:
+    """With y = S⁻¹x, they are 2y and −y·yᵀ: the rows of (2, −y)·yᵀ."""
+    y = Definite.solve(*_with_vector(u))
+    factors = (-y).each(lambda ends: np.insert(ends, 0, 2.0, axis=-2))
+    return _entries(factors * transposed(y))
+
+
+def _is_definite(u: Interval, _: Any) -> np.ndarray:
+    return np.isfinite(_matrix(u).radius)
+
+
 def _is_nonneg(u: Interval, _: Any) -> np.ndarray:
     return u.low[:, -1] >= 0
 
@@ -146,7 +186,7 @@ ATOMS = {
     "entr": Atom(
         lambda u, _: -u[:, 0].xlogx(),
         lambda u, *_: -(u.log() + 1),
-        lambda *_: (False, False),
+        _neither,
         lambda _: -1,
         _unsigned,
         _is_nonneg,
@@ -178,5 +218,10 @@ ATOMS = {
         lambda u, _, matrix: _times(matrix, u) + _times(matrix.T, u),
         lambda nonneg, nonpos, matrix: (nonneg.all() and matrix.min() >= 0, nonpos.all() and matrix.min() >= 0),
         has_asymptote=False,
+    ),
+    # These two read the symmetric part S of their matrix.
+    "log_det": Atom(lambda u, _: _matrix(u).log_det, _log_det_slopes, _neither, lambda _: -1, _unsigned, _is_definite),
+    "matrix_frac": Atom(
+        lambda u, _: Definite.inverse_form(*_with_vector(u))[..., 0], _matrix_frac_slopes, _neither, domain=_is_definite
     ),
 }

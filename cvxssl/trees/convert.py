@@ -10,9 +10,11 @@ import cvxpy as cp
 import numpy as np
 import scipy
 
+from cvxssl.arithmetic.summands import Form
 from cvxssl.errors import InputError
 from cvxssl.matrices import dense, is_sparse
 from cvxssl.model.domains import own_domain
+from cvxssl.trees.structure import affine_form
 from cvxssl.trees.tree import Linear, Node, Tree
 
 Expression = Any
@@ -29,18 +31,20 @@ class NoRule(InputError):
 class Builder:
     """Adds nodes for expressions in variables whose entries lie at these ``places`` of node 0.
 
-    ``domains`` collects a node ≤ 0 for each atom and variable that has a domain, as they are met.
+    ``domains`` collects a node ≤ 0 for each atom and variable that has a domain, as they are met. ``definite``
+    collects the matrices of the atoms that are finite only where that matrix is positive definite.
     """
 
     def __init__(self, variables: Sequence[Expression], places: Sequence[np.ndarray]) -> None:
         self.tree = Tree([Node("variables", (), 1 + max(int(part.max()) for part in places))])
         self.domains: list[int] = []
+        self.definite: list[Expression] = []
         self._numbers: dict[tuple[Any, ...], int] = {}
         self._known: dict[int, tuple[Expression, int]] = {}  # the expression is kept, so that its id is not used again
         for variable, part in zip(variables, places, strict=True):
             plain = self.picked([0], part.ravel(order="F"))
             self._known[id(variable)] = variable, plain
-            self.domains += [self.constraint(each)[0] for each in variable.domain]
+            self.domains += [self.constraint(each)[0] for each in variable.domain if not isinstance(each, cp.PSD)]
             if variable.is_nonneg():  # The DCP rules may lean on that sign.
                 self._known[id(variable)] = variable, self.atom("nonneg", plain)
             elif variable.is_nonpos():
@@ -62,6 +66,16 @@ class Builder:
         if not isinstance(constraint, kinds.Inequality | kinds.NonPos | kinds.Equality | kinds.Zero):
             raise NoRule(f"a constraint of the kind {type(constraint).__name__}")
         return self.node(constraint.expr), isinstance(constraint, kinds.Equality | kinds.Zero)
+
+    def forms(self, matrix: Expression) -> list[Form]:
+        """The entries of an affine expression, as exact functions of the scalars."""
+        number = self.node(matrix)
+        return [affine_form(self.tree, number, entry) for entry in range(matrix.size)]
+
+    def require_implied(self, cone: cp.PSD) -> None:
+        """A semidefinite constraint has no node. It needs none where an atom that was met keeps its matrix definite."""
+        if not (cone.is_dcp() and self.definite and self.forms(cone.expr) in map(self.forms, self.definite)):
+            raise NoRule("a constraint of the kind PSD, unless the risk has log_det or matrix_frac of that matrix")
 
     def _converted(self, expression: Expression) -> int:
         if expression.is_complex():
@@ -241,6 +255,24 @@ def _quad_form(tree: Builder, atom: Expression) -> int:
     return form if sign > 0 else tree.negated(form)
 
 
+def _matrix(tree: Builder, matrix: Expression) -> int:
+    if not matrix.is_affine():
+        raise NoRule("log_det or matrix_frac of a matrix that is not affine")
+    tree.definite.append(matrix)
+    return tree.node(matrix)
+
+
+def _matrix_frac(tree: Builder, atom: Expression) -> int:
+    """The sum of xᵀP⁻¹x over the columns x. CVXPY evaluates it with P, and solves it with P's symmetric part."""
+    vectors, matrix = atom.args
+    args = [tree.node(vectors), _matrix(tree, matrix)]
+    if tree.forms(matrix) != tree.forms(matrix.T):
+        raise NoRule("matrix_frac of a matrix that is not exactly symmetric, as a Variable with symmetric=True is")
+    columns = np.arange(vectors.size).reshape(-1, matrix.shape[0])
+    groups = np.hstack([columns, np.tile(vectors.size + np.arange(matrix.size), (len(columns), 1))])
+    return tree.summed(tree.reduced("matrix_frac", args, groups), np.arange(len(columns))[None])
+
+
 def _sizes(tree: Builder, atom: Expression) -> int:
     return tree.atom("abs_power", tree.node(atom.args[0]), 1.0)
 
@@ -269,5 +301,7 @@ RULES: dict[str, Callable[[Builder, Expression], int]] = {
     "Pnorm": _pnorm,
     "quad_over_lin": _quad_over_lin,
     "QuadForm": _quad_form,
+    "log_det": lambda tree, atom: tree.atom("log_det", _matrix(tree, atom.args[0]), None, atom.args[0].size),
+    "MatrixFrac": _matrix_frac,
 }
 RULES |= {"power": RULES["Power"], "huber": RULES["HuberAtom"]}  # their names in earlier releases

@@ -29,11 +29,17 @@ class Statement:
         cls, variables: Sequence[Any], risk: Any, costs: Sequence[Any], constraints: Sequence[Any], n_rows: int
     ) -> "Statement":
         """From CVXPY's objects. A cost that is a scalar stands for each row."""
+        import cvxpy as cp
+
         from cvxssl.trees.convert import Builder
 
         layout = Variables.of(variables)
         builder = Builder(variables, list(layout.places.values()))
-        root, stated = builder.node(risk), [builder.constraint(each) for each in constraints]
+        root = builder.node(risk)
+        for each in [*constraints, *(each for variable in variables for each in variable.domain)]:
+            if isinstance(each, cp.PSD):
+                builder.require_implied(each)
+        stated = [builder.constraint(each) for each in constraints if not isinstance(each, cp.PSD)]
         stated += [(node, False) for node in builder.domains]
         builder.domains = []
         columns = [builder.picked([builder.node(cost)], np.arange(n_rows) % cost.size) for cost in costs]

@@ -26,6 +26,11 @@ def error_change(game: LinearGame, new: np.ndarray, old: np.ndarray, clock: Cloc
     return -fall, rise
 
 
+def mistakes_added(new: np.ndarray, old: np.ndarray, labelings: np.ndarray) -> np.ndarray:
+    """mistakes(new) − mistakes(old), counted under each of the labelings (T, U)."""
+    return (new != labelings).sum(1) - (old != labelings).sum(1)
+
+
 def _largest(game: LinearGame, differences: np.ndarray, clock: Clock) -> float:
     """An upper bound on Σ q·differences under the knowledge."""
     rows, multipliers = game.unlabeled, worst_multipliers(differences, game.knowledge, clock.extended())

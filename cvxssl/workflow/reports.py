@@ -80,6 +80,7 @@ class Reporter:
     """``setting`` opens every report, and ``facts`` are the knowledge in words.
 
     ``needs_knowledge`` says that a theorem rules out any gain without it. ``notes`` go into every report.
+    ``assumption`` says which few labelings the game is played on, and ``advice`` replaces the usual one.
     """
 
     n_unlabeled: int
@@ -89,6 +90,8 @@ class Reporter:
     facts: list[str]
     is_supplied: bool
     notes: list[str]
+    assumption: str = ""
+    advice: str | None = None
 
     @property
     def _baseline(self) -> str:
@@ -96,11 +99,13 @@ class Reporter:
 
     @property
     def _labelings(self) -> str:
-        return _labelings(bool(self.facts))
+        return "proposed labeling" if self.assumption else _labelings(bool(self.facts))
 
     def page(self, *paragraphs: str | None) -> str:
         texts = filter(None, [*paragraphs, *self.notes])
         lines = [self.setting, *map(wrapped, texts)]
+        if self.assumption:
+            lines.append(wrapped(f"All of this rests on an assumption, which is rarely true: {self.assumption}."))
         if self.facts:
             lines.append("This rests on the stated knowledge, and holds only if it is true:")
             lines += [f"  - {fact}" for fact in self.facts[:6]]
@@ -110,6 +115,8 @@ class Reporter:
     def _advice(self) -> str:
         if not self.n_unlabeled:
             return "To try: add unlabeled rows."
+        if self.advice is not None:
+            return self.advice
         advice = (
             "To try, for a better model: label more rows, and choose the penalty by cross-validation (--alpha auto)."
         )

@@ -178,6 +178,7 @@ def test_certificates_of_format_version_1_still_verify(name, problem):
     [
         ("fit-with-constraints", "The model is safe"),
         ("game-fit", "a point that meets them exactly has the same bound"),
+        ("game-with-a-matrix", "The model is safe"),
         ("member-by-theorem", "Membership holds"),
         ("member-by-slopes", "Membership holds"),
         ("non-member", "Membership fails"),

@@ -20,6 +20,20 @@ from cvxssl.checker.expressions.graph import Graph
 from cvxssl.checker.expressions.semidefinite import check_factors
 
 P = [[2, 1, 0], [1, 2, 0.5], [0, 0.5, 1]]
+
+
+def square(u):
+    return cp.reshape(u, (3, 3), order="F") / 2 + cp.reshape(u, (3, 3), order="C") / 2
+
+
+def symmetric(u):
+    return flint.arb_mat([[(u[3 * i + j] + u[3 * j + i]) / 2 for j in range(3)] for i in range(3)])
+
+
+def matrix_frac(u):
+    return (flint.arb_mat([u[:3]]) * symmetric(u[3:]).solve(flint.arb_mat(3, 1, u[:3])))[0, 0]
+
+
 # The name, width and parameter; the same in CVXPY; the same in Arb; whether arguments must be positive.
 CASES = [
     ("divide", 1, [3], lambda x: x / 3, lambda u: u[0] / 3, False),
@@ -50,7 +64,11 @@ CASES = [
         False,
     ),
 ]
-each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case[0]}-{case[2]}")
+OF_A_MATRIX = [
+    ("log_det", 9, None, lambda x: cp.log_det(square(x)), lambda u: symmetric(u).det().log(), False),
+    ("matrix_frac", 12, None, lambda x: cp.matrix_frac(x[:3], square(x[3:])), matrix_frac, False),
+]
+each_case = pytest.mark.parametrize("case", CASES + OF_A_MATRIX, ids=lambda case: f"{case[0]}-{case[2]}")
 
 
 @pytest.fixture(autouse=True)
@@ -81,11 +99,14 @@ def holds(interval, x):
 
 
 def draw(rng, case, scale):
-    return [scale * rng.uniform(0.1, 1) * (1 if case[5] else rng.choice([-1, 1])) for _ in range(case[1])]
+    point = [scale * rng.uniform(0.1, 1) * (1 if case[5] else rng.choice([-1, 1])) for _ in range(case[1])]
+    if case in OF_A_MATRIX:  # definite throughout a box of the radius 2, if the scale is 1/2 or more
+        point[-9::4] = [x + 20 * scale for x in point[-9::4]]
+    return point
 
 
 def test_every_atom_has_a_case():
-    assert {case[0] for case in CASES} == set(ATOMS)
+    assert {case[0] for case in CASES + OF_A_MATRIX} == set(ATOMS)
 
 
 @each_case

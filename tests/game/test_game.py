@@ -255,7 +255,6 @@ WITHOUT_RULE = {
     "lambda_max": lambda w: (cp.lambda_max(cp.diag(w)), []),
     "[gG]eo_?[mM]ean": lambda w: (-cp.geo_mean(w + 1), []),
     "kl_div": lambda w: (cp.sum(cp.kl_div(w + 1, 1)), []),
-    "log_det": lambda w: (-cp.log_det(cp.diag(w + 1)), []),
     "PSD": lambda w: (0, [cp.bmat([[w[0], w[1]], [w[1], w[2]]]) >> 0]),
     "ExpCone": lambda w: (0, [cp.ExpCone(w[0], cp.Constant(1), w[1] + 1.2)]),
 }
@@ -313,3 +312,35 @@ def test_a_game_and_its_solution_pickle(tmp_path):
     copy, copied = pickle.loads(pickle.dumps((game, solution)))
     assert copy.solve().upper == solution.upper
     assert_verifies(copy, copied, tmp_path)
+
+
+def gaussian(P, constraints=()):
+    """Two labels that disagree about a row's sign, under a Gaussian with the precision P."""
+    rows, eta = CASE.unlabeled[:, :2], cp.Variable(2, name="eta")
+    shared = (cp.sum(cp.multiply(rows @ P, rows), axis=1) + cp.matrix_frac(eta, P) - cp.log_det(P)) / 2
+    risk = cp.trace(P) + cp.matrix_frac(eta, P) - cp.log_det(P) - eta[0]
+    return risk, [shared - rows @ eta, shared + rows @ eta], list(constraints)
+
+
+@pytest.mark.parametrize("kind", ["symmetric", "PSD", "constraint"])
+def test_a_precision_matrix_is_proved_however_it_is_kept_definite(kind, tmp_path):
+    P = cp.Variable((2, 2), name="P", **{"PSD" if kind == "PSD" else "symmetric": True})
+    model = gaussian(P, [P >> 0] * (kind == "constraint"))
+    game = cvxssl.Game(*model)
+    solution, expected = game.solve(), value(*model)
+    assert (solution.lower, solution.upper) == pytest.approx((expected, expected), rel=1e-3) and solution.gap < 1e-4
+    assert_verifies(game, solution, tmp_path)
+    answer = game.membership()
+    assert answer.is_member is False
+    assert_verifies(game, answer, tmp_path)
+    for outside in (-np.eye(2), np.ones((2, 2)), np.diag([1.0, -1e-12])):
+        with pytest.raises(cvxssl.InputError, match=r"lies (outside|on the edge)"):
+            game.audit({"P": outside, "eta": np.zeros(2)})
+
+
+def test_what_the_atoms_of_a_matrix_do_not_imply_has_no_rule():
+    P = cp.Variable((2, 2), symmetric=True)
+    with pytest.raises(cvxssl.InputError, match="PSD, unless"):
+        cvxssl.Game(*gaussian(P, [P >> np.eye(2)])).solve()
+    with pytest.raises(cvxssl.InputError, match="not exactly symmetric"):
+        cvxssl.Game(*gaussian(cp.Variable((2, 2)))).solve()

@@ -18,7 +18,15 @@ from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
 
 import cvxssl
-from cvxssl.methods import EuclideanProjection, ImplicitlyConstrained, SelfLearning, TransductiveSVM
+from cvxssl.methods import (
+    S4VM,
+    EuclideanProjection,
+    ImplicitlyConstrained,
+    PessimisticLDA,
+    SafeEnsemble,
+    SelfLearning,
+    TransductiveSVM,
+)
 
 LEAST_SQUARES = {
     "icls": ImplicitlyConstrained(),
@@ -272,6 +280,10 @@ def test_a_bad_setting_is_named(method, setting, value):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("method", ["icls", "euclidean_projection", "self_learning"])
+@pytest.mark.parametrize(
+    "method",
+    [*map(made, ["icls", "euclidean_projection", "self_learning"]), SafeEnsemble(), S4VM(), PessimisticLDA()],
+    ids=str,
+)
 def test_scikit_learns_own_checks(method):
-    check_estimator(made(method))
+    check_estimator(method)

@@ -27,6 +27,13 @@ FORMULAS = [
     *(("norm", p, 3, lambda *u, p=p: sum(abs(x) ** D(p) for x in u) ** (1 / D(p))) for p in (1.5, 2.0, 7.0)),
     ("quad_over_lin", None, 3, lambda x, y, z: (x * x + y * y) / z),
     ("quad_form", P, 3, lambda *u: sum(D(P[i, j]) * u[i] * u[j] for i, j in np.ndindex(3, 3))),
+    ("log_det", None, 4, lambda a, b, c, d: (a * d - (b + c) ** 2 / 4).ln()),
+    (
+        "matrix_frac",
+        None,
+        6,
+        lambda x, y, a, b, c, d: (d * x * x - (b + c) * x * y + a * y * y) / (a * d - (b + c) ** 2 / 4),
+    ),
 ]
 SPECIAL = [0.0, 0.7, -0.7, 1.0, 1.0, 1e-9, -1e-9, 40.0, -40.0]
 
@@ -44,6 +51,8 @@ def test_an_atom_encloses_its_value_and_its_slopes(name, parameter, width, formu
     points[0, 6:15] = SPECIAL
     if atom.domain is not None:
         points[-1] = np.abs(points[-1]) + radius + 1e-6
+    if name in ("log_det", "matrix_frac"):
+        points[[-4, -1]] = np.abs(points[[-4, -1]]) + np.abs(points[-3:-1]).sum(0) + 3
     box = Interval(*(points[None] + radius * sign * rng.random(points.shape) for sign in (-1, 1)))
     value = atom.value(box, parameter)
     slopes = atom.slopes(box, value, parameter)

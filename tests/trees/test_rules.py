@@ -95,6 +95,11 @@ CURVED = {
     "concave quad_form": lambda M: -cp.quad_form(M[0], -B @ B.T),
     "wrapped quad_form": lambda M: cp.quad_form(M[0], cp.psd_wrap(B @ B.T)),
     "product as a quad_form": lambda M: (v := M[0]) @ (B @ B.T) @ v,
+    "log_det": lambda M: -cp.log_det(M[:, :2] + 3 * np.eye(2)),
+    "log_det of a diagonal": lambda M: -cp.log_det(cp.diag(M[0] + 1)),
+    "matrix_frac": lambda M: cp.matrix_frac(M[:, 2], M[:, :2] + M[:, :2].T + 5 * np.eye(2)),
+    "matrix_frac of columns": lambda M: cp.matrix_frac(M, cp.diag(M[:, 0] + 1)),
+    "matrix_frac of a constant": lambda M: cp.matrix_frac(C[0], cp.diag(M[0] + 1)),
     "nested": lambda M: cp.square(cp.pos(cp.log_sum_exp(cp.abs(A @ M), axis=1) - 1.5)),
 }
 WITH_AXIS = {
@@ -109,7 +114,7 @@ EVERY = AFFINE | CURVED | WITH_AXIS
 for name, atom in WITH_AXIS.items():
     EVERY[f"{name} by axis"] = lambda M, atom=atom: atom(M, axis=0) + 2 * atom(M, axis=1, keepdims=True)
 #: CVXPY's own gradient is missing or wrong for these, or uses the exponent that it has rounded for the solver.
-NO_GRADIENT = {"maximum of a row", "minimum", "power 1", "power 3.14", "sparse quad_form", "norm_inf"}
+NO_GRADIENT = {"maximum of a row", "minimum", "power 1", "power 3.14", "sparse quad_form", "norm_inf", "log_det"}
 
 
 def gradient(expression, M, weights):

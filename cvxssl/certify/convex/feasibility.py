@@ -10,6 +10,7 @@ import numpy as np
 from cvxssl.arithmetic.interval import Interval
 from cvxssl.arithmetic.rational import ZERO, Exact, rational
 from cvxssl.arithmetic.summands import Form, some_point
+from cvxssl.trees.atoms import ATOMS
 from cvxssl.trees.statement import Statement
 from cvxssl.trees.structure import affine_form
 
@@ -37,7 +38,9 @@ class FeasibleSet:
 
     def __init__(self, statement: Statement, with_costs: bool) -> None:
         self.statement, self.tree, self.limits = statement, statement.tree, statement.limits(with_costs)
-        self._roots = statement.roots(with_costs)
+        roots, restricted = statement.roots(with_costs), {name for name, atom in ATOMS.items() if atom.domain}
+        # A factor of 0 hides from the roots that an atom is outside its domain.
+        self._roots = roots + [j for j in self.tree.needed_for(roots) if self.tree.nodes[j].atom in restricted]
         sizes = [self.tree.nodes[node].size for node, _ in self.limits]
         #: For each entry of each constraint in turn: the constraint's number, and the entry's.
         self.entries = [(c, entry) for c, size in enumerate(sizes) for entry in range(size)]

@@ -8,7 +8,7 @@ from .. import limits
 from ..arithmetic import HALF, ONE, ZERO, Q, Vector
 from ..limits import require
 from ..reading import matrix, number, vector
-from . import formulas, intervals
+from . import definite, formulas, intervals
 from .formulas import Form, Group, Number, Power
 from .intervals import NIL, TWO, Exponent, Interval, absolute, div, enclose, exp, larger, ln, mul, power
 from .matrices import Matrix
@@ -54,6 +54,10 @@ def always(result: int) -> Callable[..., int]:
 
 def rises(u: list[int], _: Any) -> list[int]:
     return [RISING] * len(u)
+
+
+def neither(u: list[int], _: Any) -> list[int]:
+    return [0] * len(u)
 
 
 def with_sign(u: list[int], _: Any) -> list[int]:
@@ -149,7 +153,7 @@ ATOMS = {
         value=formulas.entr,
         slopes=formulas.entr_slopes,
         curvature=always(CONCAVE),
-        monotonicity=lambda u, _: [0],
+        monotonicity=neither,
         sign=always(0),
         domain=lambda u, _: u[0][0] >= NIL,
     ),
@@ -202,5 +206,24 @@ ATOMS = {
         sign=lambda u, form: NONNEG if form.is_semidefinite else 0,
         read=read_form,
         least_width=1,
+    ),
+    "log_det": Atom(
+        value=definite.log_det,
+        slopes=definite.log_det_slopes,
+        curvature=always(CONCAVE),
+        monotonicity=neither,
+        sign=always(0),
+        domain=definite.is_definite,
+        read=definite.order(0),
+        least_width=1,
+    ),
+    "matrix_frac": Atom(
+        value=definite.matrix_frac,
+        slopes=definite.matrix_frac_slopes,
+        curvature=always(CONVEX),
+        monotonicity=neither,
+        domain=definite.is_definite,
+        read=definite.order(1),
+        least_width=2,
     ),
 }

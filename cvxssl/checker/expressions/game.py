@@ -33,7 +33,7 @@ class Game:
         require(graph.nodes[self.risk].size == 1, "the risk is not one number")
 
         classes, most = items(value["classes"], None, "classes"), limits.MAX_COSTS
-        require(2 <= len(classes) <= most, f"the number of classes is not from 2 to the limit of {most}")
+        require(1 <= len(classes) <= most, f"the number of classes is not from 1 to the limit of {most}")
         require(all(type(name) is str for name in classes), "a class is not a string")
         self.names = [quote(name) for name in classes]
         self.costs = [graph.output(k, "a cost") for k in items(value["costs"], len(classes), "costs")]

@@ -13,6 +13,7 @@ SUMMARY = "compare semi-supervised methods on labeled data, by hiding most label
 EXAMPLES = """\
 The methods are pessimistic, self_learning, soft_self_learning, icls, euclidean_projection, tsvm and
 intercept_shift, which needs --prevalence or --share. pessimistic uses those too.
+safe_ensemble, s4vm and pessimistic_lda take part only when --method names them.
 MODULE:NAME imports a scikit-learn classifier, or a class or function that makes one.
 
 examples:

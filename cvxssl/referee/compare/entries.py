@@ -6,13 +6,22 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone, is_regressor
+from sklearn.base import BaseEstimator, clone
 
 from cvxssl.errors import InputError
+from cvxssl.learn.base import LinearClassifier, as_classifier
 from cvxssl.learn.estimators import PessimisticClassifier
 from cvxssl.matrices import Matrix
-from cvxssl.methods import EuclideanProjection, ImplicitlyConstrained, InterceptShift, SelfLearning, TransductiveSVM
-from cvxssl.methods._base import Method
+from cvxssl.methods import (
+    S4VM,
+    EuclideanProjection,
+    ImplicitlyConstrained,
+    InterceptShift,
+    PessimisticLDA,
+    SafeEnsemble,
+    SelfLearning,
+    TransductiveSVM,
+)
 from cvxssl.methods._intercept_shift import is_share
 from cvxssl.model.losses import Loss, get_loss
 
@@ -25,9 +34,14 @@ NAMED: dict[str, BaseEstimator] = {
     "euclidean_projection": EuclideanProjection(),
     "tsvm": TransductiveSVM(),
     "intercept_shift": InterceptShift(),
+    "safe_ensemble": SafeEnsemble(),
+    "s4vm": S4VM(),
+    "pessimistic_lda": PessimisticLDA(),
 }
 #: These are fitted with the comparison's loss. The others are defined for their own alone.
-_ANY_LOSS = ("pessimistic", "self_learning", "intercept_shift")
+_ANY_LOSS = ("pessimistic", "self_learning", "intercept_shift", "safe_ensemble")
+#: These are slower, or do not fit all data, so they take part only when they are named.
+_ON_REQUEST = ("safe_ensemble", "s4vm", "pessimistic_lda")
 
 
 @dataclass(frozen=True)
@@ -43,7 +57,8 @@ class Entry:
     def loss(self) -> Loss | None:
         """The loss that it is fitted with, where that is known."""
         try:
-            return get_loss(self.estimator.loss) if isinstance(self.estimator, Method | PessimisticClassifier) else None
+            is_known = isinstance(self.estimator, LinearClassifier) and hasattr(self.estimator, "loss")
+            return get_loss(self.estimator.loss) if is_known else None
         except InputError:  # The splits will show the failure.
             return None
 
@@ -76,9 +91,9 @@ class Entry:
 
 
 def entries_of(methods: Any, loss: Loss, alpha: float, knowledge: tuple[Any, ...]) -> list[Entry]:
-    """From names, estimators and (name, estimator) pairs, or a mapping; None is every method of ours for this loss."""
+    """From names, estimators and (name, estimator) pairs, or a mapping; None is our usual methods for this loss."""
     if methods is None:
-        usable = [name for name in NAMED if not _lacks_knowledge(name, knowledge)]
+        usable = [name for name in NAMED if name not in _ON_REQUEST and not _lacks_knowledge(name, knowledge)]
         methods = [name for name in usable if get_loss(_named(name, loss, alpha, knowledge).loss) == loss]
     elif isinstance(methods, Mapping):
         methods = methods.items()
@@ -87,7 +102,7 @@ def entries_of(methods: Any, loss: Loss, alpha: float, knowledge: tuple[Any, ...
     entries: dict[str, Entry] = {}
     for item in methods:
         name, method = item if isinstance(item, tuple) and len(item) == 2 else (None, item)
-        estimator = _named(method, loss, alpha, knowledge) if isinstance(method, str) else _checked(method)
+        estimator = _named(method, loss, alpha, knowledge) if isinstance(method, str) else as_classifier(method)
         if name is None:
             name = method if isinstance(method, str) else type(method).__name__
         if not isinstance(name, str) or not name.strip() or not name.isprintable():
@@ -112,21 +127,10 @@ def _named(name: str, loss: Loss, alpha: float, knowledge: tuple[Any, ...]) -> B
             f"{name} needs a class's share. State it with --prevalence LABEL=P or --share, or in Python with "
             "knowledge=ClassShare.from_prevalence(label, p)."
         )
-    estimator = clone(NAMED[name]).set_params(alpha=alpha)
+    estimator = clone(NAMED[name])
+    if hasattr(estimator, "alpha"):
+        estimator.set_params(alpha=alpha)
     if hasattr(estimator, "knowledge"):
         shares_only = isinstance(estimator, InterceptShift)
         estimator.set_params(knowledge=tuple(filter(is_share, knowledge)) if shares_only else knowledge)
     return estimator.set_params(loss=loss) if name in _ANY_LOSS else estimator
-
-
-def _checked(estimator: Any) -> BaseEstimator:
-    if isinstance(estimator, type):
-        raise InputError(f"{estimator.__name__} is a class. Pass an instance: {estimator.__name__}().")
-    if not all(hasattr(estimator, method) for method in ("fit", "get_params", "set_params")):
-        raise InputError(f"A method must be a name or a scikit-learn estimator, not {estimator!r}.")
-    if hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator):
-        raise InputError(f"{type(estimator).__name__} is a regressor, and a comparison needs classifiers.")
-    try:
-        return clone(estimator)
-    except (TypeError, RuntimeError, AttributeError) as error:
-        raise InputError(f"{type(estimator).__name__} cannot be cloned for each split: {error}") from error

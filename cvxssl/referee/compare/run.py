@@ -60,8 +60,8 @@ def compare(
     methods : a list of names, scikit-learn classifiers and (name, classifier) pairs, or a dict of them by name.
         The names are pessimistic, self_learning, soft_self_learning, icls, euclidean_projection, tsvm and
         intercept_shift, which needs a share in ``knowledge``; the default is those that are made for ``loss`` and
-        have what they need. A classifier gets the labels 0, 1, ... and −1 for an unlabeled row. If it takes −1 for a
-        class, it gets the labeled rows alone.
+        have what they need. safe_ensemble, s4vm and pessimistic_lda take part only when named. A classifier gets the
+        labels 0, 1, ... and −1 for an unlabeled row. If it takes −1 for a class, it gets the labeled rows alone.
     loss, alpha : the margin loss and the penalty alpha·‖coef‖², by which all are measured and ours are fitted.
         The table marks a method that is made for another loss.
     knowledge : statements about all unlabeled rows of each split, such as ``ClassShare``, for the methods named

@@ -90,11 +90,15 @@ class ConvexModel:
 
     def violation(self, w: np.ndarray, name: str) -> float:
         """How far weights that claims are made about break the constraints; an error if that is more than rounding."""
-        amount, part = self.game.most_broken(w, with_costs=True)
-        if amount > TOLERANCE:
-            raise InputError(f"{name} lies outside {part}, by {amount:.3g}.")
+        try:
+            amount, part = self.game.most_broken(w, with_costs=True)
+            if amount > TOLERANCE:
+                raise InputError(f"{name} lies outside {part}, by {amount:.3g}.")
+            total = self.game.float_risk(w) + self.game.float_costs(w).sum()
+        except np.linalg.LinAlgError:  # CVXPY inverts the matrix of a matrix_frac.
+            amount, part, total = 0.0, "", math.inf
         amount = self.feasible(with_costs=True).violation(w) if self.has_rules else amount
-        if not math.isfinite(amount + self.game.float_risk(w) + self.game.float_costs(w).sum()):
+        if not math.isfinite(amount + total):
             raise InputError(
                 f"{name} is not proved to have a finite risk and costs. It lies on the edge of an atom's domain, or "
                 "its values overflow."

@@ -1,0 +1,119 @@
+"""Li and Zhou's safe semi-supervised support vector machine."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from cvxssl.errors import InputError
+from cvxssl.learn.base import LinearClassifier
+from cvxssl.learn.checks import as_nonnegative, elastic_net
+from cvxssl.methods._separators import separators
+from cvxssl.results import Solution
+from cvxssl.workflow.mistakes import mistakes_added
+from cvxssl.workflow.reports import down, up, wrapped
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class S4VM(LinearClassifier):
+    """Labels z for the unlabeled rows that minimise max_t (trade_off·rows lost − rows gained) on the supervised SVM,
+    where t runs over diverse low-density separators. For two classes, with the linear kernel.
+
+    **Under each of those labelings**, the labels in ``transduction_`` make no more mistakes than the SVM's; that is
+    checked by counting. None of them need be true. ``predict`` uses an SVM fitted to the labels, and has no guarantee.
+
+    Parameters
+    ----------
+    trade_off : what a lost row costs, where a gained one is worth 1
+    alpha : the SVMs' penalty is alpha·‖coef‖², so alpha is 1/(2C)
+    random_state : seeds the search for separators
+    classes, unlabeled : as for :class:`cvxssl.PessimisticClassifier`
+
+    Attributes
+    ----------
+    labelings_, baseline_labels_ : the separators' labels (T, U) and the supervised SVM's (U,), as class labels
+    transduction_ : for each row of the fit, its given label, else the chosen one
+    solution_ : of the LP before rounding. Its responsibilities (1, T) weigh the separators. Its ``changed`` and
+        ``error_change`` are about the chosen labels.
+    """
+
+    loss = "hinge"
+
+    trade_off: float = 3.0
+    alpha: float = 1.0
+    random_state: Any = None
+    classes: Any = None
+    unlabeled: Any = "auto"
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit on all rows. Where a row has no label, ``y`` holds a missing value or the marker."""
+        trade_off = as_nonnegative(self.trade_off, "trade_off")
+        rows = self._rows(X, y, unlabeled=self.unlabeled, classes=self.classes)
+        classes, codes, hidden = rows.labels.classes, rows.labels.codes.copy(), rows.labels.unlabeled
+        if len(classes) != 2 or np.ptp(codes[~hidden]) != 1:
+            raise InputError("Only binary classification is supported: S4VM needs labeled rows of exactly two classes.")
+        settings = {"loss": self.loss, "penalty": elastic_net(self.alpha, 0)}
+        problem = rows.problem(**settings)
+        svm = problem.supervised()
+        scores = svm._scores(rows.X[hidden])
+        baseline = svm._positions(scores)
+        if hidden.any():
+            labelings = separators(rows.X, codes, check_random_state(self.random_state))
+            # A game needs two costs, so a single separator counts twice.
+            labelings = np.resize(labelings, (max(len(labelings), 2), len(baseline)))
+            solution, codes[hidden] = _labels(labelings, baseline, np.abs(scores), trade_off)
+            solution = replace(solution, _report=_report(problem._setup.heading(), solution, trade_off))
+        else:
+            labelings, solution = np.zeros((0, 0), dtype=int), problem.solve()
+        self._keep(rows, replace(rows, labels=replace(rows.labels, codes=codes)).problem(**settings).supervised())
+        self.labelings_, self.baseline_labels_, self.transduction_ = (classes[z] for z in (labelings, baseline, codes))
+        self.solution_ = solution
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+
+def _labels(
+    labelings: np.ndarray, baseline: np.ndarray, margins: np.ndarray, trade_off: float
+) -> tuple[Solution, np.ndarray]:
+    """The LP as a game with one row. Changing the SVM's label gains a row under the separators that dispute it, and
+    loses one under the others. So rows that the same separators dispute form a group, with one count of changes."""
+    import cvxpy as cp
+
+    from cvxssl.game import Game
+
+    disputes, group, sizes = np.unique(labelings != baseline, axis=1, return_inverse=True, return_counts=True)
+    changes = cp.Variable(len(sizes), name="changes")
+    costs = [price[None] @ changes for price in np.where(disputes, -1.0, trade_off)]
+    solution = Game(0, costs, [changes >= 0, changes <= sizes], baseline={"changes": 0.0 * sizes}).solve()
+
+    labels = baseline.copy()
+    for g, count in enumerate(np.rint(solution.model["changes"]).astype(int)):
+        members = np.flatnonzero(group.ravel() == g)
+        labels[members[np.argsort(margins[members], kind="stable")[:count]]] ^= 1  # those that the SVM is least sure of
+    if mistakes_added(labels, baseline, labelings).max() > 0:
+        labels = baseline
+    added = mistakes_added(labels, baseline, labelings)
+    changed, limits = np.flatnonzero(labels != baseline), (int(added.min()), int(added.max()))
+    return replace(solution, changed=changed, error_change=limits), labels
+
+
+def _report(heading: str, solution: Solution, trade_off: float) -> str:
+    (least, most), n_separators = solution.error_change, solution.responsibilities.size
+    verdict = (
+        f"S4VM changes {len(solution.changed):,} of the supervised SVM's labels for the unlabeled rows. Counted under "
+        f"each of its {n_separators} separators, it makes {-most:,} to {-least:,} fewer mistakes than the SVM."
+    )
+    paragraphs = [
+        verdict if len(solution.changed) else "S4VM keeps the supervised SVM's labels, so it makes the same mistakes.",
+        f"Proved for the LP before rounding: {down(solution.lower)} <= best worst case of {trade_off:g} x (rows lost) "
+        f"- (rows gained) <= {up(solution.upper)}.",
+        "The guarantee rests on an assumption, which is rarely true: one of the separators gives every unlabeled row "
+        "its true label.",
+        "It concerns the labels in transduction_. predict uses an SVM fitted to those, and promises nothing.",
+    ]
+    return "\n".join([heading, *map(wrapped, paragraphs)])
