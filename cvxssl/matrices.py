@@ -32,6 +32,14 @@ def by_rows(matrix: Matrix) -> Matrix:
     return scipy.sparse.csr_array(matrix) if is_sparse(matrix) else matrix
 
 
+def for_scikit_learn(matrix: Matrix) -> Matrix:
+    """Some of its estimators refuse 64-bit indices, which a sparse array keeps however small it is. Takes CSR."""
+    if not is_sparse(matrix) or max(matrix.nnz, *matrix.shape) >= 2**31:
+        return matrix
+    parts = matrix.data, matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
+    return scipy.sparse.csr_array(parts, shape=matrix.shape, copy=True)
+
+
 def triangle_of(matrix: np.ndarray) -> np.ndarray:
     """The R of a QR factorisation."""
     return np.asarray(np.linalg.qr(matrix, mode="r"))

@@ -24,6 +24,7 @@ _DEPENDENT = 1e-6
 _MAX_UNKNOWNS = 10_000
 #: Beyond these sizes, the squares of features lose their digits.
 _SMALLEST, _LARGEST = 1e-100, 1e100
+_LEFT_OUT = "Left out of the likelihood, as constant, or determined by other columns to {:g} of their spread: {}."
 _ASSUMED = (
     "The loss is minus the log-likelihood of Gaussian classes with one covariance. Nothing is assumed: the bounds hold "
     "whether or not the data are Gaussian."
@@ -80,7 +81,7 @@ class PessimisticLDA(LinearClassifier):
         heading = f"LDA; {len(labels):,} labeled and {hidden.sum():,} unlabeled rows\n"
         heading += classes_line(classes, rows.labels.guessed_marker, names)
         left_out = ", ".join(map(names.name, np.delete(np.arange(ordered.shape[1]), kept).tolist()))
-        note = left_out and f"Left out of the likelihood, as constant or determined by other columns: {left_out}."
+        note = left_out and _LEFT_OUT.format(_DEPENDENT, left_out)
         reporter = Reporter(hidden.sum(), False, False, heading, [], False, [note, _ASSUMED], advice="")
         solution = gaussians.solve(ordered, labels, kept, predictions, reporter)
         self._keep(rows, linear(model := solution.model))
@@ -117,13 +118,26 @@ def _usable_columns(X: np.ndarray, labels: np.ndarray, names: Columns) -> np.nda
         )
     labeled = scaled[:n_labeled, kept]
     within = labeled - np.array([labeled[labels == k].mean(0) for k in range(n_classes)])[labels]
-    if len(flat := np.delete(varying[kept], _spanning(within))):
-        raise InputError(
+    if len(narrow := np.delete(varying[kept], _spanning(within))):
+        raise InputError(_why_no_covariance(X[:n_labeled], labels, varying[kept], narrow, names))
+    return varying[kept]
+
+
+def _why_no_covariance(X: np.ndarray, labels: np.ndarray, kept: np.ndarray, narrow: np.ndarray, names: Columns) -> str:
+    """The ``narrow`` columns of these labeled rows may be flat, or only small beside rows that lie far away."""
+    steps = (X - X[np.unique(labels, return_index=True)[1][labels]])[:, kept]  # from the first row of the class
+    sizes = np.abs(steps).max(0)
+    if len(flat := np.delete(kept, _spanning(steps / np.where(sizes > 0, sizes, 1)))):
+        return (
             f"The labeled rows give no covariance: within their classes, the column(s) "
             f"{', '.join(map(names.name, flat.tolist()))} are constant or determined by the others. At least "
             f"{len(flat)} more labeled row(s) are needed, in which that is not so. Or leave those columns out."
         )
-    return varying[kept]
+    return (
+        f"The labeled rows give no usable covariance: within their classes, and given the other columns, the column(s) "
+        f"{', '.join(map(names.name, narrow.tolist()))} vary by at most {_DEPENDENT:g} of their spread over all rows. "
+        "Look for outliers, such as a code for a missing value. Or leave those columns out."
+    )
 
 
 def _spanning(deviations: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from sklearn.semi_supervised import LabelSpreading, SelfTrainingClassifier
 
 from cvxssl.errors import InputError
 from cvxssl.learn.base import as_classifier
-from cvxssl.matrices import Matrix
+from cvxssl.matrices import Matrix, for_scikit_learn
 from cvxssl.tables.terms import warn
 
 _NEIGHBOURS = 7
@@ -57,7 +57,7 @@ def named(estimators: Any) -> dict[str, BaseEstimator]:
 
 def proposals(proposers: dict[str, BaseEstimator], X: Matrix, y: np.ndarray, n_classes: int) -> dict[str, np.ndarray]:
     """Each one's labels for the rows where y is −1. One that fails is left out with a warning."""
-    found = {}
+    found, X = {}, for_scikit_learn(X)
     for name, proposer in proposers.items():
         try:
             found[name] = _proposal(proposer, X, y, n_classes)

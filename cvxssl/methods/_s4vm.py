@@ -60,10 +60,11 @@ class S4VM(LinearClassifier):
         baseline = svm._positions(scores)
         if hidden.any():
             labelings = separators(rows.X, codes, check_random_state(self.random_state))
+            n_separators = len(labelings)
             # A game needs two costs, so a single separator counts twice.
             labelings = np.resize(labelings, (max(len(labelings), 2), len(baseline)))
             solution, codes[hidden] = _labels(labelings, baseline, np.abs(scores), trade_off)
-            solution = replace(solution, _report=_report(problem._setup.heading(), solution, trade_off))
+            solution = replace(solution, _report=_report(problem._setup.heading(), solution, n_separators, trade_off))
         else:
             labelings, solution = np.zeros((0, 0), dtype=int), problem.solve()
         self._keep(rows, replace(rows, labels=replace(rows.labels, codes=codes)).problem(**settings).supervised())
@@ -102,11 +103,11 @@ def _labels(
     return replace(solution, changed=changed, error_change=limits), labels
 
 
-def _report(heading: str, solution: Solution, trade_off: float) -> str:
-    (least, most), n_separators = solution.error_change, solution.responsibilities.size
+def _report(heading: str, solution: Solution, n_separators: int, trade_off: float) -> str:
+    least, most = solution.error_change
     verdict = (
         f"S4VM changes {len(solution.changed):,} of the supervised SVM's labels for the unlabeled rows. Counted under "
-        f"each of its {n_separators} separators, it makes {-most:,} to {-least:,} fewer mistakes than the SVM."
+        f"each of its {n_separators} separator(s), it makes {-most:,} to {-least:,} fewer mistakes than the SVM."
     )
     paragraphs = [
         verdict if len(solution.changed) else "S4VM keeps the supervised SVM's labels, so it makes the same mistakes.",

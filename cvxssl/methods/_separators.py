@@ -7,7 +7,7 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
-from cvxssl.matrices import Matrix
+from cvxssl.matrices import Matrix, for_scikit_learn
 
 #: Their settings: the searches, the separators that are kept, and the C of a labeled and of an unlabeled row.
 _SEARCHES, _KEPT, _C_LABELED, _C_UNLABELED = 100, 10, 100.0, 0.1
@@ -20,6 +20,7 @@ _WORST = 2.0
 
 def separators(X: Matrix, y: np.ndarray, rng: np.random.RandomState) -> np.ndarray:
     """Labelings (T, U) of the rows where y is −1: of each cluster of local optima, the one of least objective."""
+    X = for_scikit_learn(X)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         optima = {tuple(labels): value for labels, value in (_search(X, y, rng) for _ in range(_SEARCHES))}

@@ -59,11 +59,13 @@ def _defaults(name: str, problem: Any) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Solver:
-    """A solver by CVXPY's name, with the user's settings."""
+    """A solver by CVXPY's name, with the user's settings. One that ``steps_in`` was nobody's choice, so it just fails
+    on a program that it is not suited to."""
 
     name: str = "CLARABEL"
     params: Mapping[str, Any] = field(default_factory=dict)
     verbose: bool = False
+    steps_in: bool = False
 
     @classmethod
     def named(cls, name: Any, params: Any = None, verbose: bool = False) -> "Solver":
@@ -86,7 +88,8 @@ class Solver:
             return Run(program, self.name, "user_limit", None, time.perf_counter() - start, None)
         if failure is not None:
             elapsed = time.perf_counter() - start
-            self._require_suited(problem)
+            if not self.steps_in:
+                self._require_suited(problem)
             return Run(program, self.name, "solver_error", None, elapsed, None)
         stats, value = problem.solver_stats, problem.value
         seconds = time.perf_counter() - start if stats.solve_time is None else float(stats.solve_time)

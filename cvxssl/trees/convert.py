@@ -74,7 +74,8 @@ class Builder:
 
     def require_implied(self, cone: cp.PSD) -> None:
         """A semidefinite constraint has no node. It needs none where an atom that was met keeps its matrix definite."""
-        if not (cone.is_dcp() and self.definite and self.forms(cone.expr) in map(self.forms, self.definite)):
+        is_one_matrix = cone.is_dcp() and cone.expr.ndim == 2  # A stack of smaller ones may have the same entries.
+        if not (is_one_matrix and self.definite and self.forms(cone.expr) in map(self.forms, self.definite)):
             raise NoRule("a constraint of the kind PSD, unless the risk has log_det or matrix_frac of that matrix")
 
     def _converted(self, expression: Expression) -> int:

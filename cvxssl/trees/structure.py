@@ -87,6 +87,8 @@ def geometry(tree: Tree, roots: Iterable[int]) -> Geometry:
     positions = pivoted(flat)[0][: len(flat)]
     directions = np.linalg.solve(flat[:, positions], flat) / lengths * lengths[positions, None] if len(flat) else flat
     for position, floats in zip(positions.tolist(), directions, strict=True):
+        if not np.isfinite(floats).all():  # The squares overflowed.
+            continue
         direction = objects(rational(Fraction(x).limit_denominator(1024)) for x in floats)
         changes = _felt_changes(tree, roots, Exact.of(direction), Exact.concatenate, _in_rationals)
         if list(direction[positions]) == list(positions == position) and not any(c.sign().any() for c in changes):

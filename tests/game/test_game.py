@@ -9,6 +9,7 @@ import pytest
 from support import assert_verifies, generated, words
 
 import cvxssl
+from cvxssl.programs.solvers import Solver
 
 CASE = generated(0, n_unlabeled=6, n_features=3)
 
@@ -344,3 +345,21 @@ def test_what_the_atoms_of_a_matrix_do_not_imply_has_no_rule():
         cvxssl.Game(*gaussian(P, [P >> np.eye(2)])).solve()
     with pytest.raises(cvxssl.InputError, match="not exactly symmetric"):
         cvxssl.Game(*gaussian(cp.Variable((2, 2)))).solve()
+
+
+def test_a_stack_of_cones_is_not_implied_by_a_matrix_of_the_same_entries():
+    P = cp.Variable((2, 2), symmetric=True)
+    try:
+        each_entry = cp.PSD(cp.reshape(P, (4, 1, 1), order="F"))
+    except ValueError:
+        pytest.skip("This CVXPY has no stacks of cones.")
+    with pytest.raises(cvxssl.InputError, match="PSD, unless"):
+        cvxssl.Game(*gaussian(P, [each_entry])).solve()
+
+
+def test_where_clarabel_fails_a_solver_without_the_cone_is_passed_over(monkeypatch):
+    model, failure = gaussian(cp.Variable((2, 2), symmetric=True)), Solver._failure
+    error = cp.SolverError("It failed.")
+    monkeypatch.setattr(Solver, "_failure", lambda s, *args: error if s.name == "CLARABEL" else failure(s, *args))
+    solution = cvxssl.Game(*model).solve()
+    assert solution.runs[-1].solver == "SCS" and solution.upper == pytest.approx(value(*model), rel=1e-3)

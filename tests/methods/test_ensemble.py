@@ -122,3 +122,10 @@ def test_a_proposer_that_fails_is_left_out(broken):
 def test_what_is_no_list_of_classifiers_is_refused(estimators):
     with pytest.raises(cvxssl.InputError):
         SafeEnsemble(estimators).fit(*rows())
+
+
+def test_long_sparse_indices_cost_no_proposer():
+    X, y = rows()
+    long = sparse.csr_array(X)
+    long.indices, long.indptr = long.indices.astype(np.int64), long.indptr.astype(np.int64)
+    assert np.array_equal(*(SafeEnsemble().fit(each, y).labelings_ for each in (X, long)))

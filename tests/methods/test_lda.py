@@ -109,3 +109,11 @@ def test_too_few_labels_get_the_number_that_is_needed():
         PessimisticLDA(classes=range(4)).fit(*rows())
     with pytest.raises(cvxssl.InputError, match="at most 10,000"):
         PessimisticLDA().fit(*rows(n_features=4000))
+
+
+@pytest.mark.parametrize("far", [np.s_[-1, 0], np.s_[-1], np.s_[::3, 0]], ids=["cell", "row", "class"])
+def test_far_rows_are_not_blamed_on_too_few_labels(far):
+    X, y = rows()
+    X[far] += 999_999_999
+    with pytest.raises(cvxssl.InputError, match=r"at most 1e-06 of their spread over all rows\. Look for outliers"):
+        PessimisticLDA().fit(X, y)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import sparse
 from scipy.optimize import linprog
 from sklearn.svm import SVC
 from support import words
@@ -75,3 +76,20 @@ def test_bad_input_is_refused():
         S4VM().fit(X, np.append(2, y[1:]))
     with pytest.raises(cvxssl.InputError, match="trade_off"):
         S4VM(trade_off=-1).fit(X, y)
+
+
+@pytest.mark.parametrize("trade_off", [3, 1e300])
+def test_one_separator_is_reported_as_one(trade_off, monkeypatch):
+    X, y, truth = clusters(0, 5)
+    monkeypatch.setattr(_s4vm, "separators", lambda *_: truth[None, L:])
+    fit = S4VM(trade_off=trade_off).fit(X, y)
+    assert fit.solution_.lower <= -np.sum(fit.baseline_labels_ != truth[L:]) <= fit.solution_.upper
+    assert ("each of its 1 separator(s)" if len(fit.solution_.changed) else "keeps") in words(fit.solution_)
+    assert trade_off > 3 or fit.transduction_.tolist() == truth.tolist()
+
+
+def test_sparse_rows_may_have_long_indices():
+    X, y, _ = clusters(0)
+    long = sparse.csr_array(X)
+    long.indices, long.indptr = long.indices.astype(np.int64), long.indptr.astype(np.int64)
+    assert np.array_equal(*(S4VM(random_state=0).fit(each, y).transduction_ for each in (X, long)))

@@ -27,7 +27,8 @@ TOLERANCE = 1e-8
 def solvers_after(first: Solver) -> Iterator[Solver]:
     """The solver, and those that step in where it fails."""
     yield first
-    yield from (Solver(name) for name in ("CLARABEL", "ECOS", "SCS") if name != first.name and name in installed())
+    others = (name for name in ("CLARABEL", "ECOS", "SCS") if name != first.name and name in installed())
+    yield from (Solver(name, steps_in=True) for name in others)
 
 
 class ConvexModel:
