@@ -15,7 +15,8 @@ from cvxssl.learn.base import as_classifier
 from cvxssl.matrices import Matrix, for_scikit_learn
 from cvxssl.tables.terms import warn
 
-_NEIGHBOURS = 7
+#: With scikit-learn's 7 neighbours and alpha = 0.2, a few labels do not reach most rows.
+_NEIGHBOURS, _SPREAD = 10, 0.9
 
 
 class SeededKMeans(BaseEstimator):
@@ -34,7 +35,7 @@ class SeededKMeans(BaseEstimator):
 def default_proposers(n_rows: int) -> dict[str, BaseEstimator]:
     return {
         "self-training": SelfTrainingClassifier(LogisticRegression(max_iter=1000)),
-        "label spreading": LabelSpreading("knn", n_neighbors=min(_NEIGHBOURS, n_rows)),
+        "label spreading": LabelSpreading("knn", n_neighbors=min(_NEIGHBOURS, n_rows), alpha=_SPREAD, max_iter=200),
         "nearest neighbour": KNeighborsClassifier(1),
         "seeded k-means": SeededKMeans(),
     }

@@ -46,3 +46,14 @@ def save_picture(figure: Figure, path: str) -> None:
     pyplot().close(figure)
     with atomic_text(path) as stream:
         stream.buffer.write(picture.getvalue())
+
+
+def plain_ticks(axis: Any) -> None:
+    """Label a logarithmic axis as 0.01, 1 and 1,000, and not by powers. Call it once the limits are set."""
+    from matplotlib.ticker import LogLocator, NullFormatter
+
+    low, high = sorted(axis.get_view_interval())
+    if axis.get_scale() == "log":
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high <= 200 * low else (1,), numticks=9))
+    axis.set_major_formatter(lambda x, _: f"{x:,g}".replace("e-0", "e-").replace("e+0", "e").replace("-", "−"))
+    axis.set_minor_formatter(NullFormatter())
