@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cvxssl.checker import Invalid, number, require
+from cvxssl.checker import Invalid, number, require, states_expressions
 from cvxssl.errors import InputError, SolverError
 from cvxssl.inputs import as_floats
 from cvxssl.linear_model import LinearModel
@@ -28,7 +28,7 @@ def matcher(problem: Any, model: Any) -> Callable[[dict[str, Any], str], list[st
 
     def match(certificate: dict[str, Any], fingerprint: str) -> list[str]:
         if problem is None:
-            return (_match_variables if certificate["version"] == 2 else _match_weights)(certificate, model)
+            return (_match_variables if states_expressions(certificate) else _match_weights)(certificate, model)
         same = fingerprint == problem.fingerprint
         require(same, "it is about another problem: the rows, the labels, a setting or the supplied baseline differ")
         return ["It is about the given problem.", *match_claim(certificate, problem, model)]

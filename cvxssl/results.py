@@ -129,6 +129,7 @@ class Audit(_Reported):
     suboptimality : a proven upper bound on worst_case − value
     supervised_excess : a proven upper bound on R(model) − min R
     adversary_suboptimality : for a given q, a proven upper bound on value − min_w D(w, q); else None
+    certificate : the proof of ``is_safe``, of ``worst_case``, and of a lower bound on the value
     """
 
     worst_case: float
@@ -138,6 +139,7 @@ class Audit(_Reported):
     suboptimality: float
     supervised_excess: float
     adversary_suboptimality: float | None
+    certificate: Any
 
     def __bool__(self) -> NoReturn:
         raise TypeError("An audit can be undecided, so it is not a truth value. Look at its .is_safe.")

@@ -9,6 +9,8 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
+from cvxssl.certify.audit import AuditProof, Judgement
+from cvxssl.certify.certificate import Certificate
 from cvxssl.clock import Clock
 from cvxssl.errors import InputError
 from cvxssl.inputs import as_responsibilities
@@ -18,9 +20,9 @@ from cvxssl.model.knowledge import Fact
 from cvxssl.model.plausibility import doubts
 from cvxssl.model_reading import Reading
 from cvxssl.programs.solvers import Run
-from cvxssl.results import Audit
+from cvxssl.results import Audit, Solution
 from cvxssl.workflow import reports
-from cvxssl.workflow.audit import Judgement, difference_up
+from cvxssl.workflow.audit import difference_up
 from cvxssl.workflow.instance import with_knowledge
 from cvxssl.workflow.mistakes import error_change
 from cvxssl.workflow.routes import Route
@@ -57,7 +59,7 @@ class Answers(ABC):
         self.facts: list[Fact] = []
         self.doubts: list[str] = []
         self.baseline_reading: Reading | None = None
-        self._bounds: tuple[float, float] | None = None
+        self._bounds: tuple[Solution, float] | None = None
 
     def restated(self, baseline: Reading | None, facts: Callable[[Self], list[Fact]]) -> Self:
         """With another baseline, and other knowledge, which may refer to it. The supervised fit serves again."""
@@ -75,8 +77,8 @@ class Answers(ABC):
     def baseline(self) -> np.ndarray: ...
 
     @abstractmethod
-    def _value_bounds(self) -> tuple[float, float]:
-        """A lower and an upper bound on the value of the game."""
+    def _value_bounds(self) -> tuple[Solution, float]:
+        """A solution, whose lower bound is one on the value of the game; and an upper bound on that value."""
 
     @abstractmethod
     def _judge(self, w: np.ndarray, score_error: float | None) -> Judgement: ...
@@ -118,20 +120,23 @@ class Answers(ABC):
         G, h = self.instance.game.knowledge.G, self.instance.game.knowledge.h
         if q is not None and (G @ q.ravel() - h > _KNOWLEDGE_TOLERANCE * abs(G).sum(1)).any():
             raise InputError("The responsibilities do not meet the stated knowledge.")
-        lower, upper = self._bounds = self._bounds or self._value_bounds()
+        solution, upper = self._bounds = self._bounds or self._value_bounds()
+        lower = solution.lower
         errors = [
             each.score_error for each in (reading, self.baseline_reading) if each and each.score_error is not None
         ]
         judged, adversary = self._judge(reading.w, max(errors, default=None)), None
         if q is not None:
             reached = self._value_of(q)
-            upper = min(upper, judged.worst_case) if judged.is_feasible else upper
+            # Only the worst case of a feasible model bounds the value.
+            upper = upper if judged.violation else min(upper, judged.worst_case)
             lower, adversary = max(lower, reached), difference_up(upper, reached)
-        worst, notes = judged.responsibilities, reading.notes + judged.notes
+        worst, notes = self.instance.game.by_label(judged.q.floats), reading.notes + judged.notes
         labels = self.setup.classes[worst.argmax(1)] if (worst.max(1) == 1).all() else None
         numbers = difference_up(judged.worst_case, lower), self.instance.supervised.excess(reading.w), adversary
         report = self.reporter.audit(judged.is_safe, judged.worst_case, *numbers, judged.is_baseline, notes)
-        return Audit(judged.worst_case, judged.is_safe, worst, labels, *numbers, _report=report)
+        certificate = Certificate(self.stated, AuditProof(judged, solution.certificate._proof))
+        return Audit(judged.worst_case, judged.is_safe, worst, labels, *numbers, certificate, _report=report)
 
     @property
     def reporter(self) -> reports.Reporter:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from cvxssl.answers.common import SAME_FIT, Answers, Names, unknown_program
+from cvxssl.certify.audit import Judgement
 from cvxssl.certify.certificate import Certificate
 from cvxssl.certify.convex.certificate import FitClaim, StatedGame, Verdict
 from cvxssl.clock import Clock
@@ -17,7 +18,6 @@ from cvxssl.programs.expression_game import ExpressionGame
 from cvxssl.programs.pessimistic import supervised_program
 from cvxssl.results import Membership, Solution
 from cvxssl.workflow import limits, reports
-from cvxssl.workflow.audit import Judgement
 from cvxssl.workflow.convex import fit
 from cvxssl.workflow.convex.instance import ConvexInstance
 from cvxssl.workflow.convex.model import ConvexModel
@@ -190,14 +190,14 @@ class ConvexAnswers(Answers):
             return [reports.UNBOUNDED]
         return [self.instance.model.obstacle(with_costs=True) or reports.NO_PLANES]
 
-    def _value_bounds(self) -> tuple[float, float]:
+    def _value_bounds(self) -> tuple[Solution, float]:
         solution, instance = self.solve(), self.instance
         if solution.improved or not solution.violation:
-            return solution.lower, solution.upper
+            return solution, solution.upper
         if (near := instance.model.point_near(instance.baseline, with_costs=True)) is None:
-            return solution.lower, math.inf
+            return solution, math.inf
         with Clock(interruptible=False) as clock:
-            return solution.lower, instance.worst_case(near.box, instance.values(instance.baseline), clock)[0]
+            return solution, instance.worst_case(near.box, instance.values(instance.baseline), clock)[0]
 
     def _judge(self, w: np.ndarray, score_error: float | None) -> Judgement:
         return fit.judge(self.instance, w, score_error)

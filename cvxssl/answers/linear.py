@@ -8,6 +8,7 @@ import numpy as np
 
 from cvxssl.answers.common import SAME_FIT, Answers, unknown_program
 from cvxssl.arithmetic.rational import Exact, fraction, objects
+from cvxssl.certify.audit import Judgement
 from cvxssl.certify.certificate import Certificate, FitProof, StatedProblem
 from cvxssl.certify.exact import past_limits
 from cvxssl.certify.oracle import Direction
@@ -135,11 +136,11 @@ class LinearAnswers(Answers):
             verdict.is_member, witness, direction, proof.gain_bound, reason, certificate, runs, _report=report
         )
 
-    def _value_bounds(self) -> tuple[float, float]:
+    def _value_bounds(self) -> tuple[Solution, float]:
         solution = self.solve(method="newton")
-        return solution.lower, solution.upper
+        return solution, solution.upper
 
-    def _judge(self, w: np.ndarray, score_error: float | None) -> audit.Judgement:
+    def _judge(self, w: np.ndarray, score_error: float | None) -> Judgement:
         return audit.judge(self.instance, w, score_error)
 
     def _value_of(self, q: np.ndarray) -> float:

@@ -168,7 +168,7 @@ class Certificate:
     """A claim with its proof and all of the data, which :func:`cvxssl.verify` checks without trusting us."""
 
     def __init__(self, stated: Any, proof: Any) -> None:
-        """A ``StatedProblem`` with one of the proofs above, or their like for a convex model."""
+        """A ``StatedProblem`` with one of the proofs above, or their like for a convex model or an audit."""
         self._stated, self._proof = stated, proof
 
     def __repr__(self) -> str:
@@ -181,7 +181,8 @@ class Certificate:
         claim, proof = self._proof.parts(stated)
         proof["feasible"] = stated.feasible.by_label(game) if stated.feasible else None
         # The lowest version that can hold the proof, so that older checkers read all that they can.
-        version = 3 if (proof["location"] or {}).get("kind") == "sublevel" else stated.version
+        is_sublevel = (proof.get("location") or {}).get("kind") == "sublevel"
+        version = 4 if claim["kind"] == "audit" else 3 if is_sublevel else stated.version
         text = dumps(
             {"format": _FORMAT, "version": version, "problem": stated.document(), "claim": claim, "proof": proof}
         )

@@ -11,10 +11,11 @@ Safety, the bound ``upper``, rests on these files alone:
     knowledge                     which labelings count
     upper                         the bound
 
-``files``, ``certificate`` and the first lines of ``fit.check_fit`` lead there from the file, and report the result.
+``files``, ``certificate``, ``audit`` and the first lines of ``fit.check_fit`` lead there from the file, and report the
+result. ``audit`` also proves that a model is not safe.
 The rest proves other claims. It can refuse a certificate, but it cannot make an upper bound pass:
 
-    fit, membership               the two kinds of claim
+    fit, membership               the other two kinds of claim
     dual                          ``lower``, ``gain_bound``, and ``supervised_excess``, which shows that the baseline
                                   is the supervised fit
     exact                         the exact value of the game
@@ -23,15 +24,15 @@ The rest proves other claims. It can refuse a certificate, but it cannot make an
     interior                      a labeling under which a model is best
     derivatives                   the slopes and conjugates that those need
 
-Those files check format versions 1 and 3. Version 2, a game stated as expressions, is checked in the folder
-``expressions``, which lists its own files and also uses intervals.
+Those files check linear models. A game that is stated as expressions is checked in the folder ``expressions``, which
+lists its own files and also uses intervals.
 
 All other arithmetic is on fractions. A function that takes ``up`` returns an upper bound if it is true and a lower
 bound if not; for piecewise linear-quadratic losses both are the exact value. docs/formats.md gives the format and
 the notation. Imports within the folder are relative, so that a copy needs nothing else.
 """
 
-from .certificate import Verdict
+from .certificate import Verdict, states_expressions
 from .files import UNREADABLE, load, main, parse, verify, verify_bytes
 from .limits import MAX_BYTES, MAX_CELLS, MAX_ROWS, Invalid, require
 from .reading import number
@@ -48,6 +49,7 @@ __all__ = [
     "number",
     "parse",
     "require",
+    "states_expressions",
     "verify",
     "verify_bytes",
 ]

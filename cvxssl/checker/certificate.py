@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from .arithmetic import Q
+from .audit import check_audit
 from .expressions import claims as expressions
 from .expressions.game import Game
-from .fit import check_fit
+from .fit import NOT_SUPERVISED, check_fit
 from .limits import require
 from .membership import check_membership
 from .problem import Problem
@@ -42,13 +43,16 @@ GAME_MEMBERSHIP = Claim(
     "kind model is_member gain_bound gain_baseline",
     "feasible multipliers anchor q lower location membership factors invariants",
 )
-# Each version has a reader of its problem, its kinds of claim, and words for its loss. Of a problem, this file uses
-# only ``knowledge`` and ``fingerprint``.
-VERSIONS: dict[int, tuple[Callable[[Any], Problem | Game], dict[str, Claim], str]] = {
-    1: (Problem, {"fit": FIT, "membership": MEMBERSHIP}, "the penalised surrogate loss"),
-    2: (Game, {"fit": GAME_FIT, "membership": GAME_MEMBERSHIP}, "the one that the expressions state,"),
-}
-VERSIONS[3] = VERSIONS[1]  # with one more kind of location
+AUDIT = Claim(
+    check_audit,
+    "kind model baseline is_safe upper reached lower supervised_excess",
+    "feasible multipliers labeling lower supervised",
+)
+GAME_AUDIT = Claim(expressions.check_audit, f"{AUDIT.keys} violation", f"{AUDIT.proof_keys} q factors invariants")
+# The kinds of claim that each version may make of a linear model, and of a game in expressions. Version 3 is version 1
+# with one more kind of location.
+LINEAR = {1: {"fit": FIT, "membership": MEMBERSHIP}, 3: {"fit": FIT, "membership": MEMBERSHIP}, 4: {"audit": AUDIT}}
+GAME = {2: {"fit": GAME_FIT, "membership": GAME_MEMBERSHIP}, 4: {"audit": GAME_AUDIT}}
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,9 @@ class Verdict:
         Equal to ``Problem.fingerprint`` for the problem that the claim is about.
     upper, lower, supervised_excess : float or None
         The proven bounds, rounded outward; None where the file claims none.
+    is_safe : bool or None
+        The verdict of an audit, whose certificate is valid if it proves that the model is not safe, too. None for
+        other certificates, and where the baseline is neither the supplied one nor shown to be the supervised fit.
     """
 
     valid: bool
@@ -79,6 +86,7 @@ class Verdict:
     upper: float | None = None
     lower: float | None = None
     supervised_excess: float | None = None
+    is_safe: bool | None = None
 
     def __bool__(self) -> bool:
         return self.valid
@@ -99,21 +107,29 @@ def as_float(x: Q, up: bool) -> float:
     return result if (x <= rounded if up else rounded <= x) else math.nextafter(result, math.inf if up else -math.inf)
 
 
+def states_expressions(certificate: dict[str, Any]) -> bool:
+    """Whether its problem is a game in expressions, and not the rows of a linear model."""
+    version, stated = certificate["version"], certificate["problem"]
+    return version in GAME and (version not in LINEAR or (type(stated) is dict and "nodes" in stated))
+
+
 def check(certificate: Any) -> Verdict:
     require(type(certificate) is dict and certificate.get("format") == "cvxssl-certificate", "it is not a certificate")
     version = certificate.get("version")
     require(
-        type(version) is int and version in VERSIONS,
-        "the version is not 1, 2 or 3, the only ones that this checker knows",
+        type(version) is int and version in LINEAR | GAME,
+        "the version is not 1, 2, 3 or 4, the only ones that this checker knows",
     )
     _, _, stated, claim, proof = fields(certificate, "format version problem claim proof", "the certificate")
-    read_problem, claims, loss = VERSIONS[version]
+    is_game = states_expressions(certificate)
+    claims = (GAME if is_game else LINEAR)[version]
+    loss = "the one that the expressions state," if is_game else "the penalised surrogate loss"
     check_claim, claim_keys, proof_keys = claims[kind_of(claim, claims, "the claim")]
     fields(claim, claim_keys, "the claim")
     fields(proof, proof_keys, "the proof")
-    is_sublevel = type(proof["location"]) is dict and proof["location"].get("kind") == "sublevel"
+    is_sublevel = type(proof.get("location")) is dict and proof["location"].get("kind") == "sublevel"
     require(version == 3 or not is_sublevel, "a sublevel location needs version 3")
-    problem = read_problem(stated)
+    problem = Game(stated) if is_game else Problem(stated)
     problem.knowledge.check_feasible(proof["feasible"])
     assumptions = problem.knowledge.assumptions
     lines = [
@@ -124,4 +140,6 @@ def check(certificate: Any) -> Verdict:
     ]
     sides = {"upper": True, "lower": False, "supervised_excess": True}
     bounds = {key: as_float(number(claim[key], key), up) for key, up in sides.items() if claim.get(key) is not None}
-    return Verdict(True, "every claim is proved", "\n".join(lines), assumptions, problem.fingerprint, **bounds)
+    is_arbitrary = lines[0] == NOT_SUPERVISED and problem.baseline is None
+    text, is_safe = "\n".join(lines), None if is_arbitrary else claim.get("is_safe")
+    return Verdict(True, "every claim is proved", text, assumptions, problem.fingerprint, **bounds, is_safe=is_safe)

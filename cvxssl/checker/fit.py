@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from .arithmetic import ONE, ZERO, Q, at_most, total
+from .arithmetic import ONE, ZERO, Q, Vector, at_most, total
 from .dual import check_dual, check_gain
 from .exact import check_exact
 from .limits import require
@@ -14,6 +14,7 @@ from .reading import number, show
 from .upper import check_upper
 
 FITTED = Q(1, 10**5)  # Weights count as a fit if they miss the least R by at most this part of 1 + |R|.
+NOT_SUPERVISED = "The baseline is not shown to be the supervised fit, so the model may be worse than that fit."
 
 
 def is_supervised(problem: Problem, claim: dict[str, Any]) -> bool:
@@ -30,21 +31,15 @@ def is_supervised(problem: Problem, claim: dict[str, Any]) -> bool:
     return number(claim["supervised_excess"], "supervised_excess") <= FITTED * (min(unit, ONE) + abs(risk))
 
 
-def check_fit(problem: Problem, claim: dict[str, Any], proof: dict[str, Any]) -> Iterator[str]:
-    location = check_location(problem, proof["location"])
-    model, baseline = problem.weights(claim["model"], "the model"), problem.weights(claim["baseline"], "the baseline")
+def read_baseline(problem: Problem, claim: dict[str, Any]) -> Vector:
+    baseline = problem.weights(claim["baseline"], "the baseline")
+    require(problem.baseline is None or baseline == problem.baseline, "the baseline is not the supplied one")
+    return baseline
+
+
+def check_baseline(problem: Problem, claim: dict[str, Any], proof: dict[str, Any], baseline: Vector) -> Iterator[str]:
+    """How near it is to a supervised fit, and how much any model can gain on it."""
     supplied = problem.baseline is not None
-    require(not supplied or baseline == problem.baseline, "the baseline is not the supplied one")
-    upper = number(claim["upper"], "upper")
-    check_upper(problem, proof["multipliers"], model, baseline, upper)
-    supervised = is_supervised(problem, claim)
-    if not supervised:
-        yield "The baseline is not shown to be the supervised fit, so the model may be worse than that fit."
-    yield problem.description
-    subject = "The model is safe" if supervised else "The model is compared with that baseline alone"
-    yield f"{subject}: under every labeling, its loss minus the baseline's is at most {show(upper)}."
-    if model == baseline:
-        yield "The model is the baseline."
     yield "The baseline is " + ("the one supplied with the problem." if supplied else "the one listed in the claim.")
     if claim["supervised_excess"] is None:
         yield "Nothing is proved about how near the baseline is to a supervised fit."
@@ -57,6 +52,23 @@ def check_fit(problem: Problem, claim: dict[str, Any], proof: dict[str, Any]) ->
         lower = number(claim["lower"], "lower")
         check_gain(problem, proof["lower"], Box(baseline), -lower, "the lower bound")
         yield f"Against the baseline, every model's worst case is at least {show(lower)}."
+
+
+def check_fit(problem: Problem, claim: dict[str, Any], proof: dict[str, Any]) -> Iterator[str]:
+    location = check_location(problem, proof["location"])
+    model, baseline = problem.weights(claim["model"], "the model"), read_baseline(problem, claim)
+    supplied, upper = problem.baseline is not None, number(claim["upper"], "upper")
+    require(upper <= ZERO, "the upper bound is above 0")
+    check_upper(problem, proof["multipliers"], model, baseline, upper)
+    supervised = is_supervised(problem, claim)
+    if not supervised:
+        yield NOT_SUPERVISED
+    yield problem.description
+    subject = "The model is safe" if supervised else "The model is compared with that baseline alone"
+    yield f"{subject}: under every labeling, its loss minus the baseline's is at most {show(upper)}."
+    if model == baseline:
+        yield "The model is the baseline."
+    yield from check_baseline(problem, claim, proof, baseline)
     if claim["is_member"] is not None:
         require(claim["is_member"] is True, "is_member of a fit is not true or null")
         require(model == baseline, "the model of a member is not the baseline")

@@ -12,7 +12,6 @@ def check_upper(problem: Problem, multipliers: Any, model: Vector, baseline: Vec
 
     R is the penalised loss on the labeled rows, and d_ik what label k of row i costs the model more than the baseline.
     """
-    require(upper <= ZERO, "the upper bound is above 0")
     worst = ZERO
     if model != baseline:
         _, worst, label_multipliers = problem.knowledge.read_multipliers(multipliers)

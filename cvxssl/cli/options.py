@@ -44,6 +44,11 @@ def add_reading_options(add: Callable[..., object]) -> None:
     add("--ignore", metavar="COLUMNS", **REPEATED, help="columns to leave out, as in id,notes or 1,7")
 
 
+def add_weights_options(add: Callable[..., Any]) -> None:
+    add("--units", choices=["raw", "standardized"], help="do they multiply the columns as they are, or as scaled here?")
+    add("--intercept", choices=["first", "last", "none"], help="its place among numbers that have no names")
+
+
 def add_answer_options(parser: ArgumentParser) -> Callable[..., object]:
     """--certificate and --json. Returns the function that adds a flag to their group."""
     add = parser.add_argument_group("output").add_argument

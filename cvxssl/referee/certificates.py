@@ -5,14 +5,17 @@ from dataclasses import replace
 from typing import Any
 
 from cvxssl.certify.certificate import fingerprint
-from cvxssl.checker import Invalid, require
+from cvxssl.checker import Invalid, require, states_expressions
 from cvxssl.errors import InputError
 from cvxssl.learn.task import Settings, problem_on, standardized
-from cvxssl.linear_model import LinearModel
+from cvxssl.linear_model import LinearModel, load_model
 from cvxssl.matching import fractions, match_claim
 from cvxssl.model.losses import PiecewiseLoss
 from cvxssl.model.penalties import L1, L2
-from cvxssl.model.surrogates import CostSensitive, get_surrogate
+from cvxssl.model.surrogates import CostSensitive, get_surrogate, model_surrogate
+from cvxssl.problem import Problem
+from cvxssl.referee.audit.case import model_of
+from cvxssl.referee.audit.reading import read_weights
 from cvxssl.tables.columns import Columns
 from cvxssl.tables.files.dataset import Dataset
 from cvxssl.tables.files.labels import as_typed
@@ -21,29 +24,49 @@ from cvxssl.verification import Match
 _ROWS = ("labeled", "unlabeled", "labels", "labeled_weight", "unlabeled_weight")
 
 
-def file_matcher(settings: Settings, model: LinearModel | None) -> Match:
+def file_matcher(settings: Settings, model_file: str | None, units: str | None, intercept_place: str | None) -> Match:
+    """An audit's weights are read as ``cvxssl audit`` reads them. Any other certificate is tied to a model file."""
+
     def match(certificate: dict[str, Any], proved: str) -> list[str]:
         stated = certificate["problem"]
         require(
-            certificate["version"] != 2,
+            not states_expressions(certificate),
             "it states expressions, and not rows. Match it by verify(path, problem) in Python",
         )
         require(stated["baseline"] is None, "its baseline was supplied, and is not the supervised fit of a data file")
-        arguments = _arguments(stated)
-        data = _read(settings, stated["classes"], get_surrogate(arguments["surrogate"]).is_ordinal, model)
-        if model is not None and list(map(str, model.classes.tolist())) == stated["classes"]:
-            data = replace(data, labels=replace(data.labels, classes=model.classes))  # a file knows no types of labels
-        rest = {key: stated[key] for key in stated if key not in _ROWS}
-        for scaled in _scalings(data, model):
-            problem = problem_on(scaled, **arguments)
-            if data.X.shape[1] == stated["n_features"] and fingerprint(problem._game, rest) == proved:
-                return [_about(scaled.columns), *match_claim(certificate, problem, model)]
-        raise Invalid(
-            f"its rows or labels are not those of {settings.data}{', as the model scales them' * bool(model)}. If the "
-            "fit had --label, --ignore, --unlabeled or --unlabeled-file, repeat them here"
-        )
+        if model_file is None or certificate["claim"]["kind"] != "audit":
+            if units or intercept_place:
+                raise InputError("--units and --intercept are for the --model of an audit's certificate.")
+            model = None if model_file is None else load_model(model_file)
+            data, problem = _rows(settings, stated, proved, Columns() if model is None else model._columns, model)
+            return [_about(data.columns), *match_claim(certificate, problem, model)]
+        weights = read_weights(model_file)
+        named = replace(settings, label=settings.label or weights.stated.get("label_column"))
+        data, problem = _rows(named, stated, proved, Columns(encoding=(weights.scaling or Columns()).encoding), None)
+        surrogate = model_surrogate(problem._setup.surrogate)
+        model, notes = model_of(weights, data, surrogate, units, intercept_place)
+        return [_about(data.columns), *match_claim(certificate, problem, model), *notes]
 
     return match
+
+
+def _rows(
+    settings: Settings, stated: dict[str, Any], proved: str, columns: Columns, model: LinearModel | None
+) -> tuple[Dataset, Problem]:
+    """The file's rows, scaled so that they have the fingerprint that was ``proved``; and their problem."""
+    arguments = _arguments(stated)
+    data = _read(settings, stated["classes"], get_surrogate(arguments["surrogate"]).is_ordinal, columns)
+    if model is not None and list(map(str, model.classes.tolist())) == stated["classes"]:
+        data = replace(data, labels=replace(data.labels, classes=model.classes))  # a file knows no types of labels
+    rest = {key: stated[key] for key in stated if key not in _ROWS}
+    for scaled in _scalings(data, model):
+        problem = problem_on(scaled, **arguments)
+        if data.X.shape[1] == stated["n_features"] and fingerprint(problem._game, rest) == proved:
+            return scaled, problem
+    raise Invalid(
+        f"its rows or labels are not those of {settings.data}{', as the model scales them' * bool(model)}. If the "
+        "fit had --label, --ignore, --unlabeled or --unlabeled-file, repeat them here"
+    )
 
 
 def _about(columns: Columns) -> str:
@@ -65,9 +88,8 @@ def _arguments(stated: dict[str, Any]) -> dict[str, Any]:
     return {"loss": loss, "surrogate": surrogate, "penalty": L1(l1) + L2(l2), "fit_intercept": stated["fit_intercept"]}
 
 
-def _read(settings: Settings, classes: list[str], is_ordinal: bool, model: LinearModel | None) -> Dataset:
-    """A model names the label, and encodes the columns. Labels that do not fit the certificate's are a mismatch."""
-    columns = Columns() if model is None else model._columns
+def _read(settings: Settings, classes: list[str], is_ordinal: bool, columns: Columns) -> Dataset:
+    """A model's columns name the label, and encode the features. Other labels than these are a mismatch."""
     label = settings.label or columns.source.get("label")
     try:
         settings = replace(settings, classes=list(map(as_typed, classes)), label=label)

@@ -1,11 +1,12 @@
 """Judging anybody's weights, and their labeling, against the baseline."""
 
 import math
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from cvxssl.arithmetic.interval import Interval
+from cvxssl.certify.audit import Judgement
 from cvxssl.certify.bounds import Evaluator, ExactEvaluator
 from cvxssl.certify.exact import is_within_reach
 from cvxssl.certify.responsibilities import Responsibilities, within_knowledge
@@ -19,26 +20,11 @@ from cvxssl.workflow.safety import NEGLIGIBLE
 _SCORE_ROUNDING = 1e-13
 
 
-@dataclass(frozen=True, eq=False)
-class Judgement:
-    """The worst case of some weights: a proven upper bound, whether it is safe, and the worst q (U, K).
-
-    ``is_baseline`` says that they are the baseline to rounding. Unless they are exactly feasible, their worst case is
-    no bound on the value.
-    """
-
-    worst_case: float
-    is_safe: bool | None
-    responsibilities: np.ndarray
-    is_baseline: bool
-    notes: list[str]
-    is_feasible: bool = True
-
-
 def judge(instance: Instance, w: np.ndarray, score_error: float | None) -> Judgement:
     """Unless ``score_error`` is None, these weights or the baseline give a model's scores only that nearly."""
     game, baseline = instance.game, instance.baseline
-    upper, is_safe, q = _worst_case(instance, w)
+    upper, multipliers, reached, q = _worst_case(instance, w)
+    is_safe = True if upper <= 0 else False if reached > 0 else None
     worst, notes = game.by_label(q.floats), []
     loss = sum(map(game.labeled_as(worst).float_risk, (w, baseline)))
     if score_error is not None and is_safe is not None:
@@ -49,17 +35,18 @@ def judge(instance: Instance, w: np.ndarray, score_error: float | None) -> Judge
             is_safe, notes = None, [reports.SIGN_IN_DOUBT]
     scores, theirs = (game.layout.float_local(game.X, each) for each in (w, baseline))
     is_baseline = abs(upper) <= NEGLIGIBLE * (1 + loss) and np.allclose(scores, theirs, NEGLIGIBLE, NEGLIGIBLE)
-    return Judgement(upper, is_safe, worst, is_baseline, notes)
+    return Judgement(w, is_safe, upper, multipliers, reached, q, is_baseline, notes)
 
 
-def _worst_case(instance: Instance, w: np.ndarray) -> tuple[float, bool | None, Responsibilities]:
+def _worst_case(instance: Instance, w: np.ndarray) -> tuple[float, np.ndarray, Any, Responsibilities]:
+    """An upper bound with its multipliers, and a lower bound with its q."""
     game, baseline = instance.game, instance.baseline
     differences = (game.unlabeled.float_costs(w) - game.unlabeled.float_costs(baseline)).T
     floats, multipliers = worst_labeling(differences, game.knowledge)
     q = _valid(instance, floats) or instance.feasible
     assert q is not None
     if np.array_equal(w, baseline):
-        return 0.0, True, q
+        return 0.0, multipliers, 0.0, q
     if is_within_reach(game):  # Only rationals can tell that something is exactly 0.
         exact = ExactEvaluator(game, baseline)
         q = q if len(game.knowledge) else Responsibilities.of_labels(game, exact.worst_labels(w))
@@ -67,7 +54,7 @@ def _worst_case(instance: Instance, w: np.ndarray) -> tuple[float, bool | None, 
     else:
         evaluator = Evaluator(game, baseline)
         upper, reached = evaluator.worst_case(w, multipliers).upper, evaluator.difference(w, q).lower
-    return upper, True if upper <= 0 else False if reached > 0 else None, q
+    return upper, multipliers, reached, q
 
 
 def _valid(instance: Instance, q: np.ndarray) -> Responsibilities | None:

@@ -264,3 +264,28 @@ def test_numbers_as_headings_name_the_classes(cli):
     pd.DataFrame(np.arange(12).reshape(4, 3) / 8, [*NAMES, "intercept"], [3, 1, 2]).to_csv("w.csv")
     assert "in this order" in cli("audit w.csv data.csv --no-standardize", 2)
     assert "does not name" not in cli("audit w.csv data.csv --no-standardize --classes 3,1,2")
+
+
+@pytest.mark.parametrize("scaling", ["--units raw", "--units standardized", "--no-standardize"])
+def test_a_certificate_is_tied_to_plain_weights_and_to_the_file(cli, capsys, scaling):
+    np.savetxt("w.txt", W)
+    np.savetxt("other.txt", W * [1, 1, 1, 1 + 1e-9])
+    save("shifted.csv", X + np.eye(40, 3))
+    cli(f"audit w.txt data.csv {scaling} --intercept last --certificate audit.json")
+    reading = [*scaling.removeprefix("--no-standardize").split(), "--intercept", "last"]
+    for weights, data, status, words in [
+        ("w.txt", "data.csv", 0, "The model is NOT safe."),
+        ("other.txt", "data.csv", 1, "other weights"),
+        ("w.txt", "shifted.csv", 1, "not those of shifted.csv"),
+    ]:
+        assert main(["verify", "audit.json", "--model", weights, "--data", data, *reading]) == status
+        assert words in capsys.readouterr().out
+
+
+def test_a_certificate_is_tied_to_a_model_that_was_scaled_on_other_rows(cli, capsys):
+    save("other.csv", X * 1.5)
+    for data, verdict in [("data.csv", "The model is safe."), ("other.csv", "The model is NOT safe.")]:
+        cli(f"fit {data} --model model.json")
+        cli("audit model.json data.csv --certificate audit.json")
+        assert main(["verify", "audit.json", "--model", "model.json", "--data", "data.csv"]) == 0
+        assert verdict in capsys.readouterr().out

@@ -1,4 +1,4 @@
-"""The two kinds of claim. Each check yields the sentences that it has proved."""
+"""The kinds of claim. Each check yields the sentences that it has proved."""
 
 from collections.abc import Callable, Iterator
 from decimal import DecimalException
@@ -6,7 +6,8 @@ from functools import wraps
 from typing import Any
 
 from ..arithmetic import ONE, ZERO, Q, at_most
-from ..fit import FITTED
+from ..audit import check_reached, check_verdict
+from ..fit import FITTED, NOT_SUPERVISED
 from ..limits import Invalid, require, spend
 from ..membership import member
 from ..reading import number, show
@@ -32,8 +33,11 @@ def refusing_overflow(check: Check) -> Check:
     return guarded
 
 
-def is_supervised(game: Game, baseline: Evaluation, excess: Q) -> bool:
+def is_supervised(game: Game, claim: dict[str, Any], baseline: Evaluation) -> bool:
     """Whether the baseline is as near to feasible and to the least risk as a fit in floats."""
+    if claim["supervised_excess"] is None:
+        return False
+    excess = number(claim["supervised_excess"], "supervised_excess")
     try:
         feasible = game.meets(baseline, True, NEARLY_FEASIBLE)
     except Invalid:  # It is outside the domain of a constraint's atom.
@@ -52,15 +56,21 @@ def least_size(at: Evaluation, node: int) -> Q:
     return max(ZERO, at.bounds(node, False)[0], -at.bounds(node, True)[0])
 
 
+def read_model(game: Game, claim: dict[str, Any]) -> tuple[Evaluation, Q]:
+    """The model, and the violation within which it is proved to meet the constraints."""
+    violation = number(claim["violation"], "violation")
+    require(violation >= ZERO, "the violation is negative")
+    model = game.at(game.point(claim["model"], "the model"), "the model")
+    require(game.meets(model, False, violation), "the model is not proved to meet the constraints within the violation")
+    return model, violation
+
+
 def check_safety(game: Game, claim: dict[str, Any], proof: dict[str, Any], baseline: Evaluation) -> Iterator[str]:
     """Prove ``upper`` and ``violation``, and say how near the model is to feasible."""
-    upper, violation = number(claim["upper"], "upper"), number(claim["violation"], "violation")
+    upper = number(claim["upper"], "upper")
     require(upper <= ZERO, "the upper bound is above 0")
-    require(violation >= ZERO, "the violation is negative")
-    point = game.point(claim["model"], "the model")
-    model = game.at(point, "the model")
-    require(game.meets(model, False, violation), "the model is not proved to meet the constraints within the violation")
-    moved = point != baseline.exact[0]
+    model, violation = read_model(game, claim)
+    moved = model.exact[0] != baseline.exact[0]
     if moved:
         game.check_upper(proof["multipliers"], model, baseline, upper)
         if proof["anchor"] is None:
@@ -79,40 +89,78 @@ def check_safety(game: Game, claim: dict[str, Any], proof: dict[str, Any], basel
         yield "The model meets the constraints exactly."
 
 
-@refusing_overflow
-def check_fit(game: Game, claim: dict[str, Any], proof: dict[str, Any]) -> Iterator[str]:
-    game.analyse(proof["factors"])
-    point, supplied = game.point(claim["baseline"], "the baseline"), game.baseline is not None
-    require(not supplied or point == game.baseline, "the baseline is not the supplied one")
+def read_baseline(game: Game, claim: dict[str, Any]) -> Evaluation:
+    point = game.point(claim["baseline"], "the baseline")
+    require(game.baseline is None or point == game.baseline, "the baseline is not the supplied one")
     baseline = game.at(point, "the baseline")
     baseline.reach([game.risk, *game.costs])
-    feasibility = list(check_safety(game, claim, proof, baseline))
-    free = free_positions(game, proof["invariants"])
-    location = check_location(game, proof["location"], free)
+    return baseline
 
-    excess = None if claim["supervised_excess"] is None else number(claim["supervised_excess"], "supervised_excess")
-    supervised = excess is not None and is_supervised(game, baseline, excess)
-    if not supervised:
-        yield "The baseline is not shown to be the supervised fit, so the model may be worse than that fit."
-    yield game.describe()
-    subject = "The model is safe" if supervised else "The model is compared with that baseline alone"
-    upper = show(number(claim["upper"], "upper"))
-    yield f"{subject}: under every labeling, its loss minus the baseline's is at most {upper}."
-    yield from feasibility
-    yield "The baseline is " + ("the one supplied with the problem." if supplied else "the one listed in the claim.")
-    if excess is None:
+
+def check_baseline(
+    game: Game, claim: dict[str, Any], proof: dict[str, Any], baseline: Evaluation, free: list[int]
+) -> Iterator[str]:
+    """How near it is to a supervised fit, and how much any model can gain on it."""
+    yield "The baseline is " + (
+        "the one supplied with the problem." if game.baseline is not None else "the one listed in the claim."
+    )
+    if claim["supervised_excess"] is None:
         yield "Nothing is proved about how near the baseline is to a supervised fit."
     else:
+        excess = number(claim["supervised_excess"], "supervised_excess")
         check_gain(game, proof["supervised"], risk_objective(game), baseline, excess, free, "supervised_excess")
         yield f"The baseline's supervised loss exceeds that of any feasible model by at most {show(excess)}."
     if claim["lower"] is not None:
         lower = number(claim["lower"], "lower")
         check_gain(game, proof["lower"], loss_objective(game, proof["q"]), baseline, -lower, free, "the lower bound")
         yield f"Against the baseline, every feasible model's worst case is at least {show(lower)}."
+
+
+@refusing_overflow
+def check_audit(game: Game, claim: dict[str, Any], proof: dict[str, Any]) -> Iterator[str]:
+    game.analyse(proof["factors"])
+    baseline, (model, violation) = read_baseline(game, claim), read_model(game, claim)
+    model.reach([game.risk, *game.costs])
+
+    def prove_reached(reached: Q) -> None:
+        risks = [baseline.bounds(game.risk, True)[0], -model.bounds(game.risk, False)[0]]
+        costs = game.costs_by_row(model, False), game.costs_by_row(baseline, True)
+        check_reached(game.knowledge, proof["labeling"], risks, *costs, reached)
+
+    def prove_upper(upper: Q) -> None:
+        if model.exact[0] != baseline.exact[0] or upper < ZERO:
+            game.check_upper(proof["multipliers"], model, baseline, upper)
+
+    yield from check_verdict(claim, is_supervised(game, claim, baseline), prove_upper, prove_reached)
+    if violation and game.binding(False):
+        yield f"The model may break the constraints, each by at most {show(violation)}."
+    yield game.describe()
+    yield from check_baseline(game, claim, proof, baseline, free_positions(game, proof["invariants"]))
+
+
+@refusing_overflow
+def check_fit(game: Game, claim: dict[str, Any], proof: dict[str, Any]) -> Iterator[str]:
+    game.analyse(proof["factors"])
+    baseline = read_baseline(game, claim)
+    feasibility = list(check_safety(game, claim, proof, baseline))
+    free = free_positions(game, proof["invariants"])
+    location = check_location(game, proof["location"], free)
+
+    supervised = is_supervised(game, claim, baseline)
+    if not supervised:
+        yield NOT_SUPERVISED
+    yield game.describe()
+    subject = "The model is safe" if supervised else "The model is compared with that baseline alone"
+    upper = show(number(claim["upper"], "upper"))
+    yield f"{subject}: under every labeling, its loss minus the baseline's is at most {upper}."
+    yield from feasibility
+    yield from check_baseline(game, claim, proof, baseline, free)
     if claim["is_member"] is not None:
         require(claim["is_member"] is True, "is_member of a fit is not true or null")
-        require(game.point(claim["model"], "the model") == point, "the model of a member is not the baseline")
-        require(not supplied, "membership is not proved for a supplied baseline")
+        require(
+            game.point(claim["model"], "the model") == baseline.exact[0], "the model of a member is not the baseline"
+        )
+        require(game.baseline is None, "membership is not proved for a supplied baseline")
         check_member(game, proof["membership"], location)
         yield member(MINIMISERS)
 

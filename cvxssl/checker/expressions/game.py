@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+from collections.abc import Iterator
 from typing import Any
 
 from .. import limits
@@ -91,13 +92,14 @@ class Game:
         require(self.meets(at, supervised), f"{name} is not proved to meet the constraints exactly")
         return at
 
+    def costs_by_row(self, at: Evaluation, up: bool) -> Iterator[Vector]:
+        return map(list, zip(*(at.bounds(k, up) for k in self.costs), strict=True))
+
     def worst_case(self, multipliers: Any, model: Evaluation, baseline: Evaluation) -> Vector:
         """Terms whose sum is at least max_q D: h·ν + risk(model) − risk(baseline) + Σ_i max_k (d_ik − (Gᵀν)_ik)."""
         _, dual_term, label_multipliers = self.knowledge.read_multipliers(multipliers)
         terms = [dual_term, model.bounds(self.risk, True)[0], -baseline.bounds(self.risk, False)[0]]
-        ours = zip(*(model.bounds(k, True) for k in self.costs), strict=True)
-        theirs = zip(*(baseline.bounds(k, False) for k in self.costs), strict=True)
-        rows = zip(ours, theirs, label_multipliers, strict=True)
+        rows = zip(self.costs_by_row(model, True), self.costs_by_row(baseline, False), label_multipliers, strict=True)
         return terms + [max(a - b - multiplier for a, b, multiplier in zip(*row, strict=True)) for row in rows]
 
     def check_upper(self, multipliers: Any, model: Evaluation, baseline: Evaluation, upper: Q) -> None:

@@ -4,7 +4,7 @@ import csv
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from cvxssl.cli.options import add_problem_options, settings_of
+from cvxssl.cli.options import add_answer_options, add_problem_options, add_weights_options, settings_of
 from cvxssl.cli.paths import check_outputs
 from cvxssl.errors import InputError
 from cvxssl.storage import atomic_text
@@ -17,7 +17,7 @@ knowledge, so repeat those options. The exit status is 0 whatever the verdict is
 
 examples:
   cvxssl audit model.json data.csv --loss hinge --labeling worst.csv
-  cvxssl audit coefficients.csv data.csv --units raw
+  cvxssl audit coefficients.csv data.csv --units raw --certificate audit.json
   cvxssl audit weights.txt data.csv --no-standardize --intercept last --json"""
 
 _MOST_SHOWN = 12
@@ -26,16 +26,14 @@ _MOST_SHOWN = 12
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("weights", metavar="WEIGHTS", help="a model file, or plain weights")
     add_problem_options(parser)
-    add = parser.add_argument_group("plain weights").add_argument
-    add("--units", choices=["raw", "standardized"], help="do they multiply the columns as they are, or as scaled here?")
-    add("--intercept", choices=["first", "last", "none"], help="its place among numbers that have no names")
-    add = parser.add_argument_group("output").add_argument
-    add("--json", action="store_true", help="print one JSON object, not the report")
+    add_weights_options(parser.add_argument_group("plain weights").add_argument)
+    add = add_answer_options(parser)
     add("--labeling", metavar="FILE", help="save the worst labeling of the unlabeled rows, as CSV")
 
 
 def run(options: Namespace) -> int:
-    check_outputs({"--labeling": options.labeling}, [options.weights, options.data, options.unlabeled_file])
+    outputs = {"--labeling": options.labeling, "--certificate": options.certificate}
+    check_outputs(outputs, [options.weights, options.data, options.unlabeled_file])
     if options.weights == "-" and "-" in (options.data, options.unlabeled_file):
         raise InputError("Only one file can come from standard input.")
 
@@ -46,6 +44,8 @@ def run(options: Namespace) -> int:
     with solvers_to_stderr():
         case = read_case(options.weights, settings_of(options), options.units, options.intercept)
         task, problem = case.task, case.task.problem
+        if options.certificate:
+            problem._require_certifiable()
         audit, reading = problem.audit(case.model), problem._read(case.model)
     classes, rows = problem.classes.tolist(), task.data.labels.unlabeled.nonzero()[0] + 1
     q = audit.responsibilities
@@ -64,6 +64,8 @@ def run(options: Namespace) -> int:
     try:
         if options.labeling:
             _write_labeling(options.labeling, classes, rows, q)
+        if options.certificate:
+            audit.certificate.save(options.certificate)
     finally:
         print_answer(task, fields, options.json)
     return 0

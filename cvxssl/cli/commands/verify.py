@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from cvxssl import checker
-from cvxssl.cli.options import DATA_HELP, add_reading_options, settings_of
+from cvxssl.cli.options import DATA_HELP, add_reading_options, add_weights_options, settings_of
 from cvxssl.errors import InputError
 from cvxssl.verification import verify, verify_with
 
@@ -11,34 +11,41 @@ SUMMARY = "check a certificate, and say what it proves"
 EXAMPLES = """\
 The checker uses Python's standard library alone. The exit status is 0 if valid, and 1 if not.
 With --model or --data, a certificate is valid only if it is about those weights and those rows.
+An audit's certificate is valid if it proves its verdict, which may be that the model is not safe.
 
 examples:
   cvxssl fit data.csv --model model.json --certificate proof.json
   cvxssl verify proof.json
-  cvxssl verify proof.json --model model.json --data data.csv"""
+  cvxssl verify proof.json --model model.json --data data.csv
+  cvxssl verify audit.json --model weights.csv --data data.csv --units raw"""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("certificate", metavar="CERTIFICATE", help="a file that --certificate wrote")
-    parser.add_argument("--model", metavar="FILE", help="the model file that it must be about")
+    parser.add_argument(
+        "--model", metavar="FILE", help="the model file that it must be about; of an audit, any weights"
+    )
     parser.add_argument("--data", metavar="FILE", help=f"the rows that it must be about: {DATA_HELP}")
     add_reading_options(parser.add_argument_group("how the fit read the data").add_argument)
+    add_weights_options(parser.add_argument_group("how an audit read plain weights").add_argument)
 
 
 def run(options: Namespace) -> int:
-    model = None
     if options.data is None and (options.label or options.unlabeled or options.unlabeled_file or options.ignore):
         raise InputError("--label, --ignore, --unlabeled and --unlabeled-file tell how to read --data. Pass that too.")
-    if options.model is not None:
-        from cvxssl.linear_model import load_model
-
-        model = load_model(options.model)
-    if options.data is None:
-        verdict = verify(options.certificate, model=model)
-    else:
+    if options.data is not None:
         from cvxssl.referee.certificates import file_matcher
 
-        verdict = verify_with(options.certificate, file_matcher(settings_of(options), model))
+        match = file_matcher(settings_of(options), options.model, options.units, options.intercept)
+        verdict = verify_with(options.certificate, match)
+    elif options.units or options.intercept:
+        raise InputError("--units and --intercept tell how to read plain weights for --data. Pass that too.")
+    elif options.model is not None:
+        from cvxssl.linear_model import load_model
+
+        verdict = verify(options.certificate, model=load_model(options.model))
+    else:
+        verdict = verify(options.certificate)
     if verdict.reason.startswith(checker.UNREADABLE):
         raise InputError(f"{options.certificate}: {verdict.reason}.")
     print(verdict)

@@ -10,6 +10,7 @@ from cvxssl.linear_model import LinearModel
 from cvxssl.model.surrogates import SURROGATES
 from cvxssl.referee.audit.reading import read_weights
 from cvxssl.tables.columns import Columns
+from cvxssl.tables.files.dataset import Dataset
 from cvxssl.tables.files.labels import Label, as_typed, find_class
 from cvxssl.tables.files.weights import Weights
 from cvxssl.tables.terms import listed, warn
@@ -28,17 +29,25 @@ def read_case(path: str, settings: Settings, units: str | None, intercept_place:
     """``units`` and ``intercept_place`` are --units and --intercept."""
     weights = read_weights(path)
     task = read_task(_with_defaults(settings, weights), (weights.scaling or Columns()).encoding)
-    columns, classes, surrogate = task.data.columns, task.data.labels.classes.tolist(), task.objective["surrogate"]
+    model, notes = model_of(weights, task.data, task.objective["surrogate"], units, intercept_place)
+    _warn_of_settings(weights, task)
+    return Case(task, model, notes)
+
+
+def model_of(
+    weights: Weights, data: Dataset, surrogate: str, units: str | None, intercept_place: str | None
+) -> tuple[LinearModel, list[str]]:
+    """The model for the columns and classes of these data, and how the file was understood."""
+    columns, classes = data.columns, data.labels.classes.tolist()
     n_scores, n_thresholds = SURROGATES[surrogate].shape(len(classes))
     _check_thresholds(weights, n_thresholds, surrogate)
     _check_rule(weights, surrogate)
-    coef, intercept, order = weights.matched(columns, (n_scores, task.data.X.shape[1]), intercept_place)
-    _warn_of_settings(weights, task)
+    coef, intercept, order = weights.matched(columns, (n_scores, data.X.shape[1]), intercept_place)
     scaling = replace(_scaling(weights, columns, units, order), names=None, encoding=None)
     model = LinearModel(
         coef, intercept, thresholds=weights.thresholds, classes=classes, surrogate=surrogate, _columns=scaling
     )
-    return Case(task, model, _check_classes(weights, model, classes))
+    return model, _check_classes(weights, model, classes)
 
 
 def _has_stand_ins(classes: list[Label]) -> bool:

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from cvxssl.arithmetic.interval import Interval
+from cvxssl.certify.audit import Judgement
 from cvxssl.certify.convex.certificate import Evidence, FitClaim, MembershipClaim, Verdict
 from cvxssl.certify.convex.feasibility import Point
 from cvxssl.clock import Clock
 from cvxssl.programs.labelings import worst_labeling
 from cvxssl.workflow import reports
-from cvxssl.workflow.audit import Judgement
 from cvxssl.workflow.convex.instance import Answer, ConvexInstance
 from cvxssl.workflow.convex.model import ConvexModel
 from cvxssl.workflow.convex.supervised import ConvexSupervised
@@ -117,7 +117,7 @@ def judge(instance: ConvexInstance, w: np.ndarray, score_error: float | None) ->
     """As ``workflow.audit.judge``."""
     baseline, start = instance.baseline, instance.values(instance.baseline)
     with Clock(interruptible=False) as clock:
-        upper, _, worst = instance.worst_case(Interval.of(w), start, clock)
+        upper, multipliers, worst = instance.worst_case(Interval.of(w), start, clock)
         q, scale = instance.responsibilities(worst, clock), instance.whole_loss
     reached = (instance.values(w) - start).expected(q.enclosure).lower
     upper = 0.0 if np.array_equal(w, baseline) else upper
@@ -128,7 +128,7 @@ def judge(instance: ConvexInstance, w: np.ndarray, score_error: float | None) ->
     is_baseline = abs(upper) <= NEGLIGIBLE * scale and np.allclose(w, baseline, NEGLIGIBLE, NEGLIGIBLE)
     violation = instance.model.violation(w, "The model")
     notes += reports.violation_notes(violation)
-    return Judgement(upper, is_safe, instance.game.by_label(q.floats), is_baseline, notes, not violation)
+    return Judgement(w, is_safe, upper, multipliers, reached, q, is_baseline, notes, violation)
 
 
 def minimizer(instance: ConvexInstance, q: np.ndarray) -> np.ndarray:
