@@ -7,15 +7,17 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.datasets import load_iris
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier, SGDClassifier
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures, StandardScaler
 from sklearn.semi_supervised import LabelSpreading, SelfTrainingClassifier
 
 import cvxssl
 from cvxssl.cli import main
+from cvxssl.referee.compare.entries import TITLES
 
 MEASURES = ["loss_given", "loss_held_out", "error_given", "error_held_out"]
 Y = np.arange(60) % 2
@@ -152,11 +154,11 @@ def test_a_method_with_another_loss_says_so_everywhere(n_unlabeled, tmp_path):
         assert dict(zip(table["method"], table["fitted_loss"], strict=True)) == expected
     figure = found.plot()
     figure.canvas.draw()
-    texts = {piece.get_text() for piece in figure.findobj(text.Text)}
+    texts = {piece.get_text().replace("\n", " ") for piece in figure.findobj(text.Text)}
     pyplot.close(figure)
     assert "Logistic loss on the given rows" in texts
     for name, loss in own.items():
-        assert f"{name} ({loss} fit)" in texts and f"\n{name} ({loss} fit) " in str(found)
+        assert f"{TITLES.get(name, name)} ({loss} fit)" in texts and f"\n{name} ({loss} fit) " in str(found)
 
 
 def test_any_estimator_can_join():
@@ -165,9 +167,31 @@ def test_any_estimator_can_join():
     assert of(found, "RidgeClassifier") == pytest.approx(of(found, "supervised"))
     assert "take -1 for a class: RidgeClassifier, scaled." in str(found)
     assert np.isnan(of(found, "LabelSpreading")).all(0).tolist() == [True, True, False, False]
-    assert np.isnan(of(found, "scaled")).all(0).tolist() == [True, False, False, False]
-    assert found.summary["loss_given_worse"].isna().tolist() == [False, False, True, True, False]
+    assert found.summary["loss_given_worse"].isna().tolist() == [False, False, True, False, False]
     assert not hasattr(scaled, "classes_")
+
+
+@pytest.mark.parametrize(("form", "n_classes"), [(np.array, 2), (sparse.csr_array, 2), (np.array, 3)])
+def test_a_wrapper_of_a_linear_estimator_has_a_loss_on_the_given_rows(form, n_classes):
+    ridge, logistic = RidgeClassifier(solver="lsqr", tol=1e-12), LogisticRegression(C=0.5, tol=1e-10)
+    methods = {
+        "doubled": make_pipeline(FunctionTransformer(lambda X: 2 * X), clone(ridge).set_params(alpha=4)),
+        "each": OneVsRestClassifier(ridge),
+        "logistic": logistic,
+        "never sure": SelfTrainingClassifier(logistic, threshold=1 - 1e-12),
+        "curved": make_pipeline(PolynomialFeatures(), ridge),
+    }
+    found = small(methods, X=form(X), y=np.arange(60) % n_classes, repeats=1)
+    for name, same in [("doubled", "supervised"), ("each", "supervised"), ("never sure", "logistic")]:
+        assert of(found, name) == pytest.approx(of(found, same), rel=1e-5)
+    assert np.isnan(of(found, "curved")).all(0).tolist() == [True, False, False, False]
+
+
+def test_the_cited_learners_join_by_name(monkeypatch):
+    monkeypatch.setattr("cvxssl.methods._separators._SEARCHES", 5)
+    found = small(["safe_ensemble", "s4vm", "pessimistic_lda"], loss="logistic", n_labeled=10, repeats=1, folds=2)
+    assert found.summary["fitted_loss"].tolist()[1:4] == ["logistic", "hinge", "likelihood"]
+    assert (found.summary["error_held_out"] < 0.4).all() and "pessimistic_lda (likelihood fit)" in str(found)
 
 
 def test_a_method_that_fails_is_shown_and_the_run_goes_on():

@@ -38,6 +38,21 @@ NAMED: dict[str, BaseEstimator] = {
     "s4vm": S4VM(),
     "pessimistic_lda": PessimisticLDA(),
 }
+#: What tables and pictures call them.
+TITLES = {
+    SUPERVISED: "Supervised",
+    "pessimistic": "Pessimistic",
+    "self_learning": "Self-learning",
+    "soft_self_learning": "Soft self-learning",
+    "icls": "ICLS",
+    "euclidean_projection": "Euclidean projection",
+    "tsvm": "Transductive SVM",
+    "intercept_shift": "Intercept shift",
+    "safe_ensemble": "Safe ensemble",
+    "s4vm": "S4VM",
+    "pessimistic_lda": "Pessimistic LDA",
+    ALL_LABELS: "All labels",
+}
 #: These are fitted with the comparison's loss. The others are defined for their own alone.
 _ANY_LOSS = ("pessimistic", "self_learning", "intercept_shift", "safe_ensemble")
 #: These are slower, or do not fit all data, so they take part only when they are named.
@@ -49,6 +64,7 @@ class Entry:
     """An unfitted estimator. It gets the labels 0, 1, ... and, unless ``labeled_only``, −1 for an unlabeled row."""
 
     name: str
+    title: str
     estimator: BaseEstimator
     is_ours: bool
     labeled_only: bool = False
@@ -61,6 +77,11 @@ class Entry:
             return get_loss(self.estimator.loss) if is_known else None
         except InputError:  # The splits will show the failure.
             return None
+
+    @property
+    def fitted_loss(self) -> str:
+        """Its name, or nothing."""
+        return self.loss.name if self.loss else "likelihood" * isinstance(self.estimator, PessimisticLDA)
 
     @property
     def is_told(self) -> bool:
@@ -103,14 +124,19 @@ def entries_of(methods: Any, loss: Loss, alpha: float, knowledge: tuple[Any, ...
     for item in methods:
         name, method = item if isinstance(item, tuple) and len(item) == 2 else (None, item)
         estimator = _named(method, loss, alpha, knowledge) if isinstance(method, str) else as_classifier(method)
+        title = TITLES[method] if name is None and isinstance(method, str) else None
         if name is None:
             name = method if isinstance(method, str) else type(method).__name__
-        if not isinstance(name, str) or not name.strip() or not name.isprintable():
-            raise InputError(f"A method's name must be one line of text, not {name!r}.")
+        require_line(name, "A method's name")
         if name in (SUPERVISED, ALL_LABELS, *entries):
             raise InputError(f"The name {name!r} is taken. Give each method its own, as in {{'name': estimator}}.")
-        entries[name] = Entry(name, estimator, is_ours=isinstance(method, str))
+        entries[name] = Entry(name, title or name, estimator, is_ours=isinstance(method, str))
     return list(entries.values())
+
+
+def require_line(name: Any, what: str) -> None:
+    if not isinstance(name, str) or not name.strip() or not name.isprintable():
+        raise InputError(f"{what} must be one line of text, not {name!r}.")
 
 
 def _lacks_knowledge(name: str, knowledge: tuple[Any, ...]) -> bool:

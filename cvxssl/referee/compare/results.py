@@ -1,20 +1,25 @@
-"""What a comparison found, as data frames, a table and a CSV file."""
+"""What a comparison found: data frames, a report, a paper's table and pictures."""
 
-import numpy as np
+from collections.abc import Iterator
+from itertools import groupby
+
 import pandas as pd
 
+from cvxssl.errors import InputError
 from cvxssl.plots._axes import Figure
 from cvxssl.referee.compare import plots
-from cvxssl.referee.compare.entries import ALL_LABELS, SUPERVISED
-from cvxssl.referee.compare.trial import MEASURES, Trial
+from cvxssl.referee.compare.entries import ALL_LABELS, SUPERVISED, TITLES
+from cvxssl.referee.compare.paper import Table, figure
+from cvxssl.referee.compare.summary import LEVEL, TEST, changes, signs, summarised
+from cvxssl.referee.compare.trial import MEASURES, Trial, in_words
 from cvxssl.referee.text import aligned
 from cvxssl.storage import PathLike, atomic_text
 from cvxssl.tables.files.labels import as_cell
 
-#: A measure is worse than the supervised one if it is higher by more than this share of 1 + that one.
-_ROUNDING = 1e-9
-_LEGEND = """\
+_LEGEND = f"""\
 Each cell has the mean and, in brackets, the number of splits on which it is worse than supervised.
+< and > mark a held-out mean that is lower or higher than supervised, at {LEVEL:.0%} and two-sided, by
+{TEST}, which allows for the overlap of the splits.
 Losses are per row, and the loss on the given rows includes the penalty. The pessimistic method's
 guarantee concerns that loss alone, not the errors or the held-out rows."""
 
@@ -24,57 +29,46 @@ class Comparison:
 
     Attributes
     ----------
-    results : a data frame with a row for each split, number of unlabeled rows and method. Its measures are
-        loss_given, loss_held_out, error_given and error_held_out: NaN where a method has no such loss, or failed.
+    results : a data frame with a row for each split, number of labeled and of unlabeled rows, and method. Its measures
+        are loss_given, loss_held_out, error_given and error_held_out: NaN where a method has no such loss, or failed.
         In both frames, fitted_loss names the loss that a method of ours was fitted with, and is empty for others.
-    summary : a data frame with a row for each number of unlabeled rows and method. For each measure it has the
-        mean, ``_sd``, the standard deviation of the repeats' means, and ``_worse``, the number of splits on which it is
-        worse than supervised.
+    summary : a data frame with a row for each number of labeled and of unlabeled rows, and method. For each measure it
+        has the mean, ``_sd``, the standard deviation of the repeats' means, and ``_worse``, the number of splits on
+        which it is worse than supervised. Those on held-out rows also have ``_change``, the mean difference from
+        supervised, and its ``_p`` by Nadeau and Bengio's corrected resampled t-test.
 
-    With knowledge, ``results`` has the column knowledge_holds, and ``summary`` has n_knowledge_false.
+    With knowledge, ``results`` has the column knowledge_holds, and ``summary`` has n_knowledge_false. Of named data
+    sets, both have the column data.
     """
 
-    def __init__(self, results: pd.DataFrame, trial: Trial, data: str) -> None:
-        losses = dict.fromkeys((SUPERVISED, ALL_LABELS), trial.loss) | {e.name: e.loss for e in trial.entries if e.loss}
-        names = {method: loss.name for method, loss in losses.items()}
-        #: What the table and the plots call the methods that were fitted with another loss than the heading's.
-        self._marked = {name: f"{name} ({loss.name} fit)" for name, loss in losses.items() if loss != trial.loss}
-        self.results, self._trial, self._data = results.assign(fitted_loss=_looked_up(results, names)), trial, data
-        measures, keys = results[list(MEASURES)], [results["n_unlabeled"], results["method"]]
-        supervised = results[results["method"] == SUPERVISED].set_index(["repeat", "fold", "n_unlabeled"])
-        reference = results[supervised.index.names].join(supervised[list(MEASURES)], on=supervised.index.names)
-        self._changes = measures - reference[list(MEASURES)]
-        worse = (self._changes > _ROUNDING * (1 + reference[list(MEASURES)])).astype(float).where(measures.notna())
-        by_repeat = measures.groupby([*keys, results["repeat"]], sort=False).mean()
-        parts = [
-            measures.groupby(keys, sort=False).mean(),
-            by_repeat.groupby(level=[0, 1], sort=False).std().add_suffix("_sd"),
-            worse.groupby(keys, sort=False).sum(min_count=1).astype("Int64").add_suffix("_worse"),
-            (results["failure"] != "").groupby(keys, sort=False).agg(n_splits="size", n_failed="sum"),
-        ]
-        if trial.knowledge.statements:
-            parts.append((~results["knowledge_holds"]).groupby(keys, sort=False).agg(n_knowledge_false="sum"))
-        self.summary = pd.concat(parts, axis=1).reset_index()
-        self.summary["fitted_loss"] = _looked_up(self.summary, names)
+    def __init__(self, results: pd.DataFrame, trials: list[Trial]) -> None:
+        """The trials differ only in their data and their numbers of rows, and so in who takes part."""
+        self._trials, loss = trials, trials[0].loss
+        entries = {entry.name: entry for trial in trials for entry in trial.entries}
+        losses = dict.fromkeys((SUPERVISED, ALL_LABELS), loss.name) | {k: e.fitted_loss for k, e in entries.items()}
+        #: What follows the name of a method that was fitted with another loss than the heading's.
+        self._marks = {k: f" ({e.fitted_loss} fit)" for k, e in entries.items() if e.fitted_loss and e.loss != loss}
+        titles = {name: entry.title + self._marks.get(name, "").replace("_", " ") for name, entry in entries.items()}
+        self._titles = {SUPERVISED: TITLES[SUPERVISED], **titles, ALL_LABELS: TITLES[ALL_LABELS]}
+        self.results = results.assign(fitted_loss=results["method"].map(losses))
+        self.summary = summarised(self.results, trials[0].protocol.folds)
 
     def __repr__(self) -> str:
-        trial, protocol, data = self._trial, self._trial.protocol, self._data
-        penalty = f"penalty L2({trial.alpha:g})" if trial.alpha else "no penalty"
-        scaling = "standardised on each split" if trial.standardize else "not scaled"
-        lines = [
-            f"Comparison: {trial.loss.name} loss, {penalty}, features {scaling}.",
-            f"{data}; {len(protocol):,} splits: {protocol.repeats} × {protocol.folds} folds, seed {protocol.seed}.",
-        ]
-        for size, part in self._shown(self.summary).groupby("n_unlabeled"):
-            lines += ["", f"{protocol.n_labeled:,} labeled and {size:,} unlabeled rows are given:", *_table(part)]
-            lines += self._knowledge(size, part["n_knowledge_false"].iloc[0]) if trial.knowledge.statements else []
+        first, protocol, described = self._trials[0], self._trials[0].protocol, None
+        lines = [f"Comparison: {first.loss.name} loss, {first.setting}."]
+        for trial, size, part in self._settings():
+            if described != (described := f"{trial.name}: " * bool(trial.name) + trial.data):
+                splits = f"{len(protocol):,} splits: {protocol.repeats} × {protocol.folds} folds, seed {protocol.seed}"
+                lines += [*[""] * bool(trial.name), f"{described}; {splits}."]
+            lines += ["", f"{trial.protocol.n_labeled:,} labeled and {size:,} unlabeled rows are given:"]
+            lines += [*_table(part, self._marks), *_knowledge(trial, size, part, "name")]
         lines += ["", _LEGEND]
         if self.summary[list(MEASURES)].isna().any(axis=None):
-            lines.append("A loss needs a method's decision_function, and the penalty its coef_; - is no value.")
-        if self._marked:
-            marked = ", ".join(self._marked.values())
-            lines.append(f"Measured by the {trial.loss.name} loss, but not fitted with it: {marked}.")
-        if alone := [entry.name for entry in trial.entries if entry.labeled_only]:
+            lines.append("A loss needs a method's decision_function, and the penalty a linear one; - is no value.")
+        if self._marks:
+            marked = ", ".join(name + mark for name, mark in self._marks.items())
+            lines.append(f"Measured by the {first.loss.name} loss, but not fitted with it: {marked}.")
+        if alone := self._labeled_only():
             lines.append(f"Fitted on the labeled rows alone, since they take -1 for a class: {', '.join(alone)}.")
         for row in self.results[self.results["failure"] != ""].drop_duplicates("method").itertuples():
             lines.append(f"The figures of {row.method} leave out the fits that failed, first with {row.failure}")
@@ -82,49 +76,82 @@ class Comparison:
 
     def save(self, path: PathLike) -> None:
         """Write ``results`` as CSV."""
-        texts = {column: self.results[column].map(as_cell) for column in ("method", "failure")}
+        texts = {key: self.results[key].map(as_cell) for key in ("method", "failure", "data") if key in self.results}
         with atomic_text(path) as stream:
             self.results.assign(**texts).to_csv(stream, index=False, lineterminator="\n")
 
+    def to_latex(self, *, measure: str = "error_held_out") -> str:
+        """A paper's table of one measure, with a caption that names the test behind its marks. It needs booktabs."""
+        return self._table(measure).latex()
+
+    def to_markdown(self, *, measure: str = "error_held_out") -> str:
+        """The table of ``to_latex`` in Markdown."""
+        return self._table(measure).markdown()
+
     def plot(self) -> Figure:
-        """A matplotlib figure with a panel for each measure.
+        """A matplotlib figure with a panel for each measure and data set.
 
-        For several numbers of unlabeled rows it shows learning curves; for one, each split's change from supervised.
+        It shows learning curves over several numbers of unlabeled rows, or else of labeled ones. For one of each, it
+        shows each split's change from supervised.
         """
-        if len(self._trial.protocol.sizes) > 1:
-            return plots.curves(self._shown(self.summary), self._trial.loss.name)
-        changes = self._changes.assign(method=self.results["method"])
-        return plots.changes(self._shown(changes), self._trial.loss.name)
+        loss, protocols = self._trials[0].loss.name, [trial.protocol for trial in self._trials]
+        if any(len(protocol.sizes) > 1 for protocol in protocols):
+            return plots.curves(self.summary, "n_unlabeled", self._titles, loss)
+        if len(self._trials) > len({trial.name for trial in self._trials}):
+            return plots.curves(self.summary, "n_labeled", self._titles, loss)
+        return plots.changes(self.results.assign(**changes(self.results)), self._titles, loss)
 
-    def _knowledge(self, size: int, n_false: int) -> list[str]:
-        trial = self._trial
-        told = ", ".join(entry.name for entry in trial.entries if entry.is_told) or "no method"
-        verdict = f"It is false on {n_false} of the {len(trial.protocol):,} splits, and there nothing is guaranteed."
-        return [
-            f"Knowledge, used by {told}: {trial.knowledge.words(size)}.",
-            verdict if n_false else "It is true on every split.",
-        ]
+    def _settings(self) -> Iterator[tuple[Trial, int, pd.DataFrame]]:
+        """Each trial and number of unlabeled rows, with its rows of the summary."""
+        summary = self.summary
+        for trial in self._trials:
+            own = summary[(summary.get("data", "") == trial.name) & (summary["n_labeled"] == trial.protocol.n_labeled)]
+            yield from ((trial, size, part) for size, part in own.groupby("n_unlabeled"))
 
-    def _shown(self, table: pd.DataFrame) -> pd.DataFrame:
-        return table.replace({"method": self._marked})
+    def _labeled_only(self) -> list[str]:
+        return list(dict.fromkeys(e.name for trial in self._trials for e in trial.entries if e.labeled_only))
+
+    def _table(self, measure: str) -> Table:
+        if measure not in MEASURES:
+            raise InputError(f"Unknown measure {measure!r}. Choose from {', '.join(MEASURES)}.")
+        first, protocol, notes = self._trials[0], self._trials[0].protocol, []
+        opening = (
+            f"{in_words(measure, first.loss.name)}: the mean over {protocol.repeats} repeat(s) of "
+            f"{protocol.folds}-fold cross-validation, with the {first.loss.name.replace('_', ' ')} loss, "
+            f"{first.setting}."
+        )
+        for name, group in groupby(self._settings(), lambda setting: setting[0].name):
+            (trial, size, _), *others = settings = list(group)
+            if told := _knowledge(trial, size, pd.concat([part for *_, part in settings]), "title"):
+                likewise = ["It is stated likewise for the other numbers of rows."] * bool(others)
+                notes += [f"{name}: " * bool(name) + told[0], *likewise, told[1]]
+        if alone := self._labeled_only():
+            notes.append(f"Fitted on the labeled rows alone: {', '.join(self._titles[name] for name in alone)}.")
+        return Table(self.summary, measure, self._titles, opening, notes)
 
 
-def _looked_up(table: pd.DataFrame, by_method: dict[str, str]) -> list[str]:
-    return [by_method.get(method, "") for method in table["method"]]
+def _knowledge(trial: Trial, size: int, summary: pd.DataFrame, called: str) -> list[str]:
+    """``called`` is the attribute by which the methods are named."""
+    if not trial.knowledge.statements:
+        return []
+    told = ", ".join(getattr(entry, called) for entry in trial.entries if entry.is_told) or "no method"
+    n_false, n_splits = summary.loc[summary["method"] == SUPERVISED, ["n_knowledge_false", "n_splits"]].sum()
+    verdict = f"It is false on {n_false} of the {n_splits:,} splits, and there nothing is guaranteed."
+    return [
+        f"Knowledge, used by {told}: {trial.knowledge.words(size)}.",
+        verdict if n_false else "It is true on every split.",
+    ]
 
 
-def _table(summary: pd.DataFrame) -> list[str]:
-    columns = [["", "Method", *summary["method"]]]
+def _table(summary: pd.DataFrame, marks: dict[str, str]) -> list[str]:
+    columns = [["", "Method", *(name + marks.get(name, "") for name in summary["method"])]]
     for measure in MEASURES:
         kind, _, rows = measure.partition("_")
         counts = ["" if pd.isna(count) else f"({count})" for count in summary[f"{measure}_worse"]]
         counts[0], width = "", max(map(len, counts))
-        cells = [f"{_number(mean)} {count:>{width}}" for mean, count in zip(summary[measure], counts, strict=True)]
+        means = summary[measure].map(figure) + signs(summary, measure).map({-1: "<", 0: " ", 1: ">"})
+        cells = [f"{mean}{count:>{width}}" for mean, count in zip(means, counts, strict=True)]
         columns.append([kind.capitalize(), rows.replace("_", " "), *cells])
     if summary["n_failed"].any():
         columns.append(["Failed", "splits", *map(str, summary["n_failed"])])
     return aligned(list(zip(*columns, strict=True)), right=range(1, len(columns)), gap="   ")
-
-
-def _number(value: float) -> str:
-    return "-" if np.isnan(value) else f"{value:.3f}" if value < 1e4 else f"{value:.2e}"

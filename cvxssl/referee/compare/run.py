@@ -1,7 +1,8 @@
 """Compare semi-supervised methods by the protocol of Krijthe and Loog."""
 
+import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from numbers import Integral
@@ -17,11 +18,12 @@ from cvxssl.inputs import as_flag, as_matrix
 from cvxssl.learn.checks import as_nonnegative
 from cvxssl.learn.labels import read_with
 from cvxssl.matrices import Matrix
+from cvxssl.model.knowledge import as_statements
 from cvxssl.model.losses import get_loss
-from cvxssl.referee.compare.entries import entries_of
+from cvxssl.referee.compare.entries import entries_of, require_line
 from cvxssl.referee.compare.knowledge import Knowledge
 from cvxssl.referee.compare.results import Comparison
-from cvxssl.referee.compare.splits import Protocol
+from cvxssl.referee.compare.splits import Protocol, counts
 from cvxssl.referee.compare.trial import Outcome, Trial
 from cvxssl.tables.labels import Labels, Reader, named_marker
 from cvxssl.tables.terms import MARKER_ONLY, listed, warn
@@ -31,13 +33,13 @@ _CONNECT_SECONDS = 10
 
 def compare(
     X: Any,
-    y: Any,
+    y: Any = None,
     methods: Any = None,
     *,
     loss: Any = "quadratic",
     alpha: float = 1.0,
     knowledge: Any = (),
-    n_labeled: int | None = None,
+    n_labeled: Any = None,
     n_unlabeled: Any = None,
     repeats: int = 10,
     folds: int = 10,
@@ -57,6 +59,7 @@ def compare(
     Parameters
     ----------
     X, y : the rows and their true labels. Rows that have no label are left out, with a warning.
+        For several data sets, X is a dict from their names to (X, y), and y is left out.
     methods : a list of names, scikit-learn classifiers and (name, classifier) pairs, or a dict of them by name.
         The names are pessimistic, self_learning, soft_self_learning, icls, euclidean_projection, tsvm and
         intercept_shift, which needs a share in ``knowledge``; the default is those that are made for ``loss`` and
@@ -65,8 +68,10 @@ def compare(
     loss, alpha : the margin loss and the penalty alpha·‖coef‖², by which all are measured and ours are fitted.
         The table marks a method that is made for another loss.
     knowledge : statements about all unlabeled rows of each split, such as ``ClassShare``, for the methods named
-        pessimistic and intercept_shift. The table counts the splits on which it is false.
+        pessimistic and intercept_shift. The table counts the splits on which it is false. For several data sets, it may
+        be a dict by their names.
     n_labeled : by default max(d + 5, 20), where d counts the features that vary. Every class is among these rows.
+        Several numbers use the same folds, and add to the same labeled rows.
     n_unlabeled : by default all that are left. Several numbers give a learning curve, and "curve" is 2, 4, 8, ...
     repeats, folds, seed : the repeated cross-validation
     standardize : scale the features by each split's training rows; sparse ones are not centred
@@ -77,27 +82,87 @@ def compare(
 
     Returns
     -------
-    An object that prints as a table, with ``results``, ``summary``, ``save(path)`` and ``plot()``.
+    An object that prints as a table, with ``results``, ``summary``, ``save(path)``, ``plot()``, ``to_latex()``
+    and ``to_markdown()``.
     """
-    X, y, labels = _labeled_rows(X, y, unlabeled)
     loss, alpha, standardize = get_loss(loss), as_nonnegative(alpha, "alpha"), as_flag(standardize, "standardize")
     if not isinstance(n_jobs, Integral) or isinstance(n_jobs, bool) or n_jobs == 0:
         raise InputError(f"n_jobs must be a number of processes, or -1 for all cores, not {n_jobs!r}.")
-    protocol = Protocol.of(X, y, n_labeled=n_labeled, n_unlabeled=n_unlabeled, repeats=repeats, folds=folds, seed=seed)
-    known = Knowledge.of(knowledge, labels.classes.tolist(), protocol.sizes)
-    trial = Trial(protocol, tuple(entries_of(methods, loss, alpha, known.coded)), loss, alpha, standardize, known)
+    # Each data set goes through these, so an iterator must not run dry.
+    methods, n_unlabeled = (list(each) if isinstance(each, Iterator) else each for each in (methods, n_unlabeled))
+    labeled_sizes = [None] if n_labeled is None else counts(n_labeled, "n_labeled", 1)
+    splits, work = {"n_unlabeled": n_unlabeled, "repeats": repeats, "folds": folds, "seed": seed}, []
+    for name, (table, truth, statements) in _data_sets(X, y, knowledge).items():
+        with about(name):
+            table, codes, labels = _labeled_rows(table, truth, unlabeled)
+            for size in labeled_sizes:
+                protocol = Protocol.of(table, codes, n_labeled=size, **splits)
+                known = Knowledge.of(statements, labels.classes.tolist(), protocol.sizes)
+                entries = tuple(entries_of(methods, loss, alpha, known.coded))
+                trial = Trial(name, _described(table, labels), protocol, entries, loss, alpha, standardize, known)
+                work.append((trial, table, codes))
     with _workers(cluster, int(n_jobs)) as parallel:
-        sample = trial.split(X, y, 0, 0)[0].first(protocol.n_labeled + protocol.sizes[-1])
-        probed = (entry.probed(sample.X, sample.labels(protocol.n_labeled)) for entry in trial.entries)
-        trial = replace(trial, entries=tuple(probed))
-        running = parallel(delayed(trial.run)(X, y, *split) for split in protocol)
+        work = [(_probed(*each), *each[1:]) for each in work]
+        running = parallel(delayed(_run)(*each, split) for each in work for split in protocol)
         hidden = None if progress is None else not progress
-        outcomes = list(tqdm(running, total=len(protocol), unit="split", leave=False, disable=hidden))
+        outcomes = list(tqdm(running, total=len(work) * len(protocol), unit="split", leave=False, disable=hidden))
+    trials = [trial for trial, *_ in work]
+    for name in dict.fromkeys(trial.name for trial in trials):
+        own = [outcome for place, outcome in enumerate(outcomes) if trials[place // len(protocol)].name == name]
+        with about(name):
+            _warn(own, next(trial for trial in trials if trial.name == name))
     results = pd.DataFrame([record for outcome in outcomes for record in outcome.records])
-    _warn(outcomes, results, trial)
-    data = f"{X.shape[0]:,} rows, {X.shape[1]:,} features, {len(labels.classes)} classes"
+    if "knowledge_holds" in results:  # Where nothing is stated, nothing is false.
+        results["knowledge_holds"] = results["knowledge_holds"].ne(False)
+    return Comparison(results, trials)
+
+
+def _data_sets(X: Any, y: Any, knowledge: Any) -> dict[str, tuple[Any, Any, tuple[Any, ...]]]:
+    """The rows, labels and knowledge of each, by name. One that comes as X and y has no name."""
+    if not isinstance(X, Mapping):
+        return {"": (X, y, as_statements(knowledge))}
+    if y is not None or not X or not all(isinstance(each, tuple | list) and len(each) == 2 for each in X.values()):
+        raise InputError("Several data sets go in as compare({'name': (X, y), ...}, methods=...), with no y beside.")
+    for name in X:
+        require_line(name, "A data set's name")
+    by_name = knowledge if isinstance(knowledge, Mapping) else dict.fromkeys(X, as_statements(knowledge))
+    for name in by_name.keys() - X.keys():
+        raise InputError(f"knowledge names {name!r}, which is not among the data sets {listed(list(X))}.")
+    return {name: (rows, labels, as_statements(by_name.get(name, ()))) for name, (rows, labels) in X.items()}
+
+
+@contextmanager
+def about(name: str) -> Iterator[None]:
+    """Errors and warnings say which data set they concern, if it has a name."""
+    if not name:
+        yield
+        return
+    try:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            yield
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from error
+    for warning in caught:
+        warn(f"{name}: {warning.message}")
+
+
+def _described(X: Matrix, labels: Labels) -> str:
     guess = "" if labels.guessed_marker is None else f" ({labels.guessed_marker!r} was taken to mean no label)"
-    return Comparison(results, trial, data + guess)
+    return f"{X.shape[0]:,} rows, {X.shape[1]:,} features, {len(labels.classes)} classes{guess}"
+
+
+def _probed(trial: Trial, X: Matrix, y: np.ndarray) -> Trial:
+    n_labeled = trial.protocol.n_labeled
+    sample = trial.split(X, y, 0, 0)[0].first(n_labeled + trial.protocol.sizes[-1])
+    return replace(trial, entries=tuple(entry.probed(sample.X, sample.labels(n_labeled)) for entry in trial.entries))
+
+
+def _run(trial: Trial, X: Matrix, y: np.ndarray, split: tuple[int, int]) -> Outcome:
+    try:
+        return trial.run(X, y, *split)
+    except InputError as error:  # The supervised fit does not exist.
+        raise InputError(f"{trial.name}: " * bool(trial.name) + str(error)) from error
 
 
 def _labeled_rows(X: Any, y: Any, unlabeled: Any) -> tuple[Matrix, np.ndarray, Labels]:
@@ -141,18 +206,19 @@ def _client(cluster: Any, stack: ExitStack) -> Any:
         raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
 
 
-def _warn(outcomes: list[Outcome], results: pd.DataFrame, trial: Trial) -> None:
+def _warn(outcomes: list[Outcome], trial: Trial) -> None:
     """Once for each method, whichever process it ran in."""
     messages: dict[str, Counter[str]] = {}
     for outcome in outcomes:
         for name, message in dict.fromkeys(outcome.warnings):
             messages.setdefault(name, Counter())[message] += 1
-    for name, counts in messages.items():
-        (message, count), others = counts.most_common(1)[0], len(counts) - 1
+    for name, tally in messages.items():
+        (message, count), others = tally.most_common(1)[0], len(tally) - 1
         more = f" It gave {others} other warning(s) too." if others else ""
         if any(entry.name == name and entry.is_told for entry in trial.entries):
             more += f" (Any labels 0, 1, ... stand for {listed(trial.knowledge.classes)}.)"
         warn(f"{name}, on {count} of {len(outcomes)} splits: {message}{more}")
+    results = pd.DataFrame([record for outcome in outcomes for record in outcome.records])
     for method, fits in results.groupby("method", sort=False)["failure"]:
         if len(failures := fits[fits != ""]):
             warn(f"{method} failed in {len(failures)} of {len(fits)} fits, first with {failures.iloc[0]}")

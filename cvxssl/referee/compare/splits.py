@@ -72,6 +72,14 @@ class Protocol:
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=key))
 
 
+def counts(value: Any, name: str, least: int) -> list[int]:
+    """One number or several, rising."""
+    several = np.iterable(value) and not isinstance(value, str)
+    if not (found := sorted({as_count(each, name, least) for each in (value if several else [value])})):
+        raise InputError(f"{name} is empty. Give a number, or several.")
+    return found
+
+
 def _varying_columns(X: Matrix) -> int:
     spread = X.max(axis=0) != X.min(axis=0)
     return int(spread.nnz if sparse.issparse(spread) else spread.sum())
@@ -82,10 +90,7 @@ def _sizes(n_unlabeled: Any, available: int) -> tuple[int, ...]:
         return (available,)
     if isinstance(n_unlabeled, str) and n_unlabeled == "curve":
         return (*(2**k for k in range(1, (available - 1).bit_length())), available)
-    several = np.iterable(n_unlabeled) and not isinstance(n_unlabeled, str)
-    sizes = sorted({as_count(size, "n_unlabeled", 0) for size in (n_unlabeled if several else [n_unlabeled])})
-    if not sizes:
-        raise InputError("n_unlabeled is empty. Give a number, several, or 'curve'.")
+    sizes = counts(n_unlabeled, "n_unlabeled", 0)
     if sizes[-1] > available:
         raise InputError(f"n_unlabeled asks for {sizes[-1]:,} rows, but a split has only {available:,} to spare.")
     return tuple(sizes)

@@ -2,15 +2,17 @@
 
 import threading
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from threadpoolctl import ThreadpoolController
 
 from cvxssl.linear_model import LinearModel
-from cvxssl.matrices import Matrix, dense
+from cvxssl.matrices import Matrix, blocks, dense
 from cvxssl.model.losses import Loss
 from cvxssl.model.penalties import L2
 from cvxssl.problem import Problem
@@ -27,6 +29,12 @@ _LINEAR = 1e-4
 # Thread limits, warning filters and the precision of ball arithmetic belong to the process, so its threads take turns.
 _ONE_AT_A_TIME = threading.Lock()
 _thread_pools = cache(ThreadpoolController)
+
+
+def in_words(measure: str, loss: str) -> str:
+    kind, _, rows = measure.partition("_")
+    subject = f"{loss.replace('_', ' ').capitalize()} loss" if kind == "loss" else "Error"
+    return f"{subject} on {'the given' if rows == 'given' else 'held-out'} rows"
 
 
 @dataclass(frozen=True)
@@ -52,14 +60,21 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Trial:
-    """All that a worker needs beside the data."""
+    """All that a worker needs beside the data. ``name`` is theirs, or empty, and ``data`` describes them."""
 
+    name: str
+    data: str
     protocol: Protocol
     entries: tuple[Entry, ...]
     loss: Loss
     alpha: float
     standardize: bool
     knowledge: Knowledge
+
+    @property
+    def setting(self) -> str:
+        penalty = f"penalty L2({self.alpha:g})" if self.alpha else "no penalty"
+        return f"{penalty}, features {'standardised on each split' if self.standardize else 'not scaled'}"
 
     def split(self, X: Matrix, y: np.ndarray, repeat: int, fold: int) -> tuple[Rows, Rows]:
         """The training rows and the held-out ones, both scaled by the former."""
@@ -78,14 +93,14 @@ class Trial:
 
             def record(size: int, name: str, measures: dict[str, Any], rows: Rows = training) -> None:
                 place = {"repeat": repeat, "fold": fold, "n_labeled": n_labeled, "n_unlabeled": size, "method": name}
-                outcome.records.append(place | dict.fromkeys(MEASURES, np.nan) | {"failure": ""} | measures | truth)
+                outcome.records.append(place | dict.fromkeys(MEASURES, np.nan) | {"failure": ""} | measures | facts)
                 note = "" if rows is whole[0] else " (Any column numbers skip the columns that are all zero.)"
                 outcome.warnings += [(name, _one_line(warning.message) + note) for warning in caught]
                 caught.clear()
 
             for size in self.protocol.sizes:
                 given = training.first(n_labeled + size)
-                truth = self._truth(supervised, given)
+                facts = self._truth(supervised, given) | ({"data": self.name} if self.name else {})
                 record(size, SUPERVISED, self._measures(supervised, given, held_out))
                 for entry in self.entries:
                     seen = lean if entry.is_ours else whole
@@ -151,15 +166,27 @@ def _class_order(model: Any, n_classes: int) -> list[int]:
 
 
 def _squared_norm(model: Any, rows: Rows, scores: np.ndarray) -> float:
-    """‖coef‖², or NaN unless coef is what gives these scores."""
-    coef: Any = model.coef if isinstance(model, LinearModel) else getattr(model, "coef_", None)
-    if coef is None:
-        return np.nan
-    coef = np.atleast_2d(dense(coef))
-    if coef.shape != (scores.shape[1], rows.X.shape[1]):
-        return np.nan
-    is_linear = np.ptp(scores - rows.X @ coef.T, axis=0).max() <= _LINEAR * (1 + np.abs(scores).max())
-    return float(np.sum(coef**2)) if is_linear else np.nan
+    """‖coef‖² of the linear function that gives these scores, or NaN if none is found."""
+    for find in (_stated_coef, _probed_coef):
+        with suppress(Exception):  # It may have no coef_, or refuse rows unlike the data.
+            coef = np.atleast_2d(find(model, rows.X))
+            if coef.shape != (scores.shape[1], rows.X.shape[1]):
+                continue
+            if np.ptp(scores - rows.X @ coef.T, axis=0).max() <= _LINEAR * (1 + np.abs(scores).max()):
+                return float(np.sum(coef**2))
+    return np.nan
+
+
+def _stated_coef(model: Any, X: Matrix) -> np.ndarray:
+    return model.coef if isinstance(model, LinearModel) else dense(model.coef_)
+
+
+def _probed_coef(model: Any, X: Matrix) -> np.ndarray:
+    """The change of the scores from 0 to each unit vector. So a pipeline, a search or any other wrapper has one too."""
+    steps = sparse.eye_array(X.shape[1] + 1, X.shape[1], k=-1, format="csr")
+    probes = (steps[span] if sparse.issparse(X) else steps[span].toarray() for span in blocks(steps.shape[0], 1024))
+    scores = np.concatenate([model.decision_function(probe) for probe in probes], dtype=float)
+    return (scores[1:] - scores[0]).T
 
 
 def _one_line(message: object) -> str:
