@@ -4,6 +4,8 @@ The feature map sees no label, so it may be fitted on all rows. The guarantee th
 mapped rows, not accuracy.
 """
 
+from importlib.util import find_spec
+
 import numpy as np
 from sklearn.datasets import make_moons
 from sklearn.kernel_approximation import Nystroem
@@ -29,3 +31,8 @@ print("\nAccuracy on the unlabeled rows, which nothing guarantees:")
 print(f"  straight boundary      {straight.score(X[hidden], truth[hidden]):.3f}")
 print(f"  curved, supervised     {np.mean(solution.baseline.predict(features) == truth[hidden]):.3f}")
 print(f"  curved, pessimistic    {curved.score(X[hidden], truth[hidden]):.3f}")
+
+if find_spec("matplotlib"):
+    ax = cvxssl.plots.boundaries({"curved: on Nystroem features": curved, "straight: on the raw rows": straight}, X, y)
+    ax.figure.savefig("nystroem.png")
+    print("The plot is in nystroem.png.")

@@ -13,9 +13,9 @@ y = np.array([-1, -1, 1, 1])
 rng = np.random.default_rng(3)
 X_unlabeled = rng.standard_normal((10, 2)) * [0.7, 0.9] + np.outer(np.resize([-1, 1], 10), [1.3, 0.3])
 
-figure, panels = pyplot.subplots(1, 2, figsize=(10, 4.6), layout="constrained")
+figure, panels = pyplot.subplots(1, 2, figsize=(10, 5), sharex=True, sharey=True, layout="constrained")
 for ax, loss in zip(panels, ["quadratic", "logistic"], strict=True):
-    problem = cvxssl.Problem(X, y, X_unlabeled, loss=loss, penalty=cvxssl.L2(0.1), fit_intercept=False)
+    problem = cvxssl.Problem(X, y, X_unlabeled, loss=loss, penalty=cvxssl.L2(0.7), fit_intercept=False)
     cvxssl.plots.constraint_set(problem, ax)
     solution = problem.solve()
     verdict = {
@@ -36,6 +36,7 @@ for ax, loss in zip(panels, ["quadratic", "logistic"], strict=True):
 figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False, fontsize=9.5)
 for ax in panels:
     ax.get_legend().remove()
+    ax.label_outer()
 figure.savefig("constraint-set.png")
 
 # A few labeled rows near the middle, and many unlabeled ones further out.

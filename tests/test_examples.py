@@ -102,6 +102,24 @@ def test_example_fairness(example):
     assert_in_gallery(example)
 
 
+def test_example_gain_map(example):
+    answers, gains, outside = np.moveaxis(example.cells, -1, 0)
+    has_gain, gains, outside = np.equal(answers, False), gains.astype(float), outside.astype(bool)
+    assert np.array_equal(gains > 0, has_gain) and not np.equal(answers, None).any()
+    assert outside.any(axis=(1, 2)).all() and not has_gain[1].any()  # Theorem 2, for the logistic loss
+    assert has_gain[0][outside[0]].all() and has_gain[0][~outside[0]].any()  # Theorem 3, and not its converse
+    assert not has_gain[:, 0].any() and has_gain[0, -1].all()
+    assert is_drawn("gain-map.png")
+
+    example.cells[0, 0, 1] = None, np.nan, False
+    *panels, _ = example.draw(example.cells).axes
+    marks = {line.get_label(): line.get_xydata().tolist() for line in panels[0].lines}
+    place = [example.SEPARATIONS[1], example.SPREADS[0]]
+    assert marks["undecided"] == [place] and place not in marks["proved: no safe gain exists"]
+    assert np.array_equal([~ax.collections[0].get_array().mask for ax in panels], has_gain)
+    assert {ax.collections[0].get_clim() for ax in panels} == {(0, np.nanmax(gains))}
+
+
 def test_example_group_lasso(example):
     dropped = np.abs(example.solution.baseline.coef.reshape(3, 10)) < 1e-6
     assert dropped.any() and (dropped == dropped[0]).all()
@@ -142,6 +160,7 @@ def test_example_nystroem(example):
     X, truth = example.X[example.hidden], example.truth[example.hidden]
     assert example.solution.improved
     assert example.straight.score(X, truth) < 0.9 < 0.95 < example.curved.score(X, truth)
+    assert is_drawn("nystroem.png")
 
 
 def test_example_outside_solver(example):
@@ -163,6 +182,7 @@ def test_example_parameter_sweep(example):
 def test_example_pictures(example):
     quadratic, logistic = (ax.get_title() for ax in example.panels)
     assert quadratic.endswith("so a safe gain exists") and logistic.endswith("so no safe gain exists")
+    assert len({(ax.get_xlim(), ax.get_ylim()) for ax in example.panels}) == 1
     assert all(map(is_drawn, ["constraint-set.png", "boundaries.png", "losses.png"]))
 
 

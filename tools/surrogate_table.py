@@ -41,18 +41,12 @@ def table(n_trials=N_TRIALS):
 def plot(path):
     from matplotlib.figure import Figure
 
-    figure, margins = Figure(figsize=(9, 3.4), layout="constrained"), np.linspace(-2, 3.5, 551)
-    panels = figure.subplots(1, 2, sharey=True)
-    for axes, decreasing in zip(panels, (True, False), strict=True):
-        axes.plot([-2, 0, 0, 3.5], [1, 1, 0, 0], color="0.6", linewidth=3, label="0-1 error")
-        losses = [loss for loss in LOSSES.values() if loss.is_decreasing == decreasing]
-        for loss, style in zip(losses, ("-", "--", "-.", ":"), strict=False):
-            axes.plot(margins, loss.value(margins), style, label=loss.name)
-        title = "Losses that never rise" if decreasing else "Losses that rise beyond a margin of 1"
-        axes.set(title=title, xlabel="margin a", xlim=(-2, 3.5), ylim=(-0.1, 5))
-        axes.legend(frameon=False, loc="upper right" if decreasing else "upper center")
-        axes.spines[["top", "right"]].set_visible(False)
-    panels[0].set_ylabel("φ(a)")
+    figure = Figure(figsize=(9, 4), layout="constrained")
+    for ax, decreasing in zip(figure.subplots(1, 2, sharey=True), (True, False), strict=True):
+        cvxssl.plots.losses(ax, which=[loss for loss in LOSSES.values() if loss.is_decreasing == decreasing])
+        ax.set_title("Losses that never rise" if decreasing else "Losses that rise beyond a margin of 1")
+        ax.spines[["top", "right"]].set_visible(False)
+        ax.label_outer()
     path.parent.mkdir(exist_ok=True)
     figure.savefig(path, dpi=110)
 

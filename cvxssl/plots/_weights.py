@@ -1,11 +1,13 @@
 """The plane of two weights: the constraint set, the safe models, w_sup and w_semi."""
 
-from typing import Any
+from functools import partial
 
 import numpy as np
 
 from cvxssl.errors import InputError
 from cvxssl.plots._axes import Axes, axes, literal
+from cvxssl.plots._edges import edges
+from cvxssl.plots._finish import finish
 from cvxssl.plots._members import Members, design
 from cvxssl.problem import Problem
 from cvxssl.programs.labelings import worst_labeling
@@ -34,7 +36,7 @@ def constraint_set(problem: Problem, ax: Axes = None) -> Axes:
         )
     if not 0 < game.n_unlabeled <= _MOST_ROWS:
         raise InputError(f"The picture needs 1 to {_MOST_ROWS:,} unlabeled rows, not {game.n_unlabeled:,}.")
-    ax, solution = axes(ax), problem.solve()
+    solution, is_new, ax = problem.solve(), ax is None, axes(ax)
     start, end = problem._read(solution.baseline).w, problem._read(solution.model).w
     fits = np.array([problem._read(problem.minimizer(q)).w for q in _rim(problem)])
     name = f"$C$: the fits under all {'allowed ' * bool(len(game.knowledge))}labelings"
@@ -51,16 +53,10 @@ def constraint_set(problem: Problem, ax: Axes = None) -> Axes:
     if solution.improved:
         arrow = {"arrowstyle": "-|>", "color": INK, "shrinkA": 6, "shrinkB": 8}
         ax.annotate("", xy=end, xytext=start, arrowprops=arrow)
-    names = [f"Weight of {literal(name)}" for name in feature_names(problem)]
-    ax.set(**dict(zip(("xlabel", "ylabel"), [*names, "Intercept"], strict=False)))
+    names = setup.columns.names or ("feature 1", "feature 2")[: game.layout.n_features]
+    xlabel, ylabel = [*(literal(f"Weight of {name}") for name in names), "Intercept"][:2]
     ax.margins(0.08)
-    ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.13), ncols=2, frameon=False)
-    return ax
-
-
-def feature_names(problem: Problem) -> list[str]:
-    setup = problem._setup
-    return list(setup.columns.names or (f"feature {k + 1}" for k in range(setup.game.layout.n_features)))
+    return finish(ax, xlabel, ylabel, is_new=is_new)
 
 
 def _shade(ax: Axes, problem: Problem, fits: np.ndarray, marks: np.ndarray, name: str) -> np.ndarray:
@@ -86,7 +82,8 @@ def _shade(ax: Axes, problem: Problem, fits: np.ndarray, marks: np.ndarray, name
             high = np.maximum(high + above * size / 2, marks.max(0))
     else:
         ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
-    rings = _rings(members, is_member[: len(grid)].reshape(side, side), low, size / (side - 1)) or [fits[:1]]
+    padded, cell = np.pad(is_member[: len(grid)].reshape(side, side), 1), size / (side - 1)  # so that lines close
+    rings = edges(padded, partial(members.among, search=False), low - cell, cell) or [fits[:1]]
     # One polygon holds all pieces and holes: the way from each ring to the next and back has no area.
     polygon = np.vstack([part for ring in rings for part in (ring, rings[0][:1])])
     ax.fill(*polygon.T, facecolor=f"{BLUE}30", linewidth=0, label=name)
@@ -110,24 +107,6 @@ def _on_kinks(problem: Problem, low: np.ndarray, high: np.ndarray, count: int) -
     return np.vstack(points)
 
 
-def _rings(members: Members, is_member: np.ndarray, low: np.ndarray, cell: np.ndarray) -> list[np.ndarray]:
-    """Closed lines around the members of a grid. Each corner is found by bisection from a member to its neighbour."""
-    from contourpy import contour_generator
-
-    padded = np.pad(is_member, 1)
-    rings: Any = contour_generator(z=padded.astype(float)).lines(0.5)
-    if not rings:
-        return []
-    corners = np.vstack(rings).round(1)
-    ends = np.array([np.floor(corners), np.ceil(corners)], dtype=int)
-    inner, outer = low + cell * (np.where(padded[ends[0, :, 1], ends[0, :, 0], None], ends, ends[::-1]) - 1)
-    for _ in range(6):
-        middle = (inner + outer) / 2
-        found = members.among(middle, search=False)[:, None]
-        inner, outer = np.where(found, middle, inner), np.where(found, outer, middle)
-    return np.split(inner, np.cumsum([len(ring) for ring in rings[:-1]]))
-
-
 def _rim(problem: Problem) -> list[np.ndarray]:
     """A loop of q whose fits reach far in C: each corner labels a row +1 if its score rises along some direction."""
     game = problem._game
@@ -137,9 +116,9 @@ def _rim(problem: Problem) -> list[np.ndarray]:
     angles = np.linspace(0, 2 * np.pi, _POINTS // 3, endpoint=False)
     pushes = [np.outer(weight * (rows @ [np.cos(angle), np.sin(angle)]), [-1, 1]) for angle in angles]
     corners = [worst_labeling(push, game.knowledge)[0] for push in pushes]
-    edges = [(a, b) for a, b in zip(corners, [*corners[1:], corners[0]], strict=True) if not np.array_equal(a, b)]
-    steps = np.linspace(0, 1, _POINTS // max(len(edges), 1), endpoint=False)
-    return [(1 - t) * a + t * b for a, b in edges for t in steps] or corners[:1]
+    sides = [(a, b) for a, b in zip(corners, [*corners[1:], corners[0]], strict=True) if not np.array_equal(a, b)]
+    steps = np.linspace(0, 1, _POINTS // max(len(sides), 1), endpoint=False)
+    return [(1 - t) * a + t * b for a, b in sides for t in steps] or corners[:1]
 
 
 def _safe_outline(problem: Problem, start: np.ndarray, end: np.ndarray, reach: np.ndarray) -> np.ndarray:

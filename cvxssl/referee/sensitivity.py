@@ -13,6 +13,7 @@ from cvxssl.inputs import as_floats
 from cvxssl.model.knowledge import ClassShare
 from cvxssl.model.plausibility import OPENING
 from cvxssl.plots._axes import axes, literal
+from cvxssl.plots._finish import finish
 from cvxssl.problem import Problem
 from cvxssl.results import _Reported
 from cvxssl.workflow.reports import down, up
@@ -44,16 +45,18 @@ class GainCurve(_Reported):
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the gain against the width on matplotlib axes, new ones by default, and return them."""
-        ax = axes(ax)
-        ax.plot(self.widths, self.gains, marker="o", clip_on=False, label="if the share lies in the interval")
+        is_new, ax = ax is None, axes(ax)
+        (line,) = ax.plot(self.widths, self.gains, marker="o", clip_on=False, label="if the share lies in the interval")
+        # The scale starts at 0, and stays free to grow for another curve or a panel that shares it.
+        line.sticky_edges.y.append(0)
+        ax.update_datalim([(self.widths[0], 0)])
         if (widest := self.widest) is not None:
             width = 2 * max(self.share - widest.low, widest.high - self.share)
-            ax.axvline(width, color="gray", linestyle="--", label=f"widest with a gain: {self._widest_span}")
-        ax.set_xlabel(f"Width of the interval around {self.share:.4g} for the share of {literal(repr(self.label))}")
-        ax.set_ylabel("Proven fall of the surrogate loss")
-        ax.set_ylim(bottom=0)
-        ax.legend(loc="upper right")
-        return ax
+            ax.axvline(width, color=line.get_color(), linestyle=":", label=f"widest with a gain: {self._widest_span}")
+        elif not ax.dataLim.height:
+            ax.set_ylim(0, 1, auto=None)
+        xlabel = literal(f"Width of the interval around {self.share:.4g} for the share of class {self.label}")
+        return finish(ax, xlabel, "Proven fall of the surrogate loss", is_new=is_new)
 
 
 def gain_curve(problem: Problem, label: Any, share: float, widths: Any = None, *, rows: Any = None) -> GainCurve:

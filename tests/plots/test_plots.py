@@ -58,7 +58,8 @@ def test_the_outline_separates_members_from_the_rest(ax, case, knowledge):
         ({"l2": 0, "fit_intercept": False, "unlabeled_weight": 2.0}, ()),
     ],
 )
-def test_the_shading_agrees_with_the_oracle(ax, loss, settings, knowledge):
+def test_the_shading_agrees_with_the_oracle(ax, loss, settings, knowledge, monkeypatch):
+    monkeypatch.setattr("cvxssl.plots._weights.finish", lambda *_, **__: None)  # Fitting a legend takes time.
     # No line separates these labels, so every loss has a fit without a penalty.
     case = generated(4, 7, 5, spread=1.5, loss=loss, **settings).but(y=np.array([-1, 1, 1, -1, 1, -1, 1]))
     problem = case.problem(*knowledge)
@@ -120,15 +121,20 @@ def test_boundaries_of_three_classes_with_odd_names(ax, surrogate):
         X, np.repeat(classes, 2), X + 0.7, classes=classes, surrogate=surrogate, penalty=cvxssl.L2(0.1)
     )
     plots.boundaries(problem, ax).figure.draw_without_rendering()
-    model, points = problem.solve().model, np.vstack([line.get_paths()[0].vertices for line in ax.collections[5:7]])
+    model, points = problem.solve().model, np.vstack(ax.collections[5].get_segments())
     around = np.array([model.predict(points + step) for step in 0.03 * np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]])])
     assert len(points) > 100 and (around != around[0]).any(0).all()
 
 
 def test_losses(ax):
     lines = {line.get_label(): line.get_xydata().T for line in plots.losses(ax).lines}
-    assert set(lines) == {"0-1 loss", *LOSSES}
+    assert set(lines) == {"0-1 loss", "squared hinge", "Huber", *LOSSES} - {"squared_hinge", "huber"}
     assert lines["logistic"][1] == pytest.approx(np.log1p(np.exp(-lines["logistic"][0])))
+
+
+def test_losses_of_ones_own_are_told_apart(ax):
+    own = [cvxssl.PiecewiseLoss([k], [(0, -1, k), (0, 0, 0)]) for k in (1, 2)]
+    assert plots.losses(ax, which=own).get_legend_handles_labels()[1][1:] == ["piecewise 1", "piecewise 2"]
 
 
 def test_problems_that_do_not_fit_in_a_plane_are_refused(ax):

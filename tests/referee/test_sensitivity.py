@@ -3,6 +3,7 @@
 import pickle
 import re
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -69,6 +70,16 @@ def test_the_plot_shows_the_curve_and_keeps_a_label_as_text():
     assert curve.plot(ax) is ax
     figure.draw_without_rendering()
     assert ax.lines[0].get_xydata().tolist() == np.c_[curve.widths, curve.gains].tolist()
+    assert ax.get_xlabel().replace(r"\$", "$").endswith(label)
+
+
+def test_plots_that_share_a_scale_show_both_curves_from_zero():
+    panels = Figure().subplots(1, 2, sharey=True)
+    curve = gain_curve(CASE.problem(), 1, 1, [0])
+    replace(curve, gains=curve.gains / 2).plot(panels[0])
+    curve.plot(panels[1])
+    low, high = panels[0].get_ylim()
+    assert low == 0 < curve.gains[0] < high
 
 
 def test_a_plot_without_matplotlib_says_what_to_install(monkeypatch):
