@@ -49,7 +49,7 @@ class Table:
             "l" if key == "data" else "r" for key in [*setting_keys(self.summary), *[""] * len(self.titles)]
         )
         lines = ["% Needs \\usepackage{booktabs}.", "\\begin{table}", "\\centering"]
-        lines += [f"\\caption{{{self._caption(text, marks)}}}", f"\\begin{{tabular}}{{{columns}}}"]
+        lines += [f"\\caption{{{self._caption(text, marks)}}}", "\\smallskip", f"\\begin{{tabular}}{{{columns}}}"]
         return "\n".join(
             [*lines, "\\toprule", head, "\\midrule", *body, "\\bottomrule", "\\end{tabular}", "\\end{table}\n"]
         )
