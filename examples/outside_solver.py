@@ -3,6 +3,7 @@
 python outside_solver.py
 cvxssl bench --function mine outside_solver.py:solve --problems quadratic
 cvxssl bench --command mine 'python outside_solver.py --files' --problems quadratic
+cvxssl bench --function mine outside_solver.py:solve --problems wide-quadratic --history-plot steps.png
 """
 
 import json
@@ -14,7 +15,10 @@ import numpy as np
 
 
 def solve(instance):
-    """The quadratic loss, by coordinate ascent on the adversary's q. For a given q, the best w is a ridge fit."""
+    """The quadratic loss, by coordinate ascent on the adversary's q. For a given q, the best w is a ridge fit.
+
+    It yields the weights after each sweep, so the benchmark judges them all. The last ones are its answer.
+    """
     if instance.loss != "quadratic" or instance.l1 or instance.count is not None:
         raise NotImplementedError("only least squares with no knowledge")
     A, B = (np.column_stack([X, np.ones(len(X))]) for X in (instance.X, instance.X_unlabeled))
@@ -27,16 +31,17 @@ def solve(instance):
         for i, (row, pull) in enumerate(zip(B, pulls, strict=True)):
             target = min(max(targets[i] + (scores[i] - row @ w) / (row @ pull), -1), 1)
             w, targets[i] = w + (target - targets[i]) * pull, target
-    return w[:-1], w[-1]
+        yield w[:-1], w[-1]
 
 
 def solve_files():
     """What a program in any language does: read the working folder, and write answer.txt."""
     settings = json.loads(Path("problem.json").read_text())
-    tables = {name: np.loadtxt(f"{name}.csv", delimiter=",") for name in ("X", "y", "X_unlabeled", "baseline")}
+    tables = {name: np.loadtxt(f"{name}.csv", delimiter=",", ndmin=2) for name in ("X", "X_unlabeled")}
+    tables |= {name: np.loadtxt(f"{name}.csv", ndmin=1) for name in ("y", "baseline")}
     count = settings["count_low"], settings["count_high"]
     try:
-        answer = solve(
+        *_, answer = solve(
             SimpleNamespace(**settings, **tables, count=None if count == (0, settings["n_unlabeled"]) else count)
         )
     except NotImplementedError:
@@ -51,4 +56,7 @@ if __name__ == "__main__":
         import cvxssl
 
         solvers = {"as a function": solve, "as a command": [sys.executable, __file__, "--files"]}
-        print(cvxssl.bench(solvers, problems=["wide-quadratic", "iris-hinge"]))
+        rows = np.random.default_rng(0).normal(size=(60, 2)) + np.resize([[-3, 0], [3, 0]], (60, 2))
+        mine = cvxssl.Problem(rows[:10], ["no", "yes"] * 5, rows[10:], penalty=cvxssl.L2(1))
+        report = cvxssl.bench(solvers, problems=["wide-quadratic", "iris-hinge", {"mine": mine}])
+        print(report, report.history.query("step in (1, 10, 100)"), sep="\n\n")

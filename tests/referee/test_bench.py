@@ -176,6 +176,7 @@ def test_the_profile_counts_only_solved_answers(small):
 def test_the_baseline_solves_members_only_and_names_stay_text(small, tmp_path):
     assert statuses(small, "problem") == {MEMBER: "solved", GAIN: "safe"}
     assert small.summary().iloc[0][["solved", "safe", "gains_solved", "failed"]].tolist() == [1, 1, 0, 0]
+    assert small.history.empty and " ".join(small.history) == "problem solver step seconds worst_case suboptimality"
     small.to_csv(tmp_path / "results.csv")
     with open(tmp_path / "results.csv", newline="") as stream:
         rows = list(csv.DictReader(stream))
@@ -195,6 +196,8 @@ def test_the_command_line_runs_the_example_both_ways_without_a_shell(tmp_path, m
     assert function["worst_case"] == pytest.approx(command["worst_case"], rel=1e-9)
     assert [row["status"] for row in (function, command, shell)] == ["solved", "solved", "no answer"]
     assert shipped["is_safe"] and answer["environment"]["versions"]["numpy"] == np.__version__
+    last = {row["solver"]: row["worst_case"] for row in answer["history"]}
+    assert last == {"f": function["worst_case"], "projected_gradient": shipped["worst_case"]}
     assert sorted(os.listdir()) in (
         ["my solver.py", "profile.png", "results.csv"],
         ["__pycache__", "my solver.py", "profile.png", "results.csv"],

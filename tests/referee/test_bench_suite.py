@@ -11,7 +11,9 @@ from support import LOSSES, Case, Weights
 import cvxssl
 from cvxssl.referee.bench.entries import ENTRIES, _Saddle, is_installed
 from cvxssl.referee.bench.instance import as_model, write_files
-from cvxssl.referee.bench.suite import RECIPES, Reference, select
+from cvxssl.referee.bench.reference import Reference
+from cvxssl.referee.bench.selection import select
+from cvxssl.referee.bench.suite import RECIPES
 
 
 @functools.cache
@@ -37,8 +39,8 @@ def test_bounds_are_tight_and_against_the_floats_that_solvers_get(name):
     scale = 1 + abs(solution.upper) + case.problem.risk(solution.baseline)
     assert 0 <= solution.upper - solution.lower <= (1e-4 if instance.loss == "exponential" else 1e-8) * scale
     assert solution.supervised_excess <= 1e-8 * scale
-    assert solution.improved != case.recipe.is_member
-    if case.recipe.is_member and solution.status != "no_gain_exists":  # the floats miss C, but w_sup must not
+    assert solution.improved != RECIPES[name].is_member
+    if RECIPES[name].is_member and solution.status != "no_gain_exists":  # the floats miss C, but w_sup must not
         settings = {"loss": instance.loss, "penalty": cvxssl.L1(instance.l1) + cvxssl.L2(instance.l2)}
         assert cvxssl.Problem(instance.X, instance.y, instance.X_unlabeled, **settings).membership().is_member
 
@@ -87,6 +89,7 @@ def test_an_instance_is_the_game_that_its_formula_states():
 def test_each_shipped_entry_comes_near_the_optimum(entry, name):
     case = reference(name)
     answer = ENTRIES[entry](case.instance)
+    answer = list(answer)[-1] if entry == "projected_gradient" else answer
     audit = case.problem.audit(as_model(answer) if isinstance(answer, np.ndarray) else answer)
     assert audit.is_safe and audit.suboptimality <= 0.01 * abs(case.solution.upper)
 

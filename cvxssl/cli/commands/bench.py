@@ -8,6 +8,7 @@ import threading
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from cvxssl.cli.options import REPEATED, at_least_zero
@@ -19,14 +20,18 @@ EXAMPLES = """\
 With no solver named, all shipped entries run: cvxssl, clarabel, ecos, scs and projected_gradient.
 
 A function gets an object with X, y (-1 or 1), X_unlabeled, loss, l1, l2, count and baseline, and returns
-(coef, intercept). A command runs without a shell, in a folder with problem.json, X.csv, y.csv, X_unlabeled.csv and
-baseline.csv, and writes the coefficients and then the intercept to answer.txt. --export shows those files.
+(coef, intercept); or it yields its iterates, and each one is judged. A command runs without a shell, in a folder
+with problem.json, X.csv, y.csv, X_unlabeled.csv and baseline.csv, and writes the coefficients and then the intercept
+to answer.txt. --export shows those files, and --problems takes such a folder with problems of your own. Write
+./NAME for a folder that is named like a pattern.
 
 examples:
   cvxssl bench --problems 'wdbc-*'
   cvxssl bench --function mine solver.py:solve --solver clarabel --csv results.csv --plot profile.png
   cvxssl bench --command mine 'Rscript solver.R' --problems quadratic
-  cvxssl bench --export problems"""
+  cvxssl bench --solver projected_gradient --problems wine-quadratic --history steps.csv --history-plot steps.png
+  cvxssl bench --export problems --problems 'wine-*'
+  cvxssl bench --problems problems"""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -35,7 +40,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--function", metavar=("NAME", "FILE:FUNCTION"), nargs=2, **REPEATED, help="yours, in a Python file or module")
     add("--command", metavar=("NAME", "COMMAND"), nargs=2, **REPEATED, help="yours, in any language; quote the command")
     add = parser.add_argument_group("run").add_argument
-    add("--problems", metavar="PATTERNS", **REPEATED, help="names, losses, kinds or traits, as in 'wdbc-*,degenerate'")
+    add(
+        "--problems",
+        metavar="PATTERNS",
+        **REPEATED,
+        help="names, losses, kinds or traits, as in 'wdbc-*,degenerate'; or a folder",
+    )
     add("--time-limit", metavar="SECONDS", type=at_least_zero, default=20.0, help="for one answer (default: 20)")
     add(
         "--tolerance",
@@ -49,39 +59,39 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--json", action="store_true", help="print one JSON object, not the report")
     add("--csv", metavar="FILE", help="save a row for each solver and problem")
     add("--plot", metavar="FILE", help="save the performance profile, as .png, .svg or .pdf")
+    add("--history", metavar="FILE", help="save the proven figures of the iterates that solvers yield, as CSV")
+    add("--history-plot", metavar="FILE", help="draw them against steps and time, as .png, .svg or .pdf")
     add = parser.add_argument_group("in place of a run").add_mutually_exclusive_group().add_argument
     add("--list", action="store_true", help="list the problems")
     add("--export", metavar="FOLDER", help="write each problem's files, bounds and certificate to a new folder")
 
 
 def run(options: Namespace) -> int:
-    patterns = [word.strip() for words in options.problems for word in words.split(",")] or None
+    problems = [entry for text in options.problems for entry in _entries(text)] or None
+    pictures = {"--plot": options.plot, "--history-plot": options.history_plot}
+    outputs = {"--csv": options.csv, "--history": options.history, **pictures}
     if options.list or options.export is not None:
-        if options.solver or options.function or options.command or options.csv or options.plot:
-            raise InputError("--list and --export run no solver. Leave out the solvers, --csv and --plot.")
-        if options.list:
-            return _list(patterns, options.json)
-        from cvxssl.referee.bench.suite import export
-
-        print(f"Wrote {export(patterns, options.export)} problem(s) to {options.export}.", file=sys.stderr)
-        return 0
+        if options.solver or options.function or options.command or any(outputs.values()):
+            raise InputError(f"--list and --export run no solver. Leave out the solvers, {', '.join(outputs)}.")
+        return _list(problems, options.json) if options.list else _export(problems, options.export)
     commands = [(name, _words(line)) for name, line in options.command]
     sources = [place.rpartition(":")[0] for _, place in options.function]
     sources += [word for _, words in commands for word in words if os.path.isfile(word)]
-    check_outputs({"--csv": options.csv, "--plot": options.plot}, sources)
+    check_outputs(outputs, [*sources, *_problem_files(problems or [])])
 
     from cvxssl.cli.output import as_json
     from cvxssl.plots._axes import prepare_picture, save_picture
     from cvxssl.referee.bench.run import bench
+    from cvxssl.tables.terms import warn
 
-    if options.plot:
-        prepare_picture(options.plot)
+    for path in filter(None, pictures.values()):
+        prepare_picture(path)
     settings = {name: getattr(options, name) for name in ("time_limit", "tolerance", "repeats")}
     with _ending_solvers_too():
-        report = bench(_solvers(options, commands), problems=patterns, **settings)
+        report = bench(_solvers(options, commands), problems=problems, **settings)
     fields = {"solvers": report.solvers, "settings": report.settings, "environment": report.environment}
     tables = {"problems": report.problems, "results": report.results, "summary": report.summary().reset_index()}
-    fields |= {name: table.to_dict("records") for name, table in tables.items()}
+    fields |= {name: table.to_dict("records") for name, table in (tables | {"history": report.history}).items()}
     profile = report.profile()
     fields["profile"] = {"ratios": profile.index.tolist(), "shares": profile.to_dict("list")}
     try:
@@ -89,9 +99,37 @@ def run(options: Namespace) -> int:
             report.to_csv(options.csv)
         if options.plot:
             save_picture(report.plot().figure, options.plot)
+        if options.history:
+            report.history_to_csv(options.history)
+        if options.history_plot and report.history.empty:
+            warn(f"No solver yielded an iterate, so {options.history_plot} is not drawn.")
+        elif options.history_plot:
+            save_picture(report.plot_history(), options.history_plot)
     finally:
         print(as_json(fields) if options.json else report)
     return 0
+
+
+def _entries(text: str) -> list[str]:
+    """Commas separate patterns and folders, except in a folder's name that is not also a list of patterns."""
+    from cvxssl.referee.bench.selection import matches
+    from cvxssl.tables.terms import warn
+
+    words = [word.strip() for word in text.split(",")]
+    if words == [text] or not os.path.isdir(text):
+        return words
+    if not all(map(matches, words)):
+        return [os.path.join(os.curdir, text)]
+    warn(f"{text!r} is read as patterns of shipped problems. For the folder, write ./{text}")
+    return words
+
+
+def _problem_files(entries: list[str]) -> list[str]:
+    from cvxssl.referee.bench.folders import problem_folders
+    from cvxssl.referee.bench.instance import FILES
+
+    folders = [folder for entry in filter(os.path.isdir, entries) for folder in problem_folders(Path(entry))]
+    return [str(folder / name) for folder in folders for name in FILES]
 
 
 def _words(line: str) -> list[str]:
@@ -129,12 +167,21 @@ def _ending_solvers_too() -> Iterator[None]:
             signal.signal(number, signal.SIG_DFL)
 
 
-def _list(patterns: list[str] | None, as_object: bool) -> int:
+def _export(problems: list[str] | None, folder: str) -> int:
+    from cvxssl.referee.bench.reference import export
+    from cvxssl.referee.bench.selection import select
+
+    export(cases := select(problems), folder)
+    print(f"Wrote {len(cases)} problem(s) to {folder}.", file=sys.stderr)
+    return 0
+
+
+def _list(problems: list[str] | None, as_object: bool) -> int:
     from cvxssl.cli.output import as_json
-    from cvxssl.referee.bench.suite import describe, select
+    from cvxssl.referee.bench.selection import select
     from cvxssl.referee.text import aligned
 
-    facts = [describe(recipe) for recipe in select(patterns)]
-    rows = [[f"{cell:g}" if isinstance(cell, float) else str(cell) for cell in row.values()] for row in facts]
+    facts = [case.describe() for case in select(problems)]
+    rows = [[f"{cell:g}" if isinstance(cell, float) else str(cell or "-") for cell in row.values()] for row in facts]
     print(as_json({"problems": facts}) if as_object else "\n".join(aligned([list(facts[0]), *rows], range(4, 8))))
     return 0

@@ -1,6 +1,6 @@
 """The solvers that ship with the benchmark. Each is an ordinary function of an instance, as an outside one is."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from importlib.util import find_spec
 
@@ -39,19 +39,19 @@ def plain_program(solver: str, instance: Instance) -> np.ndarray | None:
     return w.value
 
 
-def projected_gradient(instance: Instance, steps: int = 3000) -> np.ndarray:
+def projected_gradient(instance: Instance, steps: int = 3000) -> Iterator[np.ndarray]:
     """Extragradient steps on D: down in w with the L1 penalty's proximal map, and up in q with a projection.
 
     The step adapts to the change of the gradients. Each column is scaled to unit length, as is usual for a first-order
-    method. It starts at the baseline, and returns the last iterate or the iterates' mean, whichever is better.
+    method. It starts at the baseline and yields its iterates, and at the end their mean, unless the last is better.
     """
     saddle = _Saddle(instance)
     size = len(instance.baseline)
     point = np.append(instance.baseline * saddle.lengths, saddle.project(np.full(len(instance.X_unlabeled), 0.5)))
     step, travelled, mean = 0.25, 0.0, point[:size]
-    with np.errstate(all="ignore"):
-        field = saddle.field(point)
-        for k in range(1, steps + 1):
+    field = saddle.field(point)
+    for k in range(1, steps + 1):
+        with np.errstate(all="ignore"):  # It ends before each yield, so that it does not reach the caller.
             trial = saddle.move(point, field, step)
             ahead = saddle.field(trial)
             moved, changed = np.linalg.norm(trial - point), np.linalg.norm(ahead - field)
@@ -63,9 +63,11 @@ def projected_gradient(instance: Instance, steps: int = 3000) -> np.ndarray:
             point, travelled = saddle.move(point, ahead, step), travelled + k * step
             mean = mean + (trial[:size] - mean) * k * step / travelled
             field, step = saddle.field(point), step * 1.05
-            if moved <= _STANDSTILL * np.linalg.norm(point):
-                break
-        return min(mean, point[:size], key=saddle.worst_case) / saddle.lengths
+        yield point[:size] / saddle.lengths
+        if moved <= _STANDSTILL * np.linalg.norm(point):
+            break
+    if not saddle.worst_case(point[:size]) < saddle.worst_case(mean):
+        yield mean / saddle.lengths
 
 
 def _with_ones(X: np.ndarray) -> np.ndarray:

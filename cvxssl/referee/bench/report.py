@@ -1,4 +1,4 @@
-"""What a benchmark run found: tables, the performance profile, and the machine that it ran on."""
+"""What a benchmark run found: verdicts, the performance profile, the iterates' history, and the machine."""
 
 import csv
 import math
@@ -9,7 +9,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, Context
 from importlib.metadata import PackageNotFoundError, version
-from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +17,10 @@ import pandas as pd
 from threadpoolctl import threadpool_info
 
 from cvxssl import __version__
+from cvxssl.errors import InputError
 from cvxssl.inputs import as_floats
-from cvxssl.plots._axes import Axes, axes, literal
+from cvxssl.plots._axes import Axes, Figure
+from cvxssl.referee.bench.plots import history_plot, profile_plot
 from cvxssl.referee.text import aligned
 from cvxssl.storage import PathLike, atomic_text
 from cvxssl.tables.files.labels import as_cell
@@ -28,6 +29,9 @@ from cvxssl.workflow.reports import down, up
 #: A time counts as at least this many seconds, so that ratios of times exist.
 _TICK = 1e-9
 _JUDGED = ("solved", "safe", "unsafe", "undecided")
+#: Unsafe answers are counted by the size of their worst case: each word is for those up to its bound.
+_SIZES = {"tiny": 1e-6, "small": 1e-3, "large": math.inf}
+_HISTORY = {"problem": str, "solver": str, "step": int, "seconds": float, "worst_case": float, "suboptimality": float}
 _PACKAGES = ("numpy", "scipy", "scikit-learn", "cvxpy", "clarabel", "ecos", "scs", "highspy", "python-flint")
 
 
@@ -41,6 +45,9 @@ class BenchReport:
         and ``suboptimality`` one on its distance from the optimum; both are NaN where there was nothing to judge.
     problems : a data frame with each problem's verified bounds, ``lower`` and ``upper``
     solvers, settings, environment : what ran, how, and on which hardware and versions
+    history : a data frame with a row for each iterate that a solver yielded: ``problem``, ``solver``, ``step`` from 1,
+        the solver's own ``seconds`` so far, ``worst_case`` and ``suboptimality``. Past step 100, it has one each time
+        the steps have grown by a tenth, and the last.
     """
 
     results: pd.DataFrame
@@ -48,22 +55,29 @@ class BenchReport:
     solvers: dict[str, str]
     settings: dict[str, Any]
     environment: dict[str, Any]
+    history: pd.DataFrame
 
     def summary(self) -> pd.DataFrame:
-        """For each solver: how its answers ended, and the largest worst case among the unsafe ones.
+        """For each solver: how its answers ended, and how unsafe the unsafe ones were.
 
         ``gains_solved`` counts the solved non-members. Returning the baseline solves every member.
+        ``unsafe_tiny``, ``unsafe_small`` and ``unsafe_large`` count worst cases up to 1e-6, up to 1e-3 and above, and
+        ``most_unsafe`` is the largest. With ``_relative``, each worst case is first divided by its problem's scale.
         """
         gains = self.problems.loc[self.problems["kind"] == "non-member", "problem"]
-        rows = {}
+        rows, scales = {}, self.problems.set_index("problem")["scale"]
         for name, part in self.results.groupby("solver", sort=False):
-            status = part["status"]
+            status, unsafe = part["status"], part[part["status"] == "unsafe"]
+            amounts, relative = unsafe["worst_case"], unsafe["worst_case"] / scales[unsafe["problem"]].to_numpy()
             rows[name] = {
                 **{word: int((status == word).sum()) for word in (*_JUDGED, "declined")},
                 "failed": int((~status.isin([*_JUDGED, "declined"])).sum()),
                 "gains_solved": int(((status == "solved") & part["problem"].isin(gains)).sum()),
-                "most_unsafe": part.loc[status == "unsafe", "worst_case"].max(),
+                "most_unsafe": amounts.max(),
                 "median_seconds": part.loc[status.isin(_JUDGED), "seconds"].median(),
+                **{f"unsafe_{size}": count for size, count in _by_size(amounts).items()},
+                **{f"unsafe_{size}_relative": count for size, count in _by_size(relative).items()},
+                "most_unsafe_relative": relative.max(),
             }
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("solver")
 
@@ -89,24 +103,28 @@ class BenchReport:
         """Draw the performance profile on matplotlib axes, new ones by default, and return them."""
         taken = self._ratios().to_numpy().ravel()
         ratios = np.unique(np.append(taken[np.isfinite(taken)], 1))
-        profile, ax = self.profile(np.append(ratios, 2 * ratios[-1])), axes(ax)
-        for name, dashes in zip(profile, cycle(["-", "--", "-.", ":"]), strict=False):
-            ax.step(profile.index, profile[name], dashes, where="post", linewidth=2, label=literal(name))
-        ax.set(xscale="log", xlim=(1, 2 * ratios[-1]), ylim=(-0.02, 1.02))
-        ax.set_xlabel("Time, as a multiple of the fastest solver's")
-        ax.set_ylabel(f"Share of the {len(self.problems)} problems solved")
-        ax.set_title(f"Proved safe, and within {self.settings['tolerance']:g} of the optimum (relative)")
-        ax.grid(alpha=0.3)
-        ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.14), ncols=3, frameon=False)
-        return ax
+        profile = self.profile(np.append(ratios, 2 * ratios[-1]))
+        return profile_plot(profile, len(self.problems), self.settings["tolerance"], ax)
+
+    def plot_history(self, problem: str | None = None) -> Figure:
+        """Draw the iterates' suboptimality and worst case against steps and against time, and return the new figure.
+
+        It shows the problem of this name or, by default, all of them with each solver's median.
+        """
+        history = self.history if problem is None else self.history[self.history["problem"].isin([problem])]
+        if history.empty:
+            where = "" if problem is None else f" on a problem named {problem!r}"
+            raise InputError(f"There is no history to draw, as no solver yielded an iterate{where}.")
+        problems = self.problems.set_index("problem").loc[history["problem"].unique()]
+        return history_plot(history, problems, self.solvers, self.settings["tolerance"])
 
     def to_csv(self, path: PathLike) -> None:
         """Write ``results``, with each problem's facts beside them."""
-        table = self.results.merge(self.problems, on="problem", how="left")
-        with atomic_text(path) as stream:
-            writer = csv.writer(stream, lineterminator="\n")
-            writer.writerow(table.columns)
-            writer.writerows(["" if pd.isna(cell) else as_cell(cell) for cell in row] for row in table.to_numpy(object))
+        _write(self.results.merge(self.problems, on="problem", how="left"), path)
+
+    def history_to_csv(self, path: PathLike) -> None:
+        """Write ``history``."""
+        _write(self.history, path)
 
     def __repr__(self) -> str:
         settings, n = self.settings, len(self.problems)
@@ -118,13 +136,15 @@ class BenchReport:
             f"Time limit {settings['time_limit']:g} s; {settings['repeats']} run(s) each. "
             "All of this concerns the surrogate loss on the given rows, not accuracy."
         )
-        parts = [textwrap.fill(rule, 110), self._answers(), self._summary(), self._profile(), self._setting()]
-        return "\n\n".join(parts)
+        parts = [textwrap.fill(rule, 110), self._answers(), self._summary(), self._sizes(), self._profile()]
+        return "\n\n".join(filter(None, [*parts, self._setting()]))
 
     def _answers(self) -> str:
         rows, headings = [["", "solver", "status", "worst case", "from optimum", "seconds", ""]], {}
         for problem in self.problems.itertuples():
             bounds = f"optimum in [{down(problem.lower)}, {up(problem.upper)}]"
+            if problem.upper - problem.lower > self.settings["tolerance"] * problem.scale:
+                bounds += ", which is wider than the tolerance"
             headings[len(rows)] = f"{problem.problem} ({problem.kind}, {problem.trait}): {bounds}"
             for row in self.results[self.results["problem"] == problem.problem].itertuples():
                 numbers = _bound(row.worst_case, 6), _bound(row.suboptimality), _seconds(row.seconds)
@@ -140,6 +160,15 @@ class BenchReport:
             numbers = f"{row['gains_solved']} of {n_gains}", _bound(row["most_unsafe"]), _seconds(row["median_seconds"])
             rows.append([name, *(str(row[word]) for word in counts), *numbers])
         return "\n".join(aligned(rows, right=range(1, len(rows[0]))))
+
+    def _sizes(self) -> str:
+        rows = [["solver", "worst case", "up to 1e-6", "up to 1e-3", "larger", "largest"]]
+        for name, row in self.summary().query("unsafe > 0").to_dict("index").items():
+            for first, unit, end in ((name, "absolute", ""), ("", "relative", "_relative")):
+                counts = (str(row[f"unsafe_{size}{end}"]) for size in _SIZES)
+                rows.append([first, unit, *counts, _bound(row[f"most_unsafe{end}"])])
+        title = "The unsafe answers by size, absolute and relative to 1 + |value| + R(w0)"
+        return "\n".join([title, *aligned(rows, right=range(2, 6))]) if rows[1:] else ""
 
     def _profile(self) -> str:
         profile = self.profile()
@@ -160,6 +189,22 @@ class BenchReport:
                 textwrap.fill(f"Versions: {versions}", 110, subsequent_indent="  ", break_on_hyphens=False),
             ]
         )
+
+
+def history_frame(rows: list[tuple[Any, ...]]) -> pd.DataFrame:
+    return pd.DataFrame(rows, columns=list(_HISTORY)).astype(_HISTORY)
+
+
+def _by_size(amounts: pd.Series) -> dict[str, int]:
+    places = np.searchsorted(list(_SIZES.values()), amounts)
+    return {size: int((places == k).sum()) for k, size in enumerate(_SIZES)}
+
+
+def _write(table: pd.DataFrame, path: PathLike) -> None:
+    with atomic_text(path) as stream:
+        writer = csv.writer(stream, lineterminator="\n")
+        writer.writerow(table.columns)
+        writer.writerows(["" if pd.isna(cell) else as_cell(cell) for cell in row] for row in table.to_numpy(object))
 
 
 def _bound(x: float, digits: int = 2) -> str:

@@ -1,8 +1,7 @@
 """A benchmark for solvers of the pessimistic problem, in which every answer is judged with proof."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,15 +13,16 @@ from cvxssl.inputs import as_number
 from cvxssl.learn.checks import as_count
 from cvxssl.referee.bench.entries import ENTRIES, is_installed
 from cvxssl.referee.bench.instance import as_model
-from cvxssl.referee.bench.report import BenchReport, environment
+from cvxssl.referee.bench.reference import Reference
+from cvxssl.referee.bench.report import BenchReport, environment, history_frame
 from cvxssl.referee.bench.runners import Attempt, Command, Function
-from cvxssl.referee.bench.suite import Reference, select
+from cvxssl.referee.bench.selection import select
 
 
 def bench(
     solvers: Any = None,
     *,
-    problems: str | Iterable[str] | None = None,
+    problems: Any = None,
     time_limit: float = 20.0,
     tolerance: float = 1e-6,
     repeats: int = 1,
@@ -40,11 +40,17 @@ def bench(
         - the name of a shipped entry: "cvxssl", "clarabel", "ecos", "scs" or "projected_gradient";
         - a function, or its place as "file.py:name" or "module:name". It runs in another process. It gets an object
           with ``X``, ``y``, ``X_unlabeled``, ``loss``, ``l1``, ``l2``, ``count``, ``baseline`` and ``name``, and
-          returns ``(coef, intercept)``, or raises NotImplementedError to decline;
+          returns ``(coef, intercept)``, or raises NotImplementedError to decline. If it yields its iterates instead,
+          they are judged in ``history``, and the answer is what it returns, or else the last one;
         - in a dict, a command as a list of words. It exchanges files in a scratch folder.
-    problems : names or shell-style patterns of names, losses, "member", "non-member", "regular", "ill-conditioned" or
-        "degenerate"; by default, all
-    time_limit : seconds for one answer
+    problems : by default, all shipped ones; else one of these, or a list of them:
+
+        - a name, or a shell-style pattern of names, losses, "member", "non-member", "regular", "ill-conditioned" or
+          "degenerate";
+        - a dict from names to two-class ``Problem``s, whose second class becomes +1;
+        - a folder as ``cvxssl bench --export`` writes it, or one problem's folder in it. Text that matches a shipped
+          problem is a pattern; a ``Path`` never is.
+    time_limit : seconds for one answer. A solver that yields is stopped then, and its last iterate is its answer.
     repeats : runs of each solver on each problem. The first answer is judged, with the least time that gave it.
     progress : whether to show a bar on standard error; by default, where that is a terminal
     """
@@ -52,14 +58,15 @@ def bench(
     if time_limit <= 0 or tolerance <= 0:
         raise InputError("The time limit and the tolerance must be above zero.")
     repeats = as_count(repeats, "repeats")
-    recipes = select(problems)
+    cases = select(problems)
     runners = {name: _runner(name, solver, time_limit) for name, solver in _named(solvers).items()}
-    references, rows = [], []
+    references, facts, rows, history = [], [], [], list[tuple[Any, ...]]()
     hidden = None if progress is None else not progress
-    with tqdm(desc="Proving the bounds", total=len(recipes) * (1 + len(runners)), leave=False, disable=hidden) as bar:
-        for recipe in recipes:
-            references.append(Reference(recipe))
-            references[-1].verify()
+    with tqdm(desc="Proving the bounds", total=len(cases) * (1 + len(runners)), leave=False, disable=hidden) as bar:
+        for case in cases:
+            references.append(reference := Reference(case))
+            reference.verify()
+            facts.append(reference.facts())
             bar.update()
         # One solver after another, so that they share neither the cores nor the memory.
         for name, runner in runners.items():
@@ -68,14 +75,16 @@ def bench(
                 for reference in references:
                     attempt = _timed(runner, reference, time_limit, repeats)
                     verdict = _judge(reference, attempt, tolerance)
-                    rows.append({"problem": reference.recipe.name, "solver": name} | verdict)
+                    rows.append({"problem": reference.name, "solver": name} | verdict)
+                    history += [(reference.name, name, *row) for row in _history(reference, attempt, verdict)]
                     bar.update()
     return BenchReport(
         pd.DataFrame(rows),
-        pd.DataFrame([reference.facts() for reference in references]),
+        pd.DataFrame(facts),
         {name: runner.description for name, runner in runners.items()},
         {"time_limit": time_limit, "tolerance": tolerance, "repeats": repeats},
         environment(),
+        history_frame(history),
     )
 
 
@@ -120,8 +129,19 @@ def _timed(runner: Command | Function, reference: Reference, time_limit: float, 
         if attempts[-1].failure:
             return attempts[-1]
     # A time counts only for the answer that is judged.
-    same = [attempt.seconds for attempt in attempts[1:] if attempt.weights == attempts[0].weights]
-    return replace(attempts[0], seconds=min([attempts[0].seconds, *same]))
+    same = [attempt for attempt in attempts[1:] if attempt.weights == attempts[0].weights]
+    return min([attempts[0], *same], key=lambda attempt: attempt.seconds)
+
+
+def _history(reference: Reference, attempt: Attempt, verdict: dict[str, Any]) -> Iterator[tuple[Any, ...]]:
+    """The step, the seconds, the worst case and the suboptimality of each iterate that was kept."""
+    for step, seconds, weights in attempt.iterates:
+        if not np.isfinite(weights).all():
+            yield step, seconds, np.nan, np.nan
+        elif weights == attempt.weights:
+            yield step, seconds, verdict["worst_case"], verdict["suboptimality"]
+        else:
+            yield step, seconds, *reference.bounds(np.array(weights))
 
 
 def _judge(reference: Reference, attempt: Attempt, tolerance: float) -> dict[str, Any]:

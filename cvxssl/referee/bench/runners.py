@@ -13,30 +13,39 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from joblib import wrap_non_picklable_objects
 
 from cvxssl.errors import InputError
 from cvxssl.referee.bench.instance import ANSWER, FILES, Instance, write_files
+from cvxssl.referee.bench.worker import CLOCK_FACTOR
 
 #: The exit status with which a command declines a problem; by an old convention, it means "skipped".
 DECLINED = 77
 #: Loading a Python solver is not timed, and may take this long even under a shorter time limit.
 _LOADING_SECONDS = 60.0
-_MOST_ANSWER_BYTES = 1_000_000
+#: An answer's file may have a megabyte, or this many bytes for each weight.
+_MOST_ANSWER_BYTES, _BYTES_PER_WEIGHT = 1_000_000, 50
+
+
+class Iterate(NamedTuple):
+    step: int
+    seconds: float
+    weights: list[float]
 
 
 @dataclass(frozen=True)
 class Attempt:
-    """Weights of the right length, or the name of a failure."""
+    """Weights of the right length, or the name of a failure; and the iterates that were kept on the way."""
 
     weights: list[float] | None = None
     failure: str | None = None
     message: str = ""
     seconds: float = float("nan")
+    iterates: Sequence[Iterate] = ()
 
 
 class _Process:
@@ -74,6 +83,14 @@ class _Process:
         else:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self.popen.pid, signal.SIGKILL)
+
+    def reply(self) -> dict[str, Any] | None:
+        """The next line of JSON from its pipe, or None once it has ended."""
+        assert self.popen.stdout is not None
+        if (line := self.popen.stdout.readline()).endswith(b"\n"):
+            return json.loads(line)
+        self.popen.wait()
+        return None
 
     def failure(self, limit: float) -> Attempt:
         """Why the process has ended, with the last line that it printed."""
@@ -134,8 +151,8 @@ def _read_answer(path: Path, size: int, seconds: float) -> Attempt:
     try:
         if not path.is_file():
             return Attempt(failure="no answer", message=f"the command wrote no {ANSWER}", seconds=seconds)
-        if path.stat().st_size > _MOST_ANSWER_BYTES:
-            raise ValueError("it is larger than 1 MB")
+        if path.stat().st_size > (most := max(_MOST_ANSWER_BYTES, _BYTES_PER_WEIGHT * size)):
+            raise ValueError(f"it is larger than {most / 1e6:g} MB")
         words = path.read_text(encoding="utf-8-sig").replace(",", " ").split()
         weights = [float("nan" if word == "NA" else word) for word in words]
         if len(weights) != size:
@@ -180,12 +197,12 @@ class Function:
         if self._process is None and (failure := self._load_failure or self._start(limit)):
             self.close()
             return Attempt(failure="crashed", message=f"while loading: {failure.message}")
-        attempt = self._ask(instance, limit)
+        attempt = self._ask((instance, limit), limit)
         if attempt.weights is None or self._is_warm or self._process is None:
             return attempt
         # A process's first answer pays for imports and caches, so the call is made again.
         self._is_warm = True
-        return self._ask(instance, limit)
+        return self._ask((instance, limit), limit)
 
     def _start(self, limit: float) -> Attempt | None:
         path = os.pathsep.join(os.path.abspath(folder) for folder in sys.path)
@@ -197,18 +214,26 @@ class Function:
 
     def _ask(self, request: Any, limit: float) -> Attempt:
         assert self._process is not None
-        popen, reply = self._process.popen, b""
-        assert popen.stdin is not None and popen.stdout is not None
-        with self._process.deadline(limit):
+        process, iterates = self._process, []
+        assert process.popen.stdin is not None
+        with process.deadline(limit):
             with suppress(OSError):
-                pickle.dump(request, popen.stdin)
-                popen.stdin.flush()
-                reply = popen.stdout.readline()
-            if not reply.endswith(b"\n"):
-                popen.wait()
-        attempt = Attempt(**json.loads(reply)) if reply.endswith(b"\n") else self._process.failure(limit)
-        if self._process.has_expired or popen.poll() is not None:
+                pickle.dump(request, process.popen.stdin)
+                process.popen.stdin.flush()
+            reply = process.reply()
+        if reply is not None and "step" in reply:
+            # The worker now keeps the limit itself, by the solver's own time. This is for a step that hangs.
+            with process.deadline(CLOCK_FACTOR * limit + 1):
+                while reply is not None and "step" in reply:
+                    iterates.append(Iterate(**reply))
+                    reply = process.reply()
+        attempt = replace(process.failure(limit) if reply is None else Attempt(**reply), iterates=iterates)
+        if process.has_expired or process.popen.poll() is not None:
             self.close()
+        if attempt.failure == "timed out" and iterates:
+            # It never said that it was done, so it is charged with the whole limit.
+            message = f"time limit: {attempt.message}; the answer is step {iterates[-1].step:,}"
+            return Attempt(iterates[-1].weights, None, message, limit, iterates)
         return attempt
 
     def close(self) -> None:

@@ -1,24 +1,16 @@
-"""The benchmark's problems, and the verified bounds on their optima."""
+"""The problems that ship with the benchmark."""
 
-import json
-import tempfile
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
-from cvxssl.checker import verify
-from cvxssl.errors import InputError, SolverError
 from cvxssl.model.penalties import L1, L2
 from cvxssl.problem import Problem
-from cvxssl.referee.bench.instance import Instance, as_model, write_files
-from cvxssl.results import Solution
+from cvxssl.referee.bench.instance import Instance
 
 #: All rows and their labels ±1. RandomState is used because NumPy promises never to change its streams.
 Rows = tuple[np.ndarray, np.ndarray]
@@ -114,6 +106,19 @@ class Recipe:
     def kind(self) -> str:
         return "member" if self.is_member else "non-member"
 
+    def describe(self) -> dict[str, Any]:
+        family = self.family
+        return {
+            "problem": self.name,
+            "loss": self.loss,
+            "kind": self.kind,
+            "trait": family.trait,
+            "l1": family.l1,
+            "l2": family.l2,
+            "n_labeled": family.n_labeled,
+            "n_unlabeled": family.n_unlabeled,
+        }
+
     def instance(self) -> Instance:
         family, n = self.family, self.family.n_labeled
         X, y = family.rows()
@@ -162,81 +167,3 @@ RECIPES = {
     )
     for recipe in group
 }
-
-
-def select(patterns: str | Iterable[str] | None) -> list[Recipe]:
-    """The problems whose name, loss, kind or trait matches any of these shell-style patterns."""
-    if patterns is None:
-        return list(RECIPES.values())
-    chosen = set()
-    for pattern in patterns if isinstance(patterns, Iterable) and not isinstance(patterns, str) else [patterns]:
-        matches = {
-            name
-            for name, recipe in RECIPES.items()
-            for word in (name, recipe.loss, recipe.kind, recipe.family.trait)
-            if isinstance(pattern, str) and fnmatchcase(word, pattern)
-        }
-        if not matches:
-            raise InputError(
-                f"No problem matches {pattern!r}. 'cvxssl bench --list' shows them; 'wdbc-*' is a pattern."
-            )
-        chosen |= matches
-    if not chosen:
-        raise InputError("The list of problems is empty. Leave it out to run all.")
-    return [recipe for name, recipe in RECIPES.items() if name in chosen]
-
-
-class Reference:
-    """A problem with bounds on its optimum, proved against the very floats of the baseline that solvers get."""
-
-    def __init__(self, recipe: Recipe) -> None:
-        self.recipe, self.instance = recipe, recipe.instance()
-        self.problem: Problem = self.instance.problem()
-        self.solution: Solution = self.problem.solve(method="newton")
-        #: 1 + |value| + R(w0), the unit of relative errors.
-        self.scale = 1 + abs(self.solution.upper) + self.problem.risk(as_model(self.instance.baseline))
-
-    def verify(self, folder: Path | None = None) -> None:
-        """Put the certificate of the bounds through the independent checker, and keep it if a folder is given."""
-        with tempfile.TemporaryDirectory(prefix="cvxssl-") as scratch:
-            self.solution.certificate.save(path := Path(folder or scratch, "certificate.json"))
-            check = verify(path)
-        if not check.valid or check.fingerprint != self.problem.fingerprint:
-            raise SolverError(f"The checker rejects the bounds of {self.recipe.name}: {check.reason}")
-
-    def facts(self) -> dict[str, Any]:
-        return describe(self.recipe) | {
-            "n_features": self.instance.X.shape[1],
-            "lower": self.solution.lower,
-            "upper": self.solution.upper,
-            "scale": self.scale,
-            "fingerprint": self.problem.fingerprint,
-        }
-
-
-def describe(recipe: Recipe) -> dict[str, Any]:
-    family = recipe.family
-    return {
-        "problem": recipe.name,
-        "loss": recipe.loss,
-        "kind": recipe.kind,
-        "trait": family.trait,
-        "l1": family.l1,
-        "l2": family.l2,
-        "n_labeled": family.n_labeled,
-        "n_unlabeled": family.n_unlabeled,
-    }
-
-
-def export(patterns: Iterable[str] | None, name: str) -> int:
-    """Write each problem's files, bounds and certificate below a new folder, and return the number of problems."""
-    recipes, root = select(patterns), Path(name)
-    if not name or (root.exists() and (not root.is_dir() or any(root.iterdir()))):
-        raise InputError(f"--export needs a new or empty folder, and {name!r} is neither.")
-    for recipe in tqdm(recipes, leave=False, disable=None):
-        (folder := root / recipe.name).mkdir(parents=True)
-        reference = Reference(recipe)
-        reference.verify(folder)
-        write_files(reference.instance, folder)
-        (folder / "bounds.json").write_text(json.dumps(reference.facts(), allow_nan=False) + "\n", encoding="ascii")
-    return len(recipes)

@@ -1,0 +1,109 @@
+"""The pictures of a benchmark run."""
+
+import textwrap
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cvxssl.plots._axes import Axes, Figure, axes, literal, plain_ticks, pyplot
+
+_WORDS = {"clarabel": "Clarabel", "ecos": "ECOS", "scs": "SCS", "projected_gradient": "Projected gradient"}
+#: Relative figures are drawn within these sizes: below the first is rounding, and above the second a diverging run.
+_LEAST, _MOST = 1e-16, 1e12
+#: A legend's width in characters, of which each entry's line takes a few; and the height of its rows in inches.
+_LEGEND_WIDTH, _HANDLE_WIDTH, _ROW_INCHES = 66, 8, 0.2
+_GUIDE: dict[str, Any] = {"color": "0.25", "linewidth": 0.8, "linestyle": (0, (5, 3))}
+
+
+def profile_plot(profile: pd.DataFrame, n_problems: int, tolerance: float, given: Axes) -> Axes:
+    ax, styles = axes(given), _styles(profile)
+    lines = [ax.step(profile.index, profile[name], where="post", linewidth=2, **styles[name])[0] for name in profile]
+    ax.set(xscale="log", xlim=(1, profile.index[-1]), ylim=(-0.02, 1.02))
+    plain_ticks(ax.xaxis)
+    ax.yaxis.set_major_formatter("{x:.0%}")
+    ax.set_xlabel("Time, as a multiple of the fastest solver's")
+    ax.set_ylabel(f"Share of the {n_problems} problems solved" if n_problems > 1 else "Share solved, of one problem")
+    near = f"{tolerance:g}".replace("e-0", "e-").replace("-", "−")
+    ax.set_title(f"Proved safe, and within {near} of the optimum (relative)", fontsize="medium")
+    ax.grid(alpha=0.3)
+    options, inches = _legend(lines)
+    # The gap is in font sizes, so the legend clears the axis' label on axes of any height.
+    ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), borderaxespad=3.6, **options)
+    if given is None:
+        ax.figure.set_size_inches(6.4, 4.4 + inches)
+    return ax
+
+
+def history_plot(history: pd.DataFrame, problems: pd.DataFrame, solvers: Iterable[str], tolerance: float) -> Figure:
+    """A row of panels for each measure, and a column for steps and for time. ``problems`` has the names as index."""
+    figure, grid = pyplot().subplots(2, 2, sharex="col", sharey="row", layout="constrained")
+    scales, styles, is_one = history["problem"].map(problems["scale"]), _styles(solvers), len(problems) == 1
+    history = history.assign(
+        suboptimality=(history["suboptimality"] / scales).clip(_LEAST, _MOST),
+        worst_case=(history["worst_case"] / scales).clip(upper=_MOST),
+    )
+    lines = {}
+    for measure, row in zip(("suboptimality", "worst_case"), grid, strict=True):
+        for against, ax in zip(("step", "seconds"), row, strict=True):
+            for name, part in history.groupby("solver", sort=False):
+                runs = [run[[against, measure]].to_numpy(float).T for _, run in part.groupby("problem")]
+                for run in runs if len(runs) > 1 else ():
+                    ax.plot(*run, color=styles[name]["color"], linewidth=0.6, alpha=min(0.4, 1.4 / len(runs) ** 0.5))
+                curve = _median(runs) if len(runs) > 1 else runs[0]
+                ends = np.flatnonzero(np.isfinite(curve[1]))[-1:].tolist()
+                lines[name] = ax.plot(*curve, linewidth=2, marker=".", markevery=ends, zorder=3, **styles[name])[0]
+            ax.set_xscale("log")
+            ax.grid(alpha=0.3)
+    for near, safe in grid.T:
+        guides = [near.axhline(tolerance, **_GUIDE | {"linestyle": ":"}, label="Tolerance")]
+        guides += [safe.axhline(0, **_GUIDE, label="Baseline: safe at or below")]
+    grid[0, 0].set(yscale="log", ylabel="Distance from the optimum")
+    grid[1, 0].set(xlabel="Step", ylabel="Worst case against the baseline")
+    grid[1, 1].set(xlabel="The solver's own time, in seconds")
+    # The gains keep a linear scale, however far above them some iterates lie.
+    gain = max(-(problems["upper"] / problems["scale"]).min(), tolerance)
+    if history["worst_case"].max() > 10 * gain:
+        grid[1, 0].set_yscale("symlog", linthresh=(linear := 10 ** np.ceil(np.log10(gain))), linscale=2)
+        grid[1, 0].set_ylim(-1.1 * linear, 2 * history["worst_case"].max())
+        grid[1, 0].yaxis.get_major_locator().set_params(numticks=8)
+    for axis in (grid[0, 0].yaxis, grid[1, 0].yaxis, grid[1, 0].xaxis, grid[1, 1].xaxis):
+        plain_ticks(axis)
+    subject = _wrapped(problems.index[0], 70) if is_one else f"{len(problems)} problems (thin) and their median (thick)"
+    figure.suptitle(f"Convergence on {subject}\nProven upper bounds, relative to the problem's scale", size="medium")
+    options, inches = _legend([*lines.values(), *guides], 110)
+    figure.legend(loc="outside lower center", **options)
+    figure.set_size_inches(9, 6.2 + inches)
+    return figure
+
+
+def _median(runs: list[np.ndarray]) -> np.ndarray:
+    """Of each run's latest figure. A run that has ended keeps its last, and one that has none yet counts as worst."""
+    places = np.unique(np.concatenate([x for x, _ in runs]))
+    latest = [np.append(np.inf, np.where(np.isnan(y), np.inf, y))[np.searchsorted(x, places, "right")] for x, y in runs]
+    return np.array([places, np.median(latest, axis=0)])
+
+
+def _wrapped(name: str, width: int) -> str:
+    return literal(textwrap.fill(name, width))
+
+
+def _styles(solvers: Iterable[str]) -> Mapping[str, dict[str, str]]:
+    """A solver looks the same in both pictures, and also differs from its neighbours in grey."""
+    return {
+        name: {
+            "color": f"C{k}",
+            "linestyle": ("-", "--", "-.", ":")[k % 4],
+            "label": _wrapped(_WORDS.get(name, name), _LEGEND_WIDTH - _HANDLE_WIDTH),
+        }
+        for k, name in enumerate(solvers)
+    }
+
+
+def _legend(lines: list[Any], width: int = _LEGEND_WIDTH) -> tuple[dict[str, Any], float]:
+    """The options of a legend with as many columns as fit, and about its height in inches."""
+    labels = [line.get_label().splitlines() for line in lines]
+    n_columns = max(1, width // (_HANDLE_WIDTH + max(len(row) for label in labels for row in label)))
+    n_rows = max(sum(len(labels[k]) for k in column) for column in np.array_split(range(len(labels)), n_columns))
+    return {"handles": lines, "ncols": n_columns, "frameon": False, "handlelength": 2.6}, _ROW_INCHES * n_rows
