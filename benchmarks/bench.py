@@ -30,10 +30,15 @@ def main():
     print(f"{machine()}\n\n| Default bench | Measured | Target | |\n|---|---|---|---|")
     for *cells, is_met in checks:
         print("|", " | ".join(map(str, [*cells, "met" if is_met else "MISSED"])), "|")
-    print("\n| Solver | Solved | Safe only | Unsafe | Unsafe by up to | Other | Median time |\n" + "|---" * 7 + "|")
+    print(
+        "\n| Solver | Solved | Safe only | Unsafe up to 1e-6 | Up to 1e-3 | By more | At most | Other | Median time |"
+    )
+    print("|---" * 9 + "|")
     for row in report["summary"]:
         statuses = Counter(result["status"] for result in report["results"] if result["solver"] == row["solver"])
-        counts = [statuses.pop(word, 0) for word in ("solved", "safe", "unsafe")]
+        counts = [statuses.pop(word, 0) for word in ("solved", "safe")]
+        del statuses["unsafe"]
+        counts += [row[f"unsafe_{size}"] for size in ("tiny", "small", "large")]
         most = "" if row["most_unsafe"] is None else f"{row['most_unsafe']:.1e}"
         other = ", ".join(f"{count} {word}" for word, count in statuses.items())
         print("|", " | ".join(map(str, [row["solver"], *counts, most, other, f"{row['median_seconds']:.3f} s"])), "|")

@@ -115,12 +115,10 @@ def _table(path: Path, n_rows: int, width: int) -> tuple[np.ndarray, list[str]]:
     for row, k in np.argwhere(np.isnan(table))[:1]:
         raise source.error("a number is missing.", f"row {body.row_numbers()[row]}", layout.column(columns[k]))
     if table.shape != (n_rows, width):
-        raise source.error(
-            f"it has {len(table)} row(s) of {len(columns)} number(s){' below its header' * layout.has_header}, but by "
-            f"problem.json it must have {n_rows} of {width}."
-            + " If its first row only numbers the columns, delete it."
-            * (table.shape == (n_rows + 1, width))
-        )
+        below = f" below the header {listed(list(layout.names))}" * layout.has_header
+        advice = " If its first row only numbers the columns, delete it." * (table.shape == (n_rows + 1, width))
+        found = f"{len(table)} row(s) of {len(columns)} number(s){below}"
+        raise source.error(f"it has {found}, but by problem.json it must have {n_rows} of {width}.{advice}")
     names = [layout.names[k] for k in columns]
     return np.ascontiguousarray(table), names if all(names) else []
 

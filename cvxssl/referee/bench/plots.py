@@ -1,7 +1,7 @@
 """The pictures of a benchmark run."""
 
 import textwrap
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,9 @@ from cvxssl.plots._axes import Axes, Figure, axes, literal, plain_ticks, pyplot
 _WORDS = {"clarabel": "Clarabel", "ecos": "ECOS", "scs": "SCS", "projected_gradient": "Projected gradient"}
 #: Relative figures are drawn within these sizes: below the first is rounding, and above the second a diverging run.
 _LEAST, _MOST = 1e-16, 1e12
-#: A legend's width in characters, of which each entry's line takes a few; and the height of its rows in inches.
-_LEGEND_WIDTH, _HANDLE_WIDTH, _ROW_INCHES = 66, 8, 0.2
+#: In a legend: the characters of a name's line, those that its sample takes, and the inches of a row.
+_NAME_WIDTH, _HANDLE_WIDTH, _ROW_INCHES = 44, 10, 0.2
+_DASHES = ("-", "--", "-.", ":", (0, (4, 1, 1, 1, 1, 1)), (0, (6, 3)), (0, (1, 3)))
 _GUIDE: dict[str, Any] = {"color": "0.25", "linewidth": 0.8, "linestyle": (0, (5, 3))}
 
 
@@ -25,10 +26,9 @@ def profile_plot(profile: pd.DataFrame, n_problems: int, tolerance: float, given
     ax.yaxis.set_major_formatter("{x:.0%}")
     ax.set_xlabel("Time, as a multiple of the fastest solver's")
     ax.set_ylabel(f"Share of the {n_problems} problems solved" if n_problems > 1 else "Share solved, of one problem")
-    near = f"{tolerance:g}".replace("e-0", "e-").replace("-", "−")
-    ax.set_title(f"Proved safe, and within {near} of the optimum (relative)", fontsize="medium")
+    ax.set_title(f"Proved safe, and within {_plain(tolerance)} of the optimum (relative)", fontsize="medium")
     ax.grid(alpha=0.3)
-    options, inches = _legend(lines)
+    options, inches = _legend(lines, 66)
     # The gap is in font sizes, so the legend clears the axis' label on axes of any height.
     ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), borderaxespad=3.6, **options)
     if given is None:
@@ -62,12 +62,10 @@ def history_plot(history: pd.DataFrame, problems: pd.DataFrame, solvers: Iterabl
     grid[0, 0].set(yscale="log", ylabel="Distance from the optimum")
     grid[1, 0].set(xlabel="Step", ylabel="Worst case against the baseline")
     grid[1, 1].set(xlabel="The solver's own time, in seconds")
-    # The gains keep a linear scale, however far above them some iterates lie.
-    gain = max(-(problems["upper"] / problems["scale"]).min(), tolerance)
-    if history["worst_case"].max() > 10 * gain:
-        grid[1, 0].set_yscale("symlog", linthresh=(linear := 10 ** np.ceil(np.log10(gain))), linscale=2)
-        grid[1, 0].set_ylim(-1.1 * linear, 2 * history["worst_case"].max())
-        grid[1, 0].yaxis.get_major_locator().set_params(numticks=8)
+    gain = max(-(problems["upper"] / problems["scale"]).min(), -history["worst_case"].min(), tolerance)
+    if (top := history["worst_case"].max()) > 5 * gain:
+        _linear_near_zero(grid[1, 0], float(f"{1.2 * gain:.1g}"), top)
+    figure.align_ylabels()
     for axis in (grid[0, 0].yaxis, grid[1, 0].yaxis, grid[1, 0].xaxis, grid[1, 1].xaxis):
         plain_ticks(axis)
     subject = _wrapped(problems.index[0], 70) if is_one else f"{len(problems)} problems (thin) and their median (thick)"
@@ -76,6 +74,19 @@ def history_plot(history: pd.DataFrame, problems: pd.DataFrame, solvers: Iterabl
     figure.legend(loc="outside lower center", **options)
     figure.set_size_inches(9, 6.2 + inches)
     return figure
+
+
+def _linear_near_zero(ax: Axes, linear: float, top: float) -> None:
+    """The gains keep a linear scale, however far above them some iterates lie."""
+    ax.set_yscale("symlog", linthresh=linear, linscale=1 + np.log10(top / linear) / 4)
+    powers = np.arange(np.ceil(np.log10(5 * linear)), np.log10(2 * top))
+    stride = 1 + len(powers) // 5
+    ax.set_yticks([-linear, 0, linear, *10 ** powers[stride - 1 :: stride]])
+    ax.set(ylim=(-1.4 * linear, 2 * top), ylabel=f"{ax.get_ylabel()}\n(logarithmic above {_plain(linear)})")
+
+
+def _plain(x: float) -> str:
+    return f"{x:g}".replace("e-0", "e-").replace("-", "−")
 
 
 def _median(runs: list[np.ndarray]) -> np.ndarray:
@@ -89,21 +100,21 @@ def _wrapped(name: str, width: int) -> str:
     return literal(textwrap.fill(name, width))
 
 
-def _styles(solvers: Iterable[str]) -> Mapping[str, dict[str, str]]:
+def _styles(solvers: Iterable[str]) -> dict[str, dict[str, Any]]:
     """A solver looks the same in both pictures, and also differs from its neighbours in grey."""
     return {
         name: {
             "color": f"C{k}",
-            "linestyle": ("-", "--", "-.", ":")[k % 4],
-            "label": _wrapped(_WORDS.get(name, name), _LEGEND_WIDTH - _HANDLE_WIDTH),
+            "linestyle": _DASHES[k % len(_DASHES)],
+            "label": _wrapped(_WORDS.get(name, name), _NAME_WIDTH),
         }
         for k, name in enumerate(solvers)
     }
 
 
-def _legend(lines: list[Any], width: int = _LEGEND_WIDTH) -> tuple[dict[str, Any], float]:
-    """The options of a legend with as many columns as fit, and about its height in inches."""
+def _legend(lines: list[Any], width: int) -> tuple[dict[str, Any], float]:
+    """The options of a legend with as many columns as fit in so many characters, and about its height in inches."""
     labels = [line.get_label().splitlines() for line in lines]
     n_columns = max(1, width // (_HANDLE_WIDTH + max(len(row) for label in labels for row in label)))
     n_rows = max(sum(len(labels[k]) for k in column) for column in np.array_split(range(len(labels)), n_columns))
-    return {"handles": lines, "ncols": n_columns, "frameon": False, "handlelength": 2.6}, _ROW_INCHES * n_rows
+    return {"handles": lines, "ncols": n_columns, "frameon": False, "handlelength": 3.2}, _ROW_INCHES * n_rows
