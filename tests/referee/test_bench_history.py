@@ -52,13 +52,13 @@ def solver(instance):
         yield w * 1e300 if name == "diverges" else w * np.nan
         yield w * np.inf if name == "diverges" else (w[:1] / 100, w[1] / 100)
     if name in ("is late", "hangs", "misshapes"):
-        time.sleep({"is late": 0.25, "hangs": 100, "misshapes": 0}[name])
+        time.sleep({"is late": 0.55, "hangs": 100, "misshapes": 0}[name])
         yield w[1:] if name == "misshapes" else w
 
 
 @pytest.fixture(scope="module")
 def report():
-    return cvxssl.bench({"=mine": solver}, problems=dict.fromkeys(OUTCOMES, PROBLEM), time_limit=0.2)
+    return cvxssl.bench({"=mine": solver}, problems=dict.fromkeys(OUTCOMES, PROBLEM), time_limit=0.5)
 
 
 def test_each_way_to_end_keeps_its_history(report):
@@ -67,7 +67,7 @@ def test_each_way_to_end_keeps_its_history(report):
     found = {name: (results["status"][name], history["step"][history["problem"] == name].tolist()) for name in OUTCOMES}
     assert found == OUTCOMES
     for name in ("is late", "hangs"):
-        assert results["seconds"][name] == 0.2 and results["message"][name].endswith("the answer is step 3")
+        assert results["seconds"][name] == 0.5 and results["message"][name].endswith("the answer is step 3")
     assert results["message"]["misshapes"].startswith("step 4:")
     overflow, infinite = history.query("problem == 'diverges'")["worst_case"][3:]
     assert overflow == np.inf and np.isnan(infinite)

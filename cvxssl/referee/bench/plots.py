@@ -10,8 +10,8 @@ import pandas as pd
 from cvxssl.plots._axes import Axes, Figure, axes, literal, plain_ticks, pyplot
 
 _WORDS = {"clarabel": "Clarabel", "ecos": "ECOS", "scs": "SCS", "projected_gradient": "Projected gradient"}
-#: Relative figures are drawn within these sizes: below the first is rounding, and above the second a diverging run.
-_LEAST, _MOST = 1e-16, 1e12
+#: Relative figures below the first are rounding. Above the second, a diverging run leaves the picture.
+_LEAST, _MOST = 1e-16, 1e6
 #: In a legend: the characters of a name's line, those that its sample takes, and the inches of a row.
 _NAME_WIDTH, _HANDLE_WIDTH, _ROW_INCHES = 44, 10, 0.2
 _DASHES = ("-", "--", "-.", ":", (0, (4, 1, 1, 1, 1, 1)), (0, (6, 3)), (0, (1, 3)))
@@ -41,8 +41,8 @@ def history_plot(history: pd.DataFrame, problems: pd.DataFrame, solvers: Iterabl
     figure, grid = pyplot().subplots(2, 2, sharex="col", sharey="row", layout="constrained")
     scales, styles, is_one = history["problem"].map(problems["scale"]), _styles(solvers), len(problems) == 1
     history = history.assign(
-        suboptimality=(history["suboptimality"] / scales).clip(_LEAST, _MOST),
-        worst_case=(history["worst_case"] / scales).clip(upper=_MOST),
+        suboptimality=(history["suboptimality"] / scales).clip(_LEAST, _MOST**3),
+        worst_case=(history["worst_case"] / scales).clip(upper=_MOST**3),
     )
     lines = {}
     for measure, row in zip(("suboptimality", "worst_case"), grid, strict=True):
@@ -59,15 +59,20 @@ def history_plot(history: pd.DataFrame, problems: pd.DataFrame, solvers: Iterabl
     for near, safe in grid.T:
         guides = [near.axhline(tolerance, **_GUIDE | {"linestyle": ":"}, label="Tolerance")]
         guides += [safe.axhline(0, **_GUIDE, label="Baseline: safe at or below")]
-    grid[0, 0].set(yscale="log", ylabel="Distance from the optimum")
-    grid[1, 0].set(xlabel="Step", ylabel="Worst case against the baseline")
+    shown = pd.Series([tolerance, *history["suboptimality"].clip(upper=_MOST)])
+    grid[0, 0].set(yscale="log", ylim=(shown.min() / 3, 3 * shown.max()), ylabel="Distance from the optimum")
+    grid[1, 0].set(xlim=(0.85, 1.4 * max(history["step"].max(), 2)), xlabel="Step")
+    grid[1, 0].set(ylabel="Worst case against the baseline")
     grid[1, 1].set(xlabel="The solver's own time, in seconds")
     gain = max(-(problems["upper"] / problems["scale"]).min(), -history["worst_case"].min(), tolerance)
-    if (top := history["worst_case"].max()) > 5 * gain:
+    if (top := history["worst_case"].clip(upper=_MOST).max()) > 5 * gain:
         _linear_near_zero(grid[1, 0], float(f"{1.2 * gain:.1g}"), top)
     figure.align_ylabels()
     for axis in (grid[0, 0].yaxis, grid[1, 0].yaxis, grid[1, 0].xaxis, grid[1, 1].xaxis):
         plain_ticks(axis)
+    for ax in grid[1]:  # Side by side, 10,000 and 100,000 would touch.
+        if np.ptp(np.log10(ax.get_xlim())) > 5:
+            ax.xaxis.get_major_locator().set_params(numticks=5)
     subject = _wrapped(problems.index[0], 70) if is_one else f"{len(problems)} problems (thin) and their median (thick)"
     figure.suptitle(f"Convergence on {subject}\nProven upper bounds, relative to the problem's scale", size="medium")
     options, inches = _legend([*lines.values(), *guides], 110)
