@@ -56,7 +56,5 @@ if __name__ == "__main__":
         import cvxssl
 
         solvers = {"as a function": solve, "as a command": [sys.executable, __file__, "--files"]}
-        rows = np.random.default_rng(0).normal(size=(60, 2)) + np.resize([[-3, 0], [3, 0]], (60, 2))
-        mine = cvxssl.Problem(rows[:10], ["no", "yes"] * 5, rows[10:], penalty=cvxssl.L2(1))
-        report = cvxssl.bench(solvers, problems=["wide-quadratic", "iris-hinge", {"mine": mine}])
+        report = cvxssl.bench(solvers, problems=["wide-quadratic", "iris-hinge"])
         print(report, report.history.query("step in (1, 10, 100)"), sep="\n\n")
