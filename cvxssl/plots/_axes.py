@@ -1,6 +1,7 @@
 """Where a picture is drawn. matplotlib is optional, so it loads only here."""
 
 import io
+import re
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -49,11 +50,11 @@ def save_picture(figure: Figure, path: str) -> None:
 
 
 def plain_ticks(axis: Any) -> None:
-    """Label a logarithmic axis as 0.01, 1 and 1,000, and not by powers. Call it once the limits are set."""
+    """Label an axis that is logarithmic or near 0 as 0.01, 1 and 1,000. Call it once the limits are set."""
     from matplotlib.ticker import LogLocator, NullFormatter
 
     low, high = sorted(axis.get_view_interval())
     if axis.get_scale() == "log":
         axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high <= 200 * low else (1,), numticks=9))
-    axis.set_major_formatter(lambda x, _: f"{x:,g}".replace("e-0", "e-").replace("e+0", "e").replace("-", "−"))
+    axis.set_major_formatter(lambda x, _: re.sub(r"e\+?(-?)0*", r"e\1", f"{x:,g}").replace("-", "−"))
     axis.set_minor_formatter(NullFormatter())
