@@ -9,10 +9,14 @@ import pandas as pd
 import pytest
 from scipy import stats
 from sklearn.dummy import DummyClassifier
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import Normalizer
+from sklearn.svm import SVC
 
 import cvxssl
 from cvxssl.cli import main
+from cvxssl.referee.compare.summary import p_value
 
 Y = np.arange(60) % 2
 X = np.random.default_rng(0).standard_normal((60, 3)) + np.outer(Y, [3, 0, 0])
@@ -162,3 +166,26 @@ def test_a_statement_goes_to_the_files_that_it_fits(command):
 def test_the_command_refuses_bad_flags(command, flags, words):
     status, out, err = command(flags)
     assert (status, out) == (2, "") and words in err
+
+
+def test_equal_differences_on_a_few_splits_are_not_significant():
+    assert p_value(pd.Series([9 / 30 - 8 / 30, 7 / 30 - 6 / 30]), 2) == 0.5
+    assert p_value(pd.Series([0.25] * 10), 10) == stats.binomtest(10, 10).pvalue
+
+
+@pytest.mark.parametrize(
+    ("rows", "curved"), [(X * 1e-6, SVC(gamma=1)), (X + 1e6, make_pipeline(Normalizer(), RidgeClassifier()))]
+)
+def test_curved_scores_have_no_penalty_even_where_the_rows_hardly_vary(rows, curved):
+    methods = {"curved": curved, "bare": RidgeClassifier(), "wrapped": make_pipeline(RidgeClassifier())}
+    found = cvxssl.compare(rows, Y, methods, repeats=1, folds=2, standardize=False)
+    loss = found.summary.set_index("method")["loss_given"]
+    assert np.isnan(loss["curved"]) and loss["wrapped"] == pytest.approx(loss["bare"])
+
+
+def test_headings_differ_and_symbols_in_names_are_set_as_formulas():
+    methods = {"Supervised": DummyClassifier(), "\u03b1 ≥ 1, ''νέο''": DummyClassifier()}
+    known = cvxssl.ClassShare(1, 0.1, 0.9)
+    latex = cvxssl.compare(X, Y, methods, knowledge=known, n_unlabeled=[0, 10], repeats=1, folds=2).to_latex()
+    assert r"Supervised & Supervised (own) & \ensuremath{\alpha} \ensuremath{\geq} 1, '{}'νέο'{}' &" in latex
+    assert "of the 10 unlabeled rows" in latex

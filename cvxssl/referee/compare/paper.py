@@ -23,6 +23,19 @@ _LATEX = str.maketrans(
     | {c: f"\\text{name}{{}}" for c, name in _SYMBOLS.items()}
     | {'"': '\\texttt{"}'}
 )
+#: pdfLaTeX has these in formulas only. Greek words are left to an engine that has the script.
+_MATH = {
+    character: f"\\{name}"
+    for characters, names in (
+        ("αβγδεζηθικλμ", "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu"),
+        ("νξπρστυφχψω", "nu xi pi rho sigma tau upsilon varphi chi psi omega"),
+        ("ΓΔΘΛΞΠΣΦΨΩ", "Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega"),
+        ("≤≥≠≈∞ℓ", "leq geq neq approx infty ell"),
+    )
+    for character, name in zip(characters, names.split(), strict=True)
+} | {"\N{MINUS SIGN}": "-"}
+_GREEK = "[\u0370-\u03ff\u1f00-\u1fff]"
+_ALONE = re.compile(f"(?!(?<={_GREEK}){_GREEK}|{_GREEK}{{2}})[{''.join(_MATH)}]")
 
 
 def figure(value: float) -> str:
@@ -41,7 +54,8 @@ class Table:
 
     def latex(self) -> str:
         def text(words: str) -> str:
-            return re.sub("-(?=-)", "-{}", words.translate(_LATEX))
+            unjoined = re.sub(r"([-',])(?=\1)", r"\1{}", words.translate(_LATEX))
+            return _ALONE.sub(lambda found: f"\\ensuremath{{{_MATH[found[0]]}}}", unjoined)
 
         marks = ["$^{\\downarrow}$", "$^{\\uparrow}$", "$^{\\dagger}$"]
         head, *body = (" & ".join(row) + " \\\\" for row in self._cells(text, marks, "\\rlap{{{}}}"))

@@ -50,6 +50,9 @@ class Comparison:
         self._marks = {k: f" ({e.fitted_loss} fit)" for k, e in entries.items() if e.fitted_loss and e.loss != loss}
         titles = {name: entry.title + self._marks.get(name, "").replace("_", " ") for name, entry in entries.items()}
         self._titles = {SUPERVISED: TITLES[SUPERVISED], **titles, ALL_LABELS: TITLES[ALL_LABELS]}
+        for name in (name for name, entry in entries.items() if entry.title == name):  # as the user called it
+            while list(self._titles.values()).count(self._titles[name]) > 1:
+                self._titles[name] += " (own)"
         self.results = results.assign(fitted_loss=results["method"].map(losses))
         self.summary = summarised(self.results, trials[0].protocol.folds)
 
@@ -121,7 +124,7 @@ class Comparison:
             f"{first.setting}."
         )
         for name, group in groupby(self._settings(), lambda setting: setting[0].name):
-            (trial, size, _), *others = settings = list(group)
+            (trial, size, _), *others = settings = sorted(group, key=lambda setting: -setting[1])
             if told := _knowledge(trial, size, pd.concat([part for *_, part in settings]), "title"):
                 likewise = ["It is stated likewise for the other numbers of rows."] * bool(others)
                 notes += [f"{name}: " * bool(name) + told[0], *likewise, told[1]]

@@ -37,8 +37,10 @@ def p_value(differences: pd.Series, folds: int) -> float:
     if not found.any():
         return 1.0
     found = found / np.abs(found).max()  # so that no square overflows
+    if np.ptp(found) <= _ROUNDING:  # There is no t. Equal counts of errors come about by chance in a few splits.
+        return 2.0 ** (1 - len(found))
     error = np.sqrt((1 / len(found) + 1 / (folds - 1)) * found.var(ddof=1))
-    return float(2 * stats.t.sf(abs(found.mean()) / error, len(found) - 1)) if error else 0.0
+    return float(2 * stats.t.sf(abs(found.mean()) / error, len(found) - 1))
 
 
 def summarised(results: pd.DataFrame, folds: int) -> pd.DataFrame:

@@ -182,11 +182,21 @@ def _stated_coef(model: Any, X: Matrix) -> np.ndarray:
 
 
 def _probed_coef(model: Any, X: Matrix) -> np.ndarray:
-    """The change of the scores from 0 to each unit vector. So a pipeline, a search or any other wrapper has one too."""
-    steps = sparse.eye_array(X.shape[1] + 1, X.shape[1], k=-1, format="csr")
+    """The change of the scores from 0 to each unit vector. So a pipeline, a search or any other wrapper has one too.
+
+    Where the rows hardly vary, any slopes fit them. So these must also lead to the rows' level, and hold twice as far.
+    """
+    unit = sparse.eye_array(X.shape[1] + 1, X.shape[1], k=-1, format="csr")
+    steps = sparse.vstack([unit, 2 * unit[1:]], format="csr")
     probes = (steps[span] if sparse.issparse(X) else steps[span].toarray() for span in blocks(steps.shape[0], 1024))
     scores = np.concatenate([model.decision_function(probe) for probe in probes], dtype=float)
-    return (scores[1:] - scores[0]).T
+    near, far = np.split(scores[1:] - scores[0], 2)
+    level, size = np.asarray(model.decision_function(X[:1].copy())), np.abs(scores).max()
+    rounding = 1000 * np.finfo(np.result_type(level, np.float32)).eps * size
+    is_straight = np.abs(far - 2 * near).max() <= _LINEAR * np.abs(far).max() + rounding
+    if not (is_straight and np.abs(level - X[:1] @ near - scores[0]).max() <= _LINEAR * (1 + size)):
+        raise ValueError("The scores are not linear.")
+    return near.T
 
 
 def _one_line(message: object) -> str:
