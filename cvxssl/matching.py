@@ -11,10 +11,14 @@ from cvxssl.errors import InputError, SolverError
 from cvxssl.inputs import as_floats
 from cvxssl.linear_model import LinearModel
 from cvxssl.model.surrogates import get_surrogate
-from cvxssl.model_reading import stated_by
+from cvxssl.model_reading import Reading, stated_by
 from cvxssl.problem import Problem
 
 _OTHER_WEIGHTS = "it is about other weights than the given model's"
+ROUNDING_DECIDES = (
+    "Whether the model is safe is left undecided. What follows is proved of the listed floats, but their rounding, "
+    "or the baseline's, could decide the verdict."
+)
 
 
 def matcher(problem: Any, model: Any) -> Callable[[dict[str, Any], str], list[str]]:
@@ -67,12 +71,24 @@ def match_claim(certificate: dict[str, Any], problem: Any, model: Any) -> list[s
             is_fit = problem._answers.is_supervised_fit(baseline)
             require(is_fit, "its baseline is not the supervised fit of the given rows")
             found.append("Its baseline is the supervised fit that cvxssl finds for these rows, to rounding.")
-        if model is not None:
-            require(problem._read(model).w.tolist() == _claimed_model(certificate, has_intercept), _OTHER_WEIGHTS)
-            found += ["It is about the weights of the given model.", *_unnamed_classes(model)]
+        reading = None if model is None else problem._read(model)
+        if reading is not None:
+            require(reading.w.tolist() == _claimed_model(certificate, has_intercept), _OTHER_WEIGHTS)
+            found += ["It is about the weights of the given model.", *reading.notes, *_unnamed_classes(model)]
+        if claim.get("is_safe") is not None and _rounding_decides(claim, has_intercept, problem._answers, reading):
+            found.append(ROUNDING_DECIDES)
     except (InputError, SolverError, OverflowError) as error:
         raise Invalid(f"it cannot be matched: {str(error).rstrip('.')}") from error
     return found
+
+
+def _rounding_decides(claim: dict[str, Any], has_intercept: bool, answers: Any, reading: Reading | None) -> bool:
+    """An audit's floats are matched only to rounding. Unless they are the very ones, our own audit must agree."""
+    errors = [each.score_error for each in (reading, answers.baseline_reading) if each and each.score_error is not None]
+    if not errors and _vector(claim["baseline"], has_intercept) == answers.baseline().tolist():
+        return False
+    w = np.array(_vector(claim["model"], has_intercept), dtype=float)
+    return answers._judge(w, max(errors, default=None)).is_safe is not claim["is_safe"]
 
 
 def _match_variables(certificate: dict[str, Any], model: Any) -> list[str]:

@@ -32,6 +32,13 @@ def verify_with(path: PathLike, match: Match) -> checker.Verdict:
         verdict = checker.verify_bytes(data)
         if not verdict:
             return verdict
-        return replace(verdict, claim="\n".join([verdict.claim, *match(checker.parse(data), verdict.fingerprint)]))
+        found = match(checker.parse(data), verdict.fingerprint)
     except checker.Invalid as error:
         return checker.Verdict(False, str(error))
+    from cvxssl.matching import ROUNDING_DECIDES
+
+    if ROUNDING_DECIDES in found:  # It takes the place of the sentence that gives the verdict.
+        found.remove(ROUNDING_DECIDES)
+        proved = [line for line in verdict.claim.split("\n") if line not in checker.VERDICTS.values()]
+        verdict = replace(verdict, claim="\n".join([ROUNDING_DECIDES, *proved]), is_safe=None)
+    return replace(verdict, claim="\n".join([verdict.claim, *found]))

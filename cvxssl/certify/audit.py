@@ -9,6 +9,8 @@ from cvxssl.arithmetic.interval import Interval
 from cvxssl.certify.certificate import finite
 from cvxssl.certify.responsibilities import Responsibilities
 
+_LARGE = 2**1023
+
 
 @dataclass(frozen=True, eq=False)
 class Judgement:
@@ -40,8 +42,8 @@ class AuditProof:
         claim, proof = replace(self.fit, model=judged.model).parts(stated)
         claim = {key: claim[key] for key in claim if key not in ("is_member", "exact")}
         proof = {key: proof[key] for key in proof if key not in ("location", "membership", "exact", "anchor")}
-        # A float is easier to read, but an exact loss may be too small for one.
-        reached = (Interval.of(judged.reached).lower or judged.reached) if is_unsafe else None
+        # A float is easier to read, but an exact loss may be too small for one, or too large.
+        reached = (Interval.of(min(judged.reached, _LARGE)).lower or judged.reached) if is_unsafe else None
         claim |= {"kind": "audit", "is_safe": judged.is_safe, "upper": finite(judged.worst_case), "reached": reached}
         claim |= {"violation": judged.violation} if "violation" in claim else {}
         proof |= {"multipliers": judged.multipliers, "labeling": judged.q.by_label(stated.game) if is_unsafe else None}

@@ -32,6 +32,7 @@ bound if not; for piecewise linear-quadratic losses both are the exact value. do
 the notation. Imports within the folder are relative, so that a copy needs nothing else.
 """
 
+from .audit import VERDICTS
 from .certificate import Verdict, states_expressions
 from .files import UNREADABLE, load, main, parse, verify, verify_bytes
 from .limits import MAX_BYTES, MAX_CELLS, MAX_ROWS, Invalid, require
@@ -42,6 +43,7 @@ __all__ = [
     "MAX_CELLS",
     "MAX_ROWS",
     "UNREADABLE",
+    "VERDICTS",
     "Invalid",
     "Verdict",
     "load",

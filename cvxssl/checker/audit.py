@@ -12,6 +12,7 @@ from .reading import number, read_simplex, show
 from .upper import check_upper
 
 Costs = Iterator[Vector]  # for each unlabeled row, a bound on each label's cost
+VERDICTS = {True: "The model is safe.", False: "The model is NOT safe."}
 
 
 def check_verdict(
@@ -30,7 +31,7 @@ def check_verdict(
     if is_safe is None:
         yield "It is left undecided whether the model is safe."
     elif supervised:
-        yield "The model is safe." if is_safe else "The model is NOT safe."
+        yield VERDICTS[is_safe]
     else:
         yield f"The model {'never loses' if is_safe else 'can lose'} to that baseline."
     if reached is not None:

@@ -132,3 +132,31 @@ def test_a_certificate_of_format_version_4_still_verifies(name, is_safe):
     check = cvxssl.verify(SAMPLES / f"{name}-v4.json")
     assert check.valid and check.is_safe is is_safe
     assert json.loads((SAMPLES / f"{name}-v4.json").read_text())["version"] == 4
+
+
+def test_a_loss_beyond_the_floats_is_proved(tmp_path):
+    problem = CASE.but(loss="quadratic").problem()
+    assert checked(problem.audit(moved(problem.supervised(), 1e200)), tmp_path)[0].is_safe is False
+
+
+def test_a_baseline_that_is_moved_within_rounding_turns_no_verdict(tmp_path):
+    problem = CASE.but(loss="quadratic").problem()
+    fit = problem.supervised()
+    near = cvxssl.LinearModel(fit.coef * (1 - 1e-9), fit.intercept)
+    near = near if problem.audit(near).is_safe is False else cvxssl.LinearModel(fit.coef * (1 + 1e-9), fit.intercept)
+    check, document = checked(problem.audit(near), tmp_path, problem, near)
+    assert check.is_safe is False
+    claim = document["claim"]
+    claim |= {"baseline": claim["model"], "is_safe": True, "upper": 0, "reached": None, "lower": None}
+    (tmp_path / "forged.json").write_text(json.dumps(document | {"claim": claim | {"supervised_excess": 1e-9}}))
+    for about in [(problem,), (problem, near)]:
+        check = cvxssl.verify(tmp_path / "forged.json", *about)
+        assert check.valid and check.is_safe is None
+        assert check.claim.startswith("Whether the model is safe is left undecided") and "is safe." not in check.claim
+
+    # A verdict that rounding cannot decide stands, as it must for a baseline from another machine.
+    far = moved(fit, 1)
+    document = checked(problem.audit(far), tmp_path)[1]
+    loose = {"baseline": claim["model"], "upper": None, "reached": 1e-3, "lower": None, "supervised_excess": 1e-9}
+    (tmp_path / "other.json").write_text(json.dumps(document | {"claim": document["claim"] | loose}))
+    assert cvxssl.verify(tmp_path / "other.json", problem, far).is_safe is False

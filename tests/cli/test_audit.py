@@ -289,3 +289,10 @@ def test_a_certificate_is_tied_to_a_model_that_was_scaled_on_other_rows(cli, cap
         cli("audit model.json data.csv --certificate audit.json")
         assert main(["verify", "audit.json", "--model", "model.json", "--data", "data.csv"]) == 0
         assert verdict in capsys.readouterr().out
+
+
+def test_verify_says_that_plain_weights_are_converted_and_need_the_data(cli):
+    np.savetxt("w.txt", W)
+    cli("audit w.txt data.csv --units raw --intercept last --certificate audit.json")
+    assert "were converted" in cli("verify audit.json --model w.txt --data data.csv --units raw --intercept last")
+    assert "with --data" in cli("verify audit.json --model w.txt", 2)

@@ -23,7 +23,7 @@ examples:
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("certificate", metavar="CERTIFICATE", help="a file that --certificate wrote")
     parser.add_argument(
-        "--model", metavar="FILE", help="the model file that it must be about; of an audit, any weights"
+        "--model", metavar="FILE", help="the model file that it must be about; of an audit with --data, any weights"
     )
     parser.add_argument("--data", metavar="FILE", help=f"the rows that it must be about: {DATA_HELP}")
     add_reading_options(parser.add_argument_group("how the fit read the data").add_argument)
@@ -43,7 +43,13 @@ def run(options: Namespace) -> int:
     elif options.model is not None:
         from cvxssl.linear_model import load_model
 
-        verdict = verify(options.certificate, model=load_model(options.model))
+        try:
+            model = load_model(options.model)
+        except InputError as error:
+            if isinstance(error.__cause__, OSError):
+                raise
+            raise InputError(f"{error} Other files of weights are read for an audit, with --data.") from error
+        verdict = verify(options.certificate, model=model)
     else:
         verdict = verify(options.certificate)
     if verdict.reason.startswith(checker.UNREADABLE):
