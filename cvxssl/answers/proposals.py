@@ -10,8 +10,12 @@ from cvxssl.clock import Clock
 from cvxssl.problem_setup import Setup
 from cvxssl.programs.linear_expressions import expression_game
 from cvxssl.workflow import reports
+from cvxssl.workflow.convex.instance import ConvexInstance
+from cvxssl.workflow.convex.proposals import ProposalInstance
 from cvxssl.workflow.mistakes import mistakes_added
-from cvxssl.workflow.supervised import Supervised
+
+#: Bounds within this part of 1 + |value| are left as they are.
+_TIGHT = 1e-6
 
 
 class ProposalAnswers(ConvexAnswers):
@@ -20,21 +24,22 @@ class ProposalAnswers(ConvexAnswers):
     setup: Setup
 
     def __init__(self, setup: Setup, baseline: np.ndarray, names: list[str], labelings: np.ndarray) -> None:
-        self.names, self.labelings, self._q = names, labelings, np.eye(len(setup.classes))[labelings]
-        super().__init__(setup, expression_game(setup.game, None).labeled_as_one_of(self._q))
-        self.instance = replace(self.instance, supplied=baseline)
+        self.names, self.labelings, q = names, labelings, np.eye(len(setup.classes))[labelings]
+        super().__init__(setup, expression_game(setup.game, None).labeled_as_one_of(q))
+        parts = self.instance.game, self.instance.supervised, baseline, None
+        self.instance = ProposalInstance(*parts, setup.game, q) if setup.is_built_in else ConvexInstance(*parts)
 
     @property
     def labels(self) -> list[str]:
         return self.names
 
     def _lower(self, claim: FitClaim) -> float:
-        """Where planes prove nothing, a built-in model's own dual does. The adversary's weights are on a grid, so they
-        mix the proposals into a q without rounding, and min D(·, q) is minus the baseline's excess in R_q."""
-        if np.isfinite(claim.lower) or not self.setup.is_built_in:
+        """Where planes prove little, a built-in model's own dual does more. The adversary's weights are on a grid, so
+        they mix the proposals into a q without rounding, and min D(·, q) is minus the baseline's excess in R_q."""
+        if claim.upper - claim.lower <= _TIGHT * (1 - claim.upper) or not isinstance(self.instance, ProposalInstance):
             return claim.lower
-        mixed = self.setup.game.labeled_as(np.tensordot(claim.evidence.q.floats[:, 0], self._q, 1))
-        return min(-Supervised(mixed, self.setup.classes.tolist()).excess(claim.baseline), claim.upper)
+        excess = self.instance.mixed(claim.evidence.q.floats[:, 0]).excess(claim.baseline)
+        return max(claim.lower, min(-excess, claim.upper))
 
     def _effect(self, w: np.ndarray, baseline: np.ndarray, clock: Clock) -> reports.Effect:
         new, old = self.predictions(w), self.predictions(baseline)

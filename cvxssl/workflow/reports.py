@@ -276,6 +276,7 @@ TOO_MANY_FLAT = (
 )
 SOLVER_FAILED = "{} gave no solution, so Newton's method did."
 SOLVER_NOT_NEEDED = "{} cannot take the cones of this program, and did not run. A theorem gives the answer."
+NEWTON_STEPPED_IN = "That was not to full precision, so Newton's method solved the game too."
 ON_A_SAMPLE = (
     "The program is large, so {} got {:,} of the unlabeled rows, weighted to stand for all, and no knowledge. "
     "The method 'direct' gives it the whole program."

@@ -59,7 +59,8 @@ def test_the_bounds_meet_the_plain_program(loss, n_classes, tmp_path):
     solution, (worst, coef, intercept) = fit.solution_, plain_program(fit, X, y, loss)
     coef.value, intercept.value = fit.coef_, fit.intercept_[None]
     assert worst.value <= solution.upper < 0
-    optimum = cp.Problem(cp.Minimize(worst)).solve(solver="CLARABEL")
+    # Clarabel's longest steps stall on sums of exponentials.
+    optimum = cp.Problem(cp.Minimize(worst)).solve(solver="CLARABEL", max_step_fraction=0.8)
     assert (solution.lower, solution.upper) == pytest.approx((optimum, optimum), rel=1e-5)
     assert fit.labelings_.shape == (4, 60 - L) and solution.responsibilities.shape == (1, 4)
     supervised = cvxssl.Problem(X[:L], y[:L], loss=loss, penalty=cvxssl.L2(0.5)).supervised()
@@ -76,6 +77,16 @@ def test_a_model_too_large_for_planes_still_has_a_lower_bound():
     fit = SafeEnsemble().fit(sparse.csr_array(X * (np.abs(X) > 2)), y)
     optimum = cp.Problem(cp.Minimize(plain_program(fit, X * (np.abs(X) > 2), y, "quadratic")[0])).solve("CLARABEL")
     assert (fit.solution_.lower, fit.solution_.upper) == pytest.approx((optimum, optimum), rel=1e-5)
+
+
+@pytest.mark.parametrize("loss", ["logistic", "exponential"])
+def test_newtons_method_steps_in_where_no_solver_gives_an_answer(loss, monkeypatch, tmp_path):
+    expected = SafeEnsemble(loss=loss).fit(*rows()).solution_
+    monkeypatch.setattr("cvxssl.workflow.convex.instance.ConvexInstance.solved", lambda *_: None)
+    solution = SafeEnsemble(loss=loss).fit(*rows()).solution_
+    assert (solution.lower, solution.upper) == pytest.approx((expected.upper, expected.upper), rel=1e-5)
+    solution.certificate.save(tmp_path / "proof.json")
+    assert cvxssl.verify(tmp_path / "proof.json").valid and "Newton's method solved" in words(solution)
 
 
 def test_a_loss_of_your_own_gives_what_the_built_in_one_does():
