@@ -1,12 +1,13 @@
 """Is a valid certificate about this problem, and about these weights?"""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
-from cvxssl.checker import Invalid, number, require, states_expressions
+from cvxssl.checker import VERDICTS, Invalid, Verdict, number, require, states_expressions
 from cvxssl.errors import InputError, SolverError
 from cvxssl.inputs import as_floats
 from cvxssl.linear_model import LinearModel
@@ -15,13 +16,13 @@ from cvxssl.model_reading import Reading, stated_by
 from cvxssl.problem import Problem
 
 _OTHER_WEIGHTS = "it is about other weights than the given model's"
-ROUNDING_DECIDES = (
+_ROUNDING_DECIDES = (
     "Whether the model is safe is left undecided. What follows is proved of the listed floats, but their rounding, "
     "or the baseline's, could decide the verdict."
 )
 
 
-def matcher(problem: Any, model: Any) -> Callable[[dict[str, Any], str], list[str]]:
+def matcher(problem: Any, model: Any) -> Callable[[dict[str, Any], Verdict], Verdict]:
     if not isinstance(problem, Problem | None):
         from cvxssl.game import Game  # it loads CVXPY
 
@@ -30,14 +31,19 @@ def matcher(problem: Any, model: Any) -> Callable[[dict[str, Any], str], list[st
     if not isinstance(model, Mapping | None):
         stated_by(model, "model")
 
-    def match(certificate: dict[str, Any], fingerprint: str) -> list[str]:
+    def match(certificate: dict[str, Any], verdict: Verdict) -> Verdict:
         if problem is None:
-            return (_match_variables if states_expressions(certificate) else _match_weights)(certificate, model)
-        same = fingerprint == problem.fingerprint
+            match_model = _match_variables if states_expressions(certificate) else _match_weights
+            return adding(verdict, *match_model(certificate, model))
+        same = verdict.fingerprint == problem.fingerprint
         require(same, "it is about another problem: the rows, the labels, a setting or the supplied baseline differ")
-        return ["It is about the given problem.", *match_claim(certificate, problem, model)]
+        return match_claim(certificate, adding(verdict, "It is about the given problem."), problem, model)
 
     return match
+
+
+def adding(verdict: Verdict, *sentences: str) -> Verdict:
+    return replace(verdict, claim="\n".join([verdict.claim, *sentences]))
 
 
 def fractions(values: Any) -> list[Any]:
@@ -62,7 +68,7 @@ def _claimed_model(certificate: dict[str, Any], has_intercept: bool) -> list[Fra
 
 
 @np.errstate(all="ignore")
-def match_claim(certificate: dict[str, Any], problem: Any, model: Any) -> list[str]:
+def match_claim(certificate: dict[str, Any], verdict: Verdict, problem: Any, model: Any) -> Verdict:
     """For a problem that has the certificate's rows and costs: the claim must have its baseline, and this model."""
     claim, has_intercept, found = certificate["claim"], certificate["problem"].get("fit_intercept"), []
     try:
@@ -76,19 +82,20 @@ def match_claim(certificate: dict[str, Any], problem: Any, model: Any) -> list[s
             require(reading.w.tolist() == _claimed_model(certificate, has_intercept), _OTHER_WEIGHTS)
             found += ["It is about the weights of the given model.", *reading.notes, *_unnamed_classes(model)]
         if claim.get("is_safe") is not None and _rounding_decides(claim, has_intercept, problem._answers, reading):
-            found.append(ROUNDING_DECIDES)
+            proved = [line for line in verdict.claim.split("\n") if line not in VERDICTS.values()]
+            verdict = replace(verdict, claim="\n".join([_ROUNDING_DECIDES, *proved]), is_safe=None)
     except (InputError, SolverError, OverflowError) as error:
         raise Invalid(f"it cannot be matched: {str(error).rstrip('.')}") from error
-    return found
+    return adding(verdict, *found)
 
 
 def _rounding_decides(claim: dict[str, Any], has_intercept: bool, answers: Any, reading: Reading | None) -> bool:
     """An audit's floats are matched only to rounding. Unless they are the very ones, our own audit must agree."""
-    errors = [each.score_error for each in (reading, answers.baseline_reading) if each and each.score_error is not None]
-    if not errors and _vector(claim["baseline"], has_intercept) == answers.baseline().tolist():
+    error = answers.score_error(reading)
+    if error is None and _vector(claim["baseline"], has_intercept) == answers.baseline().tolist():
         return False
     w = np.array(_vector(claim["model"], has_intercept), dtype=float)
-    return answers._judge(w, max(errors, default=None)).is_safe is not claim["is_safe"]
+    return answers._judge(w, error).is_safe is not claim["is_safe"]
 
 
 def _match_variables(certificate: dict[str, Any], model: Any) -> list[str]:

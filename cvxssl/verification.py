@@ -1,14 +1,13 @@
 """Checking a certificate, and that it is about a given problem and given weights. The first needs no NumPy."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 from cvxssl import checker
 from cvxssl.storage import PathLike
 
-#: Gets a valid certificate and its fingerprint. Returns what else holds, in sentences, or raises ``checker.Invalid``.
-Match = Callable[[dict[str, Any], str], list[str]]
+#: Gets a valid certificate and its verdict. Returns that with what else holds, or raises ``checker.Invalid``.
+Match = Callable[[dict[str, Any], checker.Verdict], checker.Verdict]
 
 
 def verify(path: PathLike, problem: Any = None, model: Any = None) -> checker.Verdict:
@@ -32,13 +31,6 @@ def verify_with(path: PathLike, match: Match) -> checker.Verdict:
         verdict = checker.verify_bytes(data)
         if not verdict:
             return verdict
-        found = match(checker.parse(data), verdict.fingerprint)
+        return match(checker.parse(data), verdict)
     except checker.Invalid as error:
         return checker.Verdict(False, str(error))
-    from cvxssl.matching import ROUNDING_DECIDES
-
-    if ROUNDING_DECIDES in found:  # It takes the place of the sentence that gives the verdict.
-        found.remove(ROUNDING_DECIDES)
-        proved = [line for line in verdict.claim.split("\n") if line not in checker.VERDICTS.values()]
-        verdict = replace(verdict, claim="\n".join([ROUNDING_DECIDES, *proved]), is_safe=None)
-    return replace(verdict, claim="\n".join([verdict.claim, *found]))

@@ -115,6 +115,11 @@ class Answers(ABC):
     def responsibilities(self, q: Any) -> np.ndarray:
         return as_responsibilities(q, (self.setup.game.n_unlabeled, len(self.setup.classes)))
 
+    def score_error(self, reading: Reading | None) -> float | None:
+        """How far the scores of these weights, or of the baseline's, are from their models' own; None if hardly."""
+        errors = (each.score_error for each in (reading, self.baseline_reading) if each)
+        return max((error for error in errors if error is not None), default=None)
+
     def audit(self, reading: Reading, responsibilities: Any) -> Audit:
         q = None if responsibilities is None else self.responsibilities(responsibilities)
         G, h = self.instance.game.knowledge.G, self.instance.game.knowledge.h
@@ -122,10 +127,7 @@ class Answers(ABC):
             raise InputError("The responsibilities do not meet the stated knowledge.")
         solution, upper = self._bounds = self._bounds or self._value_bounds()
         lower = solution.lower
-        errors = [
-            each.score_error for each in (reading, self.baseline_reading) if each and each.score_error is not None
-        ]
-        judged, adversary = self._judge(reading.w, max(errors, default=None)), None
+        judged, adversary = self._judge(reading.w, self.score_error(reading)), None
         if q is not None:
             reached = self._value_of(q)
             # Only the worst case of a feasible model bounds the value.

@@ -38,8 +38,7 @@ def solve(
     new, old = (Likelihood(each._of_columns(columns), rows, labels) for each in (model, baseline))
     upper = (new.values - old.values).worst_case(game, np.zeros(0))
     lower = (new.least(q) - old.values.expected(Responsibilities(q[:, n_labeled:]).enclosure)).lower
-    supervised = Likelihood(old.model, rows[:n_labeled], labels).least(given.T)
-    excess = max(difference_up(old.values.risk.upper, supervised.lower), 0.0)
+    excess = max(difference_up(old.values.risk.upper, old.least(given.T).lower), 0.0)
 
     # The baseline has a closed form too, so only its rounding could pass for a gain.
     status = "improved" if -upper > max(NEGLIGIBLE * (1 + n_labeled), excess) else "no_gain_proved"

@@ -50,4 +50,4 @@ class ProposalAnswers(ConvexAnswers):
     @property
     def reporter(self) -> reports.Reporter:
         assumption = f"one of the proposals ({', '.join(self.names)}) gives every unlabeled row its true label"
-        return replace(super().reporter, is_supplied=False, assumption=assumption, advice="")
+        return replace(super().reporter, is_supplied=False, assumption=assumption, gives_advice=False)

@@ -6,6 +6,7 @@ S is positive definite, and bounds what the series of ln(I + E) and (I + E)⁻¹
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -60,7 +61,7 @@ class Definite:
         error = exact @ (ExactMatrix(symmetric) @ whitener.T) - Exact.of(np.eye(len(symmetric)))
         return cls(whitener, error.interval().each(lambda ends: ends.reshape(symmetric.shape)))
 
-    @property
+    @cached_property
     def radius(self) -> np.ndarray:
         """ρ."""
         norm = self.error.square().sum_over(-1).sum_over(-1).power(0.5).high

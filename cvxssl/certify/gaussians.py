@@ -22,9 +22,9 @@ class Likelihood:
         self.model, self.X, self.labels = model, X, labels
         self.covariance = Definite.of_floats(model.covariance)
 
-    def _deviations(self, k: int) -> Interval:
-        """Of all rows from the mean of class k, whitened: (d, n)."""
-        return self.covariance.whitened(Interval.of(self.X.T) - self.model.means[k][:, None])
+    def _deviations(self, k: int, n_rows: int | None = None) -> Interval:
+        """Of the first rows from the mean of class k, whitened: (d, n)."""
+        return self.covariance.whitened(Interval.of(self.X[:n_rows].T) - self.model.means[k][:, None])
 
     @cached_property
     def values(self) -> Values:
@@ -35,17 +35,18 @@ class Likelihood:
         return Values(risk, [cost[n_labeled:] for cost in costs])
 
     def least(self, q: np.ndarray) -> Interval:
-        """The least cost of any model under q (K, n), whose columns sum to exactly 1. With the counts n_k and the
-        scatter S within the classes, it is
+        """The least cost of any model on the first n rows under q (K, n), whose columns sum to exactly 1. With the
+        counts n_k and the scatter S within the classes, it is
 
             ½·n·(ln det(S/n) + d) − Σ_k n_k·ln(n_k/n).
 
         The model only serves to centre and to whiten the rows, which keeps the intervals narrow.
         """
-        (n_rows, size), counts = self.X.shape, Interval.concatenate([Interval.of(weights).sum() for weights in q])
+        n_rows, size = q.shape[1], self.X.shape[1]
+        counts = Interval.concatenate([Interval.of(weights).sum() for weights in q])
         scatter, per_row = Interval.of(np.zeros((size, size))), Interval.of(n_rows).inverse()
         for k, weights in enumerate(q):
-            z, parts = self._deviations(k), blocks(n_rows, _SHORT_SUM)
+            z, parts = self._deviations(k, n_rows), blocks(n_rows, _SHORT_SUM)
             scatter += reduce(add, (product(z[:, rows], transposed(z[:, rows] * weights[rows])) for rows in parts))
             total = IntervalMatrix(weights[None]) @ transposed(z)
             scatter -= transposed(total) * total * counts[k].inverse()

@@ -76,13 +76,14 @@ class PessimisticLDA(LinearClassifier):
             return LinearModel(coef, intercept, classes=classes, _columns=names)
 
         def predictions(model: Gaussians) -> np.ndarray:
-            return linear(model)._positions(linear(model)._scores(rows.X[hidden]))
+            rule = linear(model)
+            return rule._positions(rule._scores(rows.X[hidden]))
 
         heading = f"LDA; {len(labels):,} labeled and {hidden.sum():,} unlabeled rows\n"
         heading += classes_line(classes, rows.labels.guessed_marker, names)
         left_out = ", ".join(map(names.name, np.delete(np.arange(ordered.shape[1]), kept).tolist()))
         note = left_out and _LEFT_OUT.format(_DEPENDENT, left_out)
-        reporter = Reporter(hidden.sum(), False, False, heading, [], False, [note, _ASSUMED], advice="")
+        reporter = Reporter(hidden.sum(), False, False, heading, [], False, [note, _ASSUMED], gives_advice=False)
         solution = gaussians.solve(ordered, labels, kept, predictions, reporter)
         self._keep(rows, linear(model := solution.model))
         self.priors_, self.means_, self.covariance_ = model.priors, model.means, model.covariance
@@ -101,7 +102,8 @@ class PessimisticLDA(LinearClassifier):
 
 def _usable_columns(X: np.ndarray, labels: np.ndarray, names: Columns) -> np.ndarray:
     """The columns that span all rows, if the labeled ones, which come first, give them a covariance."""
-    varying, ranges = np.flatnonzero(np.ptp(X, axis=0)), np.ptp(X, axis=0)
+    ranges = np.ptp(X, axis=0)
+    varying = np.flatnonzero(ranges)
     if not len(varying):
         raise InputError("LDA needs a feature that varies, and all are constant.")
     if ranges[varying].min() < _SMALLEST or np.abs(X).max() > _LARGEST:

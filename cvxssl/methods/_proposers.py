@@ -5,10 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
-from sklearn.cluster import KMeans
-from sklearn.linear_model import LogisticRegression
-from sklearn.neighbors import KNeighborsClassifier
-from sklearn.semi_supervised import LabelSpreading, SelfTrainingClassifier
 
 from cvxssl.errors import InputError
 from cvxssl.learn.base import as_classifier
@@ -23,6 +19,8 @@ class SeededKMeans(BaseEstimator):
     """k-means on all rows, with a cluster for each class, which starts at the mean of its labeled rows."""
 
     def fit(self, X: Matrix, y: np.ndarray) -> Self:
+        from sklearn.cluster import KMeans
+
         self.classes_ = np.unique(y[y >= 0])
         seeds = np.vstack([np.asarray(X[y == k].mean(0)) for k in self.classes_])
         self._clusters = KMeans(len(seeds), init=seeds, n_init=1).fit(X)
@@ -33,6 +31,11 @@ class SeededKMeans(BaseEstimator):
 
 
 def default_proposers(n_rows: int) -> dict[str, BaseEstimator]:
+    # These are slow to load, and every other method and each of compare's workers would pay for it.
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.neighbors import KNeighborsClassifier
+    from sklearn.semi_supervised import LabelSpreading, SelfTrainingClassifier
+
     return {
         "self-training": SelfTrainingClassifier(LogisticRegression(max_iter=1000)),
         "label spreading": LabelSpreading("knn", n_neighbors=min(_NEIGHBOURS, n_rows), alpha=_SPREAD, max_iter=200),

@@ -3,9 +3,7 @@
 import warnings
 
 import numpy as np
-from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.svm import LinearSVC
 
 from cvxssl.matrices import Matrix, for_scikit_learn
 
@@ -20,6 +18,8 @@ _WORST = 2.0
 
 def separators(X: Matrix, y: np.ndarray, rng: np.random.RandomState) -> np.ndarray:
     """Labelings (T, U) of the rows where y is −1: of each cluster of local optima, the one of least objective."""
+    from sklearn.cluster import KMeans  # slow to load, as is LinearSVC
+
     X = for_scikit_learn(X)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
@@ -32,6 +32,8 @@ def separators(X: Matrix, y: np.ndarray, rng: np.random.RandomState) -> np.ndarr
 
 def _search(X: Matrix, y: np.ndarray, rng: np.random.RandomState) -> tuple[np.ndarray, float]:
     """From random labels, fit an SVM and take its labels, in turn."""
+    from sklearn.svm import LinearSVC
+
     hidden, labels = y < 0, y.copy()
     weights, share = np.where(hidden, _C_UNLABELED, _C_LABELED), y[~hidden].mean()
     svm = LinearSVC(loss="hinge", dual=True, tol=1e-2, random_state=rng)

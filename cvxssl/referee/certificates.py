@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from cvxssl.certify.certificate import fingerprint
-from cvxssl.checker import Invalid, require, states_expressions
+from cvxssl.checker import Invalid, Verdict, require, states_expressions
 from cvxssl.errors import InputError
 from cvxssl.learn.task import Settings, problem_on, standardized
 from cvxssl.linear_model import LinearModel, load_model
-from cvxssl.matching import fractions, match_claim
+from cvxssl.matching import adding, fractions, match_claim
 from cvxssl.model.losses import PiecewiseLoss
 from cvxssl.model.penalties import L1, L2
 from cvxssl.model.surrogates import CostSensitive, get_surrogate, model_surrogate
@@ -27,8 +27,8 @@ _ROWS = ("labeled", "unlabeled", "labels", "labeled_weight", "unlabeled_weight")
 def file_matcher(settings: Settings, model_file: str | None, units: str | None, intercept_place: str | None) -> Match:
     """An audit's weights are read as ``cvxssl audit`` reads them. Any other certificate is tied to a model file."""
 
-    def match(certificate: dict[str, Any], proved: str) -> list[str]:
-        stated = certificate["problem"]
+    def match(certificate: dict[str, Any], verdict: Verdict) -> Verdict:
+        stated, proved = certificate["problem"], verdict.fingerprint
         require(
             not states_expressions(certificate),
             "it states expressions, and not rows. Match it by verify(path, problem) in Python",
@@ -39,13 +39,13 @@ def file_matcher(settings: Settings, model_file: str | None, units: str | None, 
                 raise InputError("--units and --intercept are for the --model of an audit's certificate.")
             model = None if model_file is None else load_model(model_file)
             data, problem = _rows(settings, stated, proved, Columns() if model is None else model._columns, model)
-            return [_about(data.columns), *match_claim(certificate, problem, model)]
+            return match_claim(certificate, adding(verdict, _about(data.columns)), problem, model)
         weights = read_weights(model_file)
         named = replace(settings, label=settings.label or weights.stated.get("label_column"))
         data, problem = _rows(named, stated, proved, Columns(encoding=(weights.scaling or Columns()).encoding), None)
         surrogate = model_surrogate(problem._setup.surrogate)
         model, notes = model_of(weights, data, surrogate, units, intercept_place)
-        return [_about(data.columns), *match_claim(certificate, problem, model), *notes]
+        return adding(match_claim(certificate, adding(verdict, _about(data.columns)), problem, model), *notes)
 
     return match
 

@@ -1,6 +1,5 @@
 """How much must I know? The proven gain against the width of a share interval."""
 
-import warnings
 from bisect import bisect_left
 from dataclasses import dataclass, field
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
@@ -11,7 +10,7 @@ import numpy as np
 from cvxssl.errors import InputError
 from cvxssl.inputs import as_floats
 from cvxssl.model.knowledge import ClassShare
-from cvxssl.model.plausibility import OPENING
+from cvxssl.model.plausibility import without_doubts
 from cvxssl.plots._axes import axes, literal
 from cvxssl.plots._finish import finish
 from cvxssl.problem import Problem
@@ -143,8 +142,7 @@ class _Sweep:
 
     def gain(self, width: float) -> float:
         if (counts := self.counts(width)) not in self._gains:
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", OPENING)  # The centre has been tested, and these are wider.
+            with without_doubts():  # The centre has been tested, and these are wider.
                 self._gains[counts] = self._knowing(self.interval(width)).solve().guaranteed_gain
         return self._gains[counts]
 

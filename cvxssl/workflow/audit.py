@@ -38,11 +38,23 @@ def judge(instance: Instance, w: np.ndarray, score_error: float | None) -> Judge
     return Judgement(w, is_safe, upper, multipliers, reached, q, is_baseline, notes)
 
 
+def worst_case_bound(instance: Instance, w: np.ndarray) -> float:
+    """A judgement's ``worst_case`` to rounding, by intervals alone, which are far quicker."""
+    if np.array_equal(w, instance.baseline):
+        return 0.0
+    return Evaluator(instance.game, instance.baseline).worst_case(w, _adversary(instance, w)[1]).upper
+
+
+def _adversary(instance: Instance, w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The worst q and its multipliers, in floats."""
+    rows = instance.game.unlabeled
+    return worst_labeling((rows.float_costs(w) - rows.float_costs(instance.baseline)).T, instance.game.knowledge)
+
+
 def _worst_case(instance: Instance, w: np.ndarray) -> tuple[float, np.ndarray, Any, Responsibilities]:
     """An upper bound with its multipliers, and a lower bound with its q."""
     game, baseline = instance.game, instance.baseline
-    differences = (game.unlabeled.float_costs(w) - game.unlabeled.float_costs(baseline)).T
-    floats, multipliers = worst_labeling(differences, game.knowledge)
+    floats, multipliers = _adversary(instance, w)
     q = _valid(instance, floats) or instance.feasible
     assert q is not None
     if np.array_equal(w, baseline):

@@ -80,7 +80,7 @@ class Reporter:
     """``setting`` opens every report, and ``facts`` are the knowledge in words.
 
     ``needs_knowledge`` says that a theorem rules out any gain without it. ``notes`` go into every report.
-    ``assumption`` says which few labelings the game is played on, and ``advice`` replaces the usual one.
+    ``assumption`` says which few labelings the game is played on.
     """
 
     n_unlabeled: int
@@ -91,7 +91,7 @@ class Reporter:
     is_supplied: bool
     notes: list[str]
     assumption: str = ""
-    advice: str | None = None
+    gives_advice: bool = True
 
     @property
     def _baseline(self) -> str:
@@ -115,8 +115,8 @@ class Reporter:
     def _advice(self) -> str:
         if not self.n_unlabeled:
             return "To try: add unlabeled rows."
-        if self.advice is not None:
-            return self.advice
+        if not self.gives_advice:
+            return ""
         advice = (
             "To try, for a better model: label more rows, and choose the penalty by cross-validation (--alpha auto)."
         )

@@ -1,5 +1,6 @@
 """The table of atoms. An atom maps each group of ``width`` entries of its input to one entry."""
 
+import math
 from collections.abc import Callable
 from functools import reduce
 from typing import Any, NamedTuple
@@ -46,6 +47,18 @@ def read_form(value: Any, width: int, count: int) -> list[Form]:
     rows = matrix(value, width, width, "the matrix of quad_form", limits.MAX_SETTING_BITS)
     entries = [[HALF * (rows[i][j] + rows[j][i]) for j in range(width)] for i in range(width)]
     return [Form(entries, Matrix.dense(entries, width), all(x.n >= 0 for row in entries for x in row))] * count
+
+
+def order(n_vectors: int) -> Callable[[Any, int, int], list[int]]:
+    """Each group has so many vectors of length n, and then a matrix. Its parameter is n."""
+
+    def read(value: Any, width: int, count: int) -> list[int]:
+        no_parameter(value, width, count)
+        n = math.isqrt(width)
+        require(n * (n + n_vectors) == width, "the width of an atom of a matrix is wrong")
+        return [n] * count
+
+    return read
 
 
 def always(result: int) -> Callable[..., int]:
@@ -214,7 +227,7 @@ ATOMS = {
         monotonicity=neither,
         sign=always(0),
         domain=definite.is_definite,
-        read=definite.order(0),
+        read=order(0),
         least_width=1,
     ),
     "matrix_frac": Atom(
@@ -223,7 +236,7 @@ ATOMS = {
         curvature=always(CONVEX),
         monotonicity=neither,
         domain=definite.is_definite,
-        read=definite.order(1),
+        read=order(1),
         least_width=2,
     ),
 }

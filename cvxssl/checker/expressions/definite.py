@@ -4,28 +4,13 @@ Elimination gives a unit lower triangular T with T·S·T' = diag(pivots). S is p
 positive. Then det S is their product, and S⁻¹ = T'·diag(1/pivots)·T.
 """
 
-import math
-from collections.abc import Callable
 from functools import lru_cache
-from typing import Any
 
-from ..limits import Invalid, require, spend
+from ..limits import Invalid, spend
 from .formulas import Group
 from .intervals import HALF, NIL, ONE, TWO, ZERO, Interval, absolute, add, div, ln, mul, neg, sub, total
 
 Table = list[Group]
-
-
-def order(n_vectors: int) -> Callable[[Any, int, int], list[int]]:
-    """Each group has so many vectors of length n, and then the matrix. Its parameter is n."""
-
-    def read(value: Any, width: int, count: int) -> list[int]:
-        require(value is None, "an atom that takes no parameter has one")
-        n = math.isqrt(width)
-        require(n * (n + n_vectors) == width, "the width of an atom of a matrix is wrong")
-        return [n] * count
-
-    return read
 
 
 def times(rows: Table, x: Group) -> Group:
@@ -64,14 +49,17 @@ def centre(x: Interval) -> Interval:
     return near, near
 
 
+def try_factors(u: Group, n: int) -> tuple[Group, Table] | None:
+    spend(1000 * n**3)  # here, so that the cache does not change the count
+    return factors_of(tuple(u[-n * n :]), n)
+
+
 def is_definite(u: Group, n: int) -> bool:
-    spend(1000 * n**3)
-    return factors_of(tuple(u[-n * n :]), n) is not None
+    return try_factors(u, n) is not None
 
 
 def factors(u: Group, n: int) -> tuple[Group, Table]:
-    spend(1000 * n**3)
-    if (found := factors_of(tuple(u[-n * n :]), n)) is None:
+    if (found := try_factors(u, n)) is None:
         raise Invalid("a matrix is not proved positive definite")
     return found
 

@@ -23,7 +23,7 @@ def read_weights(path: str) -> Weights:
     if not text.lstrip().startswith(("{", "[")):
         return weights_from_text(source, text)
     try:
-        document = json.loads(text, object_pairs_hook=_without_repeats)
+        document = json.loads(text, object_pairs_hook=without_repeats)
     except (ValueError, RecursionError) as error:
         raise source.error(f"this is not valid JSON ({error}).") from error
     if isinstance(document, list):
@@ -41,7 +41,7 @@ def read_weights(path: str) -> Weights:
     return Weights(path, *parts, columns.names, columns, stated)
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(dict(pairs)) < len(pairs):
         raise ValueError("a key occurs twice")
     return dict(pairs)

@@ -10,8 +10,9 @@ import numpy as np
 from cvxssl.errors import InputError
 from cvxssl.inputs import as_number
 from cvxssl.model.losses import LOSSES
-from cvxssl.referee.audit.reading import _without_repeats
+from cvxssl.referee.audit.reading import without_repeats
 from cvxssl.referee.bench.instance import FILES, FORMAT, Instance
+from cvxssl.referee.text import is_name
 from cvxssl.tables.files.delimited import Body
 from cvxssl.tables.files.header import NUMBER
 from cvxssl.tables.files.layout import Layout
@@ -50,7 +51,7 @@ def read_instance(folder: Path) -> Instance:
 
 def _settings(path: Path) -> dict[str, Any]:
     try:
-        document = json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
+        document = json.loads(path.read_bytes(), object_pairs_hook=without_repeats)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except (ValueError, RecursionError) as error:
@@ -68,7 +69,7 @@ def _settings(path: Path) -> dict[str, Any]:
     require(not (unknown := [key for key in settings if key not in _KEYS]), f"the format has no key {listed(unknown)}")
     require(not (missing := [key for key in _KEYS if key not in settings]), f"it lacks the key(s) {listed(missing)}")
     name = settings["name"]
-    require(isinstance(name, str) and name.strip() and name.isprintable(), "the name must be printable text")
+    require(is_name(name), "the name must be printable text")
     require(settings["loss"] in list(LOSSES), f"the loss must be one of {', '.join(LOSSES)}, not {settings['loss']!r}")
     for key in ("l1", "l2", *_WHOLE):
         settings[key] = number = as_number(settings[key], f"{path}: {key}")

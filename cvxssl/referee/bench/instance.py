@@ -1,9 +1,6 @@
 """One benchmark problem as a solver sees it, in Python or as plain files."""
 
 import json
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,19 +9,11 @@ import numpy as np
 from cvxssl.linear_model import LinearModel
 from cvxssl.model.knowledge import ClassCount
 from cvxssl.model.penalties import L1, L2
-from cvxssl.model.plausibility import OPENING
+from cvxssl.model.plausibility import without_doubts
 from cvxssl.problem import Problem
 
 FORMAT, ANSWER = "cvxssl-bench-problem", "answer.txt"
 FILES = ("problem.json", "X.csv", "y.csv", "X_unlabeled.csv", "baseline.csv", ANSWER)
-
-
-@contextmanager
-def without_doubts() -> Iterator[None]:
-    """Whether the labeled rows speak against the knowledge does not matter to a solver."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", OPENING)
-        yield
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +44,7 @@ class Instance:
     def __repr__(self) -> str:
         return f"<Instance {self.name}: {len(self.X)} labeled and {len(self.X_unlabeled)} unlabeled rows>"
 
-    @without_doubts()
+    @without_doubts()  # They do not matter to a solver.
     def problem(self) -> Problem:
         """The same game as a new ``cvxssl.Problem``."""
         return Problem(

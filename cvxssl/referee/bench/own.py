@@ -16,13 +16,14 @@ from cvxssl.model.knowledge import Inequality
 from cvxssl.model.losses import LOSSES
 from cvxssl.problem import Problem
 from cvxssl.referee.bench.instance import Instance
+from cvxssl.referee.text import is_name
 
 
 class Own:
     """What the format cannot state is refused here, before any fit. The kind is left to be proved."""
 
     def __init__(self, name: Any, problem: Any) -> None:
-        if not (isinstance(name, str) and name.strip() and name.isprintable()):
+        if not is_name(name):
             raise InputError(f"Each problem needs a name of printable text, and {name!r} is none.")
         self.name, self._problem = name, problem
         with naming(name):

@@ -10,17 +10,16 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from cvxssl.certify.bounds import Evaluator
 from cvxssl.certify.certificate import finite
 from cvxssl.checker import verify
 from cvxssl.errors import CvxsslError, InputError, SolverError
+from cvxssl.model.plausibility import without_doubts
 from cvxssl.problem import Problem
-from cvxssl.programs.labelings import worst_labeling
-from cvxssl.referee.bench.instance import as_model, without_doubts, write_files
+from cvxssl.referee.bench.instance import as_model, write_files
 from cvxssl.referee.bench.own import Own, naming
 from cvxssl.referee.bench.suite import Recipe
 from cvxssl.results import Solution
-from cvxssl.workflow.audit import difference_up
+from cvxssl.workflow.audit import difference_up, worst_case_bound
 
 #: What cannot stand in the name of a folder on some system, or would lead out of it; and the mark that escapes it.
 _NOT_IN_PATHS = re.compile(r'^\.|[. ]$|[\\/:*?"<>|%]')
@@ -50,11 +49,8 @@ class Reference:
 
     @np.errstate(all="ignore")
     def bounds(self, w: np.ndarray) -> tuple[float, float]:
-        """The proven worst case and suboptimality. They are an audit's to rounding, but intervals are far quicker."""
-        game, baseline, worst_case = self.problem._game, self.instance.baseline, 0.0
-        if not np.array_equal(w, baseline):
-            differences = (game.unlabeled.float_costs(w) - game.unlabeled.float_costs(baseline)).T
-            worst_case = Evaluator(game, baseline).worst_case(w, worst_labeling(differences, game.knowledge)[1]).upper
+        """The proven worst case and suboptimality of an iterate."""
+        worst_case = worst_case_bound(self.problem._answers.instance, w)
         return worst_case, difference_up(worst_case, self.solution.lower)
 
     def facts(self) -> dict[str, Any]:

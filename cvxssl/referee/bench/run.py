@@ -17,6 +17,7 @@ from cvxssl.referee.bench.reference import Reference
 from cvxssl.referee.bench.report import BenchReport, environment, history_frame
 from cvxssl.referee.bench.runners import Attempt, Command, Function
 from cvxssl.referee.bench.selection import select
+from cvxssl.referee.text import is_name
 
 
 def bench(
@@ -99,7 +100,7 @@ def _named(solvers: Any) -> dict[str, Any]:
         if len(set(names)) < len(names):
             raise InputError(f"The solvers' names {names} repeat. Pass a dict from names to solvers.")
         solvers = dict(zip(names, listed, strict=True))
-    if not solvers or not all(isinstance(name, str) and name.strip() and name.isprintable() for name in solvers):
+    if not solvers or not all(map(is_name, solvers)):
         raise InputError("There must be at least one solver, and each needs a name of printable text.")
     return dict(solvers)
 

@@ -24,6 +24,7 @@ from cvxssl.methods import (
 )
 from cvxssl.methods._intercept_shift import is_share
 from cvxssl.model.losses import Loss, get_loss
+from cvxssl.referee.text import is_name
 
 SUPERVISED, ALL_LABELS = "supervised", "all_labels"
 NAMED: dict[str, BaseEstimator] = {
@@ -135,7 +136,7 @@ def entries_of(methods: Any, loss: Loss, alpha: float, knowledge: tuple[Any, ...
 
 
 def require_line(name: Any, what: str) -> None:
-    if not isinstance(name, str) or not name.strip() or not name.isprintable():
+    if not is_name(name):
         raise InputError(f"{what} must be one line of text, not {name!r}.")
 
 

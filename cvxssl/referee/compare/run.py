@@ -107,11 +107,11 @@ def compare(
         hidden = None if progress is None else not progress
         outcomes = list(tqdm(running, total=len(work) * len(protocol), unit="split", leave=False, disable=hidden))
     trials = [trial for trial, *_ in work]
-    for name in dict.fromkeys(trial.name for trial in trials):
-        own = [outcome for place, outcome in enumerate(outcomes) if trials[place // len(protocol)].name == name]
-        with about(name):
-            _warn(own, next(trial for trial in trials if trial.name == name))
     results = pd.DataFrame([record for outcome in outcomes for record in outcome.records])
+    for name, trial in {trial.name: trial for trial in trials}.items():
+        own = [outcome for outcome in outcomes if outcome.records[0].get("data", "") == name]
+        with about(name):
+            _warn(own, results[results["data"] == name] if name else results, trial)
     if "knowledge_holds" in results:  # Where nothing is stated, nothing is false.
         results["knowledge_holds"] = results["knowledge_holds"].ne(False)
     return Comparison(results, trials)
@@ -206,7 +206,7 @@ def _client(cluster: Any, stack: ExitStack) -> Any:
         raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
 
 
-def _warn(outcomes: list[Outcome], trial: Trial) -> None:
+def _warn(outcomes: list[Outcome], results: pd.DataFrame, trial: Trial) -> None:
     """Once for each method, whichever process it ran in."""
     messages: dict[str, Counter[str]] = {}
     for outcome in outcomes:
@@ -218,7 +218,6 @@ def _warn(outcomes: list[Outcome], trial: Trial) -> None:
         if any(entry.name == name and entry.is_told for entry in trial.entries):
             more += f" (Any labels 0, 1, ... stand for {listed(trial.knowledge.classes)}.)"
         warn(f"{name}, on {count} of {len(outcomes)} splits: {message}{more}")
-    results = pd.DataFrame([record for outcome in outcomes for record in outcome.records])
     for method, fits in results.groupby("method", sort=False)["failure"]:
         if len(failures := fits[fits != ""]):
             warn(f"{method} failed in {len(failures)} of {len(fits)} fits, first with {failures.iloc[0]}")

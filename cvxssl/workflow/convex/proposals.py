@@ -30,21 +30,23 @@ class ProposalInstance(ConvexInstance):
         answer = super().solved(against, route)
         if answer is not None and route.runs[-1].status == "optimal":
             return answer
-        start, tried = self.values(against), [] if answer is None else [answer]
+        start, tried = self.values(against), list[Answer]()
 
         def differences(w: np.ndarray) -> np.ndarray:
             change = self.values(w) - start
             return np.nan_to_num(change.float_costs[0] + change.risk.midpoint()[0], nan=1e300)
 
+        models = [] if answer is None else [(differences(answer.w).max(), answer.w)]  # by their worst cases
+
         def negated(weights: np.ndarray) -> tuple[float, np.ndarray]:
             weights = weights.clip(0) / weights.clip(0).sum()
             gradient = differences(w := self.mixed(weights).candidate.w)
             tried.append(Answer(w, weights[None], weights @ gradient))
+            models.append((gradient.max(), w))
             return -tried[-1].value, -gradient
 
         size = len(self.labelings)
         simplex = {"bounds": [(0, 1)] * size, "constraints": scipy.optimize.LinearConstraint(np.ones(size), 1, 1)}
         scipy.optimize.minimize(negated, np.ones(size) / size, jac=True, method="SLSQP", tol=1e-13, **simplex)
         route.notes.append(reports.NEWTON_STEPPED_IN)
-        adversary = max(tried[answer is not None :], key=lambda each: each.value)
-        return adversary._replace(w=min((each.w for each in tried), key=lambda w: differences(w).max()))
+        return max(tried, key=lambda each: each.value)._replace(w=min(models, key=lambda pair: pair[0])[1])
