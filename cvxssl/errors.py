@@ -1,5 +1,13 @@
 """The errors and the warning that cvxssl raises."""
 
+import inspect
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_collected: ContextVar[list[str] | None] = ContextVar("collected warnings", default=None)
+
 
 class CvxsslError(Exception):
     """Base of every error of ours."""
@@ -15,3 +23,33 @@ class SolverError(CvxsslError):
 
 class CvxsslWarning(UserWarning):
     """The answer is true, but may not be the one that was expected."""
+
+
+def warn(message: str) -> None:
+    """Warn at the first line outside this package, however deep the call."""
+    collected = _collected.get()
+    if collected is not None:
+        collected.append(message)
+        return
+    frame = inspect.currentframe()
+    level = 1
+    # NumPy's and functools' decorators lie between our own frames.
+    while frame and frame.f_globals.get("__name__", "").startswith(("cvxssl.", "numpy.", "functools")):
+        frame = frame.f_back
+        level += 1
+    warnings.warn(message, CvxsslWarning, stacklevel=level)
+
+
+@contextmanager
+def collected_warnings() -> Iterator[list[str]]:
+    """In this thread, :func:`warn` adds its messages to the list instead of showing them.
+
+    ``warnings.catch_warnings`` would not do: it swaps the filters of the whole process, and two threads that use it at
+    once can leave each other's filters behind.
+    """
+    messages: list[str] = []
+    token = _collected.set(messages)
+    try:
+        yield messages
+    finally:
+        _collected.reset(token)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cvxssl.answers.linear import LinearAnswers
-from cvxssl.errors import InputError
+from cvxssl.errors import InputError, warn
 from cvxssl.inputs import as_flag
 from cvxssl.linear_model import LinearModel
 from cvxssl.model.game import LinearGame
@@ -16,7 +16,6 @@ from cvxssl.model_reading import Reading, read_model
 from cvxssl.problem_setup import Setup
 from cvxssl.results import Audit, Membership, Solution
 from cvxssl.tables.columns import Columns
-from cvxssl.tables.terms import warn
 
 #: An overflow ends as a wide bound, so NumPy's warning about it would tell the user nothing.
 _quietly = np.errstate(all="ignore")

@@ -12,11 +12,10 @@ from cvxssl.certify.audit import Judgement
 from cvxssl.certify.certificate import Certificate, FitProof, StatedProblem
 from cvxssl.certify.exact import past_limits
 from cvxssl.certify.oracle import Direction
-from cvxssl.errors import InputError
+from cvxssl.errors import InputError, warn
 from cvxssl.model_reading import Reading
 from cvxssl.problem_setup import Setup
 from cvxssl.results import ExactModel, ExactSolution, Membership, Solution
-from cvxssl.tables.terms import warn
 from cvxssl.workflow import audit, limits, oracle, reports
 from cvxssl.workflow.fit import fit
 from cvxssl.workflow.instance import Instance

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone, is_regressor
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from cvxssl.errors import InputError
+from cvxssl.errors import InputError, warn
 from cvxssl.inputs import as_matrix, as_weights, column_names
 from cvxssl.learn.labels import entries_of, read_labels
 from cvxssl.linear_model import LinearModel
@@ -17,7 +17,6 @@ from cvxssl.model.responses import class_scores
 from cvxssl.problem import Problem
 from cvxssl.tables.columns import Columns
 from cvxssl.tables.labels import Labels
-from cvxssl.tables.terms import warn
 
 
 @dataclass(frozen=True, eq=False)

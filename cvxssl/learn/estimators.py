@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 
-from cvxssl.errors import InputError
+from cvxssl.errors import InputError, warn
 from cvxssl.inputs import as_flag
 from cvxssl.learn.base import LinearClassifier, Rows
 from cvxssl.learn.checks import elastic_net
@@ -16,7 +16,6 @@ from cvxssl.model.losses import Loss
 from cvxssl.model.penalties import Penalty
 from cvxssl.model.responses import Link, log_odds_of, probability_link
 from cvxssl.model.surrogates import SURROGATES, Surrogate, get_surrogate
-from cvxssl.tables.terms import warn
 
 _DEFAULT_LOSS = "quadratic"
 

@@ -7,12 +7,12 @@ import numpy as np
 from sklearn.model_selection import BaseCrossValidator, StratifiedKFold
 from sklearn.utils import check_random_state
 
-from cvxssl.errors import InputError
+from cvxssl.errors import InputError, warn
 from cvxssl.inputs import as_flag
 from cvxssl.learn.checks import as_count
 from cvxssl.learn.labels import entries_of
 from cvxssl.tables.labels import Reader, named_marker
-from cvxssl.tables.terms import MARKER_ONLY, warn
+from cvxssl.tables.terms import MARKER_ONLY
 
 
 class LabeledKFold(BaseCrossValidator):

@@ -10,13 +10,12 @@ from typing import Any
 import numpy as np
 
 from cvxssl.clock import Clock, OutOfTime
-from cvxssl.errors import CvxsslError, InputError
+from cvxssl.errors import CvxsslError, InputError, warn
 from cvxssl.learn.checks import elastic_net
 from cvxssl.learn.held_out import HeldOut, Measured, measures_of
 from cvxssl.learn.splitting import LabeledKFold
 from cvxssl.learn.task import Task
 from cvxssl.results import Solution
-from cvxssl.tables.terms import warn
 
 ALPHAS = (0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)
 _DEFAULT_FOLDS = 5

@@ -6,10 +6,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 
-from cvxssl.errors import InputError
+from cvxssl.errors import InputError, warn
 from cvxssl.learn.base import as_classifier
 from cvxssl.matrices import Matrix, for_scikit_learn
-from cvxssl.tables.terms import warn
 
 #: With scikit-learn's 7 neighbours and alpha = 0.2, a few labels do not reach most rows.
 _NEIGHBOURS, _SPREAD = 10, 0.9

@@ -11,11 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 
-from cvxssl.errors import InputError
+from cvxssl.errors import InputError, warn
 from cvxssl.inputs import as_floats, as_matrix, as_number, plain
 from cvxssl.matrices import is_sparse
 from cvxssl.model.game import Polytope
-from cvxssl.tables.terms import warn
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,8 +1,6 @@
 """Whether the labeled rows speak against the stated knowledge."""
 
-import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 
 import numpy as np
 import scipy
@@ -11,7 +9,6 @@ from cvxssl.model.game import LinearGame
 from cvxssl.model.knowledge import Fact
 
 _LEVEL = 0.05
-_OPENING = "The labeled rows contradict the knowledge"
 
 
 def doubts(facts: Sequence[Fact], game: LinearGame) -> Iterator[str]:
@@ -24,18 +21,10 @@ def doubts(facts: Sequence[Fact], game: LinearGame) -> Iterator[str]:
         found = int(np.count_nonzero(labels == record["label"]))
         if (p := p_value(found, len(labels), record["low"], record["high"], game.n_unlabeled)) <= _LEVEL:
             yield (
-                f"{_OPENING} that {fact.words}: {found} of their {len(labels)} have it "
+                f"The labeled rows contradict the knowledge that {fact.words}: {found} of their {len(labels)} have it "
                 f"(Fisher's exact test, p = {p:.2g}). This matters only if they were drawn like the unlabeled rows. If "
                 "so, check the label and the numbers, as false knowledge can do much harm."
             )
-
-
-@contextmanager
-def without_doubts() -> Iterator[None]:
-    """Those sentences are not given as warnings."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", _OPENING)
-        yield
 
 
 def p_value(found: int, n_labeled: int, low: int, high: int, n_unlabeled: int) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 
 from cvxssl.clock import Clock
-from cvxssl.errors import InputError
+from cvxssl.errors import InputError, warn
 from cvxssl.matrices import DENSE_WEIGHTS, RANK_TOLERANCE, Matrix, dense, triangle_of
 from cvxssl.model.candidate import Candidate
 from cvxssl.model.face import PINNED, Face
@@ -16,7 +16,6 @@ from cvxssl.model.game import LinearGame
 from cvxssl.model.least_norm import Steps, least_norm, least_squares_game
 from cvxssl.newton.scaling import Scaled
 from cvxssl.newton.solve import solve
-from cvxssl.tables.terms import warn
 
 #: From a game, a solution on which Newton's method stalled, and its start, to a better one.
 Rescue = Callable[[LinearGame, Candidate, np.ndarray], Candidate]

@@ -6,14 +6,13 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from cvxssl.errors import InputError
+from cvxssl.errors import InputError, warn
 from cvxssl.model.game import LinearGame
 from cvxssl.programs import dcp
 from cvxssl.programs.costs import Weights, column_scales, linear_costs
 from cvxssl.programs.expression_game import ExpressionGame
 from cvxssl.programs.pessimistic import Costs
 from cvxssl.programs.substitution import Substitution
-from cvxssl.tables.terms import warn
 
 
 def expression_game(game: LinearGame, constraints: Callable[..., Any] | None) -> ExpressionGame:

@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from cvxssl.errors import InputError
+from cvxssl.errors import InputError, collected_warnings
 from cvxssl.inputs import as_floats
 from cvxssl.model.knowledge import ClassShare
-from cvxssl.model.plausibility import without_doubts
 from cvxssl.plots._axes import axes, literal
 from cvxssl.plots._finish import finish
 from cvxssl.problem import Problem
@@ -142,7 +141,7 @@ class _Sweep:
 
     def gain(self, width: float) -> float:
         if (counts := self.counts(width)) not in self._gains:
-            with without_doubts():  # The centre has been tested, and these are wider.
+            with collected_warnings():  # The centre has been tested, and these are wider.
                 self._gains[counts] = self._knowing(self.interval(width)).solve().guaranteed_gain
         return self._gains[counts]
 

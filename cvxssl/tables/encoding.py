@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from cvxssl.errors import InputError
+from cvxssl.errors import InputError, warn
 from cvxssl.tables.entries import Entries
-from cvxssl.tables.terms import listed, shown, warn
+from cvxssl.tables.terms import listed, shown
 
 #: A feature cell that is one of these, in any letter case, is missing.
 MISSING_CELLS = ("", "?", "na", "n/a", "nan", "null")

@@ -1,12 +1,10 @@
 """The words in which the reader of labels addresses its caller: keywords in Python, flags for a file."""
 
-import inspect
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from cvxssl.errors import CvxsslWarning, InputError
+from cvxssl.errors import InputError, warn
 
 
 @dataclass(frozen=True)
@@ -42,15 +40,6 @@ class Terms:
 
 #: For a function that takes ``unlabeled=``, but not ``classes=``.
 MARKER_ONLY = Terms(keep="pass unlabeled=None", classes=None)
-
-
-def warn(message: str) -> None:
-    """Warn at the first line outside this package, however deep the call."""
-    frame, level = inspect.currentframe(), 1
-    # NumPy's and functools' decorators lie between our own frames.
-    while frame and frame.f_globals.get("__name__", "").startswith(("cvxssl.", "numpy.", "functools")):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, CvxsslWarning, stacklevel=level)
 
 
 def shown(text: str) -> str:

@@ -80,9 +80,9 @@ def run(options: Namespace) -> int:
     check_outputs(outputs, [*sources, *_problem_files(problems or [])])
 
     from cvxssl.cli.output import as_json
+    from cvxssl.errors import warn
     from cvxssl.plots._axes import prepare_picture, save_picture
     from cvxssl.referee.bench.run import bench
-    from cvxssl.tables.terms import warn
 
     for path in filter(None, pictures.values()):
         prepare_picture(path)
@@ -112,8 +112,8 @@ def run(options: Namespace) -> int:
 
 def _entries(text: str) -> list[str]:
     """Commas separate patterns and folders, except in a folder's name that is not also a list of patterns."""
+    from cvxssl.errors import warn
     from cvxssl.referee.bench.selection import matches
-    from cvxssl.tables.terms import warn
 
     words = [word.strip() for word in text.split(",")]
     if words == [text] or not os.path.isdir(text):

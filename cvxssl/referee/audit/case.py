@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from cvxssl.errors import warn
 from cvxssl.learn.task import Settings, Task, read_task
 from cvxssl.linear_model import LinearModel
 from cvxssl.model.surrogates import SURROGATES
@@ -13,7 +14,7 @@ from cvxssl.tables.columns import Columns
 from cvxssl.tables.files.dataset import Dataset
 from cvxssl.tables.files.labels import Label, as_typed, find_class
 from cvxssl.tables.files.weights import Weights
-from cvxssl.tables.terms import listed, warn
+from cvxssl.tables.terms import listed
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from cvxssl.errors import collected_warnings
 from cvxssl.linear_model import LinearModel
 from cvxssl.model.knowledge import ClassCount
 from cvxssl.model.penalties import L1, L2
-from cvxssl.model.plausibility import without_doubts
 from cvxssl.problem import Problem
 
 FORMAT, ANSWER = "cvxssl-bench-problem", "answer.txt"
@@ -44,7 +44,7 @@ class Instance:
     def __repr__(self) -> str:
         return f"<Instance {self.name}: {len(self.X)} labeled and {len(self.X_unlabeled)} unlabeled rows>"
 
-    @without_doubts()  # They do not matter to a solver.
+    @collected_warnings()  # They do not matter to a solver.
     def problem(self) -> Problem:
         """The same game as a new ``cvxssl.Problem``."""
         return Problem(

@@ -12,8 +12,7 @@ from tqdm import tqdm
 
 from cvxssl.certify.certificate import finite
 from cvxssl.checker import verify
-from cvxssl.errors import CvxsslError, InputError, SolverError
-from cvxssl.model.plausibility import without_doubts
+from cvxssl.errors import CvxsslError, InputError, SolverError, collected_warnings
 from cvxssl.problem import Problem
 from cvxssl.referee.bench.instance import as_model, write_files
 from cvxssl.referee.bench.own import Own, naming
@@ -68,7 +67,7 @@ class Reference:
             return "non-member" if self.solution.improved else "member"
         # Rounding moves the supervised fit out of a thin C. As for the shipped problems, the true fit then decides.
         is_member = None
-        with suppress(CvxsslError), np.errstate(all="ignore"), without_doubts():
+        with suppress(CvxsslError), np.errstate(all="ignore"), collected_warnings():
             if self.problem._answers.is_supervised_fit(self.instance.baseline):
                 is_member = self.problem.replace(baseline=None).membership().is_member
         return {True: "member", False: "non-member", None: "undecided"}[is_member]

@@ -7,11 +7,10 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from cvxssl.errors import InputError
+from cvxssl.errors import InputError, warn
 from cvxssl.referee.bench.folders import problem_folders, read_instance
 from cvxssl.referee.bench.own import Own, naming
 from cvxssl.referee.bench.suite import RECIPES, Recipe
-from cvxssl.tables.terms import warn
 
 
 def matches(pattern: str) -> set[str]:

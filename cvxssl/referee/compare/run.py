@@ -13,7 +13,7 @@ import pandas as pd
 from joblib import Parallel, delayed, parallel_config
 from tqdm import tqdm
 
-from cvxssl.errors import CvxsslError, InputError
+from cvxssl.errors import CvxsslError, InputError, warn
 from cvxssl.inputs import as_flag, as_matrix
 from cvxssl.learn.checks import as_nonnegative
 from cvxssl.learn.labels import read_with
@@ -26,7 +26,7 @@ from cvxssl.referee.compare.results import Comparison
 from cvxssl.referee.compare.splits import Protocol, counts
 from cvxssl.referee.compare.trial import Outcome, Trial
 from cvxssl.tables.labels import Labels, Reader, named_marker
-from cvxssl.tables.terms import MARKER_ONLY, listed, warn
+from cvxssl.tables.terms import MARKER_ONLY, listed
 
 _CONNECT_SECONDS = 10
 

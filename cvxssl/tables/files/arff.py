@@ -12,10 +12,10 @@ from typing import Any
 
 import arff
 
-from cvxssl.errors import InputError
+from cvxssl.errors import InputError, warn
 from cvxssl.tables.files.packing import check_cells
 from cvxssl.tables.files.source import Source
-from cvxssl.tables.terms import listed, shown, warn
+from cvxssl.tables.terms import listed, shown
 
 KEEL_MARKER = "unlabeled"
 

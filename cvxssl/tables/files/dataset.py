@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cvxssl.errors import InputError
+from cvxssl.errors import InputError, warn
 from cvxssl.matrices import Matrix, dense
 from cvxssl.tables.columns import Columns
 from cvxssl.tables.encoding import Column
@@ -18,7 +18,7 @@ from cvxssl.tables.files.layout import NAME_THE_LABEL, Layout, find_layout
 from cvxssl.tables.files.source import Source, read_source
 from cvxssl.tables.files.svmlight import index_base, is_svmlight, joined, read_svmlight, reindexed
 from cvxssl.tables.labels import Labels
-from cvxssl.tables.terms import listed, shown, warn
+from cvxssl.tables.terms import listed, shown
 
 
 @dataclass(frozen=True)

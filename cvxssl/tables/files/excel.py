@@ -12,10 +12,10 @@ from typing import Any
 from openpyxl.reader.excel import ExcelReader
 from openpyxl.utils import range_boundaries
 
-from cvxssl.errors import InputError
+from cvxssl.errors import InputError, warn
 from cvxssl.tables.files.packing import check_cells, damaged
 from cvxssl.tables.files.source import Source
-from cvxssl.tables.terms import shown, warn
+from cvxssl.tables.terms import shown
 
 #: Lower than for other packed files, because a workbook is slow to read.
 MAX_WORKBOOK_BYTES = 2**28

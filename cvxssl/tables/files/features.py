@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cvxssl.errors import InputError
+from cvxssl.errors import InputError, warn
 from cvxssl.tables import kinds
 from cvxssl.tables.columns import Columns
 from cvxssl.tables.encoding import (
@@ -27,7 +27,7 @@ from cvxssl.tables.entries import Entries
 from cvxssl.tables.files.delimited import Body, Stray
 from cvxssl.tables.files.labels import LabelCells
 from cvxssl.tables.lookalikes import _spelling
-from cvxssl.tables.terms import listed, shown, warn
+from cvxssl.tables.terms import listed, shown
 
 _WRITE_NUMBERS = "Write numbers like -1234.5, with no unit or separator of thousands, and leave a missing one empty."
 

@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cvxssl.errors import InputError
+from cvxssl.errors import InputError, warn
 from cvxssl.tables.entries import Entries, label_array
 from cvxssl.tables.files.layout import MISSING
 from cvxssl.tables.labels import AUTO, MAX_CLASSES, Labels, Reader, too_many
-from cvxssl.tables.terms import Terms, listed, shown, warn
+from cvxssl.tables.terms import Terms, listed, shown
 
 Label = str | int | float
 

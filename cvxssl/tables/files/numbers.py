@@ -6,9 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cvxssl.errors import warn
 from cvxssl.tables.encoding import MISSING_CELLS, PADDING
 from cvxssl.tables.files.source import Source
-from cvxssl.tables.terms import shown, warn
+from cvxssl.tables.terms import shown
 
 _FLOAT = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
 _MAY_BE_THOUSANDS = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
