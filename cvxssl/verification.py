@@ -29,7 +29,7 @@ def verify_with(path: PathLike, match: Match) -> checker.Verdict:
     try:
         data = checker.load(path)  # once, so that both checks see the same file
         verdict = checker.verify_bytes(data)
-        if not verdict:
+        if not verdict.valid:
             return verdict
         return match(checker.parse(data), verdict)
     except checker.Invalid as error:

@@ -34,7 +34,7 @@ the notation. Imports within the folder are relative, so that a copy needs nothi
 
 from .audit import VERDICTS
 from .certificate import Verdict, states_expressions
-from .files import UNREADABLE, load, main, parse, verify, verify_bytes
+from .files import UNREADABLE, exit_status, load, main, parse, verify, verify_bytes
 from .limits import MAX_BYTES, MAX_CELLS, MAX_ROWS, Invalid, require
 from .reading import number
 
@@ -46,6 +46,7 @@ __all__ = [
     "VERDICTS",
     "Invalid",
     "Verdict",
+    "exit_status",
     "load",
     "main",
     "number",

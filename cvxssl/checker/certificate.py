@@ -87,9 +87,10 @@ class Verdict:
     lower: float | None = None
     supervised_excess: float | None = None
     is_safe: bool | None = None
+    kind: str = ""
 
     def __bool__(self) -> bool:
-        return self.valid
+        return self.valid and (self.kind != "audit" or self.is_safe is True)
 
     def __str__(self) -> str:
         if not self.valid:
@@ -142,4 +143,13 @@ def check(certificate: Any) -> Verdict:
     bounds = {key: as_float(number(claim[key], key), up) for key, up in sides.items() if claim.get(key) is not None}
     is_arbitrary = lines[0] == NOT_SUPERVISED and problem.baseline is None
     text, is_safe = "\n".join(lines), None if is_arbitrary else claim.get("is_safe")
-    return Verdict(True, "every claim is proved", text, assumptions, problem.fingerprint, **bounds, is_safe=is_safe)
+    return Verdict(
+        True,
+        "every claim is proved",
+        text,
+        assumptions,
+        problem.fingerprint,
+        **bounds,
+        is_safe=is_safe,
+        kind=claim["kind"],
+    )

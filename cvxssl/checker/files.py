@@ -75,11 +75,18 @@ def verify(path: str | PathLike[str]) -> Verdict:
         return Verdict(False, str(error))
 
 
+def exit_status(verdict: Verdict) -> int:
+    """0 for success, 1 for an invalid file, 2 for an unreadable one, 3 for a valid audit of a model not proved safe."""
+    if verdict.valid:
+        return 0 if verdict else 3
+    return 2 if verdict.reason.startswith(UNREADABLE) else 1
+
+
 def main(arguments: list[str]) -> int:
-    """Print the verdict. The exit status is 0 if valid, 1 if invalid, 2 for bad usage or an unreadable file."""
+    """Print the verdict, and return its exit status; 2 for bad usage."""
     if len(arguments) != 1 or arguments[0] in ("-h", "--help"):
         print("usage: python checker.py CERTIFICATE", file=sys.stderr)
         return 2
     verdict = verify(arguments[0])
     print(verdict)
-    return 0 if verdict else 2 if verdict.reason.startswith(UNREADABLE) else 1
+    return exit_status(verdict)
