@@ -12,12 +12,12 @@ Safety, the bound ``upper``, rests on these files alone:
     upper                         the bound
 
 ``files``, ``certificate``, ``audit`` and the first lines of ``fit.check_fit`` lead there from the file, and report the
-result. ``audit`` also proves that a model is not safe.
+result. ``audit`` also proves that a model is not safe. The bound is against the listed baseline. ``verdicts`` says when
+it gives a verdict against the supervised fit, and that rests on a location too.
 The rest proves other claims. It can refuse a certificate, but it cannot make an upper bound pass:
 
     fit, membership               the other two kinds of claim
-    dual                          ``lower``, ``gain_bound``, and ``supervised_excess``, which shows that the baseline
-                                  is the supervised fit
+    dual                          ``lower``, ``gain_bound`` and ``supervised_excess``
     exact                         the exact value of the game
     stationary, location,         where a minimiser lies
     sublevel
@@ -32,8 +32,7 @@ bound if not; for piecewise linear-quadratic losses both are the exact value. do
 the notation. Imports within the folder are relative, so that a copy needs nothing else.
 """
 
-from .audit import VERDICTS
-from .certificate import Verdict, states_expressions
+from .certificate import VERSION, Verdict, states_expressions
 from .files import UNREADABLE, exit_status, load, main, parse, verify, verify_bytes
 from .limits import MAX_BYTES, MAX_CELLS, MAX_ROWS, Invalid, require
 from .reading import number
@@ -43,7 +42,7 @@ __all__ = [
     "MAX_CELLS",
     "MAX_ROWS",
     "UNREADABLE",
-    "VERDICTS",
+    "VERSION",
     "Invalid",
     "Verdict",
     "exit_status",

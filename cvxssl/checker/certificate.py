@@ -3,30 +3,35 @@
 import math
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from .arithmetic import Q
 from .audit import check_audit
 from .expressions import claims as expressions
 from .expressions.game import Game
-from .fit import NOT_SUPERVISED, check_fit
+from .fit import check_fit
 from .limits import require
 from .membership import check_membership
 from .problem import Problem
 from .reading import fields, kind_of, number
+from .verdicts import safety_of
+
+VERSION = 5
 
 
 class Claim(NamedTuple):
     check: Callable[[Any, dict[str, Any], dict[str, Any]], Iterator[str]]  # yields the sentences that it has proved
     keys: str
     proof_keys: str
+    newest_proof_keys: str = ""  # those that earlier versions lack; there they count as null
 
 
 FIT = Claim(
     check_fit,
     "kind model baseline upper lower supervised_excess is_member exact",
     "feasible location multipliers lower supervised membership exact",
+    "minimisers",
 )
 MEMBERSHIP = Claim(
     check_membership,
@@ -37,6 +42,7 @@ GAME_FIT = Claim(
     expressions.check_fit,
     "kind model baseline upper lower supervised_excess violation is_member",
     "feasible multipliers anchor q lower supervised location membership factors invariants",
+    "minimisers",
 )
 GAME_MEMBERSHIP = Claim(
     expressions.check_membership,
@@ -47,22 +53,39 @@ AUDIT = Claim(
     check_audit,
     "kind model baseline is_safe upper reached lower supervised_excess",
     "feasible multipliers labeling lower supervised",
+    "minimisers",
 )
-GAME_AUDIT = Claim(expressions.check_audit, f"{AUDIT.keys} violation", f"{AUDIT.proof_keys} q factors invariants")
+GAME_AUDIT = Claim(
+    expressions.check_audit,
+    f"{AUDIT.keys} violation",
+    f"{AUDIT.proof_keys} q factors invariants",
+    "minimisers anchor",
+)
 # The kinds of claim that each version may make of a linear model, and of a game in expressions. Version 3 is version 1
 # with one more kind of location.
-LINEAR = {1: {"fit": FIT, "membership": MEMBERSHIP}, 3: {"fit": FIT, "membership": MEMBERSHIP}, 4: {"audit": AUDIT}}
-GAME = {2: {"fit": GAME_FIT, "membership": GAME_MEMBERSHIP}, 4: {"audit": GAME_AUDIT}}
+LINEAR = {
+    1: {"fit": FIT, "membership": MEMBERSHIP},
+    3: {"fit": FIT, "membership": MEMBERSHIP},
+    4: {"audit": AUDIT},
+    VERSION: {"fit": FIT, "membership": MEMBERSHIP, "audit": AUDIT},
+}
+GAME = {
+    2: {"fit": GAME_FIT, "membership": GAME_MEMBERSHIP},
+    4: {"audit": GAME_AUDIT},
+    VERSION: {"fit": GAME_FIT, "membership": GAME_MEMBERSHIP, "audit": GAME_AUDIT},
+}
 
 
 @dataclass(frozen=True)
 class Verdict:
     """What a certificate proves. An invalid one has only a reason.
 
+    ``bool(verdict)`` is ``valid``, except that an audit must also prove its model safe.
+
     Attributes
     ----------
     valid : bool
-        Whether every claim was proved; also the value of ``bool(verdict)``.
+        Whether every claim was proved.
     reason : str
         Why, or why not.
     claim : str
@@ -72,10 +95,10 @@ class Verdict:
     fingerprint : str
         Equal to ``Problem.fingerprint`` for the problem that the claim is about.
     upper, lower, supervised_excess : float or None
-        The proven bounds, rounded outward; None where the file claims none.
+        The proven bounds against the listed baseline, rounded outward; None where the file claims none.
     is_safe : bool or None
         The verdict of an audit, whose certificate is valid if it proves that the model is not safe, too. None for
-        other certificates, and where the baseline is neither the supplied one nor shown to be the supervised fit.
+        other certificates, and where it is proved against neither a supplied baseline nor the supervised fit.
     """
 
     valid: bool
@@ -87,10 +110,10 @@ class Verdict:
     lower: float | None = None
     supervised_excess: float | None = None
     is_safe: bool | None = None
-    kind: str = ""
+    _is_audit: bool = field(default=False, repr=False)
 
     def __bool__(self) -> bool:
-        return self.valid and (self.kind != "audit" or self.is_safe is True)
+        return self.valid and (self.is_safe is True or not self._is_audit)
 
     def __str__(self) -> str:
         if not self.valid:
@@ -119,37 +142,38 @@ def check(certificate: Any) -> Verdict:
     version = certificate.get("version")
     require(
         type(version) is int and version in LINEAR | GAME,
-        "the version is not 1, 2, 3 or 4, the only ones that this checker knows",
+        f"the version is not from 1 to {VERSION}, the only ones that this checker knows",
     )
     _, _, stated, claim, proof = fields(certificate, "format version problem claim proof", "the certificate")
     is_game = states_expressions(certificate)
     claims = (GAME if is_game else LINEAR)[version]
     loss = "the one that the expressions state," if is_game else "the penalised surrogate loss"
-    check_claim, claim_keys, proof_keys = claims[kind_of(claim, claims, "the claim")]
-    fields(claim, claim_keys, "the claim")
-    fields(proof, proof_keys, "the proof")
+    kind = claims[kind_of(claim, claims, "the claim")]
+    fields(claim, kind.keys, "the claim")
+    if version == VERSION:
+        fields(proof, f"{kind.proof_keys} {kind.newest_proof_keys}", "the proof")
+    else:
+        fields(proof, kind.proof_keys, "the proof")
+        proof = proof | dict.fromkeys(kind.newest_proof_keys.split())
     is_sublevel = type(proof.get("location")) is dict and proof["location"].get("kind") == "sublevel"
-    require(version == 3 or not is_sublevel, "a sublevel location needs version 3")
+    require(version >= 3 or not is_sublevel, "a sublevel location needs version 3")
     problem = Game(stated) if is_game else Problem(stated)
-    problem.knowledge.check_feasible(proof["feasible"])
-    assumptions = problem.knowledge.assumptions
+    labelings = problem.knowledge.check_feasible(proof["feasible"])
     lines = [
-        *check_claim(problem, claim, proof),
-        "Labelings are those of the unlabeled rows, soft ones included"
-        + (", that meet the stated knowledge." if assumptions else "."),
+        *kind.check(problem, claim, proof),
+        *labelings,
         f"The loss is {loss} on the given rows: nothing is proved about accuracy or new rows.",
     ]
     sides = {"upper": True, "lower": False, "supervised_excess": True}
     bounds = {key: as_float(number(claim[key], key), up) for key, up in sides.items() if claim.get(key) is not None}
-    is_arbitrary = lines[0] == NOT_SUPERVISED and problem.baseline is None
-    text, is_safe = "\n".join(lines), None if is_arbitrary else claim.get("is_safe")
+    is_audit = claim["kind"] == "audit"
     return Verdict(
         True,
         "every claim is proved",
-        text,
-        assumptions,
+        "\n".join(lines),
+        problem.knowledge.assumptions,
         problem.fingerprint,
         **bounds,
-        is_safe=is_safe,
-        kind=claim["kind"],
+        is_safe=safety_of(lines[0]) if is_audit else None,
+        _is_audit=is_audit,
     )

@@ -40,7 +40,7 @@ def check_dual(problem: Problem, value: Any, rows: range) -> tuple[Vector, list[
 def check_gain(problem: Problem, dual: Any, baseline: Box, bound: Q, name: str) -> None:
     """−value ≤ R_q(baseline) − min R_q ≤ bound. A box with a radius holds a minimiser of R, so R is no higher there."""
     terms, q = check_dual(problem, dual, problem.rows)
-    terms.append(problem.risk(baseline.centre, True))
+    terms.append(problem.risk(Box(baseline.centre), True))
     for i, row, z in zip(problem.unlabeled, q, problem.spans(baseline, problem.unlabeled), strict=True):
         labels = [k for k, responsibility in enumerate(row) if responsibility]
         terms.append(dot([row[k] for k in labels], problem.label_costs(i, z, labels, True)))

@@ -29,7 +29,7 @@ def check_exact(problem: Problem, claim: Any, proof: Any, location: Box | None) 
     for multiplier, (columns, values, bound) in zip(nu, problem.knowledge.inequalities, strict=True):
         tight = not multiplier or dot([flat[j] for j in columns], values) == bound
         require(tight, "an inequality that is not tight has a multiplier")
-    loss, baseline_loss = problem.risk(model, True), problem.risk(baseline, False)
+    loss, baseline_loss = problem.risk(Box(model), True), problem.risk(Box(baseline), False)
     tables = problem.unlabeled_costs(Box(model), True), problem.unlabeled_costs(Box(baseline), False)
     for q_row, ours, theirs, g_nu in zip(q, *tables, label_multipliers, strict=True):
         k = next(k for k, responsibility in enumerate(q_row) if responsibility)

@@ -3,32 +3,16 @@
 from collections.abc import Iterator
 from typing import Any
 
-from .arithmetic import ONE, ZERO, Q, Vector, at_most, total
+from .arithmetic import ZERO, Vector, at_most
 from .dual import check_dual, check_gain
 from .exact import check_exact
 from .limits import require
-from .location import check_location, minimiser
+from .location import check_location, check_minimisers, minimiser
 from .membership import check_member, member
 from .problem import Box, Problem
 from .reading import number, show
-from .upper import check_upper
-
-FITTED = Q(1, 10**5)  # Weights count as a fit if they miss the least R by at most this part of 1 + |R|.
-NOT_SUPERVISED = "The baseline is not shown to be the supervised fit, so the model may be worse than that fit."
-
-
-def is_supervised(problem: Problem, claim: dict[str, Any]) -> bool:
-    """Whether the claimed supervised_excess, once it is proved, is as small as that of a fit in floats."""
-    if claim["supervised_excess"] is None:
-        return False
-    risk = problem.risk(problem.weights(claim["baseline"], "the baseline"), False)
-    # A loss or row weights may be scaled down at will, and then so is the 1.
-    unit = (
-        abs(problem.risk([ZERO] * problem.size, False))
-        if problem.costs.is_piecewise
-        else total(problem.omega[: len(problem.labeled)])
-    )
-    return number(claim["supervised_excess"], "supervised_excess") <= FITTED * (min(unit, ONE) + abs(risk))
+from .upper import check_upper, worst_case
+from .verdicts import opening
 
 
 def read_baseline(problem: Problem, claim: dict[str, Any]) -> Vector:
@@ -46,7 +30,9 @@ def check_baseline(problem: Problem, claim: dict[str, Any], proof: dict[str, Any
     else:
         excess = number(claim["supervised_excess"], "supervised_excess")
         terms, _ = check_dual(problem, proof["supervised"], problem.labeled)
-        require(at_most([*terms, problem.risk(baseline, True)], [excess]), "the dual does not prove supervised_excess")
+        require(
+            at_most([*terms, problem.risk(Box(baseline), True)], [excess]), "the dual does not prove supervised_excess"
+        )
         yield f"The baseline's supervised loss exceeds the least possible by at most {show(excess)}."
     if claim["lower"] is not None:
         lower = number(claim["lower"], "lower")
@@ -60,12 +46,14 @@ def check_fit(problem: Problem, claim: dict[str, Any], proof: dict[str, Any]) ->
     supplied, upper = problem.baseline is not None, number(claim["upper"], "upper")
     require(upper <= ZERO, "the upper bound is above 0")
     check_upper(problem, proof["multipliers"], model, baseline, upper)
-    supervised = is_supervised(problem, claim)
-    if not supervised:
-        yield NOT_SUPERVISED
+    minimisers = check_minimisers(problem, proof["minimisers"])
+
+    def holds_for_minimisers() -> bool:
+        return minimisers is not None and worst_case(problem, proof["multipliers"], model, minimisers) <= ZERO
+
+    yield opening(True, supplied, holds_for_minimisers)
     yield problem.description
-    subject = "The model is safe" if supervised else "The model is compared with that baseline alone"
-    yield f"{subject}: under every labeling, its loss minus the baseline's is at most {show(upper)}."
+    yield f"Under every labeling, the model's loss minus the baseline's is at most {show(upper)}."
     if model == baseline:
         yield "The model is the baseline."
     yield from check_baseline(problem, claim, proof, baseline)

@@ -120,10 +120,19 @@ class Knowledge:
             most = bound - margins[r] if margins else bound
             require(at_most(terms, [most]), "a labeling does not meet the knowledge")
 
-    def check_feasible(self, value: Any) -> None:
-        """Some labeling meets the knowledge. Anything would follow from impossible knowledge."""
-        if self.assumptions or value is not None:
-            self.check_labeling(read_simplex(value, self.size, self.n_classes, "feasible"))
+    def check_feasible(self, value: Any) -> list[str]:
+        """Some labeling meets the knowledge, since anything would follow if none did. Says which labelings count."""
+        if not self.assumptions and value is None:
+            return ["Labelings are those of the unlabeled rows, soft ones included."]
+        q = read_simplex(value, self.size, self.n_classes, "feasible")
+        self.check_labeling(q)
+        sentences = [
+            "Labelings are those of the unlabeled rows, soft ones included, that meet the stated knowledge. A soft one "
+            "need not be a mixture of hard ones that meet it, and may be all that bars a gain."
+        ]
+        if not all(ONE in row for row in q):
+            sentences.append("No hard labeling is shown to meet the knowledge.")
+        return sentences
 
     def read_multipliers(self, value: Any) -> tuple[Vector, Q, list[Vector]]:
         """ν, h·ν, and Gᵀν as a multiplier for each label of each row."""

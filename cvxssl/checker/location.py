@@ -110,6 +110,13 @@ def check_location(problem: Problem, value: Any) -> Box | None:
     return Box(weights, radius)
 
 
+def check_minimisers(problem: Problem, value: Any) -> Box | None:
+    """A location that holds every minimiser. An exact one is of one minimiser, which need not be the supervised fit."""
+    if value is not None:
+        kind_of(value, ["box", "sublevel"], "the location of the minimisers")
+    return check_location(problem, value)
+
+
 def located(box: Box | None) -> Box:
     if box is None:
         raise Invalid("the proof needs a location")

@@ -57,7 +57,9 @@ def check_member(problem: Problem, value: Any, box: Box | None, minimises: bool)
 
 
 def member(subject: str) -> str:
-    return f"Membership holds for {subject}: under some labeling no model has a lower loss, so none gains under all."
+    return (
+        f"Membership holds for {subject}: under some soft labeling no model has a lower loss, so none gains under all."
+    )
 
 
 def check_membership(problem: Problem, claim: dict[str, Any], proof: dict[str, Any]) -> Iterator[str]:

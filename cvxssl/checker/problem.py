@@ -1,4 +1,4 @@
-"""The problem of format version 1: the rows, a linear model, and its losses at given weights."""
+"""The problem of a built-in model: the rows, a linear model, and its losses at given weights."""
 
 import hashlib
 import json
@@ -12,7 +12,7 @@ from . import limits
 from .arithmetic import ONE, ZERO, Q, Span, Vector, integers, products, total
 from .knowledge import Knowledge
 from .limits import require, require_table, spend, spend_on_products
-from .losses import GAP, Piecewise, read_loss
+from .losses import GAP, Piecewise, read_loss, value_over
 from .reading import double, fields, index, indices, items, matrix, nonnegative, quote, show, vector
 from .surrogates import NOTHING, read_surrogate
 
@@ -181,11 +181,15 @@ class Problem:
         values = self.costs.values(z, [o for k in labels for o in self.costs.of_label[k]], up)
         return [self.omega[i] * max(values[o] for o in self.costs.of_label[k]) for k in labels]
 
-    def risk(self, weights: Vector, up: bool) -> Q:
-        """R(weights)."""
-        spans = enumerate(self.spans(Box(weights), self.labeled))
+    def risk(self, box: Box, up: bool) -> Q:
+        """A bound on R throughout the box."""
+        spans = enumerate(self.spans(box, self.labeled))
         loss = total(self.label_costs(i, z, [self.labels[i]], up)[0] for i, z in spans)
-        return loss + total(self.penalty.value(x, up) for x in weights[: self.n_coef])
+        coef = box.centre[: self.n_coef]
+        if box.radius is None:
+            return loss + total(self.penalty.value(x, up) for x in coef)
+        ranges = [(x - r, x + r) for x, r in zip(coef, box.radius, strict=False)]
+        return loss + total(value_over(self.penalty, span, up) for span in ranges)
 
     def unlabeled_costs(self, box: Box, up: bool) -> Iterator[Vector]:
         for i, z in zip(self.unlabeled, self.spans(box, self.unlabeled), strict=True):

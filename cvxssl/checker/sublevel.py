@@ -1,4 +1,4 @@
-"""A box around the minimisers of R, from an L2 penalty and a duality gap. Format version 3 adds it to version 1.
+"""A box around the minimisers of R, from an L2 penalty and a duality gap.
 
 R less a dual's bound is a sum of Fenchel gaps, none of them negative. So wherever R is at most R(weights), no gap
 exceeds the excess. The penalty's gap bounds the coefficients, and then the terms' gaps bound the other weights, so R
@@ -24,7 +24,9 @@ def check_sublevel(problem: Problem, value: Any) -> Box:
         number(radius, "radius"),
     )
     terms, _ = check_dual(problem, dual, problem.labeled)
-    require(at_most([*terms, problem.risk(weights, True)], [excess]), "the dual does not prove the location's excess")
+    require(
+        at_most([*terms, problem.risk(Box(weights), True)], [excess]), "the dual does not prove the location's excess"
+    )
     require(
         problem.l2 and radius >= ZERO and problem.l2 * radius * radius >= excess,
         "the penalty does not hold the coefficients within the radius",

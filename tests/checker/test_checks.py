@@ -525,7 +525,7 @@ FALSE = {
     "not a hexadecimal fraction": [(UPPER, {"claim.upper": x}) for x in ("0", "0x1/-0x1", "0x0/0x1\n", "0x_0/0x1")],
     "denominator 0": [(UPPER, {"claim.upper": "0x0/0x0"})],
     "not a certificate": [(UPPER, {"format": "cvxssl-model"})],
-    "version is not 1, 2, 3 or 4": [(UPPER, {"version": x}) for x in (5, True, 1.0)],
+    "version is not from 1 to 5": [(UPPER, {"version": x}) for x in (6, 0, True, 1.0)],
 }
 
 

@@ -238,13 +238,11 @@ def test_sides_narrow_the_box_only_as_far_as_their_weights_prove(sides):
     rejected(edit(h.NARROWED, {"proof.location.sides": sides}), "slopes")
 
 
-@pytest.mark.parametrize(("excess", "is_supervised"), [(2.0**-49, True), (2.0**-32 + 2.0**-49, False)])
-def test_scaling_the_risk_down_does_not_make_a_baseline_the_supervised_fit(excess, is_supervised):
+def test_no_small_excess_makes_a_baseline_the_supervised_fit():
     planes = h.around(1, 2 * 2.0**-30)
     scaled = extended(h.PLAIN, linear([[2.0**-30]], [0], 2), risk=8)
-    baseline = [1 if is_supervised else 1.5]
-    verdict = accepted(h.fit(scaled, baseline, baseline, 0, {"supervised": planes}, supervised_excess=excess))
-    assert ("not shown to be the supervised fit" not in verdict.claim) is is_supervised
+    verdict = accepted(h.fit(scaled, [1], [1], 0, {"supervised": planes}, supervised_excess=2.0**-49))
+    assert "not shown to be the supervised fit" in verdict.claim
 
 
 def test_convexity_is_demanded_only_where_it_is_used():
@@ -310,8 +308,9 @@ def test_the_verdict_of_a_fit():
     text = json.dumps(stated, sort_keys=True, separators=(",", ":"))
     assert verdict.fingerprint == hashlib.sha256(text.encode()).hexdigest()
     assert verdict.claim.splitlines() == [
+        "The baseline is not shown to be the supervised fit, so the model may be worse than that fit.",
         "Game: stated by 7 expressions in 1 scalars, with 0 constraints, 1 unlabeled rows and classes 'a', 'b'.",
-        "The model is safe: under every labeling, its loss minus the baseline's is at most -4/5.",
+        "Under every labeling, the model's loss minus the baseline's is at most -4/5.",
         "The baseline is the one listed in the claim.",
         "The baseline's supervised loss exceeds that of any feasible model by at most 1e-06.",
         "Against the baseline, every feasible model's worst case is at least -0.80001.",
@@ -326,10 +325,7 @@ def test_the_verdict_of_a_fit():
     [
         (h.ANCHORED, {}, "may break the constraints, each by at most 1e-15"),
         (h.CONSTRAINED, {}, "meets the constraints exactly"),
-        (h.FIT, {"claim.supervised_excess": 1e-4}, "not shown to be the supervised fit"),
-        (plus(h.FIT, linear([[1]], [-0.99], 0), constraints=[[8, False]]), {}, "not shown to be the supervised fit"),
-        (with_risk(h.FIT, atom("power", 0, parameter=-1)), {"claim.upper": -0.79}, "not shown to be the supervised"),
-        (plus(h.FIT, linear([[1]], [100], 2), risk=8), {"claim.supervised_excess": 1e-4}, "The model is safe"),
+        (h.FIT, {"problem.baseline": [1]}, "never loses to the supplied baseline"),
         (h.THEOREM, {}, "holds for each minimiser of the supervised loss (none is proved to exist)"),
         (h.GIVEN, {}, "fails for the model listed in the claim"),
         (h.GIVEN, {"claim.model": [2]}, "Against the model listed as gain_baseline"),

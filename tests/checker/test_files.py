@@ -196,14 +196,14 @@ def test_the_report_of_a_fit():
         "The baseline is not shown to be the supervised fit, so the model may be worse than that fit.",
         "Data: 1 labeled and 1 unlabeled rows, 1 features, classes 'a', 'b'; binary surrogate, quadratic loss, "
         "l1 = 0, l2 = 0, no intercept.",
-        "The model is compared with that baseline alone: under every labeling, its loss minus the baseline's is at "
-        "most -1/20.",
+        "Under every labeling, the model's loss minus the baseline's is at most -1/20.",
         "The baseline is the one listed in the claim.",
         "Nothing is proved about how near the baseline is to a supervised fit.",
         "Against the baseline, every model's worst case is at least -1/20.",
         "Against the minimiser of the supervised loss that the proof lists (there may be others), the best worst case "
         "of any model is exactly -1/20; the exact model attains it.",
-        "Labelings are those of the unlabeled rows, soft ones included, that meet the stated knowledge.",
+        "Labelings are those of the unlabeled rows, soft ones included, that meet the stated knowledge. A soft one "
+        "need not be a mixture of hard ones that meet it, and may be all that bars a gain.",
         "The loss is the penalised surrogate loss on the given rows: nothing is proved about accuracy or new rows.",
         "The guarantee rests on the stated knowledge that between 1 and 2 of the 1 unlabeled rows have the label 'b' "
         "(stated with confidence 0.95).",

@@ -1,4 +1,4 @@
-"""Format version 2: a game stated as expressions. They are data, read in one pass and never executed.
+"""A game stated as expressions. They are data, read in one pass and never executed.
 
 Safety rests on these files, and on no convexity:
 

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from decimal import DecimalException
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
-from ..arithmetic import ONE, ZERO, Q, at_most
-from ..audit import check_reached, check_verdict
-from ..fit import FITTED, NOT_SUPERVISED
-from ..limits import Invalid, require, spend
+from ..arithmetic import ONE, ZERO, Q, Vector, at_most
+from ..audit import check_reached, gain_terms, read_audit, without_verdict
+from ..limits import Invalid, require
 from ..membership import member
 from ..reading import number, show
+from ..verdicts import NOT_FEASIBLE, is_proved, opening
 from .evaluation import Evaluation
 from .game import Game
 from .invariants import free_positions
@@ -18,7 +18,8 @@ from .membership import check_member
 from .planes import check_gain, check_location, located, loss_objective, risk_objective
 
 Check = Callable[[Game, dict[str, Any], dict[str, Any]], Iterator[str]]
-NEARLY_FEASIBLE = Q(*(1e-8).as_integer_ratio())
+# An anchor stands for a model only if it is this near, in parts of 1 + the largest weight.
+NEAR = Q(1, 10**6)
 MINIMISERS = "each minimiser of the supervised loss (none is proved to exist)"
 
 
@@ -33,27 +34,46 @@ def refusing_overflow(check: Check) -> Check:
     return guarded
 
 
-def is_supervised(game: Game, claim: dict[str, Any], baseline: Evaluation) -> bool:
-    """Whether the baseline is as near to feasible and to the least risk as a fit in floats."""
-    if claim["supervised_excess"] is None:
-        return False
-    excess = number(claim["supervised_excess"], "supervised_excess")
-    try:
-        feasible = game.meets(baseline, True, NEARLY_FEASIBLE)
-    except Invalid:  # It is outside the domain of a constraint's atom.
-        spend(0)  # unless the work ran out
-        return False
-    try:  # The risk may be scaled down at will, and then so is the 1.
-        unit = min(ONE, least_size(game.at([ZERO] * game.size, "zero"), game.risk))
-    except (Invalid, DecimalException):
-        spend(0)
-        unit = ZERO
-    # A constant may be added to the risk at will too, so its size counts only up to a limit.
-    return feasible and excess <= FITTED * (unit + min(least_size(baseline, game.risk), Q(1000)))
+def stand_ins(game: Game, model: Evaluation, baseline: Evaluation, anchor: Any) -> list[Evaluation] | None:
+    """The feasible points, beside the model, for which a verdict must hold strictly; None if one is missing.
+
+    A model that breaks the constraints could owe its verdict to that, unless it is the baseline.
+    """
+    if model.exact[0] == baseline.exact[0] or game.meets(model, False):
+        return []
+    if anchor is None:
+        return None
+    feasible = game.feasible(anchor, "the anchor")
+    distance = max(abs(a - b) for a, b in zip(model.exact[0], feasible.exact[0], strict=True))
+    if NEAR * (ONE + max(map(abs, model.exact[0]))) < distance:
+        return None
+    return [feasible]
 
 
-def least_size(at: Evaluation, node: int) -> Q:
-    return max(ZERO, at.bounds(node, False)[0], -at.bounds(node, True)[0])
+def verdict(
+    game: Game,
+    proof: dict[str, Any],
+    is_safe: bool,
+    model: Evaluation,
+    baseline: Evaluation,
+    minimisers: Evaluation | None,
+    terms: Callable[[Evaluation, Evaluation], Vector],
+) -> str:
+    """The opening sentence. The verdict holds for a model against a baseline if the sum of ``terms`` is below 0."""
+
+    def holds(point: Evaluation, against: Evaluation) -> bool:
+        return not at_most([ZERO], terms(point, against))
+
+    anchors = stand_ins(game, model, baseline, proof["anchor"])
+    if anchors is None or not is_proved(lambda: all(holds(anchor, baseline) for anchor in anchors)):
+        return NOT_FEASIBLE
+
+    def holds_for_minimisers() -> bool:
+        if minimisers is None or not (anchors or game.meets(model, False)):
+            return False
+        return all(holds(point, minimisers) for point in [model, *anchors])
+
+    return opening(is_safe, game.baseline is not None, holds_for_minimisers)
 
 
 def read_model(game: Game, claim: dict[str, Any]) -> tuple[Evaluation, Q]:
@@ -65,11 +85,12 @@ def read_model(game: Game, claim: dict[str, Any]) -> tuple[Evaluation, Q]:
     return model, violation
 
 
-def check_safety(game: Game, claim: dict[str, Any], proof: dict[str, Any], baseline: Evaluation) -> Iterator[str]:
-    """Prove ``upper`` and ``violation``, and say how near the model is to feasible."""
+def check_safety(
+    game: Game, claim: dict[str, Any], proof: dict[str, Any], model: Evaluation, violation: Q, baseline: Evaluation
+) -> Iterator[str]:
+    """Prove ``upper``, and say how near the model is to feasible."""
     upper = number(claim["upper"], "upper")
     require(upper <= ZERO, "the upper bound is above 0")
-    model, violation = read_model(game, claim)
     moved = model.exact[0] != baseline.exact[0]
     if moved:
         game.check_upper(proof["multipliers"], model, baseline, upper)
@@ -119,40 +140,45 @@ def check_baseline(
 @refusing_overflow
 def check_audit(game: Game, claim: dict[str, Any], proof: dict[str, Any]) -> Iterator[str]:
     game.analyse(proof["factors"])
-    baseline, (model, violation) = read_baseline(game, claim), read_model(game, claim)
+    baseline = read_baseline(game, claim)
+    model, violation = read_model(game, claim)
     model.reach([game.risk, *game.costs])
+    audit = read_audit(game.knowledge, claim, proof)
+    free = free_positions(game, proof["invariants"])
+    minimisers = check_location(game, proof["minimisers"], free)
 
-    def prove_reached(reached: Q) -> None:
-        risks = [baseline.bounds(game.risk, True)[0], -model.bounds(game.risk, False)[0]]
-        costs = game.costs_by_row(model, False), game.costs_by_row(baseline, True)
-        check_reached(game.knowledge, proof["labeling"], risks, *costs, reached)
+    def gain(point: Evaluation, against: Evaluation) -> Vector:
+        risks = [against.bounds(game.risk, True)[0], -point.bounds(game.risk, False)[0]]
+        return gain_terms(audit.labeling, risks, game.costs_by_row(point, False), game.costs_by_row(against, True))
 
-    def prove_upper(upper: Q) -> None:
-        if model.exact[0] != baseline.exact[0] or upper < ZERO:
-            game.check_upper(proof["multipliers"], model, baseline, upper)
-
-    yield from check_verdict(claim, is_supervised(game, claim, baseline), prove_upper, prove_reached)
+    if audit.reached is not None:
+        check_reached(gain(model, baseline), audit.reached)
+    if audit.upper is not None and (model.exact[0] != baseline.exact[0] or audit.upper < ZERO):
+        game.check_upper(proof["multipliers"], model, baseline, audit.upper)
+    terms = partial(game.worst_case, proof["multipliers"]) if audit.is_safe else gain
+    undecided = without_verdict(game.knowledge, audit)
+    yield undecided or verdict(game, proof, bool(audit.is_safe), model, baseline, minimisers, terms)
+    yield from audit.sentences()
     if violation and game.binding(False):
         yield f"The model may break the constraints, each by at most {show(violation)}."
     yield game.describe()
-    yield from check_baseline(game, claim, proof, baseline, free_positions(game, proof["invariants"]))
+    yield from check_baseline(game, claim, proof, baseline, free)
 
 
 @refusing_overflow
 def check_fit(game: Game, claim: dict[str, Any], proof: dict[str, Any]) -> Iterator[str]:
     game.analyse(proof["factors"])
     baseline = read_baseline(game, claim)
-    feasibility = list(check_safety(game, claim, proof, baseline))
+    model, violation = read_model(game, claim)
+    feasibility = list(check_safety(game, claim, proof, model, violation, baseline))
     free = free_positions(game, proof["invariants"])
     location = check_location(game, proof["location"], free)
+    minimisers = check_location(game, proof["minimisers"], free)
 
-    supervised = is_supervised(game, claim, baseline)
-    if not supervised:
-        yield NOT_SUPERVISED
+    yield verdict(game, proof, True, model, baseline, minimisers, partial(game.worst_case, proof["multipliers"]))
     yield game.describe()
-    subject = "The model is safe" if supervised else "The model is compared with that baseline alone"
     upper = show(number(claim["upper"], "upper"))
-    yield f"{subject}: under every labeling, its loss minus the baseline's is at most {upper}."
+    yield f"Under every labeling, the model's loss minus the baseline's is at most {upper}."
     yield from feasibility
     yield from check_baseline(game, claim, proof, baseline, free)
     if claim["is_member"] is not None:

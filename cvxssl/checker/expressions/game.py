@@ -1,4 +1,4 @@
-"""The problem of format version 2: its risk, costs and constraints, and the worst case of a model."""
+"""The problem of a game in expressions: its risk, costs and constraints, and the worst case of a model."""
 
 import hashlib
 import json
