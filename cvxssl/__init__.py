@@ -10,6 +10,7 @@ from typing import Any
 __version__ = "0.1.0"
 
 _HOMES = {
+    "checker": ["Verdict"],
     "errors": ["CvxsslError", "CvxsslWarning", "InputError", "SolverError"],
     "expression_loss": ["ExpressionLoss"],
     "game": ["Game"],
@@ -33,6 +34,7 @@ _HOMES = {
     "referee.bench.run": ["bench"],
     "referee.compare.run": ["compare"],
     "referee.sensitivity": ["gain_curve"],
+    "results": ["Audit", "Membership", "Solution"],
     "verification": ["verify"],
 }
 _MODULES = ["consistency", "methods", "plots"]

@@ -123,9 +123,9 @@ class Audit(_Reported):
 
     Attributes
     ----------
-    worst_case : a proven upper bound on max_q D, tight to rounding
-    is_safe : True; False, where D > 0 is proved for ``responsibilities``; or None
-    responsibilities, labels : the worst q (U, K), and its labels; ``labels`` is None if that q is fractional
+    worst_case : a proven upper bound on max_q D, soft labelings included, and tight to rounding
+    is_safe : True; False, where D > 0 is proved for the hard labeling ``labels``; or None
+    responsibilities, labels : the worst q (U, K) that was found, and its labels; those are None if that q is soft
     suboptimality : a proven upper bound on worst_case − value
     supervised_excess : a proven upper bound on R(model) − min R
     adversary_suboptimality : for a given q, a proven upper bound on value − min_w D(w, q); else None

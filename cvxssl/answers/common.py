@@ -16,14 +16,16 @@ from cvxssl.errors import InputError
 from cvxssl.inputs import as_responsibilities
 from cvxssl.linear_model import LinearModel
 from cvxssl.model.game import LinearGame
+from cvxssl.model.inequalities import has_hard_corners
 from cvxssl.model.knowledge import Fact
 from cvxssl.model.plausibility import doubts
 from cvxssl.model_reading import Reading
+from cvxssl.problem_setup import Setup
 from cvxssl.programs.solvers import Run
 from cvxssl.results import Audit, Solution
 from cvxssl.workflow import reports
 from cvxssl.workflow.audit import difference_up
-from cvxssl.workflow.instance import with_knowledge
+from cvxssl.workflow.labelings import with_knowledge
 from cvxssl.workflow.mistakes import error_change
 from cvxssl.workflow.routes import Route
 
@@ -146,7 +148,18 @@ class Answers(ABC):
         game, reading, facts = setup.game, self.baseline_reading, [fact.words for fact in self.facts]
         traits = game.n_unlabeled, bool(game.penalty), game.template.is_balanced
         notes = self.doubts + (reading.notes if reading else [])
-        return reports.Reporter(*traits, setup.heading(), facts, reading is not None, notes)
+        feasible = self.instance.feasible
+        if feasible is not None and not feasible.is_hard:
+            notes.append(reports.NO_HARD_LABELING_FOUND)
+        return reports.Reporter(
+            *traits,
+            setup.heading(),
+            facts,
+            reading is not None,
+            notes,
+            is_command=isinstance(setup, Setup) and bool(setup.columns.source),
+            has_soft_corners=not has_hard_corners(self.instance.game.knowledge),
+        )
 
     def _runs(self, route: Route) -> tuple[list[Run], list[str]]:
         """The solvers' records with their weights as models, and their lines in a report."""

@@ -14,11 +14,13 @@ from cvxssl import checker
 from cvxssl.arithmetic.rational import Exact
 from cvxssl.certify.dual import Dual
 from cvxssl.certify.exact import Optimum
-from cvxssl.certify.location import Curvature, Location, Sublevel
+from cvxssl.certify.location import Curvature, Location, Sublevel, enclose
 from cvxssl.certify.oracle import Direction, Verdict
 from cvxssl.certify.responsibilities import Responsibilities
 from cvxssl.certify.stationarity import Stationary
+from cvxssl.certify.sublevel import confine
 from cvxssl.certify.witness import Interior
+from cvxssl.clock import Clock
 from cvxssl.errors import InputError
 from cvxssl.matrices import blocks, dense, is_sparse
 from cvxssl.model.game import LinearGame
@@ -35,8 +37,6 @@ class StatedProblem:
     settings: dict[str, Any]
     baseline: np.ndarray | None
     feasible: Responsibilities | None
-
-    version = 1
 
     def _rest(self) -> dict[str, Any]:
         return self.settings | {"baseline": _weights(self.game, self.baseline)}
@@ -121,6 +121,7 @@ class FitProof:
             "supervised": None if claim["supervised_excess"] is None else _dual(self.supervised),
             "membership": _membership(game, self.verdict) if is_member else None,
             "location": _location(game, located or (self.verdict.location if is_member else None)),
+            "minimisers": _location(game, self._minimisers(stated)),
             "exact": None,
         }
         if exact is not None and located is not None:
@@ -132,6 +133,14 @@ class FitProof:
             }
             proof["exact"] = {"stationary": _stationary(game, exact.proof), "multipliers": exact.x[size:]}
         return claim, proof
+
+    def _minimisers(self, stated: StatedProblem) -> Location | None:
+        """A box around every minimiser of R, against which the checker can give a verdict with no help from us."""
+        if stated.baseline is not None or np.array_equal(self.model, self.baseline):
+            return None
+        with Clock(interruptible=False) as clock:
+            by_penalty = confine(stated.game.supervised, self.baseline, self.supervised, self.supervised_excess, clock)
+        return by_penalty or enclose(stated.game, self.baseline, np.array(self.supervised.constraints, dtype=float))
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,24 +181,26 @@ class Certificate:
         self._stated, self._proof = stated, proof
 
     def __repr__(self) -> str:
-        return "<Certificate: write it with .save(path), and check it with cvxssl.verify(path)>"
+        return "<Certificate: write it with .save(path), and check it with cvxssl.verify>"
 
     def save(self, path: PathLike) -> None:
         """Write the certificate as JSON. It holds every row, so share it only where the data may go."""
-        stated, game = self._stated, self._stated.game
+        text = self.text()
+        with atomic_text(path) as stream:
+            stream.write(text)
+
+    @np.errstate(all="ignore")
+    def text(self) -> str:
+        """What ``save`` writes."""
+        stated = self._stated
         stated.require_small()
         claim, proof = self._proof.parts(stated)
-        proof["feasible"] = stated.feasible.by_label(game) if stated.feasible else None
-        # The lowest version that can hold the proof, so that older checkers read all that they can.
-        is_sublevel = (proof.get("location") or {}).get("kind") == "sublevel"
-        version = 4 if claim["kind"] == "audit" else 3 if is_sublevel else stated.version
-        text = dumps(
-            {"format": _FORMAT, "version": version, "problem": stated.document(), "claim": claim, "proof": proof}
-        )
+        proof["feasible"] = stated.feasible.by_label(stated.game) if stated.feasible else None
+        document = {"format": _FORMAT, "version": checker.VERSION, "problem": stated.document()}
+        text = dumps(document | {"claim": claim, "proof": proof})
         if len(text) >= checker.MAX_BYTES:
             raise InputError(f"The certificate would have {len(text):,} bytes, and the limit is {checker.MAX_BYTES:,}.")
-        with atomic_text(path) as stream:
-            stream.write(text + "\n")
+        return text + "\n"
 
 
 def dumps(document: Any, **options: Any) -> str:

@@ -14,7 +14,6 @@ from cvxssl.certify.dual import Dual
 from cvxssl.certify.exact import Optimum
 from cvxssl.certify.responsibilities import Responsibilities
 from cvxssl.matrices import dense
-from cvxssl.model.candidate import Candidate
 from cvxssl.model.game import LinearGame
 
 #: The most weights for which a box from the curvature or an interior witness is tried.
@@ -79,19 +78,19 @@ class Location:
         return cls(optimum.x.floats(), optimum.x.interval(), optimum.x, optimum)
 
 
-def enclose(whole: LinearGame, candidate: Candidate) -> Location | None:
-    """A box that holds R's minimisers, if R is strongly convex around the candidate.
+def enclose(whole: LinearGame, w: np.ndarray, multipliers: np.ndarray) -> Location | None:
+    """A box that holds R's minimisers, if R is strongly convex around w. The multipliers are the constraints'.
 
     R(w + δ) ≥ R(w) + g·δ + ½·δᵀ·H·δ in the box. If that exceeds R(w) all over the ellipsoid inside the box,
     then by convexity no minimiser is outside.
     """
-    game, layout, template, w = whole.supervised, whole.layout, whole.template, candidate.w
+    game, layout, template = whole.supervised, whole.layout, whole.template
     if layout.size > MAX_WEIGHTS or template.n_options > template.n_classes:
         return None
     invariant = invariant_directions(whole)  # minimisers that the unlabeled rows tell apart are different baselines
     moving = np.array([position not in invariant for position in range(layout.size)])
     is_tight = layout.constraints.tight(w, w)
-    constraints = np.where(is_tight, candidate.constraint_multipliers(game), 0)
+    constraints = np.where(is_tight, multipliers, 0)
     point = Interval.of(w)
     g = gradient(game, point, Responsibilities.of_labeled(game))
     g = g - IntervalMatrix(dense(layout.constraints.matrix).T) @ constraints

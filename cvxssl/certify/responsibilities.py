@@ -94,6 +94,11 @@ class Responsibilities:
         """Each responsibility rounded down."""
         return self.enclosure.low
 
+    @property
+    def is_hard(self) -> bool:
+        """Whether each row has all of its responsibility on one option."""
+        return bool((self.floats.max(0) == 1).all())
+
     def by_label(self, game: LinearGame) -> list[list[Any]]:
         """q (U, K) in rationals."""
         rows = (self.row(row) for row in range(game.n_labeled, game.n_rows))

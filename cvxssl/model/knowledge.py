@@ -15,6 +15,10 @@ from cvxssl.errors import InputError, warn
 from cvxssl.inputs import as_floats, as_matrix, as_number, plain
 from cvxssl.matrices import is_sparse
 from cvxssl.model.game import Polytope
+from cvxssl.model.inequalities import as_meant, rounded_inward
+
+#: A constant of a constraint may exceed its result by this factor.
+_MOST_CANCELLED = 2.0**30
 
 
 @dataclass(frozen=True, eq=False)
@@ -301,7 +305,10 @@ class LinearKnowledge(Statement):
                 f"G has {G.shape[1]} columns, but q has {context.n_unlabeled} unlabeled rows times {n_classes} classes"
             )
         spans = map(slice, G.indptr, G.indptr[1:])
-        rows = [Inequality(G.indices[span], G.data[span], bound) for span, bound in zip(spans, self.h, strict=True)]
+        rows = []
+        for span, bound in zip(spans, self.h.tolist(), strict=True):
+            cells, values = G.indices[span], G.data[span]
+            rows.append(Inequality(cells, values, rounded_inward(cells, values, bound, n_classes)))
         record = {"kind": "linear", "rows": [{"columns": c, "values": v, "bound": b + 0.0} for c, v, b in rows]}
         return Fact(f"the labels meet {len(rows)} linear constraint(s)", record, rows)
 
@@ -340,6 +347,7 @@ def _compiled(function: Callable[[Any], Any], context: Context) -> LinearKnowled
             matrix = scipy.sparse.csr_array(matrix.reshape((q.size, expression.size)))
         except (NotImplementedError, TypeError, ValueError) as error:
             raise InputError(f"CVXPY gives no coefficients for {constraint}; use sums, indices and products") from error
+        _require_no_cancellation(constraint, matrix)
         for sign in signs[type(constraint)]:
             matrices.append(sign * matrix[by_row].T)
             bounds.append(-sign * np.ravel(expression.value, order="F"))
@@ -348,28 +356,19 @@ def _compiled(function: Callable[[Any], Any], context: Context) -> LinearKnowled
             f"The knowledge is fixed at the present value of the CVXPY parameter(s) {', '.join(parameters.values())}. "
             "For another value, state the problem again. To avoid this warning, use the parameter's .value."
         )
-    return _unrounded(LinearKnowledge(scipy.sparse.vstack(matrices), np.concatenate(bounds)))
-
-
-def _unrounded(knowledge: LinearKnowledge) -> LinearKnowledge:
-    """Constraints that admit every labeling that was meant, though their coefficients were computed in floats.
-
-    A row that is a multiple of short numbers, to rounding, becomes those: mean(q) ≤ 0.3 over 10 rows is sum(q) ≤ 3.
-    Any other row is widened by its rounding.
-    """
-    G, h = knowledge.G.copy(), knowledge.h.copy()
+    computed = LinearKnowledge(scipy.sparse.vstack(matrices), np.concatenate(bounds))
+    G, h = computed.G.copy(), computed.h.copy()
     for j, span in enumerate(map(slice, G.indptr, G.indptr[1:])):
-        row = np.append(G.data[span], h[j])
-        if len(row) == 1 or not (np.frexp(row)[0] * 2.0**26 % 1).any():
-            continue
-        scaled = row / np.abs(row[:-1]).min()
-        short, sizes = np.rint(scaled * 1024) / 1024, np.abs(scaled)
-        sizes[-1] = sizes.sum()
-        if sizes[-1] < 2.0**30 and (np.abs(short - scaled) <= 2.0**-50 * sizes).all():
-            G.data[span], h[j] = short[:-1], short[-1]
-        else:
-            h[j] += 2.0**-50 * np.abs(row).sum()
+        G.data[span], h[j] = as_meant(G.data[span], h[j])
     return LinearKnowledge(G, h)
+
+
+def _require_no_cancellation(constraint: Any, matrix: Any) -> None:
+    """CVXPY adds the constants in floats. Where huge ones cancel, their rounding could change what is admitted."""
+    largest = max((abs(constant.value).max() for constant in constraint.constants() if constant.size), default=0)
+    result = np.abs(constraint.expr.value).max(initial=0) + abs(matrix).sum(0).max(initial=0)
+    if result and largest > _MOST_CANCELLED * result:
+        raise InputError(f"constants as large as {largest:g} cancel in one constraint, and floats lose its digits")
 
 
 def as_statements(knowledge: Any) -> tuple[Any, ...]:

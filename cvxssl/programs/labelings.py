@@ -1,6 +1,6 @@
-"""Linear programs over the labelings that the knowledge allows, and the statements to blame when it allows none."""
+"""Linear and integer programs over the labelings that the knowledge allows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -11,9 +11,14 @@ import scipy
 from cvxssl.clock import Clock, OutOfTime
 from cvxssl.errors import SolverError
 from cvxssl.model.game import Polytope
-from cvxssl.model.knowledge import Fact
 
 _TIGHT = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
+#: The status of scipy.optimize.milp.
+_INFEASIBLE = 2
+
+
+class NoHardLabeling(Exception):
+    """A search in integers has shown that no hard labeling meets the knowledge."""
 
 
 def _checked(solve: Callable[..., Any], *arguments: Any, **settings: Any) -> Any:
@@ -60,14 +65,18 @@ def some_labeling(knowledge: Polytope, n_classes: int) -> tuple[np.ndarray, np.n
     )
     if result.x is None:
         raise SolverError(f"The LP that checks the knowledge failed: {result.message}")
+    multipliers = np.where(result.ineqlin.marginals < -1e-9, -result.ineqlin.marginals, 0) * scale
+    return _spread(result.x[:-1].reshape(-1, n_classes), group, sizes), multipliers
+
+
+def _spread(counts: np.ndarray, group: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """The q (U, K) that gives each group these counts of the labels, with as few soft rows as can be."""
     order = np.argsort(group, kind="stable")
-    rank = np.empty(n_rows)
-    rank[order] = np.arange(n_rows) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    filled = np.clip(np.cumsum(result.x[:-1].reshape(-1, n_classes).clip(0), axis=1)[group] - rank[:, None], 0, 1)
+    rank = np.empty(len(group))
+    rank[order] = np.arange(len(group)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    filled = np.clip(np.cumsum(counts.clip(0), axis=1)[group] - rank[:, None], 0, 1)
     filled[:, -1] = 1
-    return np.diff(filled, axis=1, prepend=0), np.where(
-        result.ineqlin.marginals < -1e-9, -result.ineqlin.marginals, 0
-    ) * scale
+    return np.diff(filled, axis=1, prepend=0)
 
 
 def worst_labeling(
@@ -104,52 +113,26 @@ def worst_multipliers(differences: np.ndarray, knowledge: Polytope, clock: Clock
     return worst_labeling(differences[first] * sizes[:, None], of_groups, clock)[1] * scale
 
 
-def contradicting_pairs(facts: Sequence[Fact], n_rows: int, n_classes: int) -> list[int]:
-    """The places of same-label and different-label statements that no hard labeling meets; none if one does."""
-    places = np.array([j for j, fact in enumerate(facts) if fact.record["kind"] in ("same", "different")], dtype=int)
-    differs = np.array([facts[j].record["kind"] == "different" for j in places], dtype=bool)
-    if not differs.any():
-        return []
-    ends = np.array([facts[j].record["rows"] for j in places])
+def worst_hard_labeling(differences: np.ndarray, knowledge: Polytope, seconds: float) -> np.ndarray | None:
+    """The hard q (U, K) of largest Σ q·differences that HiGHS finds in this time, if it finds one.
 
-    def contradicts(chosen: list[int]) -> bool:
-        same, different = ends[chosen][~differs[chosen]], ends[chosen][differs[chosen]]
-        return not _is_colourable(_components(same, n_rows)[different], n_rows, n_classes)
-
-    everything = list(range(len(places)))
-    return sorted(places[least_conflict(contradicts, [], everything)].tolist()) if contradicts(everything) else []
-
-
-def _components(edges: np.ndarray, n_nodes: int) -> np.ndarray:
-    graph = scipy.sparse.coo_array((np.ones(len(edges)), tuple(edges.T)), shape=(n_nodes, n_nodes))
-    return scipy.sparse.csgraph.connected_components(graph, directed=False)[1]
-
-
-def _is_colourable(edges: np.ndarray, n_nodes: int, n_colours: int) -> bool:
-    if (edges[:, 0] == edges[:, 1]).any():
-        return False
-    if n_colours == 2:  # in the graph of (node, colour), no node may reach its own other colour
-        other = np.array([0, n_nodes])
-        parts = _components(np.vstack([edges + other, edges + other[::-1]]), 2 * n_nodes)
-        return not (parts[:n_nodes] == parts[n_nodes:]).any()
-    # A node with fewer neighbours than colours can always be coloured last.
-    while not (crowded := (np.bincount(edges.ravel(), minlength=n_nodes)[edges] >= n_colours).all(1)).all():
-        edges = edges[crowded]
-    if not len(edges):
-        return True
-    nodes, edges = np.unique(edges, return_inverse=True)
-    incidence = scipy.sparse.csr_array((np.ones(edges.size), (np.arange(edges.size) // 2, edges.ravel())))
-    apart = scipy.optimize.LinearConstraint(scipy.sparse.kron(incidence, scipy.sparse.eye_array(n_colours)), ub=1)
-    one = scipy.optimize.LinearConstraint(_row_sums(len(nodes), n_colours), 1, 1)
-    size = len(nodes) * n_colours
-    result = _checked(
-        scipy.optimize.milp,
-        np.zeros(size),
-        constraints=[apart, one],
-        integrality=np.ones(size),
-        options={"time_limit": 10},
-    )
-    return result.status != 2
+    It meets the knowledge to the solver's tolerance. Raises :class:`NoHardLabeling` if none does.
+    """
+    G, h, _ = _scaled(knowledge)
+    differences = np.nan_to_num(differences, posinf=1e300, neginf=-1e300)
+    regrets = differences.max(1, keepdims=True) - differences
+    regrets /= regrets.max() or 1
+    first, group, sizes, columns = _alike(G, regrets)
+    constraints = [
+        scipy.optimize.LinearConstraint(columns, ub=np.clip(h, -1e15, 1e15)),
+        scipy.optimize.LinearConstraint(_row_sums(len(first), regrets.shape[1]), sizes, sizes),
+    ]
+    options = {"time_limit": seconds, "mip_rel_gap": 1e-9}
+    costs = 1e6 * regrets[first].ravel()  # HiGHS stops at an absolute gap of 1e-6.
+    result = _checked(scipy.optimize.milp, costs, constraints=constraints, integrality=1, options=options)
+    if result.status == _INFEASIBLE:
+        raise NoHardLabeling
+    return None if result.x is None else _spread(np.rint(result.x).reshape(len(first), -1), group, sizes)
 
 
 def least_conflict(contradicts: Callable[[list[int]], bool], kept: list[int], suspects: list[int]) -> list[int]:

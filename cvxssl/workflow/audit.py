@@ -1,6 +1,7 @@
 """Judging anybody's weights, and their labeling, against the baseline."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,11 @@ from cvxssl.certify.bounds import Evaluator, ExactEvaluator
 from cvxssl.certify.exact import is_within_reach
 from cvxssl.certify.responsibilities import Responsibilities, within_knowledge
 from cvxssl.clock import Clock
+from cvxssl.model.game import LinearGame
 from cvxssl.programs.labelings import worst_labeling
 from cvxssl.workflow import reports
 from cvxssl.workflow.instance import Instance
+from cvxssl.workflow.labelings import worst_real_labeling
 from cvxssl.workflow.safety import NEGLIGIBLE
 
 #: Reading a model may change a score by this part of its terms' sizes.
@@ -23,9 +26,9 @@ _SCORE_ROUNDING = 1e-13
 def judge(instance: Instance, w: np.ndarray, score_error: float | None) -> Judgement:
     """Unless ``score_error`` is None, these weights or the baseline give a model's scores only that nearly."""
     game, baseline = instance.game, instance.baseline
-    upper, multipliers, reached, q = _worst_case(instance, w)
+    upper, multipliers, reached, q, notes = _worst_case(instance, w)
     is_safe = True if upper <= 0 else False if reached > 0 else None
-    worst, notes = game.by_label(q.floats), []
+    worst = game.by_label(q.floats)
     loss = sum(map(game.labeled_as(worst).float_risk, (w, baseline)))
     if score_error is not None and is_safe is not None:
         # Each score moves by a few units in the last place of its terms, and no loss has a slope above 2·(1 + itself).
@@ -42,31 +45,50 @@ def worst_case_bound(instance: Instance, w: np.ndarray) -> float:
     """A judgement's ``worst_case`` to rounding, by intervals alone, which are far quicker."""
     if np.array_equal(w, instance.baseline):
         return 0.0
-    return Evaluator(instance.game, instance.baseline).worst_case(w, _adversary(instance, w)[1]).upper
+    _, multipliers = worst_labeling(_differences(instance, w), instance.game.knowledge)
+    return Evaluator(instance.game, instance.baseline).worst_case(w, multipliers).upper
 
 
-def _adversary(instance: Instance, w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The worst q and its multipliers, in floats."""
+def _differences(instance: Instance, w: np.ndarray) -> np.ndarray:
+    """Δ (U, K), in floats."""
     rows = instance.game.unlabeled
-    return worst_labeling((rows.float_costs(w) - rows.float_costs(instance.baseline)).T, instance.game.knowledge)
+    return (rows.float_costs(w) - rows.float_costs(instance.baseline)).T
 
 
-def _worst_case(instance: Instance, w: np.ndarray) -> tuple[float, np.ndarray, Any, Responsibilities]:
-    """An upper bound with its multipliers, and a lower bound with its q."""
-    game, baseline = instance.game, instance.baseline
-    floats, multipliers = _adversary(instance, w)
-    q = _valid(instance, floats) or instance.feasible
+def _worst_case(instance: Instance, w: np.ndarray) -> tuple[float, np.ndarray, Any, Responsibilities, list[str]]:
+    """An upper bound with its multipliers, a lower bound with its q, and notes."""
+    game = instance.game
+    differences = _differences(instance, w)
+    worst, multipliers = worst_labeling(differences, game.knowledge)
+    q = _valid(instance, worst) or instance.feasible
     assert q is not None
-    if np.array_equal(w, baseline):
-        return 0.0, multipliers, 0.0, q
+    if np.array_equal(w, instance.baseline):
+        return 0.0, multipliers, 0.0, q, []
     if is_within_reach(game):  # Only rationals can tell that something is exactly 0.
-        exact = ExactEvaluator(game, baseline)
+        exact = ExactEvaluator(game, instance.baseline)
         q = q if len(game.knowledge) else Responsibilities.of_labels(game, exact.worst_labels(w))
-        upper, reached = exact.worst_case(w, multipliers).interval().upper, exact.difference(w, q).item()
-    else:
-        evaluator = Evaluator(game, baseline)
-        upper, reached = evaluator.worst_case(w, multipliers).upper, evaluator.difference(w, q).lower
-    return upper, multipliers, reached, q
+        upper = exact.worst_case(w, multipliers).interval().upper
+        return upper, multipliers, *real_loss(game, q, differences, lambda q: exact.difference(w, q).item())
+    evaluator = Evaluator(game, instance.baseline)
+    upper = evaluator.worst_case(w, multipliers).upper
+    return upper, multipliers, *real_loss(game, q, differences, lambda q: evaluator.difference(w, q).lower)
+
+
+def real_loss(
+    game: LinearGame, worst: Responsibilities, differences: np.ndarray, loss_under: Callable[[Responsibilities], Any]
+) -> tuple[Any, Responsibilities, list[str]]:
+    """A lower bound on D(w, q), that q, and notes. The bound is above 0 only for a hard q, since true labels are hard.
+
+    ``worst`` is the worst soft labeling, ``differences`` is Δ in floats, and ``loss_under`` bounds D from below.
+    """
+    reached = loss_under(worst)
+    if worst.is_hard or not reached > 0:
+        return reached, worst, []
+    hard = worst_real_labeling(game, game.by_label(worst.floats), differences)
+    if hard is None:
+        return -math.inf, worst, [reports.ONLY_SOFT_LOSES]
+    reached = loss_under(hard)
+    return reached, hard, [] if reached > 0 else [reports.ONLY_SOFT_LOSES]
 
 
 def _valid(instance: Instance, q: np.ndarray) -> Responsibilities | None:

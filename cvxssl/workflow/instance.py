@@ -1,25 +1,20 @@
 """A game with its knowledge and its baseline: what the fit, the oracle and the audit all start from."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import accumulate
 
 import numpy as np
 
-from cvxssl.certify.bounds import is_empty
 from cvxssl.certify.dual import Dual, dual_bound
 from cvxssl.certify.location import Location
 from cvxssl.certify.oracle import holds_by_theorem
-from cvxssl.certify.responsibilities import Responsibilities, valid_responsibilities, within_knowledge
+from cvxssl.certify.responsibilities import Responsibilities, valid_responsibilities
 from cvxssl.clock import Clock, OutOfTime
-from cvxssl.errors import InputError, SolverError
 from cvxssl.model.candidate import Candidate
 from cvxssl.model.game import LinearGame
-from cvxssl.model.knowledge import Fact, polytope_of
 from cvxssl.newton import solve as newton
-from cvxssl.programs.labelings import contradicting_pairs, some_labeling
 from cvxssl.workflow.supervised import Supervised
 
 
@@ -87,30 +82,3 @@ def repaired_or(
     q = q or feasible
     assert q is not None
     return q
-
-
-def with_knowledge(game: LinearGame, facts: Sequence[Fact]) -> tuple[LinearGame, Responsibilities | None]:
-    """The game under these facts, and a labeling that meets them exactly; or an error that names those in conflict."""
-    n_classes = game.template.n_classes
-    game = replace(game, stated_knowledge=polytope_of(facts, game.n_unlabeled * n_classes))
-    if not len(game.knowledge):
-        return game, None
-    conflict = contradicting_pairs(facts, game.n_unlabeled, n_classes)
-    if not conflict:
-        q, multipliers = some_labeling(game.knowledge, n_classes)
-        blamed = np.flatnonzero(multipliers)
-        if not len(blamed) or not is_empty(game, multipliers):
-            with Clock(interruptible=False) as clock:
-                feasible, outcome = within_knowledge(game, Responsibilities.of_labels(game, q), clock)
-            if feasible is not None:
-                return game, feasible
-            if outcome.farkas is None:
-                raise SolverError(
-                    "Neither a labeling that meets the knowledge nor a conflict was found. Loosen or rescale it."
-                )
-            blamed = np.array([name for name in outcome.farkas if isinstance(name, int)])
-        ends = list(accumulate(len(fact.inequalities) for fact in facts))
-        conflict = np.unique(np.searchsorted(ends, blamed, side="right")).tolist()
-    named = "; ".join(f"knowledge[{j}]: {facts[j].words}" for j in conflict[:12])
-    more = f"; and {len(conflict) - 12} more" * (len(conflict) > 12)
-    raise InputError(f"No labeling meets the knowledge. These statements are in conflict: {named}{more}.")

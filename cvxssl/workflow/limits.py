@@ -42,7 +42,14 @@ def machine_memory() -> float:
     for path in _CONTAINER_LIMITS:
         with suppress(OSError, ValueError):  # There is no such file, or it says "max".
             most = int(Path(path).read_text())
-    return float(min(psutil.virtual_memory().total, most) + psutil.swap_memory().total)
+    return float(min(psutil.virtual_memory().total, most) + _swap_space())
+
+
+def _swap_space() -> int:
+    try:
+        return psutil.swap_memory().total
+    except Exception:  # On Windows, psutil fails in several ways where the performance counters are turned off.
+        return 0
 
 
 def memory_needed(game: LinearGame, method: str) -> int:

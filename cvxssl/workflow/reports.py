@@ -12,6 +12,10 @@ import numpy as np
 from cvxssl.programs.solvers import Run
 
 _SCOPE = "This concerns the surrogate loss on the given rows. It promises nothing about accuracy or about new rows."
+_SOFT_MAY_BAR = (
+    "With this knowledge a soft labeling need not be a mixture of hard ones. Only a soft one may bar a gain, so a "
+    "model may still gain under every real labeling."
+)
 _SUFFICIENT = {
     "inside": " Each row has a responsibility in [0, 1] that balances it by itself (the paper's Table 1).",
     "outside": " Every unlabeled row lies outside the margin, where the loss rises again (the paper's Theorem 3).",
@@ -80,7 +84,8 @@ class Reporter:
     """``setting`` opens every report, and ``facts`` are the knowledge in words.
 
     ``needs_knowledge`` says that a theorem rules out any gain without it. ``notes`` go into every report.
-    ``assumption`` says which few labelings the game is played on.
+    ``assumption`` says which few labelings the game is played on. ``is_command`` says that the caller has flags, and
+    not Python's names. ``has_soft_corners`` says that the knowledge may admit soft labelings that mix no hard ones.
     """
 
     n_unlabeled: int
@@ -92,6 +97,8 @@ class Reporter:
     notes: list[str]
     assumption: str = ""
     gives_advice: bool = True
+    is_command: bool = False
+    has_soft_corners: bool = False
 
     @property
     def _baseline(self) -> str:
@@ -100,6 +107,15 @@ class Reporter:
     @property
     def _labelings(self) -> str:
         return "proposed labeling" if self.assumption else _labelings(bool(self.facts))
+
+    @property
+    def _barring(self) -> str:
+        """The labelings, for a statement that no model gains more."""
+        return f"{self._labelings}, soft ones included" if self.has_soft_corners else self._labelings
+
+    @property
+    def _soft_note(self) -> str | None:
+        return _SOFT_MAY_BAR if self.has_soft_corners else None
 
     def page(self, *paragraphs: str | None) -> str:
         texts = filter(None, [*paragraphs, *self.notes])
@@ -117,15 +133,11 @@ class Reporter:
             return "To try: add unlabeled rows."
         if not self.gives_advice:
             return ""
-        advice = (
-            "To try, for a better model: label more rows, and choose the penalty by cross-validation (--alpha auto)."
-        )
+        advice = "To try, for a better model: label more rows."
         if self.facts:
             return advice
-        return (
-            f"{advice} If you know a class's true share, state it (ClassShare, or --share)"
-            f"{': this loss can gain only from such knowledge' * self.needs_knowledge}."
-        )
+        advice += f" If you know a class's true share, state it with {'--share' if self.is_command else 'ClassShare'}"
+        return f"{advice}: this loss can gain only from such knowledge." if self.needs_knowledge else f"{advice}."
 
     def _scale(self, gain: float, effect: Effect) -> str:
         """A loss that can be negative has no shares."""
@@ -161,7 +173,8 @@ class Reporter:
         is_feasible: bool = True,
     ) -> str:
         """Only weights that are feasible, or have a feasible anchor, bound the best worst case from above."""
-        bounds = f"Proved: {down(lower)} <= best worst case{f' <= {up(upper)}' * is_feasible}."
+        bounds = f"Proved: {down(lower)} <= best worst case{f' <= {up(upper)}' * is_feasible}"
+        bounds += ", over soft labelings too." if self.has_soft_corners else "."
         if status == "improved":
             verdict = (
                 f"Improved: under every {self._labelings}, the model's loss on all rows is lower than that of "
@@ -169,19 +182,20 @@ class Reporter:
             )
         elif status == "no_gain_exists":
             verdict = (
-                f"No safe gain exists: no model is better than {self._baseline} under every {self._labelings}, "
+                f"No safe gain exists: no model is better than {self._baseline} under every {self._barring}, "
                 "so that is the model returned."
             )
         else:
             verdict = (
                 f"No gain proved: the model returned is {self._baseline}. No model gains more than {up(-lower)} "
-                f"under every {self._labelings}."
+                f"under every {self._barring}."
             )
         supplied = (
             f"On the labeled rows alone, the supplied baseline is at most {up(excess)} worse than the best fit. "
             "A gain may come from that, and not from the unlabeled rows."
         )
-        extras = [reason and f"Why: {reason}", self._mistakes(effect) if status == "improved" else self._advice()]
+        extras = [reason and f"Why: {reason}"]
+        extras += [self._mistakes(effect)] if status == "improved" else [self._soft_note, self._advice()]
         return self.page(verdict, bounds, supplied if self.is_supplied else None, *extras, *notes)
 
     def estimate(self, upper: float, lower: float, notes: list[str]) -> str:
@@ -196,16 +210,19 @@ class Reporter:
     ) -> str:
         point = "The model" if of_model else "w_sup"
         if is_member:
-            verdict = f"{point} is in C: no model is better than it under every {self._labelings}."
+            verdict = f"{point} is in C: no model is better than it under every {self._barring}."
         elif is_member is None:
             verdict = f"Undecided whether {point[0].lower() + point[1:]} is in C."
         else:
             verdict = f"{point} is not in C: some model is better than it under every {self._labelings}."
-        bound = f"No safe gain {'' if located else 'over the float supervised fit '}exceeds {up(gain_bound)}."
+        bound = f"No safe gain {'' if located else 'over the float supervised fit '}exceeds {up(gain_bound)}"
+        bound += ", if soft labelings count too." if self.has_soft_corners else "."
         aside = NOT_THE_BASELINE if self.is_supplied and not of_model else None
-        return self.page(
-            aside, verdict, f"Why: {reason}", (None if of_model else self._advice()) if is_member else bound, *notes
-        )
+        if is_member:
+            extras = [self._soft_note, None if of_model else self._advice()]
+        else:
+            extras = [bound, self._soft_note if is_member is None else None]
+        return self.page(aside, verdict, f"Why: {reason}", *extras, *notes)
 
     def audit(
         self,
@@ -218,6 +235,7 @@ class Reporter:
         notes: list[str],
     ) -> str:
         against, most = self._baseline, f"at most {up(worst)}"
+        soft = ", if soft labelings count too" if self.has_soft_corners else ""
         if is_safe:
             verdict = f"Safe: under every {self._labelings}, the model's loss less that of {against} is {most}."
         elif is_baseline:
@@ -228,7 +246,7 @@ class Reporter:
             verdict = f"Not safe: under the worst {self._labelings}, the model loses to {against}, by {most}."
         return self.page(
             verdict,
-            f"Its worst case is at most {up(suboptimality)} above the best one.",
+            f"Its worst case is at most {up(suboptimality)} above the best one{soft}.",
             f"On the labeled rows alone, it is at most {up(excess)} worse than the best fit.",
             None
             if adversary is None
@@ -284,6 +302,10 @@ ON_A_SAMPLE = (
 REFINED = "Newton's method went on from these weights."
 AS_THEY_ARE = "The solver's weights went to the proof as they are."
 NOT_REFINED = "The solver gave no weights with a proven gain, and they were not to be refined."
+ONLY_SOFT_LOSES = "It loses under a soft labeling that meets the knowledge, but under no hard one that was found."
+NO_HARD_LABELING_FOUND = (
+    "A short search found only soft labelings that meet the knowledge. If no hard one does, the knowledge is false."
+)
 SIGN_IN_DOUBT = "The worst case is so near 0 that the rounding in reading the model could decide its sign."
 NOT_RATIONAL = (
     "There is no exact answer: with this loss, surrogate and knowledge the optimum is in general not rational. "

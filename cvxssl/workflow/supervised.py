@@ -84,7 +84,7 @@ class Supervised:
             return replace(Location.of_optimum(optimum), centre=self.candidate.w)
         if self.dependent_columns:
             return None
-        boxes = [enclose(self._whole, self.candidate)]
+        boxes = [enclose(self._whole, self.candidate.w, self.candidate.constraint_multipliers(self.game))]
         # The curvature's box is as small as R's gradient, which on a kink is not small at all.
         if self.game.penalty.l2 and (boxes[0] is None or self.game.has_kinks):
             w, dual = self.candidate.w, self.dual(clock)

@@ -1,7 +1,6 @@
 """An audit's certificate proves its verdict, is tied to the weights and the rows, and cannot be turned around."""
 
 import json
-from pathlib import Path
 
 import cvxpy as cp
 import numpy as np
@@ -11,7 +10,6 @@ from support import LOSSES, generated
 import cvxssl
 
 CASE = generated(0)
-SAMPLES = Path(__file__).parents[1] / "samples"
 
 
 def moved(model, by):
@@ -53,7 +51,7 @@ def test_both_verdicts_are_proved_and_true(loss, has_count, tmp_path):
     for model, is_safe in [(solution.model, True), (solution.baseline, True), (moved(solution.model, 0.7), False)]:
         audit = problem.audit(model)
         check, document = checked(audit, tmp_path, problem, model)
-        assert audit.is_safe is is_safe and document["version"] == 4
+        assert audit.is_safe is is_safe and document["version"] == 5
         assert check.upper - check.lower == pytest.approx(audit.suboptimality, rel=1e-14, abs=1e-12)
     assert 0 < document["claim"]["reached"] <= case.difference(model, solution.baseline, audit.responsibilities[:, 1])
 
@@ -71,7 +69,7 @@ def test_more_classes_and_a_fractional_worst_case(surrogate, tmp_path):
 @pytest.mark.parametrize(("loss", "by"), [("exponential", 20), ("quadratic", 1e90), ("hinge", 1e-15)])
 def test_a_huge_loss_and_a_tiny_one_are_proved(loss, by, tmp_path):
     problem = CASE.but(loss=loss).problem()
-    assert checked(problem.audit(moved(problem.supervised(), by)), tmp_path)[0].is_safe is False
+    assert checked(problem.audit(moved(problem.supervised(), by)), tmp_path, problem)[0].is_safe is False
 
 
 def test_an_overflow_is_left_undecided(tmp_path):
@@ -125,13 +123,6 @@ def test_no_verdict_can_be_turned_around(kind, tmp_path):
     assert check.claim.startswith("The baseline is not shown to be") and "is safe" not in check.claim
     assert check.is_safe is None
     assert "not the supervised fit" in cvxssl.verify(tmp_path / "forged.json", problem).reason
-
-
-@pytest.mark.parametrize(("name", "is_safe"), [("unsafe-audit", False), ("game-audit", True)])
-def test_a_certificate_of_format_version_4_still_verifies(name, is_safe):
-    check = cvxssl.verify(SAMPLES / f"{name}-v4.json")
-    assert check.valid and check.is_safe is is_safe
-    assert json.loads((SAMPLES / f"{name}-v4.json").read_text())["version"] == 4
 
 
 def test_a_loss_beyond_the_floats_is_proved(tmp_path):

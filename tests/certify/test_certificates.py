@@ -140,63 +140,6 @@ def test_a_certificate_past_the_checkers_limits_is_refused_and_no_file_is_left(t
     assert not list(tmp_path.iterdir())
 
 
-def sample_problem(loss, *knowledge):
-    X, unlabeled = [[1, 0.5], [-1, 0.25], [0.5, -1], [-2, 1]], [[4, 1], [-3, 0.5], [0.25, 2], [5, -1]]
-    return cvxssl.Problem(X, ["b", "a", "b", "a"], unlabeled, loss=loss, penalty=cvxssl.L2(1), knowledge=knowledge)
-
-
-EVERY_KIND = (
-    cvxssl.ClassCount("b", 3, 3),
-    cvxssl.ClassShare.from_prevalence("b", 0.7),
-    cvxssl.SameLabel(0, 3),
-    cvxssl.DifferentLabel(1, 2),
-    cvxssl.Candidates(0, ["b"]),
-    cvxssl.MaxErrors(2),
-    cvxssl.LinearKnowledge([[0, 1, 0, 1, 0, 0, 0, 0]], [1.5]),
-)
-
-
-@pytest.mark.parametrize(
-    ("name", "problem"),
-    [
-        ("exact-fit", ("quadratic",)),
-        ("fit-with-knowledge", ("logistic", *EVERY_KIND)),
-        ("member-by-theorem", ("hinge",)),
-        ("member-by-witness", ("logistic", cvxssl.ClassCount("b", 1, 3))),
-        ("non-member", ("absolute",)),
-    ],
-)
-def test_certificates_of_format_version_1_still_verify(name, problem):
-    check = cvxssl.verify(SAMPLES / f"{name}-v1.json")
-    assert check.valid, check.reason
-    assert check.fingerprint == sample_problem(*problem).fingerprint
-    assert check.claim and bool(check.assumptions) == (len(problem) > 1)
-
-
-@pytest.mark.parametrize(
-    ("name", "words"),
-    [
-        ("fit-with-constraints", "The model is safe"),
-        ("game-fit", "a point that meets them exactly has the same bound"),
-        ("game-with-a-matrix", "The model is safe"),
-        ("member-by-theorem", "Membership holds"),
-        ("member-by-slopes", "Membership holds"),
-        ("non-member", "Membership fails"),
-    ],
-)
-def test_certificates_of_format_version_2_still_verify(name, words):
-    check = cvxssl.verify(SAMPLES / f"{name}-v2.json")
-    assert check.valid, check.reason
-    assert words in check.claim and json.loads((SAMPLES / f"{name}-v2.json").read_text())["version"] == 2
-
-
-def test_a_certificate_of_format_version_3_still_verifies():
-    check = cvxssl.verify(SAMPLES / "non-member-v3.json", sample_problem("absolute"))
-    assert check.valid, check.reason
-    assert "Membership fails" in check.claim
-    assert json.loads((SAMPLES / "non-member-v3.json").read_text())["proof"]["location"]["kind"] == "sublevel"
-
-
 def test_a_model_file_of_format_version_1_still_opens_whole(tmp_path):
     model = cvxssl.load_model(SAMPLES / "model-v1.json")
     stored = json.loads((SAMPLES / "model-v1.json").read_text())

@@ -82,7 +82,7 @@ def test_at_a_fractional_corner_the_audit_is_no_lower_than_brute_force():
     knowledge = [ClassCount(1, 0, 1, rows=rows) for rows in ([0, 1], [1, 2], [0, 2])]
     problem, model = case.problem(*knowledge), cvxssl.LinearModel([-1, -1])
     audit, baseline = problem.audit(model), problem.supervised()
-    assert audit.labels is None and audit.responsibilities == pytest.approx(np.full((3, 2), 0.5))
+    assert audit.is_safe is False and sorted(audit.labels) == [-1, -1, 1]
     assert audit.worst_case > case.worst_case(model, baseline, case.labelings(lambda q: q.sum() <= 1)) + 1
     assert audit.worst_case == pytest.approx(float(case.difference(model, baseline, [0.5] * 3)))
 

@@ -67,3 +67,12 @@ def test_the_display_shows_the_gap(n_classes, monkeypatch):
     y = [k % n_classes for k in range(12)]
     cvxssl.Problem(case.X, y, 5 * case.unlabeled, penalty=cvxssl.L2(1)).solve(method="newton")
     assert "estimated gap" in stream.getvalue()
+
+
+def test_a_system_that_does_not_tell_its_swap_space_still_fits(monkeypatch):
+    def fail():
+        raise RuntimeError("PdhAddEnglishCounterW failed")
+
+    monkeypatch.setattr(limits.psutil, "swap_memory", fail)
+    monkeypatch.setattr(limits, "machine_memory", limits.machine_memory.__wrapped__)
+    assert generated(0).problem().solve().improved and limits.machine_memory() < float("inf")

@@ -1,4 +1,4 @@
-"""Certificates of games that are stated as trees: format version 2 of docs/formats.md."""
+"""Certificates of games that are stated as trees, in the format of docs/formats.md."""
 
 import hashlib
 from dataclasses import dataclass
@@ -10,10 +10,11 @@ import numpy as np
 from cvxssl.certify.certificate import dumps, finite
 from cvxssl.certify.convex.claims import Scores
 from cvxssl.certify.convex.feasibility import FeasibleSet, Point
-from cvxssl.certify.convex.location import Location
+from cvxssl.certify.convex.location import Location, locate
 from cvxssl.certify.convex.planes import OBJECTIVE, Bound, Planes
 from cvxssl.certify.responsibilities import Responsibilities
 from cvxssl.checker import limits
+from cvxssl.clock import Clock
 from cvxssl.errors import InputError
 from cvxssl.model.game import LinearGame
 from cvxssl.trees.statement import Statement
@@ -28,8 +29,6 @@ class StatedGame:
     game: LinearGame
     settings: dict[str, Any]
     feasible: Responsibilities | None
-
-    version = 2
 
     def document(self) -> dict[str, Any]:
         statement = self.statement
@@ -104,11 +103,15 @@ class Evidence:
     fitted: Point | None
     supervised: Bound | None
 
+    def located(self, stated: StatedGame, location: Location | None) -> dict[str, Any] | None:
+        """A box around every minimiser of the risk, as a part of a proof."""
+        if location is None or self.fitted is None:
+            return None
+        planes = _planes(stated.statement, self.supervised, location.planes)
+        return {"planes": planes, "anchor": self.fitted.anchor or self.fitted.w, "sides": location.sides}
+
     def proof(self, stated: StatedGame) -> dict[str, Any]:
-        statement, verdict, location, membership = stated.statement, self.verdict, None, None
-        if verdict.location and self.fitted is not None:
-            planes, sides = _planes(statement, self.supervised, verdict.location.planes), verdict.location.sides
-            location = {"planes": planes, "anchor": self.fitted.anchor or self.fitted.w, "sides": sides}
+        statement, verdict, membership = stated.statement, self.verdict, None
         if verdict.is_member:
             membership = {
                 "kind": "slopes" if verdict.location else "theorem",
@@ -119,7 +122,7 @@ class Evidence:
             "anchor": self.better and (self.better.anchor or self.better.w),
             "q": None if self.lower is None else self.q.by_label(stated.game),
             "lower": _planes(statement, self.lower),
-            "location": location,
+            "location": self.located(stated, verdict.location),
             "membership": membership,
             "factors": list(statement.tree.factors.items()),
             "invariants": list(statement.geometry.invariants.items()) if self.lower or self.supervised else [],
@@ -140,9 +143,17 @@ class FitClaim:
         claim = {key: finite(getattr(self, key)) for key in ("upper", "lower", "supervised_excess", "violation")}
         supervised = None if claim["supervised_excess"] is None else _planes(stated.statement, self.evidence.supervised)
         about = {"kind": "fit", "model": self.model, "baseline": self.baseline}
-        return about | claim | {"is_member": self.evidence.verdict.is_member or None}, self.evidence.proof(stated) | {
-            "supervised": supervised
-        }
+        claim |= {"is_member": self.evidence.verdict.is_member or None}
+        proof = {"supervised": supervised, "minimisers": self.evidence.located(stated, self._minimisers(stated))}
+        return about | claim, self.evidence.proof(stated) | proof
+
+    def _minimisers(self, stated: StatedGame) -> Location | None:
+        """As for a built-in model."""
+        bound = self.evidence.supervised
+        if bound is None or stated.settings["baseline"] is not None or np.array_equal(self.model, self.baseline):
+            return None
+        with Clock(interruptible=False) as clock:
+            return locate(bound, clock)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,97 @@
+"""What the rows of Gq ≤ h mean for hard labelings, in which each q_ik is 0 or 1."""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+import scipy
+
+from cvxssl.matrices import Matrix
+from cvxssl.model.game import Polytope
+
+#: A coefficient with at most so many bits was typed or counted, and not rounded.
+_SHORT_BITS = 26
+#: The relative error of a coefficient that CVXPY computed in floats.
+_ROUNDING = 2.0**-50
+#: A bound this near below a value that a labeling reaches may have been meant to admit it, as 0.29 * 100 admits 29.
+_NEARLY = Fraction(1, 10**9)
+#: The most pairs of rows, counted once for each entry of q that they share, that are compared.
+_MOST_OVERLAPS = 10**8
+
+
+def _are_short(values: np.ndarray) -> bool:
+    return not (np.frexp(values)[0] * 2.0**_SHORT_BITS % 1).any()
+
+
+def as_meant(values: np.ndarray, bound: float) -> tuple[np.ndarray, float]:
+    """An inequality that admits every labeling that was meant, though its numbers were computed in floats.
+
+    Coefficients that are a multiple of short numbers, to rounding, become those: mean(q) ≤ 0.3 over 10 rows is
+    sum(q) ≤ 3. Any other inequality is widened by its rounding.
+    """
+    row = np.append(values, bound)
+    if not len(values) or _are_short(row):
+        return values, bound
+    scaled = row / np.abs(values).min()
+    short = np.rint(scaled * 1024) / 1024
+    sizes = np.abs(scaled)
+    sizes[-1] = sizes.sum()
+    is_short = np.abs(short - scaled) <= _ROUNDING * sizes
+    if not (sizes[-1] < 2.0**30 and is_short[:-1].all()):
+        return values, bound + _ROUNDING * np.abs(row).sum()
+    if is_short[-1]:
+        return short[:-1], short[-1]
+    return short[:-1], scaled[-1] + 2 * _ROUNDING * sizes[-1]
+
+
+def rounded_inward(cells: np.ndarray, values: np.ndarray, bound: float, n_classes: int) -> float:
+    """A bound on Σ values·q.ravel()[cells] that admits the same hard labelings, and fewer soft ones.
+
+    Under a hard labeling the sum is Σ_i g_i0 plus a whole multiple of the greatest common divisor of all g_ik − g_i0.
+    The bound falls to the nearest such number: q_0 + q_1 ≤ 1.5 becomes q_0 + q_1 ≤ 1.
+    """
+    if not len(values) or not _are_short(values):
+        return bound
+    unit = Fraction(2) ** (int(np.frexp(np.abs(values).max())[1]) - _SHORT_BITS)
+    multiples = values / max(float(unit), math.ulp(0))
+    if (multiples % 1).any() or not float(unit):
+        return bound
+    rows, places = np.unique(cells // n_classes, return_inverse=True)
+    g = np.zeros((len(rows), n_classes), dtype=np.int64)
+    g[places, cells % n_classes] = multiples
+    start = unit * int(g[:, 0].sum())
+    step = unit * int(np.gcd.reduce(g - g[:, :1], axis=None))
+    if not step:
+        return bound
+    lowered = start + step * math.floor((Fraction(bound) - start) / step)
+    is_nearly_next = lowered + step - Fraction(bound) <= _NEARLY * max(step, abs(lowered))
+    if is_nearly_next or lowered >= 2**1023 or lowered <= -(2**1023) or float(lowered) != lowered:
+        return bound
+    return float(lowered)
+
+
+def has_hard_corners(knowledge: Polytope) -> bool:
+    """Whether every soft labeling that meets the knowledge is known to be a mixture of hard ones that do.
+
+    That holds if each inequality counts a set of q's entries, and any two of those sets are disjoint or nested. The
+    rows of q are a second such family, and two make a totally unimodular matrix (Edmonds, 1970).
+    """
+    G = knowledge.G
+    counted = np.flatnonzero(np.diff(G.indptr))
+    if not len(counted):
+        return True
+    least = np.minimum.reduceat(G.data, G.indptr[counted])
+    largest = np.maximum.reduceat(G.data, G.indptr[counted])
+    if (least != largest).any() or not least.all() or np.fmod(knowledge.h[counted], least).any():
+        return False
+    only_forbids = (least > 0) & (knowledge.h[counted] == 0)  # It sets entries to 0, which keeps the other corners.
+    return _are_nested_or_disjoint(G[counted[~only_forbids]] != 0)
+
+
+def _are_nested_or_disjoint(sets: Matrix) -> bool:
+    sets = scipy.sparse.csr_array(sets, dtype=float)
+    if (sets.sum(0) ** 2).sum() > _MOST_OVERLAPS:
+        return False
+    sizes = sets.sum(1)
+    shared = (sets @ sets.T).tocoo()
+    return bool((shared.data == np.minimum(sizes[shared.row], sizes[shared.col])).all())
