@@ -25,7 +25,8 @@ examples:
   cvxssl verify proof.json
 
 'cvxssl COMMAND --help' gives a command's options and more examples.
-Exit status: 0 done, 1 a certificate is invalid or a solve failed, 2 bad input or usage."""
+Exit status: 0 done, 1 a certificate is invalid or a solve failed, 2 bad input or usage,
+3 an audit does not prove its model safe."""
 
 
 class _Parser(argparse.ArgumentParser):

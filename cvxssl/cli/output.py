@@ -1,11 +1,9 @@
 """Results as JSON and as CSV."""
 
-import csv
 import ctypes
 import json
 import math
 import os
-import re
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
@@ -20,8 +18,7 @@ from cvxssl.learn.task import Task
 from cvxssl.linear_model import LinearModel
 from cvxssl.results import Solution
 from cvxssl.tables.files.labels import as_cell
-
-_FORMULA = re.compile(r"\s*([=@].|[-+].*[^\w\s.,+-])", re.DOTALL)
+from cvxssl.tables.writing import as_text, write_csv
 
 
 @contextmanager
@@ -79,11 +76,6 @@ def weights(model: Any) -> dict[str, Any]:
     return {"coef": model.coef, "intercept": model.intercept, "thresholds": model.thresholds}
 
 
-def _as_text(cell: str) -> str:
-    """An apostrophe keeps a spreadsheet from running a formula. Ids such as -7, -a_b and +31 20 stay as they are."""
-    return f"'{cell}" if _FORMULA.match(cell) else cell
-
-
 def _predicted_cells(model: LinearModel, scores: np.ndarray) -> np.ndarray:
     for place in np.argwhere(~np.isfinite(scores))[:1]:
         raise InputError(f"The values of data row {place[0] + 1} are too large: its score overflows.")
@@ -107,8 +99,7 @@ def write_predictions(
 
     The ``extra`` columns follow it, with their values as they are. The ``kept`` ones, of the user's text, precede it.
     """
-    columns: dict[str, Any] = {_as_text(name): list(map(_as_text, cells)) for name, cells in (kept or {}).items()}
+    columns: dict[str, Any] = {as_text(name): list(map(as_text, cells)) for name, cells in (kept or {}).items()}
     columns |= {"prediction": _predicted_cells(model, scores), **(extra or {})}
-    writer = csv.writer(stream, lineterminator="\n")
-    writer.writerow(columns)
-    writer.writerows(zip(*(np.asarray(values, dtype=object) for values in columns.values()), strict=True))
+    write_csv(stream, [columns])
+    write_csv(stream, zip(*(np.asarray(values, dtype=object) for values in columns.values()), strict=True))

@@ -3,16 +3,37 @@
 import os
 import sys
 import tempfile
-import warnings
 from collections.abc import Hashable, Iterable, Mapping
+from pathlib import Path
 
-from cvxssl.errors import CvxsslWarning, InputError
+from cvxssl.errors import InputError
 
-_NOT_TEXT = (".bz2", ".xz", ".zip", ".parquet", ".pq", ".xlsx", ".xlsm", ".xls")
+#: The ending of what each flag writes. The flags for pictures and tables choose their format by the ending.
+_WRITES = {
+    "--model": ".json",
+    "--certificate": ".json",
+    "--predictions": ".csv",
+    "--labeling": ".csv",
+    "--csv": ".csv",
+    "--history": ".csv",
+}
+#: Endings that stand for a format. Others, such as .txt and .out, may hold anything.
+_FORMATS = {
+    *(".csv", ".tsv", ".tab", ".arff", ".svm", ".svmlight", ".libsvm"),
+    *(".json", ".jsonl", ".ndjson", ".xml", ".html", ".htm", ".yaml", ".yml", ".toml"),
+    *(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers"),
+    *(".parquet", ".pq", ".feather", ".arrow", ".orc", ".avro", ".h5", ".hdf5", ".sqlite", ".sqlite3", ".db"),
+    *(".npy", ".npz", ".mat", ".rds", ".rda", ".rdata", ".dta", ".sav", ".sas7bdat", ".xpt"),
+    *(".pkl", ".pickle", ".joblib", ".onnx", ".pt", ".pth", ".safetensors"),
+    *(".gz", ".tgz", ".bz2", ".xz", ".zst", ".zip", ".tar", ".7z", ".rar"),
+    *(".png", ".svg", ".pdf", ".eps", ".jpg", ".jpeg", ".gif", ".tif", ".tiff"),
+    *(".md", ".tex", ".rtf", ".doc", ".docx", ".odt", ".ppt", ".pptx"),
+    *(".py", ".ipynb", ".r", ".rmd", ".jl", ".m", ".sh"),
+}
 
 
 def check_outputs(outputs: Mapping[str, str | None], inputs: Iterable[str | None]) -> None:
-    """Refuse an output, keyed by its flag, that cannot be written or would replace an input or another output."""
+    """Refuse an output, keyed by its flag, that cannot be written, is another file in use, or has a wrong ending."""
     taken = {_identity(path): "an input" for path in inputs if path is not None}
     taken[_stream_identity(sys.stdout)] = "standard output"
     for flag, path in outputs.items():
@@ -27,12 +48,21 @@ def check_outputs(outputs: Mapping[str, str | None], inputs: Iterable[str | None
         if (identity := _identity(path)) in taken:
             raise InputError(f"{flag} {path} would overwrite {taken[identity]}. Choose another name.")
         taken[identity] = f"the file of {flag}"
-        if path.lower().endswith(".gz"):
-            raise InputError(f"{flag} writes plain text, so its name must not end in .gz.")
-        if path.lower().endswith(_NOT_TEXT):
-            doubt = f"{flag} does not write the format that the name {path} suggests, so other programs may refuse it."
-            warnings.warn(doubt, CvxsslWarning, stacklevel=2)
+        if flag in _WRITES:
+            _check_ending(flag, path)
         _check_writable(path)
+
+
+def _check_ending(flag: str, path: str) -> None:
+    """The file that a link leads to is the one that is replaced, so its name counts too."""
+    own = _WRITES[flag]
+    for name in (path, os.path.realpath(path)):
+        ending = Path(name).suffix.lower()
+        if ending in _FORMATS and ending != own:
+            raise InputError(
+                f"{flag} writes {own[1:].upper()}, but the ending of {name} belongs to another format. "
+                f"Choose a name that ends in {own}."
+            )
 
 
 def _identity(path: str) -> Hashable:

@@ -40,15 +40,15 @@ def save(name, rows=X, labels=None, names=NAMES):
 
 @pytest.fixture
 def cli(tmp_path, monkeypatch, capsys):
-    """Runs a line, and returns its JSON, its text, or its error."""
+    """Runs a line, and returns its JSON, its text, or its error. By default any verdict will do."""
     monkeypatch.chdir(tmp_path)
     save("data.csv")
 
-    def run(line, status=0):
+    def run(line, status=None):
         found, (out, err) = main(line.split()), capsys.readouterr()
-        assert found == status, err
+        assert found in ((0, 3) if status is None else (status,)), err
         run.err = err
-        return err if status else json.loads(out) if "--json" in line else " ".join(out.split())
+        return err if status == 2 else json.loads(out) if "--json" in line else " ".join(out.split())
 
     return run
 
@@ -180,7 +180,7 @@ def test_rounding_in_a_conversion_decides_nothing(cli):
     baseline = cli("fit data.csv --json")["baseline"]
     raw = baseline["coef"] / X.std(0)
     np.savetxt("w.txt", np.append(raw, baseline["intercept"] - raw @ X.mean(0)))
-    answer = cli("audit w.txt data.csv --units raw --intercept last --json")
+    answer = cli("audit w.txt data.csv --units raw --intercept last --json", 3)
     assert (
         answer["is_safe"] is None and "could decide its sign" in answer["report"] and abs(answer["worst_case"]) < 1e-10
     )
@@ -274,7 +274,7 @@ def test_a_certificate_is_tied_to_plain_weights_and_to_the_file(cli, capsys, sca
     cli(f"audit w.txt data.csv {scaling} --intercept last --certificate audit.json")
     reading = [*scaling.removeprefix("--no-standardize").split(), "--intercept", "last"]
     for weights, data, status, words in [
-        ("w.txt", "data.csv", 0, "The model is NOT safe."),
+        ("w.txt", "data.csv", 3, "The model is NOT safe."),
         ("other.txt", "data.csv", 1, "other weights"),
         ("w.txt", "shifted.csv", 1, "not those of shifted.csv"),
     ]:
@@ -284,10 +284,11 @@ def test_a_certificate_is_tied_to_plain_weights_and_to_the_file(cli, capsys, sca
 
 def test_a_certificate_is_tied_to_a_model_that_was_scaled_on_other_rows(cli, capsys):
     save("other.csv", X * 1.5)
-    for data, verdict in [("data.csv", "The model is safe."), ("other.csv", "The model is NOT safe.")]:
+    for data, status, verdict in [("data.csv", 0, "The model is safe."), ("other.csv", 3, "The model is NOT safe.")]:
         cli(f"fit {data} --model model.json")
-        cli("audit model.json data.csv --certificate audit.json")
-        assert main(["verify", "audit.json", "--model", "model.json", "--data", "data.csv"]) == 0
+        cli("audit model.json data.csv --certificate audit.json", status)
+        cli("verify audit.json", status)
+        assert main(["verify", "audit.json", "--model", "model.json", "--data", "data.csv"]) == status
         assert verdict in capsys.readouterr().out
 
 

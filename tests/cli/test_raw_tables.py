@@ -3,6 +3,8 @@
 import csv
 import io
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -130,11 +132,15 @@ def test_audit_judges_the_scores_that_the_model_gives(run):
 
 def test_kept_cells_stay_as_they_are(run):
     run(FIT)
-    ids = ["007", "1.50", "1e5", "", "NA", " a ", 'x,"y"\nz', "-7", "-a_b", "+31 20 123", "=A1", "-1+cmd|' /C'!A0"]
-    TABLE[:12].assign(id=ids).to_csv("new.csv", index=False)
-    header, *rows = csv.reader(io.StringIO(run("predict model.json new.csv --keep ID,3")))
+    ids = ["007", "1.50", "1e5", "", "NA", " a ", 'x,"y"\nz', "a\rb", "-7", "+1.5e-3", "-2,5", "-", "a-b"]
+    formulas = ["-2+3", "-a_b", "+31 20 123", "=A1", " =A1", "@SUM(1)", "-1-1", "-1+cmd|' /C'!A0"]
+    TABLE[: len(ids + formulas)].assign(id=ids + formulas).to_csv("new.csv", index=False, lineterminator="\r\n")
+    printed = subprocess.check_output(
+        [sys.executable, "-m", "cvxssl", "predict", "model.json", "new.csv", "--keep", "ID,3"]
+    )
+    header, *rows = csv.reader(io.StringIO(printed.decode(), newline=""))
     assert header == ["id", "town", "prediction"]
-    assert [row[0] for row in rows] == [*ids[:-2], *(f"'{formula}" for formula in ids[-2:])]
+    assert [row[0] for row in rows] == [*ids, *(f"'{formula}" for formula in formulas)]
     assert "no column 'z' for --keep" in run("predict model.json new.csv --keep z", 2)
     assert "gives no probabilities" in run("predict model.json new.csv --proba", 2)
     TABLE.assign(score=1).to_csv("new.csv", index=False)

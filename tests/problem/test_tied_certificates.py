@@ -145,7 +145,7 @@ def test_the_supervised_weights_in_another_order_are_called_the_baseline(cli):
     weights["intercept"] = np.nextafter(weights["intercept"], 9)
     Path("weights.json").write_text(json.dumps(weights))
     cli.frame[["c", "a", "b", "label"]].to_csv("turned.csv", index=False)
-    report = cli("audit weights.json turned.csv")
+    report = cli("audit weights.json turned.csv", 3)
     assert "is the baseline, the supervised fit, to rounding" in report and "Not safe" not in report
 
 

@@ -1,19 +1,18 @@
 """``cvxssl audit``."""
 
-import csv
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from cvxssl.cli.options import add_answer_options, add_problem_options, add_weights_options, settings_of
 from cvxssl.cli.paths import check_outputs
 from cvxssl.errors import InputError
-from cvxssl.storage import atomic_text
+from cvxssl.storage import atomic_text, saved_together
 
 SUMMARY = "judge anybody's weights, and show the labeling that hurts them most"
 EXAMPLES = """\
 WEIGHTS is a model file, JSON with "coef" and "intercept", a .npy array, or a table of numbers, best with the columns'
 names. Of two classes, the second has the positive score. A model file does not hold the loss, the penalty or the
-knowledge, so repeat those options. The exit status is 0 whatever the verdict is.
+knowledge, so repeat those options. The exit status is 0 if the model is proved safe, and 3 if not.
 
 examples:
   cvxssl audit model.json data.csv --loss hinge --labeling worst.csv
@@ -62,13 +61,14 @@ def run(options: Namespace) -> int:
         "report": report,
     }
     try:
-        if options.labeling:
-            _write_labeling(options.labeling, classes, rows, q)
-        if options.certificate:
-            audit.certificate.save(options.certificate)
+        with saved_together():
+            if options.labeling:
+                _write_labeling(options.labeling, classes, rows, q)
+            if options.certificate:
+                audit.certificate.save(options.certificate)
     finally:
         print_answer(task, fields, options.json)
-    return 0
+    return 0 if audit.is_safe else 3
 
 
 def _labeling(classes: list[Any], rows: Any, q: Any, losses: tuple[float, float], file: str | None) -> list[str]:
@@ -92,9 +92,10 @@ def _labeling(classes: list[Any], rows: Any, q: Any, losses: tuple[float, float]
 def _write_labeling(path: str, classes: list[Any], rows: Any, q: Any) -> None:
     """A row that knowledge splits between labels has a soft q, and no single label."""
     from cvxssl.tables.files.labels import as_cell
+    from cvxssl.tables.writing import write_csv
 
     with atomic_text(path) as stream:
-        writer = csv.writer(stream, lineterminator="\n")
-        writer.writerow(["row", "label", *(f"share of {label}" for label in classes)])
+        write_csv(stream, [["row", "label", *(f"share of {label}" for label in classes)]])
         for row, q_row in zip(rows.tolist(), q.tolist(), strict=True):
-            writer.writerow([row, as_cell(classes[q_row.index(1)]) if 1 in q_row else "", *q_row])
+            label = as_cell(classes[q_row.index(1)]) if 1 in q_row else ""
+            write_csv(stream, [[row, label, *q_row]])

@@ -14,6 +14,7 @@ from typing import Any
 from cvxssl.cli.options import REPEATED, at_least_zero
 from cvxssl.cli.paths import check_outputs
 from cvxssl.errors import InputError
+from cvxssl.storage import saved_together
 
 SUMMARY = "judge solvers of the pessimistic problem against verified bounds"
 EXAMPLES = """\
@@ -95,16 +96,17 @@ def run(options: Namespace) -> int:
     profile = report.profile()
     fields["profile"] = {"ratios": profile.index.tolist(), "shares": profile.to_dict("list")}
     try:
-        if options.csv:
-            report.to_csv(options.csv)
-        if options.plot:
-            save_picture(report.plot().figure, options.plot)
-        if options.history:
-            report.history_to_csv(options.history)
-        if options.history_plot and report.history.empty:
-            warn(f"No solver yielded an iterate, so {options.history_plot} is not drawn.")
-        elif options.history_plot:
-            save_picture(report.plot_history(), options.history_plot)
+        with saved_together():
+            if options.csv:
+                report.to_csv(options.csv)
+            if options.plot:
+                save_picture(report.plot().figure, options.plot)
+            if options.history:
+                report.history_to_csv(options.history)
+            if options.history_plot and report.history.empty:
+                warn(f"No solver yielded an iterate, so {options.history_plot} is not drawn.")
+            elif options.history_plot:
+                save_picture(report.plot_history(), options.history_plot)
     finally:
         print(as_json(fields) if options.json else report)
     return 0

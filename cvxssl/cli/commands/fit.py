@@ -6,7 +6,7 @@ from dataclasses import replace
 from cvxssl.cli.options import add_answer_options, add_problem_options, at_least_zero, fold_count, settings_of
 from cvxssl.cli.paths import check_outputs
 from cvxssl.errors import InputError
-from cvxssl.storage import atomic_text
+from cvxssl.storage import atomic_text, saved_together
 
 SUMMARY = "fit a model that is proven no worse than the supervised one"
 EXAMPLES = """\
@@ -81,14 +81,15 @@ def run(options: Namespace) -> int:
     if options.solver or options.method == "direct" or options.no_refine:  # Times would make each default run differ.
         fields["runs"] = [vars(run) | {"model": run.model and weights(run.model)} for run in solution.runs]
     try:
-        if options.model:
-            solution.model.save(options.model)
-        if options.predictions:
-            extra = changes(task, solution) if options.changed else None
-            with atomic_text(options.predictions) as stream:
-                write_predictions(solution.model, solution.model._scores(task.data.X), stream, extra)
-        if options.certificate:
-            solution.certificate.save(options.certificate)
+        with saved_together():
+            if options.model:
+                solution.model.save(options.model)
+            if options.predictions:
+                extra = changes(task, solution) if options.changed else None
+                with atomic_text(options.predictions) as stream:
+                    write_predictions(solution.model, solution.model._scores(task.data.X), stream, extra)
+            if options.certificate:
+                solution.certificate.save(options.certificate)
     finally:  # A full disk must not cost the answer, nor a closed pipe the files.
         print_answer(task, fields, options.json)
     return 0

@@ -11,7 +11,7 @@ SUMMARY = "check a certificate, and say what it proves"
 EXAMPLES = """\
 The checker uses Python's standard library alone. The exit status is 0 if valid, and 1 if not.
 With --model or --data, a certificate is valid only if it is about those weights and those rows.
-An audit's certificate is valid if it proves its verdict, which may be that the model is not safe.
+An audit's certificate is valid if it proves its verdict. Unless that is "safe", the exit status is then 3.
 
 examples:
   cvxssl fit data.csv --model model.json --certificate proof.json
@@ -55,4 +55,4 @@ def run(options: Namespace) -> int:
     if verdict.reason.startswith(checker.UNREADABLE):
         raise InputError(f"{options.certificate}: {verdict.reason}.")
     print(verdict)
-    return 0 if verdict.valid else 1
+    return checker.exit_status(verdict)

@@ -1,6 +1,5 @@
 """What a benchmark run found: verdicts, the performance profile, the iterates' history, and the machine."""
 
-import csv
 import math
 import os
 import platform
@@ -24,6 +23,7 @@ from cvxssl.referee.bench.plots import history_plot, profile_plot
 from cvxssl.referee.text import aligned
 from cvxssl.storage import PathLike, atomic_text
 from cvxssl.tables.files.labels import as_cell
+from cvxssl.tables.writing import write_csv
 from cvxssl.workflow.reports import down, up
 
 #: A time counts as at least this many seconds, so that ratios of times exist.
@@ -202,9 +202,8 @@ def _by_size(amounts: pd.Series) -> dict[str, int]:
 
 def _write(table: pd.DataFrame, path: PathLike) -> None:
     with atomic_text(path) as stream:
-        writer = csv.writer(stream, lineterminator="\n")
-        writer.writerow(table.columns)
-        writer.writerows(["" if pd.isna(cell) else as_cell(cell) for cell in row] for row in table.to_numpy(object))
+        write_csv(stream, [table.columns])
+        write_csv(stream, (["" if pd.isna(cell) else as_cell(cell) for cell in row] for row in table.to_numpy(object)))
 
 
 def _bound(x: float, digits: int = 2) -> str:
