@@ -11,6 +11,7 @@ import numpy as np
 from cvxssl.errors import InputError
 from cvxssl.inputs import as_floats, as_matrix, as_number, column_names, label_array
 from cvxssl.matrices import Matrix
+from cvxssl.model.objective import Objective
 from cvxssl.model.responses import Link, probability_link
 from cvxssl.model.surrogates import default_surrogate, get_surrogate
 from cvxssl.storage import PathLike, atomic_text
@@ -19,8 +20,8 @@ from cvxssl.tables.encoding import encode
 from cvxssl.tables.frames import cells_of
 
 _FORMAT = "cvxssl-model"
-#: Version 2 adds the encoding, without which a reader would take other features.
-_VERSIONS = (1, 2)
+#: Version 2 adds the encoding, and version 3 the loss and the penalty.
+_VERSIONS = (1, 2, 3)
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -44,6 +45,7 @@ class LinearModel:
     _columns: Columns = field(repr=False)
     _has_classes: bool = field(repr=False)
     _log_odds: float | None = field(repr=False)
+    _objective: Objective = field(repr=False)
 
     def __init__(
         self,
@@ -55,6 +57,7 @@ class LinearModel:
         surrogate: str | None = None,
         _columns: Columns | None = None,
         _log_odds: float | None = None,
+        _objective: Objective | None = None,
     ) -> None:
         coef, intercept = as_floats(coef, "coef"), as_floats(intercept, "intercept")
         if coef.ndim not in (1, 2) or not coef.size:
@@ -81,6 +84,7 @@ class LinearModel:
             "surrogate": rule.name,
             "_columns": _columns or Columns(),
             "_log_odds": _log_odds,
+            "_objective": _objective or Objective(),
         }
         for name, value in parts.items():
             if isinstance(value, np.ndarray):
@@ -151,9 +155,13 @@ class LinearModel:
         columns = self._columns
         if not all(isinstance(label, str | int | float) for label in self.classes.tolist()):
             raise InputError("A model file holds only classes that are text, numbers or booleans.")
+        means = None
+        if columns.encoding and not columns.is_encoded and columns.center is None:
+            means = [column.fill for column in columns.encoding]
         document = {
             "format": _FORMAT,
-            "version": 2 if columns.is_encoded else 1,
+            "version": _VERSIONS[-1],
+            **self._objective.as_json(),
             "surrogate": self.surrogate,
             "classes": self.classes if self._has_classes else None,
             "coef": self.coef,
@@ -163,13 +171,10 @@ class LinearModel:
             "center": columns.center,
             "scale": columns.scale,
             "source": columns.source,
+            "encoding": columns.encoding_as_json(),
+            "means": means,
+            "log_odds": self._log_odds,
         }
-        if columns.is_encoded:
-            document["encoding"] = columns.encoding_as_json()
-        elif columns.encoding and columns.center is None:
-            document["means"] = [column.fill for column in columns.encoding]
-        if self._log_odds is not None:
-            document["log_odds"] = self._log_odds
         with atomic_text(path) as stream:
             json.dump(document, stream, indent=1, ensure_ascii=False, default=np.ndarray.tolist)
             stream.write("\n")
@@ -187,7 +192,7 @@ def load_model(path: PathLike) -> LinearModel:
         raise InputError(f"{path} is not a model file: its format is not {_FORMAT!r}.")
     if document.get("version") not in _VERSIONS:
         version = document.get("version")
-        raise InputError(f"{path} has format version {version!r}, not 1 or 2. It may need a newer cvxssl.")
+        raise InputError(f"{path} has format version {version!r}, not 1, 2 or 3. It may need a newer cvxssl.")
     try:
         return _from_document(document)
     except KeyError as error:
@@ -212,12 +217,18 @@ def _from_document(document: dict[str, Any]) -> LinearModel:
     if log_odds is not None and log_odds <= 0:
         raise ValueError("log_odds must be positive.")
     columns = Columns(None if names is None else tuple(names), center, scale, dict(document["source"]))
+    version = document["version"]
+    encoding = None
+    if version == 2 or (version == 3 and document["encoding"] is not None):
+        encoding = list(document["encoding"])
+    objective = Objective.from_json(document) if version == 3 else Objective(unstated=("loss", "penalty"))
     return LinearModel(
         coef,
         document["intercept"],
         thresholds=document["thresholds"],
         classes=document["classes"],
         surrogate=document["surrogate"],
-        _columns=columns.with_encoding(list(document["encoding"]) if document["version"] == 2 else None, means),
+        _columns=columns.with_encoding(encoding, means),
         _log_odds=log_odds,
+        _objective=objective,
     )

@@ -13,10 +13,11 @@ from cvxssl.linear_model import LinearModel
 from cvxssl.matrices import Matrix, is_sparse
 from cvxssl.model.game import UNLABELED, Layout, LinearGame
 from cvxssl.model.knowledge import Fact
-from cvxssl.model.losses import Loss
+from cvxssl.model.losses import LOSSES, Loss
+from cvxssl.model.objective import Objective
 from cvxssl.model.penalties import Penalty
 from cvxssl.model.responses import log_odds_of
-from cvxssl.model.surrogates import Surrogate, get_surrogate, model_surrogate
+from cvxssl.model.surrogates import SURROGATES, Surrogate, get_surrogate, model_surrogate
 from cvxssl.tables.columns import Columns
 
 #: Past this size the squares of features, weights or penalties could overflow.
@@ -145,6 +146,24 @@ class Setup:
             surrogate=rule,
             _columns=self.columns,
             _log_odds=log_odds_of(self.surrogate, self.loss),
+            _objective=self.objective(),
+        )
+
+    def objective(self) -> Objective:
+        game = self.game
+        is_named = self.loss is not None and self.loss.name in LOSSES
+        has_part = {
+            "loss": self.loss is not None and not is_named,
+            "penalty function": bool(game.penalty.functions),
+            "cost matrix": self.surrogate.name not in SURROGATES,
+            "constraints": self.constraints is not None,
+            "fit_intercept=False": not game.layout.fit_intercept and not game.template.n_thresholds,
+            "row weights": bool((game.weight != 1).any()),
+        }
+        return Objective(
+            self.loss.name if self.loss and is_named else None,
+            Penalty(game.penalty.l1, game.penalty.l2),
+            tuple(part for part in has_part if has_part[part]),
         )
 
 

@@ -22,7 +22,7 @@ def add_problem_options(parser: ArgumentParser, *, chooses_alpha: bool = False) 
     add("--classes", metavar="A,B,...", type=_cells, help="the classes in order; ordered levels from lowest to highest")
     add("--no-standardize", action="store_true", help="use the features as they are, not scaled over all rows")
     add = parser.add_argument_group("model").add_argument
-    add("--loss", metavar="NAME", help="the margin loss (default: quadratic); 'cvxssl losses' lists them")
+    add("--loss", metavar="NAME", help="one of 'cvxssl losses' (default: quadratic; logistic for thresholds)")
     add("--surrogate", metavar="NAME", help="for more classes or ordered levels (default: binary, else one_vs_rest)")
     strength, auto = (_number_or_auto, "; auto cross-validates it") if chooses_alpha else (at_least_zero, "")
     add("--alpha", metavar="A", type=strength, default=1.0, help=f"the strength of the penalty (default: 1){auto}")
@@ -57,11 +57,18 @@ def add_answer_options(parser: ArgumentParser) -> Callable[..., object]:
     return add
 
 
-def settings_of(options: Namespace) -> "Settings":
-    """Those of a command's arguments that state the problem."""
+def given_settings(options: Namespace) -> dict[str, Any]:
+    """Those of a command's arguments that state the problem, and have a value."""
     from cvxssl.learn.task import Settings
 
-    return Settings(**{field.name: getattr(options, field.name) for field in fields(Settings) if field.name in options})
+    values = {field.name: getattr(options, field.name, None) for field in fields(Settings)}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def settings_of(options: Namespace) -> "Settings":
+    from cvxssl.learn.task import Settings
+
+    return Settings(**given_settings(options))
 
 
 def _number(text: str, most: float, wanted: str) -> float:

@@ -1,8 +1,9 @@
 """Is a valid certificate about the rows of a data file? It supplies the loss, the penalty and the knowledge itself."""
 
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from cvxssl.certify.certificate import fingerprint
 from cvxssl.checker import Invalid, Verdict, require, states_expressions
@@ -12,48 +13,99 @@ from cvxssl.linear_model import LinearModel, load_model
 from cvxssl.matching import adding, fractions, match_claim
 from cvxssl.model.losses import PiecewiseLoss
 from cvxssl.model.penalties import L1, L2
+from cvxssl.model.responses import log_odds_of
 from cvxssl.model.surrogates import CostSensitive, get_surrogate, model_surrogate
 from cvxssl.problem import Problem
 from cvxssl.referee.audit.case import model_of
 from cvxssl.referee.audit.reading import read_weights
+from cvxssl.referee.model_files import require_own_fit, require_own_probabilities, require_same_features, rereadable
 from cvxssl.tables.columns import Columns
 from cvxssl.tables.files.dataset import Dataset
 from cvxssl.tables.files.labels import as_typed
+from cvxssl.tables.files.weights import Weights
 from cvxssl.verification import Match
 
 _ROWS = ("labeled", "unlabeled", "labels", "labeled_weight", "unlabeled_weight")
+
+
+class _Rows(NamedTuple):
+    """A file's features, the same as a fit scaled them, and the problem on those."""
+
+    unscaled: Dataset
+    scaled: Dataset
+    problem: Problem
 
 
 def file_matcher(settings: Settings, model_file: str | None, units: str | None, intercept_place: str | None) -> Match:
     """An audit's weights are read as ``cvxssl audit`` reads them. Any other certificate is tied to a model file."""
 
     def match(certificate: dict[str, Any], verdict: Verdict) -> Verdict:
-        stated, proved = certificate["problem"], verdict.fingerprint
         require(
             not states_expressions(certificate),
             "it states expressions, and not rows. Match it by verify(path, problem) in Python",
         )
-        require(stated["baseline"] is None, "its baseline was supplied, and is not the supervised fit of a data file")
-        if model_file is None or certificate["claim"]["kind"] != "audit":
-            if units or intercept_place:
-                raise InputError("--units and --intercept are for the --model of an audit's certificate.")
-            model = None if model_file is None else load_model(model_file)
-            data, problem = _rows(settings, stated, proved, Columns() if model is None else model._columns, model)
-            return match_claim(certificate, adding(verdict, _about(data.columns)), problem, model)
-        weights = read_weights(model_file)
-        named = replace(settings, label=settings.label or weights.stated.get("label_column"))
-        data, problem = _rows(named, stated, proved, Columns(encoding=(weights.scaling or Columns()).encoding), None)
-        surrogate = model_surrogate(problem._setup.surrogate)
-        model, notes = model_of(weights, data, surrogate, units, intercept_place)
-        return adding(match_claim(certificate, adding(verdict, _about(data.columns)), problem, model), *notes)
+        is_supplied = certificate["problem"]["baseline"] is not None
+        require(not is_supplied, "its baseline was supplied, and is not the supervised fit of a data file")
+        is_about_weights = model_file is not None and certificate["claim"]["kind"] == "audit"
+        if (units or intercept_place) and not is_about_weights:
+            raise InputError("--units and --intercept are for the --model of an audit's certificate.")
+        if model_file is None:
+            rows = _rows(settings, certificate["problem"], verdict.fingerprint, Columns(), None)
+            return match_claim(certificate, adding(verdict, _about(rows.scaled.columns)), rows.problem, None)
+        with rereadable(settings) as files:
+            if is_about_weights:
+                return _match_weights(certificate, verdict, files, read_weights(model_file), units, intercept_place)
+            return _match_model(certificate, verdict, files, load_model(model_file))
 
     return match
 
 
+def _match_model(certificate: dict[str, Any], verdict: Verdict, settings: Settings, model: LinearModel) -> Verdict:
+    rows = _rows(settings, certificate["problem"], verdict.fingerprint, model._columns, model)
+    verdict = match_claim(certificate, adding(verdict, _about(rows.scaled.columns)), rows.problem, model)
+    require_same_features(model, settings, rows.unscaled, slice(None))
+    require_own_probabilities(model)
+    if certificate["claim"]["kind"] == "fit":
+        require_own_fit(model, rows.problem._setup, rows.unscaled)
+    return verdict
+
+
+def _match_weights(
+    certificate: dict[str, Any],
+    verdict: Verdict,
+    settings: Settings,
+    weights: Weights,
+    units: str | None,
+    intercept_place: str | None,
+) -> Verdict:
+    settings = replace(settings, label=settings.label or weights.stated.get("label_column"))
+    columns = Columns(encoding=(weights.scaling or Columns()).encoding)
+    rows = _rows(settings, certificate["problem"], verdict.fingerprint, columns, None)
+    setup = rows.problem._setup
+    saved = weights.stated.get("model")
+    try:
+        model, notes = model_of(weights, rows.scaled, model_surrogate(setup.surrogate), units, intercept_place)
+    except InputError as error:
+        if saved is None or units or intercept_place:  # The flags may be at fault.
+            raise
+        raise Invalid(f"it cannot be about the given model: {str(error).rstrip('.')}") from error
+    verdict = match_claim(certificate, adding(verdict, _about(rows.scaled.columns)), rows.problem, model)
+    if saved is None:
+        return adding(verdict, *notes)
+    require_own_probabilities(saved)
+    if saved._columns.names or saved._columns.source:  # Otherwise it is audited as numbers without names are.
+        _, _, order = weights.matched(rows.scaled.columns, weights.table.shape, intercept_place)
+        require_same_features(saved, settings, rows.unscaled, order)
+    judged = (model.surrogate, log_odds_of(setup.surrogate, setup.loss))
+    if saved._link is not None and (saved.surrogate, saved._log_odds) != judged:
+        notes.append("That model's probabilities come from another loss or surrogate than the certificate's.")
+    return adding(verdict, *notes)
+
+
 def _rows(
     settings: Settings, stated: dict[str, Any], proved: str, columns: Columns, model: LinearModel | None
-) -> tuple[Dataset, Problem]:
-    """The file's rows, scaled so that they have the fingerprint that was ``proved``; and their problem."""
+) -> _Rows:
+    """The file's rows, scaled so that they have the fingerprint that was ``proved``."""
     arguments = _arguments(stated)
     data = _read(settings, stated["classes"], get_surrogate(arguments["surrogate"]).is_ordinal, columns)
     if model is not None and list(map(str, model.classes.tolist())) == stated["classes"]:
@@ -62,7 +114,7 @@ def _rows(
     for scaled in _scalings(data, model):
         problem = problem_on(scaled, **arguments)
         if data.X.shape[1] == stated["n_features"] and fingerprint(problem._game, rest) == proved:
-            return scaled, problem
+            return _Rows(data, scaled, problem)
     raise Invalid(
         f"its rows or labels are not those of {settings.data}{', as the model scales them' * bool(model)}. If the "
         "fit had --label, --ignore, --unlabeled or --unlabeled-file, repeat them here"
@@ -108,4 +160,4 @@ def _scalings(data: Dataset, model: LinearModel | None) -> Iterator[Dataset]:
             yield Dataset(columns.transform(data.X), data.labels, columns)
         return
     yield data
-    yield standardized(data)
+    yield standardized(replace(data, X=copy(data.X)))  # The copy keeps the order in memory, and so of the sums.

@@ -148,4 +148,4 @@ def test_a_model_file_of_format_version_1_still_opens_whole(tmp_path):
     assert model.decision_function(rows) == pytest.approx(scores, rel=1e-14)
     assert list(model.predict(rows)) == ["small", "tall"]
     model.save(tmp_path / "again.json")
-    assert json.loads((tmp_path / "again.json").read_text()).items() >= stored.items()
+    assert json.loads((tmp_path / "again.json").read_text()).items() >= (stored | {"version": 3}).items()

@@ -47,7 +47,6 @@ def cli(tmp_path, monkeypatch, capsys):
     def run(line, status=None):
         found, (out, err) = main(line.split()), capsys.readouterr()
         assert found in ((0, 3) if status is None else (status,)), err
-        run.err = err
         return err if status == 2 else json.loads(out) if "--json" in line else " ".join(out.split())
 
     return run
@@ -128,13 +127,14 @@ def test_our_own_fit_is_judged_bit_for_bit(cli, options):
     fit = cli(f"fit data.csv --model model.json --json {options}")
     Path("fit.json").write_text(json.dumps(fit))
     for name in ("model.json", "fit.json"):
-        answer = cli(f"audit {name} data.csv --json {options.removeprefix('--classes sick,healthy')}")
+        answer = cli(f"audit {name} data.csv --json {'--share sick=0.1:0.2' * ('--share' in options)}")
         assert fit["improved"] and answer["is_safe"] and not answer["converted"]
         assert answer["coef"] == fit["coef"] and answer["worst_case"] == pytest.approx(fit["upper"], rel=1e-6)
 
 
 @pytest.mark.parametrize(
-    ("fitted", "features", "judged"), [("", Z, ""), ("--no-standardize", Z, ""), ("", X, "--no-standardize")]
+    ("fitted", "features", "judged"),
+    [("", Z, ""), ("--no-standardize", Z, "--standardize"), ("", X, "--no-standardize")],
 )
 def test_a_model_from_other_rows_keeps_its_scores(cli, fitted, features, judged):
     save("other.csv", (X * [1.1, 0.5, 2] + [1, 20, 0])[:, ::-1], names=NAMES[::-1])
@@ -149,7 +149,7 @@ def test_a_model_from_other_rows_keeps_its_scores(cli, fitted, features, judged)
 def test_more_classes_keep_their_predictions_in_other_units(cli, surrogate):
     save("data.csv", labels=np.array(["low", "mid", "high"])[np.digitize(X[:, 0], [38, 41.5])])
     cli(f"fit data.csv --surrogate {surrogate} --classes low,mid,high --no-standardize --model model.json")
-    model, answer = cvxssl.load_model("model.json"), cli("audit model.json data.csv --json")
+    model, answer = cvxssl.load_model("model.json"), cli("audit model.json data.csv --standardize --json")
     assert answer["converted"] and answer["surrogate"] == surrogate and answer["classes"] == ["low", "mid", "high"]
     shifts = [
         0 if thresholds is None else np.array(thresholds)[:, None]
@@ -196,8 +196,7 @@ def test_a_loss_of_the_size_of_rounding_is_called_that(cli):
 
 def test_other_classes_and_settings_do_not_pass_silently(cli):
     Path("fit.json").write_text(json.dumps(cli("fit data.csv --loss huber --model model.json --json")))
-    cli("audit fit.json data.csv")
-    assert "fitted with --loss 'huber'" in cli.err
+    assert cli("audit fit.json data.csv", 0).startswith("huber loss")
     assert "in this order" in cli("audit model.json data.csv --classes sick,healthy", 2)
     assert "leave out --units" in cli("audit model.json data.csv --units raw", 2)
     save("data.csv", labels=(SIGNS > 0).astype(int))

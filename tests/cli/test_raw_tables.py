@@ -91,9 +91,9 @@ def test_a_saved_model_gives_the_probabilities_of_a_scikit_learn_pipeline(run):
 
 
 @pytest.mark.parametrize("flags", ["", "--no-standardize"])
-def test_a_clean_table_gives_version_1_which_fills_cells_too(run, flags):
+def test_the_model_of_a_clean_table_fills_cells_too(run, flags):
     run(f"{FIT} --ignore age,town --loss logistic {flags}")
-    assert json.loads(Path("model.json").read_text())["version"] == 1
+    assert json.loads(Path("model.json").read_text())["version"] == 3
     with pytest.warns(CvxsslWarning, match="had none in the fit"):
         filled, mean = cvxssl.load_model("model.json").predict_proba([[np.nan], [TABLE["size"].mean()]])
     assert filled == pytest.approx(mean)
@@ -178,7 +178,8 @@ def test_the_sample_of_version_2_opens_whole(tmp_path):
     assert model.decision_function(rows).tolist() == [-0.5 + 1 - 2 - 3 + 0.25, 0.5 - 1 - 2 + 3 + 0.25]
     assert model.predict_proba(rows)[1, 1] == pytest.approx(1 / (1 + np.exp(-0.75)))
     model.save(tmp_path / "again.json")
-    assert json.loads((tmp_path / "again.json").read_bytes()) == json.loads((SAMPLES / "model-v2.json").read_bytes())
+    stored = json.loads((SAMPLES / "model-v2.json").read_bytes())
+    assert json.loads((tmp_path / "again.json").read_bytes()).items() >= (stored | {"version": 3}).items()
 
 
 @pytest.mark.parametrize(
@@ -219,9 +220,9 @@ def test_compare_says_what_it_encoded(run):
     assert '"encoding": [' in run(f"{command} --json")
 
 
-@pytest.mark.parametrize("data", ["", "--data data.csv --ignore id"])
-def test_verify_says_that_a_model_without_classes_may_predict_other_labels(run, data):
+def test_a_model_without_classes_may_predict_other_labels(run):
     run(f"{FIT} --certificate proof.json")
     rewrite(lambda document: document.update(classes=None))
-    assert "names no classes" in run(f"verify proof.json --model changed.json {data}")
-    assert "names no classes" not in run(f"verify proof.json --model model.json {data}")
+    assert "names no classes" in run("verify proof.json --model changed.json")
+    assert "names no classes" not in run("verify proof.json --model model.json")
+    assert "other labels" in run("verify proof.json --model changed.json --data data.csv", 1)

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from cvxssl.cli.options import add_answer_options, add_problem_options, add_weights_options, settings_of
+from cvxssl.cli.options import add_answer_options, add_problem_options, add_weights_options, given_settings
 from cvxssl.cli.paths import check_outputs
 from cvxssl.errors import InputError
 from cvxssl.storage import atomic_text, saved_together
@@ -11,11 +11,12 @@ from cvxssl.storage import atomic_text, saved_together
 SUMMARY = "judge anybody's weights, and show the labeling that hurts them most"
 EXAMPLES = """\
 WEIGHTS is a model file, JSON with "coef" and "intercept", a .npy array, or a table of numbers, best with the columns'
-names. Of two classes, the second has the positive score. A model file does not hold the loss, the penalty or the
-knowledge, so repeat those options. The exit status is 0 if the model is proved safe, and 3 if not.
+names. Of two classes, the second has the positive score. A model file supplies the defaults for the loss, the penalty,
+the surrogate and the scaling. It holds no knowledge, so repeat --share and --prevalence.
+The exit status is 0 if the model is proved safe, and 3 if not.
 
 examples:
-  cvxssl audit model.json data.csv --loss hinge --labeling worst.csv
+  cvxssl audit model.json data.csv --labeling worst.csv
   cvxssl audit coefficients.csv data.csv --units raw --certificate audit.json
   cvxssl audit weights.txt data.csv --no-standardize --intercept last --json"""
 
@@ -25,6 +26,10 @@ _MOST_SHOWN = 12
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("weights", metavar="WEIGHTS", help="a model file, or plain weights")
     add_problem_options(parser)
+    parser.add_argument(
+        "--standardize", dest="no_standardize", action="store_false", help="scale the features, though the fit did not"
+    )
+    parser.set_defaults(alpha=None, l1_ratio=None, no_standardize=None)  # The file of weights may state them.
     add_weights_options(parser.add_argument_group("plain weights").add_argument)
     add = add_answer_options(parser)
     add("--labeling", metavar="FILE", help="save the worst labeling of the unlabeled rows, as CSV")
@@ -41,7 +46,7 @@ def run(options: Namespace) -> int:
     from cvxssl.workflow.reports import wrapped
 
     with solvers_to_stderr():
-        case = read_case(options.weights, settings_of(options), options.units, options.intercept)
+        case = read_case(options.weights, given_settings(options), options.units, options.intercept)
         task, problem = case.task, case.task.problem
         if options.certificate:
             problem._require_certifiable()

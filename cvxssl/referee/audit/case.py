@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from cvxssl.errors import warn
-from cvxssl.learn.task import Settings, Task, read_task
+from cvxssl.learn.task import Task
 from cvxssl.linear_model import LinearModel
 from cvxssl.model.surrogates import SURROGATES
 from cvxssl.referee.audit.reading import read_weights
+from cvxssl.referee.audit.settings import has_stand_ins, task_for
 from cvxssl.tables.columns import Columns
 from cvxssl.tables.files.dataset import Dataset
 from cvxssl.tables.files.labels import Label, as_typed, find_class
@@ -26,12 +26,11 @@ class Case:
     notes: list[str]
 
 
-def read_case(path: str, settings: Settings, units: str | None, intercept_place: str | None) -> Case:
-    """``units`` and ``intercept_place`` are --units and --intercept."""
+def read_case(path: str, given: dict[str, Any], units: str | None, intercept_place: str | None) -> Case:
+    """``given`` has the settings that the user set. ``units`` and ``intercept_place`` are --units and --intercept."""
     weights = read_weights(path)
-    task = read_task(_with_defaults(settings, weights), (weights.scaling or Columns()).encoding)
+    task = task_for(weights, given, units)
     model, notes = model_of(weights, task.data, task.objective["surrogate"], units, intercept_place)
-    _warn_of_settings(weights, task)
     return Case(task, model, notes)
 
 
@@ -49,19 +48,6 @@ def model_of(
         coef, intercept, thresholds=weights.thresholds, classes=classes, surrogate=surrogate, _columns=scaling
     )
     return model, _check_classes(weights, model, classes)
-
-
-def _has_stand_ins(classes: list[Label]) -> bool:
-    """Programs recode labels as these, so they need not be the data's own."""
-    return classes in ([-1, 1], list(range(len(classes))))
-
-
-def _with_defaults(settings: Settings, weights: Weights) -> Settings:
-    """The settings, with what the file says for those that were left out."""
-    stated, classes = weights.stated, weights.stated.get("classes")
-    defaults: dict[str, Any] = {"surrogate": stated.get("surrogate"), "label": stated.get("label_column")}
-    defaults["classes"] = None if classes is None or _has_stand_ins(classes) else list(map(as_typed, classes))
-    return replace(settings, **{key: value for key, value in defaults.items() if getattr(settings, key) is None})
 
 
 def _check_thresholds(weights: Weights, wanted: int, surrogate: str) -> None:
@@ -89,7 +75,7 @@ def _check_classes(weights: Weights, model: LinearModel, ours: list[Label]) -> l
         return []
     if theirs is not None and (
         len(theirs) != len(ours)
-        or not _has_stand_ins(theirs)
+        or not has_stand_ins(theirs)
         or any(label not in (None, own) for label, own in zip(found, ours, strict=True))
     ):
         raise weights.error(
@@ -99,13 +85,6 @@ def _check_classes(weights: Weights, model: LinearModel, ours: list[Label]) -> l
     if len(ours) == 2 and model.coef.ndim == 1 and not SURROGATES[model.surrogate].is_ordinal:
         meaning = f"a positive score means {ours[model._positions(np.ones(1))[0]]!r}"
     return [f"The file does not name these classes, so {meaning}. --classes sets their order."]
-
-
-def _warn_of_settings(weights: Weights, task: Task) -> None:
-    for key, ours in task.objective.items():
-        if key != "surrogate" and (theirs := weights.stated.get(key, ours)) != ours:
-            flag = f"--{key.replace('_', '-')}"
-            warn(f"{weights.file} was fitted with {flag} {theirs!r}, but is judged with {flag} {ours!r}.")
 
 
 def _scaling(weights: Weights, columns: Columns, units: str | None, order: list[int]) -> Columns:

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from cvxssl.errors import InputError
-from cvxssl.inputs import as_floats
+from cvxssl.inputs import as_floats, as_number
 from cvxssl.linear_model import load_model
 from cvxssl.tables.columns import Columns
 from cvxssl.tables.files.source import read_source
 from cvxssl.tables.files.weights import INTERCEPTS, Weights, weights_from_text
 
 _NAMES = ("columns", "feature_names_in", "feature_names", "features", "names")
+_PENALTY = ("alpha", "l1_ratio")
 
 
 def read_weights(path: str) -> Weights:
@@ -36,7 +37,12 @@ def read_weights(path: str) -> Weights:
         "classes": model.classes.tolist() if model._has_classes else None,
         "surrogate": model.surrogate,
         "label_column": columns.source.get("label"),
+        "loss": model._objective.loss,
+        "unstated": model._objective.unstated,
+        "model": model,
     }
+    if model._objective.penalty is not None:
+        stated["penalty"] = model._objective.penalty
     parts = np.atleast_2d(model.coef), np.atleast_1d(model.intercept), model.thresholds
     return Weights(path, *parts, columns.names, columns, stated)
 
@@ -92,7 +98,8 @@ def _from_object(file: str, document: dict[str, Any]) -> Weights:
     if not is_stated and (center is not None or scale is not None):
         raise InputError(f"{file}: state both center and scale, with null for a step that was not taken.")
     stated = {key: keys[key] for key in ("surrogate", "label_column", "loss") if isinstance(keys.get(key), str)}
-    stated |= {key: keys[key] for key in ("classes", "alpha", "l1_ratio") if keys.get(key) is not None}
+    stated |= {key: as_number(keys[key], f"{key} in {file}") for key in _PENALTY if keys.get(key) is not None}
+    stated["classes"] = keys.get("classes")
     named = None if names is None else tuple(map(str, names))
     try:
         scaling = Columns(named, center, scale).with_encoding(keys.get("encoding"), None) if is_stated else None

@@ -25,7 +25,8 @@ class Weights:
     ----------
     table : a row for each score. Where ``intercept`` is None, one of its columns may be the intercept.
     scaling : the scaling of the features that the weights multiply; None where the file does not say
-    stated : other things that the file says, under the keys of ``cvxssl fit --json``
+    stated : other things that the file says, under the keys of ``cvxssl fit --json``. A model file adds its
+        "penalty", what it leaves "unstated", and the "model" itself.
     """
 
     file: str
