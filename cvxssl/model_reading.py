@@ -1,14 +1,13 @@
 """Anybody's model as weights of a problem. The model's own scores and predictions are the test of that reading."""
 
 import copy
-import warnings
 from dataclasses import dataclass, field, replace
 from decimal import Decimal, localcontext
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from cvxssl.errors import InputError
+from cvxssl.errors import InputError, collected_warnings
 from cvxssl.inputs import as_floats
 from cvxssl.linear_model import LinearModel
 from cvxssl.matrices import blocks, dense
@@ -21,6 +20,7 @@ from cvxssl.tables.columns import Columns
 _SAME_SCORE, _LAST_DIGITS = 1e-6, 1e-12
 #: Rows go to the model in dense blocks of about this many cells, since not every estimator takes sparse ones.
 _BLOCK_CELLS = 2**22
+_ARRAY = "An array has the coefficients and then the intercept, which may be 0. Thresholds need a LinearModel."
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,11 +56,11 @@ class _Stated(NamedTuple):
 
 
 def read_model(model: Any, setup: Setup, name: str = "The model", *, any_class_names: bool = False) -> Reading:
-    """The weights of a LinearModel or of a fitted linear scikit-learn estimator, or an error that says why not.
+    """The weights of a LinearModel, an array or a fitted linear estimator, or an error that says why not.
 
     With ``any_class_names``, the model may call the classes otherwise, as long as it does not reorder them.
     """
-    model = _on_features(model)
+    model = _on_features(_from_numbers(model, name))
     stated, classes = stated_by(model, name), setup.classes.tolist()
     theirs = classes if stated.classes is None else stated.classes
     is_renamed = any_class_names and len(theirs) == len(classes) and set(theirs) != set(classes)
@@ -89,6 +89,22 @@ def read_model(model: Any, setup: Setup, name: str = "The model", *, any_class_n
     return Reading(w, is_converted, error if is_converted or error else None, predicted, follows_rule, notes)
 
 
+def _from_numbers(model: Any, name: str) -> Any:
+    """Plain numbers as a LinearModel: (coef, intercept), or a row for each score with its intercept last."""
+    if not isinstance(model, np.ndarray | list | tuple):
+        return model
+    if not isinstance(model, np.ndarray) and len(model) == 2:
+        coef = as_floats(model[0], name)
+        intercept = as_floats(model[1], name).squeeze()
+        if intercept.ndim < coef.ndim:
+            is_column = coef.shape[1:] == (1,) and intercept.size == 1
+            return LinearModel(coef.T if is_column else coef, intercept)
+    table = np.atleast_2d(as_floats(model, name).squeeze())
+    if table.ndim > 2 or table.shape[1] < 2:
+        raise InputError(f"{name} has the shape {np.shape(model)}. {_ARRAY}")
+    return LinearModel(table[:, :-1], table[:, -1])
+
+
 def _on_features(model: Any) -> Any:
     """A problem's rows are encoded already, so a model that takes raw ones must not encode them again."""
     if isinstance(model, LinearModel) and model._columns.is_encoded:
@@ -99,6 +115,7 @@ def _on_features(model: Any) -> Any:
 
 def stated_by(model: Any, name: str) -> _Stated:
     """The parts of a model, which are not yet known to give its scores."""
+    model = _from_numbers(model, name)
     # One of our estimators holds its model, unless a subclass has other scores.
     is_ours = getattr(getattr(model, "decision_function", None), "__module__", "").startswith("cvxssl.")
     linear = model if isinstance(model, LinearModel) else getattr(model, "_model", None) if is_ours else None
@@ -113,9 +130,9 @@ def stated_by(model: Any, name: str) -> _Stated:
         classes, linear = getattr(model, "classes_", None), None
     else:
         raise InputError(
-            f"{name} must be a LinearModel or a fitted linear scikit-learn estimator, but this {type(model).__name__} "
-            "has no coef_ and intercept_. Of a search, pass best_estimator_. Of a pipeline, pass the last step, and "
-            "give the problem the rows as the other steps transform them."
+            f"{name} must be a LinearModel, an array or a fitted linear scikit-learn estimator, but this "
+            f"{type(model).__name__} has no coef_ and intercept_. Of a search, pass best_estimator_. Of a pipeline, "
+            "pass the last step, and give the problem the rows as the other steps transform them."
         )
     return _Stated(
         np.atleast_2d(as_floats(coef, "coef_")),
@@ -154,10 +171,11 @@ def _places(stated: _Stated, setup: Setup, name: str) -> np.ndarray:
         places = np.array([place[column] for column in theirs])
     wanted = (template.n_scores, len(places))
     if stated.coef.shape != wanted or len(stated.thresholds) != template.n_thresholds:
+        is_bare = stated.linear is not None and stated.classes is None
         found, needed = (shape[1:] if shape[0] == 1 else shape for shape in (stated.coef.shape, wanted))
         raise InputError(
             f"{name} has coefficients of the shape {found} and {len(stated.thresholds)} threshold(s), but the "
-            f"problem needs {needed} and {template.n_thresholds}."
+            f"problem needs {needed} and {template.n_thresholds}." + f" {_ARRAY}" * is_bare
         )
     if len(stated.intercept) not in (1, template.n_scores):
         raise InputError(f"{name} has {len(stated.intercept)} intercepts for {template.n_scores} score(s).")
@@ -271,8 +289,7 @@ def _responses(
         import pandas as pd
 
         rows = pd.DataFrame(rows, columns=model.feature_names_in_)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with collected_warnings(), np.errstate(all="ignore"):
         scores = (
             np.asarray(scorer.decision_function(rows), dtype=float) if hasattr(scorer, "decision_function") else None
         )

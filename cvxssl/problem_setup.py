@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -19,9 +21,12 @@ from cvxssl.model.penalties import Penalty
 from cvxssl.model.responses import log_odds_of
 from cvxssl.model.surrogates import SURROGATES, Surrogate, get_surrogate, model_surrogate
 from cvxssl.tables.columns import Columns
+from cvxssl.tables.terms import listed
 
 #: Past this size the squares of features, weights or penalties could overflow.
 _LARGEST = 1e100
+#: Steps between levels such as 0.1, 0.2 and 0.3 agree to this part, in single precision too.
+_SAME_STEP = 1e-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +44,8 @@ class Setup:
     @classmethod
     def of(cls, X: Any, X_unlabeled: Any, y: Any, **settings: Any) -> "Setup":
         """From the arguments of ``Problem``."""
-        if settings["classes"] is None and getattr(getattr(y, "dtype", None), "ordered", False):
+        has_stated_classes = settings["classes"] is not None
+        if not has_stated_classes and getattr(getattr(y, "dtype", None), "ordered", False):
             settings["classes"] = y.dtype.categories  # an ordered pandas Categorical states the order
         classes, labels = encode_labels(y, settings["classes"])
         name = settings["surrogate"]
@@ -48,6 +54,8 @@ class Setup:
             raise InputError(
                 f"Levels that are words need a stated order. List {classes.tolist()} from low to high in classes=[...]."
             )
+        if not has_stated_classes:
+            require_even_levels(surrogate, classes)
         loss, penalty = surrogate.loss(settings["loss"]), Penalty.of(settings["penalty"])
         fit_intercept, constraints = as_flag(settings["fit_intercept"], "fit_intercept"), settings["constraints"]
         if not (constraints is None or callable(constraints)):
@@ -165,6 +173,21 @@ class Setup:
             Penalty(game.penalty.l1, game.penalty.l2),
             tuple(part for part in has_part if has_part[part]),
         )
+
+
+def require_even_levels(surrogate: Surrogate, classes: np.ndarray, argument: str = "classes=") -> None:
+    """For classes that the user did not list. Without thresholds, a surrogate puts the levels at 1, 2, ..., K."""
+    levels = classes.tolist()
+    if not surrogate.is_ordinal or not all(isinstance(level, Real) for level in levels):
+        return
+    _, n_thresholds = surrogate.shape(len(levels))
+    steps = np.array([float(high - low) for low, high in pairwise(levels)])
+    if n_thresholds or np.allclose(steps, steps[0], rtol=_SAME_STEP, atol=0):
+        return
+    raise InputError(
+        f"{surrogate.name} takes neighbouring levels to be equally far apart, but the labels are {listed(levels)}. "
+        f"List every level in {argument}, also those that no row has. To count each step as 1, list just these."
+    )
 
 
 def classes_line(classes: np.ndarray, guessed_marker: Any, columns: Columns, are_ordered: bool = False) -> str:

@@ -45,8 +45,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings():  # The process is the command's own. No other code of ours may set its filters.
             warnings.simplefilter("default", CvxsslWarning)
+            warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions that it cannot keep
             warnings.showwarning = lambda message, *_, **__: _say("warning", message)
             options = _parser().parse_args(arguments)
             status = options.run(options)

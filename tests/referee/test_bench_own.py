@@ -62,6 +62,7 @@ def test_own_problems_are_judged_as_their_own_audit_judges_them(tmp_path):
         (ClassCount("yes", 0, 10), None),
         (lambda q: [2 * cp.sum(q[:, 0]) <= 6], (7, 10)),
         ([ClassCount("yes", 1, 2), ClassCount("yes", 0, 2, rows=[0, 1, 2])], (1, 2)),
+        (LinearKnowledge([0, 1] * 10, 4.5), (0, 4)),
         (cvxssl.Candidates(0, ["no", "yes"]), None),
     ],
 )
@@ -89,7 +90,6 @@ def test_knowledge_that_is_one_count_is_converted_exactly(knowledge, count):
         ({"knowledge": cvxssl.SameLabel(0, 1)}, "rows 0 and 1 have the same label"),
         ({"knowledge": [ClassCount("yes", 1, 3), ClassCount("yes", 0, 2, rows=[0, 1, 2])]}, "of the 3 rows"),
         ({"knowledge": cvxssl.MaxErrors(2)}, "wrong on at most 2"),
-        ({"knowledge": LinearKnowledge([0, 1] * 10, 4.5)}, "by 4.5.*whole numbers"),
     ],
 )
 def test_what_the_format_cannot_state_is_refused_before_any_work(changes, cause, monkeypatch):
@@ -166,20 +166,25 @@ def test_an_export_is_the_same_game_and_its_bounds_are_not_trusted(folder, capsy
 @pytest.mark.parametrize(
     ("name", "typed", "chosen"),
     [
-        ("wide-hinge", "wide-hinge", ["wide-hinge"]),
         ("wide-hinge", "./wide-hinge", ["mine"]),
         ("a, b", "a, b", ["mine"]),
         ("a", "wide-hinge, a", ["wide-hinge", "mine"]),
-        ("wide-hinge,iris-hinge", "wide-hinge,iris-hinge", ["iris-hinge", "wide-hinge"]),
         ("wide-hinge,iris-hinge", "./wide-hinge,iris-hinge", ["mine"]),
     ],
 )
-def test_a_pattern_keeps_its_meaning_beside_a_folder(name, typed, chosen, folder, capsys):
+def test_folders_and_patterns_are_told_apart(name, typed, chosen, folder, capsys):
     shutil.copytree(folder, name)
     assert main(["bench", "--list", "--json", "--problems", typed]) == 0
     out, err = capsys.readouterr()
     assert [row["problem"] for row in json.loads(out)["problems"]] == chosen
-    assert (f"write ./{name}" in err) == ("mine" not in chosen)
+    assert not err
+
+
+@pytest.mark.parametrize("name", ["wide-hinge", "wide-hinge,iris-hinge"])
+def test_text_that_is_both_a_pattern_and_a_folder_is_refused(name, folder, capsys):
+    shutil.copytree(folder, name)
+    assert main(["bench", "--list", "--problems", name]) == 2
+    assert f"write ./{name}" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

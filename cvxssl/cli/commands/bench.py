@@ -114,15 +114,16 @@ def run(options: Namespace) -> int:
 
 def _entries(text: str) -> list[str]:
     """Commas separate patterns and folders, except in a folder's name that is not also a list of patterns."""
-    from cvxssl.errors import warn
-    from cvxssl.referee.bench.selection import matches
+    from cvxssl.referee.bench.folders import problem_folders
+    from cvxssl.referee.bench.selection import ambiguous, matches
 
     words = [word.strip() for word in text.split(",")]
     if words == [text] or not os.path.isdir(text):
         return words
     if not all(map(matches, words)):
         return [os.path.join(os.curdir, text)]
-    warn(f"{text!r} is read as patterns of shipped problems. For the folder, write ./{text}")
+    if problem_folders(Path(text)):
+        raise ambiguous(text)
     return words
 
 

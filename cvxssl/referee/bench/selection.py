@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from cvxssl.errors import InputError, warn
+from cvxssl.errors import InputError
 from cvxssl.referee.bench.folders import problem_folders, read_instance
 from cvxssl.referee.bench.own import Own, naming
 from cvxssl.referee.bench.suite import RECIPES, Recipe
@@ -22,8 +22,15 @@ def matches(pattern: str) -> set[str]:
     }
 
 
+def ambiguous(text: str) -> InputError:
+    return InputError(
+        f"{text!r} names both shipped problems and a folder of problems. For the folder, write ./{text}; for the "
+        "shipped ones, run from another folder."
+    )
+
+
 def select(problems: Any) -> list[Recipe | Own]:
-    """The shipped problems in the suite's order, then the user's in theirs. Text is a pattern if it can be one."""
+    """The shipped problems in the suite's order, then the user's in theirs."""
     if problems is None:
         return list(RECIPES.values())
     shipped, own = set(), list[Own]()
@@ -33,7 +40,7 @@ def select(problems: Any) -> list[Recipe | Own]:
         elif isinstance(entry, str) and (names := matches(entry)):
             shipped |= names
             if os.path.isdir(entry) and problem_folders(Path(entry)):
-                warn(f"{entry!r} is read as a pattern of shipped problems. For the folder, write ./{entry}")
+                raise ambiguous(entry)
         elif isinstance(entry, os.PathLike) or (isinstance(entry, str) and os.path.exists(entry)):
             own += _from_folder(Path(entry))
         elif isinstance(entry, str):

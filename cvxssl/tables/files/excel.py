@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import warnings
 import zipfile
 from collections.abc import Iterator
 from datetime import datetime, time
@@ -27,9 +26,7 @@ def from_excel(file: Source) -> Source:
         size = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(file.data)).infolist())
         if size > MAX_WORKBOOK_BYTES:
             raise file.error(f"unpacked, it is larger than the limit of {MAX_WORKBOOK_BYTES >> 20} MB. {_REMEDY}")
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions that it cannot keep
-            return _convert(file)
+        return _convert(file)
     except (InputError, MemoryError, Warning):
         raise
     except Exception as error:  # openpyxl passes on whatever a damaged part raises

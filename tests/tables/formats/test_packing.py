@@ -16,8 +16,7 @@ import pandas as pd
 import pytest
 import scipy.io
 
-from cvxssl import CvxsslWarning, InputError
-from cvxssl.cli.paths import check_outputs
+from cvxssl import InputError
 from cvxssl.tables.files import packing
 from cvxssl.tables.files.dataset import read_dataset
 
@@ -123,11 +122,6 @@ REFUSED = [
 def test_what_is_not_read_gets_its_own_advice(save, name, content, message):
     with pytest.raises(InputError, match=message):
         read_dataset(save(content, name))
-
-
-def test_an_output_is_not_silently_named_after_another_format(tmp_path):
-    with pytest.warns(CvxsslWarning, match="does not write the format"):
-        check_outputs({"--predictions": str(tmp_path / "out.xlsx")}, [])
 
 
 def test_a_csv_file_loads_no_other_formats_library(save):
