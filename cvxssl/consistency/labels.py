@@ -45,7 +45,7 @@ def analyze(surrogate: Any, p: Any, *, loss: Any = None, target: Any = "zero_one
     surrogate : a name, or ``CostSensitive(matrix)``
     p : the probability of each class, for at most 12. A float is read as the fraction or the decimal that it
         stands for, such as 1/3 or 0.35; Fractions are taken as they are.
-    loss : a name or a ``PiecewiseLoss``; None is quadratic, where the surrogate takes a loss
+    loss : a name or a ``PiecewiseLoss``; None is the surrogate's default, as for ``Problem``
     target : "zero_one", "absolute", or a matrix whose entry [k, j] is the cost of predicting j when the truth is k
     """
     shares, rule = distribution(p), _surrogate(surrogate)

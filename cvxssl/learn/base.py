@@ -1,19 +1,19 @@
 """What our scikit-learn classifiers share: reading partly labeled rows, and predicting with a linear model."""
 
-from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+import copy
+from dataclasses import dataclass, replace
+from typing import Any, NoReturn, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone, is_regressor
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from cvxssl.errors import InputError, warn
+from cvxssl.errors import InputError
 from cvxssl.inputs import as_matrix, as_weights, column_names
 from cvxssl.learn.labels import entries_of, read_labels
 from cvxssl.linear_model import LinearModel
 from cvxssl.matrices import Matrix
-from cvxssl.model.responses import class_scores
+from cvxssl.model.responses import class_scores, reordered_scores
 from cvxssl.problem import Problem
 from cvxssl.tables.columns import Columns
 from cvxssl.tables.labels import Labels
@@ -62,8 +62,16 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         validate_data(self, rows.table, skip_check_array=True)
         labels = rows.labels
         self._model, self._marker = model, labels.marker
-        self.coef_, self.intercept_ = np.atleast_2d(model.coef), np.atleast_1d(model.intercept)
-        self.classes_, self.unlabeled_mask_ = labels.classes, labels.unlabeled
+        # The model keeps the stated order, to which knowledge and constraints refer. Scorers assume the sorted one.
+        self._stated_classes = labels.classes
+        self._order = _sorting(labels.classes)
+        self.classes_ = labels.classes[self._order]
+        places, signs = reordered_scores(model, self._order)
+        self.coef_ = signs[:, None] * np.atleast_2d(model.coef)[places]
+        self.intercept_ = signs * np.atleast_1d(model.intercept)[places]
+        self.coef_.flags.writeable = False
+        self.intercept_.flags.writeable = False
+        self.unlabeled_mask_ = labels.unlabeled
         predicted = model._positions(model._scores(rows.X))
         self.transduction_ = labels.classes[np.where(labels.unlabeled, predicted, labels.codes)]
 
@@ -85,36 +93,28 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         return self._model._scores(self._features(X, as_fitted=True))
 
-    def _scores_for_columns(self, X: Any) -> np.ndarray:
-        """The scores, for an answer in the order of ``classes_``. Only there does that order mislead a scorer."""
-        scores, classes = self._scores(X), self.classes_.tolist()
-        with suppress(TypeError):  # scikit-learn refuses labels that cannot be sorted.
-            if classes != sorted(classes):
-                warn(
-                    f"classes_ is {classes}, which is not sorted. Scores and probabilities follow that order, but "
-                    "scikit-learn's roc_auc, log_loss and the like assume the sorted one, and give wrong figures. "
-                    "For those, code the labels as 0, 1, 2, ... in your order."
-                )
-        return scores
-
     def decision_function(self, X: Any) -> np.ndarray:
-        """A score for each class, (n, K), whose largest is the prediction.
+        """A score for each of ``classes_``, (n, K), whose largest is the prediction.
 
         For two classes it has the shape (n,), and is positive for the second.
         """
-        scores = self._scores_for_columns(X)
-        each = class_scores(self._model, scores)
+        scores = self._scores(X)
+        each = class_scores(self._model, scores)[:, self._order]
+        # A tie goes to the earlier class in the stated order, so the predicted one wins it by the last digit.
+        predicted = np.argsort(self._order)[self._model._positions(scores)]
+        tied = np.flatnonzero(each.argmax(1) != predicted)
+        each[tied, predicted[tied]] = np.nextafter(each[tied].max(1), np.inf)
         return each[:, 1] - each[:, 0] if len(self.classes_) == 2 else each
 
     def predict(self, X: Any) -> np.ndarray:
         """The label of each row. A tie goes to the earlier class."""
         scores = self._scores(X)
-        return self.classes_[self._model._positions(scores)]
+        return self._stated_classes[self._model._positions(scores)]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy on the labeled rows. Unlabeled ones, marked as in ``fit``, are left out."""
         scores = self._scores(X)
-        codes = entries_of(y).without(self._marker).among(self.classes_.tolist())
+        codes = entries_of(y).without(self._marker).among(self._stated_classes.tolist())
         if len(codes) != len(scores):
             raise InputError(f"X has {len(scores)} rows, but y has {len(codes)} entries.")
         weights = _weights(sample_weight, len(codes)) * (codes >= 0)
@@ -126,6 +126,51 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle leaves out the certificate, which holds every row of the fit."""
+        state = dict(super().__getstate__())
+        solution = state.get("solution_")
+        if solution is not None and solution.certificate is not None:
+            state["solution_"] = replace(solution, certificate=_UnpickledCertificate())
+        return state
+
+    def __copy__(self) -> Self:
+        """Copies stay in the process, so they keep the certificate."""
+        copied = object.__new__(type(self))
+        vars(copied).update(vars(self))
+        return copied
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        copied = object.__new__(type(self))
+        memo[id(self)] = copied
+        vars(copied).update(copy.deepcopy(vars(self), memo))
+        return copied
+
+
+class _UnpickledCertificate:
+    """What a pickled estimator has in place of its certificate."""
+
+    _REASON = (
+        "A pickled estimator has no certificate, since that holds the training rows. Save the proof before pickling, "
+        "with solution_.certificate.save(path). Parallel jobs pickle what they return: save it there, or use n_jobs=1."
+    )
+
+    def __repr__(self) -> str:
+        return f"<{self._REASON}>"
+
+    def save(self, path: Any) -> NoReturn:
+        raise InputError(self._REASON)
+
+    def text(self) -> NoReturn:
+        raise InputError(self._REASON)
+
+
+def _sorting(classes: np.ndarray) -> np.ndarray:
+    try:
+        return np.argsort(classes, kind="stable")
+    except TypeError:  # Words beside numbers have no order, and scikit-learn's metrics refuse them.
+        return np.arange(len(classes))
 
 
 def as_classifier(estimator: Any) -> BaseEstimator:

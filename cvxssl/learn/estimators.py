@@ -90,10 +90,11 @@ class _Pessimistic(LinearClassifier):
 
     @available_if(_gives_probabilities)
     def predict_proba(self, X: Any) -> np.ndarray:
-        """The probabilities (n, K) that the scores stand for. The guarantee says nothing about their calibration."""
-        scores, link = self._scores_for_columns(X), self._link()
+        """The probabilities (n, K) of ``classes_``. The guarantee says nothing about their calibration."""
+        scores = self._scores(X)
+        link = self._link()
         assert link is not None
-        return link(self._model, scores)
+        return link(self._model, scores)[:, self._order]
 
     @available_if(_gives_probabilities)
     def predict_log_proba(self, X: Any) -> np.ndarray:
@@ -120,8 +121,9 @@ class _Pessimistic(LinearClassifier):
             other = PessimisticOrdinalClassifier if surrogate.is_ordinal else PessimisticClassifier
             own = ", ".join(name for name, rule in SURROGATES.items() if rule.is_ordinal == self._is_ordinal)
             raise InputError(f"The {surrogate.name} surrogate belongs to {other.__name__}. Here, choose from {own}.")
-        # The default loss gives way to a surrogate that has its own.
-        return surrogate, surrogate.loss(None if self.loss == _DEFAULT_LOSS else self.loss)
+        if self.loss == _DEFAULT_LOSS and not surrogate.takes_loss:  # It gives way to the surrogate's own.
+            return surrogate, None
+        return surrogate, surrogate.loss(self.loss)
 
     def _standing_knowledge(self) -> tuple[Any, ...]:
         statements = as_statements(self.knowledge)
@@ -183,16 +185,16 @@ class PessimisticClassifier(_Pessimistic):
     Attributes
     ----------
     coef_, intercept_ : of the shapes (n_scores, d) and (n_scores,); read-only, as the proof is about these floats
-    classes_ : the labels
+    classes_ : the labels, sorted. ``coef_``, scores and probabilities follow them; ``solution_`` follows ``classes``
     unlabeled_mask_ : for each row of the fit, whether it was unlabeled
     transduction_ : for each row of the fit, its given label, else the prediction
-    solution_ : the bounds, the baseline and the certificate. Print it for a report.
+    solution_ : the bounds, the baseline and the certificate. Print it for a report. A pickle lacks the certificate.
     """
 
     _is_ordinal = False
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@dataclass(eq=False, repr=False)
 class PessimisticOrdinalClassifier(_Pessimistic):
     """:class:`PessimisticClassifier` for ordered levels: one score, cut at rising thresholds.
 
@@ -200,6 +202,7 @@ class PessimisticOrdinalClassifier(_Pessimistic):
 
     Parameters
     ----------
+    loss : by default logistic, where the surrogate takes a loss
     surrogate : all_threshold, immediate_threshold, cumulative_link, least_absolute_error or ``CostSensitive(matrix)``
     fit_intercept : ignored by surrogates that have thresholds
     classes : the levels, from lowest to highest. Words need it, unless ``y`` is an ordered categorical.
@@ -207,13 +210,20 @@ class PessimisticOrdinalClassifier(_Pessimistic):
 
     Attributes
     ----------
+    levels_ : the labels from lowest to highest, which ``coef_`` and ``thresholds_`` follow. ``classes_`` is sorted.
     thresholds_ : of the shape (K − 1,); None for least_absolute_error, which rounds its score
     """
 
     _is_ordinal = True
 
+    loss: Any = None
+    _: KW_ONLY
     surrogate: Any = "all_threshold"
     unlabeled: Any = None
+
+    @property
+    def levels_(self) -> np.ndarray:
+        return self._stated_classes
 
     @property
     def thresholds_(self) -> np.ndarray | None:

@@ -1,16 +1,17 @@
 """Cross-validation for partly labeled rows."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.model_selection import BaseCrossValidator, StratifiedKFold
 from sklearn.utils import check_random_state
 
-from cvxssl.errors import InputError, warn
+from cvxssl.errors import InputError
 from cvxssl.inputs import as_flag
 from cvxssl.learn.checks import as_count
 from cvxssl.learn.labels import entries_of
+from cvxssl.tables.entries import Entries
 from cvxssl.tables.labels import Reader, named_marker
 from cvxssl.tables.terms import MARKER_ONLY
 
@@ -19,6 +20,7 @@ class LabeledKFold(BaseCrossValidator):
     """Stratified folds that test on labeled rows only, and keep the unlabeled rows in every training fold.
 
     Each labeled row is tested once, so scorers never see a marker, and knowledge about all unlabeled rows stays true.
+    With ``groups``, no group lies on both sides: a training fold also lacks the unlabeled rows of the tested groups.
 
     Parameters
     ----------
@@ -26,6 +28,8 @@ class LabeledKFold(BaseCrossValidator):
     shuffle, random_state : as in ``StratifiedKFold``
     unlabeled : the marker of an unlabeled row, beside the missing values. Give it the estimator's.
     """
+
+    __metadata_request__split: ClassVar = {"groups": True}  # for scikit-learn's metadata routing
 
     def __init__(
         self, n_splits: int = 5, *, shuffle: bool = False, random_state: Any = None, unlabeled: Any = "auto"
@@ -42,8 +46,6 @@ class LabeledKFold(BaseCrossValidator):
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The row numbers of each training fold and its test fold, in rising order."""
-        if groups is not None:
-            warn("LabeledKFold ignores groups.")
         reader, entries = Reader(MARKER_ONLY, named_marker(self.unlabeled), expects_unlabeled=False), entries_of(y)
         marker = reader.marker(entries)
         reader.warn_of_doubts(entries, marker)
@@ -60,9 +62,38 @@ class LabeledKFold(BaseCrossValidator):
         if len(counts) < 2 or (len(counts) == 2 and counts.min() < 2):
             found = ", ".join(f"{count} of {label!r}" for label, count in zip(labels, counts, strict=True))
             raise InputError(f"A training fold would have only one class: the labeled rows are {found}.")
-        folds = np.full(n_rows, -1)
-        folds[labeled] = self._folds(codes[labeled])
-        return ((np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in range(self.n_splits))
+        if groups is None:
+            folds = np.full(n_rows, -1)
+            folds[labeled] = self._folds(codes[labeled])
+        else:
+            folds = self._group_folds(codes, _group_codes(groups, n_rows))
+        held_out = (folds == fold for fold in range(self.n_splits))
+        return ((np.flatnonzero(~rows), np.flatnonzero(rows & labeled)) for rows in held_out)
+
+    def _group_folds(self, codes: np.ndarray, groups: np.ndarray) -> np.ndarray:
+        """Each row's fold, or −1 if its group has no labeled row.
+
+        From the largest down, each group joins the fold where it adds least to Σ (a fold's share of a class)².
+        ``StratifiedGroupKFold`` refuses few labels, and can leave a fold empty.
+        """
+        labeled = codes >= 0
+        counts = np.zeros((groups.max() + 1, codes.max() + 1))
+        np.add.at(counts, (groups[labeled], codes[labeled]), 1)
+        tested = np.flatnonzero(counts.any(1))
+        if len(tested) < self.n_splits:
+            raise InputError(f"n_splits={self.n_splits} is more than the {len(tested)} group(s) with a labeled row.")
+        if self.shuffle:
+            tested = check_random_state(self.random_state).permutation(tested)
+        shares = counts / counts.sum(0)
+        taken = np.zeros((self.n_splits, counts.shape[1]))
+        folds = np.full(len(counts), -1)
+        for group in tested[np.argsort(-counts[tested].sum(1), kind="stable")]:
+            folds[group] = np.lexsort((taken.sum(1), taken @ shares[group]))[0]  # of equals, the smallest fold
+            taken[folds[group]] += shares[group]
+        for fold in range(self.n_splits):
+            if np.count_nonzero(counts[folds != fold].sum(0)) < 2:
+                raise InputError("With whole groups, a training fold has only one class. Label rows of more groups.")
+        return folds[groups]
 
     def _folds(self, codes: np.ndarray) -> np.ndarray:
         folds = np.empty_like(codes)
@@ -77,3 +108,12 @@ class LabeledKFold(BaseCrossValidator):
         )
         folds[np.lexsort((within, codes))] = np.arange(len(codes)) % self.n_splits
         return folds
+
+
+def _group_codes(groups: Any, n_rows: int) -> np.ndarray:
+    codes = Entries.of(groups, "groups").codes
+    if len(codes) != n_rows:
+        raise InputError(f"X has {n_rows} rows, but groups has {len(codes)} entries. Unlabeled rows need one too.")
+    if (codes < 0).any():
+        raise InputError(f"groups is missing at row {np.argmax(codes < 0)}. Every row needs a group.")
+    return codes

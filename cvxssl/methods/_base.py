@@ -50,7 +50,7 @@ class Method(LinearClassifier):
         if not fit.converged:
             warnings.warn(f"{type(self).__name__} stopped at max_iter. Raise it.", ConvergenceWarning, stacklevel=2)
         self._keep(rows, LinearModel(fit.weights[:-1].T, fit.weights[-1], classes=classes))
-        self.responsibilities_ = fit.q
+        self.responsibilities_ = fit.q[:, self._order]
         if hasattr(self, "max_iter"):
             self.n_iter_ = fit.n_iter
         if fit.objective is not None:

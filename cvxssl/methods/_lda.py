@@ -86,7 +86,11 @@ class PessimisticLDA(LinearClassifier):
         reporter = Reporter(hidden.sum(), False, False, heading, [], False, [note, _ASSUMED], gives_advice=False)
         solution = gaussians.solve(ordered, labels, kept, predictions, reporter)
         self._keep(rows, linear(model := solution.model))
-        self.priors_, self.means_, self.covariance_ = model.priors, model.means, model.covariance
+        self.priors_ = model.priors[self._order]
+        self.means_ = model.means[self._order]
+        self.covariance_ = model.covariance
+        self.priors_.flags.writeable = False
+        self.means_.flags.writeable = False
         self.solution_ = solution
         return self
 
@@ -96,8 +100,8 @@ class PessimisticLDA(LinearClassifier):
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """The logarithm of ``predict_proba``."""
-        scores = self._scores_for_columns(X)
-        return scipy.special.log_softmax(class_scores(self._model, scores), axis=1)
+        scores = self._scores(X)
+        return scipy.special.log_softmax(class_scores(self._model, scores), axis=1)[:, self._order]
 
 
 def _usable_columns(X: np.ndarray, labels: np.ndarray, names: Columns) -> np.ndarray:

@@ -35,6 +35,25 @@ def class_scores(model: Model, scores: np.ndarray) -> np.ndarray:
     return scores
 
 
+def reordered_scores(model: Model, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(places, signs): if the classes were listed as ``classes[order]``, the scores would be signs·scores[places].
+
+    A score of ordered levels rises with the level, however those are listed.
+    """
+    surrogate = get_surrogate(model.surrogate)
+    if surrogate.is_ordinal:
+        return np.array([0]), np.array([1.0])
+    if model.coef.ndim > 1 and not _scores_pairs(surrogate):
+        return order, np.ones(len(order))
+    # Each score is that of a pair of classes, and changes its sign if they change places.
+    pairs = np.triu_indices(len(order), 1)
+    place = np.zeros((len(order), len(order)), dtype=int)
+    place[pairs] = np.arange(len(pairs[0]))
+    first = order[pairs[0]]
+    second = order[pairs[1]]
+    return (place + place.T)[first, second], np.where(first < second, 1.0, -1.0)
+
+
 def log_odds_of(surrogate: Surrogate, loss: Loss | None) -> float | None:
     """The factor that turns the loss's best score into log-odds, if it has one. A user's costs tilt the odds."""
     return loss._log_odds if loss is not None and surrogate in SURROGATES.values() else None

@@ -16,6 +16,8 @@ from cvxssl.model.template import Option, Template, Term
 from cvxssl.tables.labels import MAX_CLASSES
 
 _LOGISTIC, _LOG_GAP, _MINUS = Logistic(), LogGap(), Minus()
+#: A loss that rises again charges for a score far on the right side of a threshold, and so misses the outer levels.
+_THRESHOLD_LOSS = "logistic"
 
 
 def _term(atom: Atom | None, size: int, plus: int | None = None, minus: int | None = None) -> Term:
@@ -112,6 +114,7 @@ class Surrogate:
     options: Callable[[Any, int, int], list[Option]]
     predict: Callable[[np.ndarray, Any, int], np.ndarray]
     takes_loss: bool = True
+    default_loss: str = "quadratic"
     is_ordinal: bool = False
     needs_every_level: bool = False
     sum_to_zero: bool = False
@@ -145,7 +148,7 @@ class Surrogate:
             if loss is not None:
                 raise InputError(f"The {self.name} surrogate has its own loss. Leave the loss out.")
             return None
-        return get_loss("quadratic" if loss is None else loss)
+        return get_loss(self.default_loss if loss is None else loss)
 
     def record(self) -> Any:
         """The surrogate as a certificate states it."""
@@ -162,8 +165,10 @@ SURROGATES = {
         Surrogate("crammer_singer", _crammer_singer, _by_largest),
         Surrogate("lee_lin_wahba", _lee_lin_wahba, _by_largest, sum_to_zero=True),
         Surrogate("multinomial", _multinomial, _by_largest, takes_loss=False, form=Multinomial),
-        Surrogate("all_threshold", _all_threshold, _by_thresholds, is_ordinal=True),
-        Surrogate("immediate_threshold", _immediate_threshold, _by_thresholds, is_ordinal=True),
+        Surrogate("all_threshold", _all_threshold, _by_thresholds, default_loss=_THRESHOLD_LOSS, is_ordinal=True),
+        Surrogate(
+            "immediate_threshold", _immediate_threshold, _by_thresholds, default_loss=_THRESHOLD_LOSS, is_ordinal=True
+        ),
         Surrogate(
             "cumulative_link",
             _cumulative_link,
@@ -202,7 +207,7 @@ class CostSensitive:
 
 class _Weighted(Surrogate):
     def __init__(self, costs: CostSensitive) -> None:
-        super().__init__("cost_sensitive", self._options, _by_thresholds, is_ordinal=True)
+        super().__init__("cost_sensitive", self._options, _by_thresholds, default_loss=_THRESHOLD_LOSS, is_ordinal=True)
         self.costs = costs
 
     def _options(self, phi: Atom, k: int, n: int) -> list[Option]:

@@ -32,6 +32,8 @@ class Classifier:
         self._order = [names.index(name) for name in self.names] if names and self.names else [0, 1]
         steps = getattr(self._model, "steps", [(None, self._model)])
         self._last, self._has_features = steps[-1][1], len(steps) > 1
+        if hasattr(self._last, "levels_"):  # The legend lists ordered levels from the lowest up.
+            self.classes = np.asarray(self._last.levels_).tolist()
 
     def codes(self, y: Any) -> np.ndarray:
         """Each label's place among the classes, or −1 where it is missing or is the marker of the fit."""

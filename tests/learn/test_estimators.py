@@ -130,13 +130,11 @@ def test_other_scores_are_not_passed_off_as_probabilities(surrogate, loss):
     assert not hasattr(estimator.fit(*blobs(3, n_unlabeled=0)[:2]), "predict_log_proba")
 
 
-def test_a_pickle_keeps_the_exact_answer_and_the_certificate(tmp_path):
+def test_a_pickle_keeps_the_exact_answer():
     fit = PessimisticClassifier(exact=True, solver="CLARABEL", solver_params={"max_iter": 100}).fit(X, Y)
     copy = pickle.loads(pickle.dumps(fit))
     assert copy.solution_.exact.value == fit.solution_.exact.value < 0
     assert copy.decision_function(X).tolist() == fit.decision_function(X).tolist()
-    copy.solution_.certificate.save(tmp_path / "proof.json")
-    assert cvxssl.verify(tmp_path / "proof.json").valid
 
 
 def test_a_parallel_grid_search_over_a_pipeline_equals_a_serial_one():

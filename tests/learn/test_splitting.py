@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 from learn.partly_labeled import blobs
 from scipy import sparse
-from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn import config_context
+from sklearn.model_selection import StratifiedKFold, cross_val_score, cross_validate
 
 import cvxssl
 
@@ -74,3 +75,41 @@ def test_another_marker():
 def test_impossible_splits_are_refused(settings, y, message):
     with pytest.raises(cvxssl.InputError, match=message):
         cvxssl.LabeledKFold(**settings).split(np.zeros((6, 1)), y)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_groups_stay_whole_with_their_unlabeled_rows(seed):
+    rng = np.random.default_rng(seed)
+    y = np.append([0, 1] * 5, [-1, *rng.integers(-1, 3, 20), -1])
+    groups = np.append(np.repeat(range(5), 2), [*rng.integers(0, 8, 21), 99]).astype(str)
+    splitter = cvxssl.LabeledKFold(2 + seed % 4, shuffle=True, random_state=seed)
+    folds = list(splitter.split(y, y, groups))
+    assert sorted(np.concatenate([test for _, test in folds])) == np.flatnonzero(y >= 0).tolist()
+    for train, test in folds:
+        assert len(test)
+        assert train.tolist() == np.flatnonzero(~np.isin(groups, groups[test])).tolist()
+
+
+def test_groups_are_stratified_and_reach_the_splitter_through_metadata_routing():
+    groups = np.repeat(range(6), 3)
+    y = np.where(np.arange(18) % 3, groups % 2, -1)
+    with config_context(enable_metadata_routing=True):
+        settings = {"cv": cvxssl.LabeledKFold(3), "params": {"groups": groups}, "return_indices": True}
+        found = cross_validate(cvxssl.PessimisticClassifier(), groups[:, None] % 2, y, **settings)
+    for test in found["indices"]["test"]:
+        assert sorted(y[test]) == [0, 0, 1, 1]
+        assert len(set(groups[test])) == 2
+
+
+@pytest.mark.parametrize(
+    ("groups", "message"),
+    [
+        ([0, 0, 1], "groups has 3 entries"),
+        ([0, 0, 1, 1, None, 2], "missing at row 4"),
+        ([0, 0, 0, 0, 1, 2], "1 group"),
+        ([0, 1, 0, 1, 2, 2], "only one class"),
+    ],
+)
+def test_impossible_groups_are_refused(groups, message):
+    with pytest.raises(cvxssl.InputError, match=message):
+        cvxssl.LabeledKFold(2).split(np.zeros((6, 1)), [0, 1, 0, 1, -1, -1], groups)
