@@ -25,7 +25,7 @@ class CvxsslWarning(UserWarning):
     """The answer is true, but may not be the one that was expected."""
 
 
-def warn(message: str) -> None:
+def warn(message: str, category: type[Warning] = CvxsslWarning) -> None:
     """Warn at the first line outside this package, however deep the call."""
     collected = _collected.get()
     if collected is not None:
@@ -37,7 +37,7 @@ def warn(message: str) -> None:
     while frame and frame.f_globals.get("__name__", "").startswith(("cvxssl.", "numpy.", "functools")):
         frame = frame.f_back
         level += 1
-    warnings.warn(message, CvxsslWarning, stacklevel=level)
+    warnings.warn(message, category, stacklevel=level)
 
 
 @contextmanager
