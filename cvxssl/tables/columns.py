@@ -20,6 +20,7 @@ class Columns:
     source : what a file reader must know to read another file the same way, as JSON values
     encoding : an entry for each of the table's columns; None if they must be numbers, with no cell missing
     notes : the lines of a report that say what was done to which columns
+    gaps : for each of the table's columns, the rows of the fit in which it was missing
     """
 
     names: tuple[str, ...] | None = None
@@ -28,6 +29,7 @@ class Columns:
     source: dict[str, Any] = field(default_factory=dict)
     encoding: tuple[Column, ...] | None = None
     notes: tuple[str, ...] = ()
+    gaps: tuple[np.ndarray, ...] = ()
 
     @property
     def raw_names(self) -> tuple[str, ...] | None:

@@ -111,7 +111,8 @@ def fitted_features(
     if notes:
         _warn_of_notes(parts[0], cells)
         X = encode(encoding, cells)
-    return X, Columns(features, encoding=encoding, notes=notes)
+    gaps = tuple(np.flatnonzero(are_missing(each)) for each in cells)
+    return X, Columns(features, encoding=encoding, notes=notes, gaps=gaps)
 
 
 def _joined(parts: Sequence[Entries]) -> Entries:
