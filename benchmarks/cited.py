@@ -4,7 +4,6 @@ SafeEnsemble's error beside that of its proposers, with 10 labels; and Pessimist
 """
 
 import argparse
-import warnings
 
 import numpy as np
 import pandas as pd
@@ -47,7 +46,6 @@ if __name__ == "__main__":
     parser.add_argument("--repeats", type=int, default=8, help="of 5 folds")
     repeats = parser.parse_args().repeats
     threadpool_limits(1)
-    warnings.simplefilter("ignore")
     print(machine())
     for n_classes in (2, 3, 10):
         lda_speed(n_classes)

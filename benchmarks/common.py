@@ -6,7 +6,6 @@ import platform
 import resource
 import sys
 import time
-import warnings
 from concurrent.futures import ProcessPoolExecutor
 from importlib.metadata import version
 from pathlib import Path
@@ -62,12 +61,10 @@ def plain(X, y, X_unlabeled, baseline, loss="quadratic", count=None):
     f, s = X_unlabeled @ coef + intercept, X_unlabeled @ baseline.coef + baseline.intercept
     worst = cp.maximum(phi(f) - phi(cp.Constant(s)).value - price, phi(-f) - phi(cp.Constant(-s)).value)
     risk = cp.sum(phi(cp.multiply(y, X @ coef + intercept))) + cp.sum_squares(coef)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        try:
-            cp.Problem(cp.Minimize(risk + cp.sum(worst) + (count or 0) * price)).solve(solver="CLARABEL")
-        except cp.SolverError:
-            return None
+    try:
+        cp.Problem(cp.Minimize(risk + cp.sum(worst) + (count or 0) * price)).solve(solver="CLARABEL")
+    except cp.SolverError:
+        return None
     return None if coef.value is None else (coef.value, float(intercept.value))
 
 

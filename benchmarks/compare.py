@@ -1,7 +1,6 @@
 """compare against the published error rates, and its speed: python benchmarks/compare.py [--repeats 100] [--jobs 1]"""
 
 import argparse
-import warnings
 
 import numpy as np
 import pandas as pd
@@ -9,6 +8,7 @@ from common import DATA, machine, plain, real, timed
 from threadpoolctl import threadpool_limits
 
 import cvxssl
+from cvxssl.errors import collected_warnings
 
 METHODS = ("supervised", "self_learning", "icls", "all_labels", "pessimistic")
 #: Held-out error. Krijthe & Loog: the first four from Pattern Recognition 2017, the last from Machine Learning 2017.
@@ -21,8 +21,7 @@ PUBLISHED = {
 
 def run(name, methods=None, **settings):
     table = pd.read_csv(DATA / f"{name}.csv")
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", cvxssl.CvxsslWarning)
+    with collected_warnings():
         comparison = cvxssl.compare(table.drop(columns="label"), table["label"], methods, alpha=0, **settings)
     assert not comparison.summary["n_failed"].any(), comparison
     return comparison

@@ -25,8 +25,7 @@ N_LABELED, N_FEATURES = 100, 20
 MOST_RATIO, MOST_BYTES = 6.0, 2e9
 
 YARDSTICK = """
-import sys, time, warnings, pandas
-warnings.simplefilter("ignore")  # From pandas 3.1 on, the default is exact and the argument is deprecated.
+import sys, time, pandas
 start = time.perf_counter()
 pandas.read_csv(sys.argv[1], float_precision="round_trip")
 print(time.perf_counter() - start)

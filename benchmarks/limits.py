@@ -10,7 +10,6 @@ import subprocess
 import sys
 import tempfile
 import time
-import warnings
 from functools import partial
 from pathlib import Path
 
@@ -66,7 +65,6 @@ def limited(name):
 
 
 def _until_interrupted(prepare, pipe):
-    warnings.simplefilter("ignore")
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A job in the background would ignore it.
     work = prepare()
     pipe.send("started")
@@ -154,7 +152,6 @@ def memory():
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore")
     what, part = "".join(sys.argv[1:2]), " ".join(sys.argv[2:])
     print(machine())
     if what == "time":

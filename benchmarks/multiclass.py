@@ -4,7 +4,6 @@ The loss is quadratic and the penalty L2(1). Times are from the arrays to the an
 """
 
 import sys
-import warnings
 
 import numpy as np
 from common import alone, machine, peak_bytes, real, timed
@@ -44,14 +43,12 @@ def plain(X, y, X_unlabeled, baseline):
     own, other = cp.square(1 - f) - (1 - s) ** 2, cp.square(1 + f) - (1 + s) ** 2
     changes = own + other @ (1 - np.eye(len(signs)))
     risk = cp.sum_squares(1 - cp.multiply(signs[y], scores(X))) + cp.sum_squares(coef)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        try:
-            # The default backend of CVXPY 1.10 runs out of memory on this program.
-            program = cp.Problem(cp.Minimize(risk + cp.sum(cp.max(changes, axis=1))))
-            program.solve(solver="CLARABEL", canon_backend="SCIPY")
-        except cp.SolverError:
-            return None
+    try:
+        # The default backend of CVXPY 1.10 runs out of memory on this program.
+        program = cp.Problem(cp.Minimize(risk + cp.sum(cp.max(changes, axis=1))))
+        program.solve(solver="CLARABEL", canon_backend="SCIPY")
+    except cp.SolverError:
+        return None
     return None if coef.value is None else cvxssl.LinearModel(coef.value, intercept.value[0])
 
 

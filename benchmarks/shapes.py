@@ -6,7 +6,6 @@ OPENBLAS_NUM_THREADS=1, so that both sides have one thread. COIL and Text need `
 
 import statistics
 import sys
-import warnings
 from importlib.metadata import distribution
 
 import numpy as np
@@ -100,7 +99,6 @@ def measure(name, seed):
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore")
     print(f"{machine()}\n{'shape':38}{'median time':>12}{'ratios':>22}{'target':>8}{'worst gap':>11}")
     for name in (name for name in SHAPES if "".join(sys.argv[1:]) in name):
         seconds, ratios, gaps = zip(*(measure(name, seed) for seed in range(3)), strict=True)

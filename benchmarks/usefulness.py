@@ -4,7 +4,6 @@ It prints the tables of docs/will-this-help.md. To add a method, add a line to M
 """
 
 import argparse
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -21,6 +20,7 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from cvxssl import ClassShare, InputError, PessimisticClassifier
+from cvxssl.errors import collected_warnings
 from cvxssl.learn.task import Settings, build_task
 from cvxssl.learn.validation import validated_fit
 from cvxssl.methods import S4VM, InterceptShift, PessimisticLDA, SafeEnsemble
@@ -183,7 +183,6 @@ if __name__ == "__main__":
     parser.add_argument("--auto", action="store_true", help="instead, measure --alpha auto on the sets of two classes")
     options = parser.parse_args()
     threadpool_limits(1)
-    warnings.simplefilter("ignore")
     print(machine())
     fewer = -(-options.repeats // 2)
     groups = {
@@ -194,6 +193,7 @@ if __name__ == "__main__":
     if options.auto:
         groups = {"Two classes": (TWO_CLASSES, options.repeats, AUTO)}
     for heading, (names, repeats, methods) in groups.items():
-        results = pd.DataFrame([record for name in names.split() for record in records(name, methods, repeats)])
+        with collected_warnings():  # Twenty labels often contradict a true prevalence.
+            results = pd.DataFrame([record for name in names.split() for record in records(name, methods, repeats)])
         print(f"\n{heading}: {len(results) // len(methods)} splits\n")
         report(results, methods)

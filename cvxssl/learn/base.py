@@ -138,13 +138,13 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
     def __copy__(self) -> Self:
         """Copies stay in the process, so they keep the certificate."""
         copied = object.__new__(type(self))
-        vars(copied).update(vars(self))
+        copied.__dict__.update(vars(self))
         return copied
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         copied = object.__new__(type(self))
         memo[id(self)] = copied
-        vars(copied).update(copy.deepcopy(vars(self), memo))
+        copied.__dict__.update(copy.deepcopy(vars(self), memo))
         return copied
 
 

@@ -1,14 +1,13 @@
 """The reader of labels under scikit-learn's conventions: its checks of y, and ``classes_`` in y's dtype."""
 
 import math
-import warnings
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sklearn.exceptions import DataConversionWarning
 
-from cvxssl.errors import InputError
+from cvxssl.errors import InputError, warn
 from cvxssl.tables.entries import Entries, as_column, plain, stated_levels
 from cvxssl.tables.labels import AUTO, MAX_CLASSES, Labels, Reader, named_marker
 from cvxssl.tables.terms import Terms
@@ -47,7 +46,7 @@ def entries_of(y: Any) -> Entries:
         raise InputError("This requires y to be passed, but the target y is None.")
     if as_column(y).shape[1:] == (1,):
         message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel() or a single column."
-        warnings.warn(message, DataConversionWarning, stacklevel=6)
+        warn(message, DataConversionWarning)
     return Entries.of(y)
 
 

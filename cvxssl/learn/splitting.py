@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.model_selection import BaseCrossValidator, StratifiedKFold
+from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_random_state
 
 from cvxssl.errors import InputError
@@ -96,17 +96,20 @@ class LabeledKFold(BaseCrossValidator):
         return folds[groups]
 
     def _folds(self, codes: np.ndarray) -> np.ndarray:
+        """Deal the folds out, class by class.
+
+        These are ``StratifiedKFold``'s, but that refuses or warns of small classes, which are common here.
+        """
+        random = check_random_state(self.random_state)
         folds = np.empty_like(codes)
-        if np.bincount(codes).max() >= self.n_splits:
-            stratified = StratifiedKFold(self.n_splits, shuffle=self.shuffle, random_state=self.random_state)
-            for fold, (_, test) in enumerate(stratified.split(codes, codes)):
-                folds[test] = fold
-            return folds
-        # StratifiedKFold refuses so few labels, which are common here. Deal them out, class by class.
-        within = (
-            check_random_state(self.random_state).permutation(len(codes)) if self.shuffle else np.arange(len(codes))
-        )
-        folds[np.lexsort((within, codes))] = np.arange(len(codes)) % self.n_splits
+        n_dealt = 0
+        for code in dict.fromkeys(codes.tolist()):
+            rows = np.flatnonzero(codes == code)
+            dealt = np.sort((n_dealt + np.arange(len(rows))) % self.n_splits)
+            if self.shuffle:
+                random.shuffle(dealt)
+            folds[rows] = dealt
+            n_dealt += len(rows)
         return folds
 
 

@@ -1,18 +1,17 @@
 """Cross-validating the pessimistic and the supervised fit on the labeled rows, and choosing the penalty by it."""
 
 import math
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from cvxssl.clock import Clock, OutOfTime
-from cvxssl.errors import CvxsslError, InputError, warn
+from cvxssl.errors import CvxsslError, InputError, collected_warnings, warn
 from cvxssl.learn.checks import elastic_net
 from cvxssl.learn.held_out import HeldOut, Measured, measures_of
+from cvxssl.learn.preparation import Features
 from cvxssl.learn.splitting import LabeledKFold
 from cvxssl.learn.task import Task
 from cvxssl.results import Solution
@@ -54,7 +53,7 @@ def labeled_folds(task: Task, n_folds: int | None) -> list[np.ndarray]:
     if n_folds is not None and n_folds > len(codes):
         raise InputError(f"--cv {n_folds} asks for more folds than the {len(codes):,} labeled rows.")
     splitter = LabeledKFold(min(n_folds or _DEFAULT_FOLDS, len(tested)), shuffle=True, random_state=0)
-    with _said_once():
+    with collected_warnings():  # The labels have been read, with their warnings.
         return [tested[test] for _, test in splitter.split(tested, codes[tested])]
 
 
@@ -65,25 +64,31 @@ def cross_validate(
 
     A held-out row does not join the unlabeled ones, so the knowledge stays true of them. Only whole folds count.
     """
-    X, labels = task.data.X, task.data.labels
-    labeled, unlabeled = np.flatnonzero(~labels.unlabeled), X[labels.unlabeled]
+    labels = task.data.labels
+    labeled = np.flatnonzero(~labels.unlabeled)
+    unlabeled = np.flatnonzero(labels.unlabeled)
+    features = Features.of(task.data.X, task.data.columns)
+    scales = task.data.columns.scale is not None
     route = route | {"exact": False, "verbose": False}
     if route.get("method", "auto") == "auto" and route.get("solver") is None and route.get("refine", True):
         route["method"] = "newton"  # the same fit, sooner
 
     def measured(fold: np.ndarray, alpha: float) -> Measured:
         clock.tick("Cross-validation")
-        train, test = np.delete(labeled, fold), labeled[fold]
-        rows = {"X": X[train], "y": labels.classes[labels.codes[train]], "X_unlabeled": unlabeled}
+        train = np.delete(labeled, fold)
+        test = labeled[fold]
+        X, X_test = features.split(np.append(train, unlabeled), test, scales)
+        rows = {"X": X[: len(train)], "y": labels.classes[labels.codes[train]], "X_unlabeled": X[len(train) :]}
         problem = task.problem.replace(**rows, penalty=elastic_net(alpha, task.objective["l1_ratio"]))
         solution = problem.solve(time_limit=_time_left(clock), **route)
         clock.check("Cross-validation")  # A fit that was cut short is not the one to be judged.
         models = solution.model, solution.baseline
-        return [measures_of(model, problem, X[test], labels.codes[test]) for model in models], solution.improved
+        return [measures_of(model, problem, X_test, labels.codes[test]) for model in models], solution.improved
 
     finished, stopped = [], None
     try:
-        with clock, _said_once():
+        # The problem on all rows gives the warnings. A fold would repeat them, with counts that the user does not know.
+        with clock, collected_warnings():
             for fold in folds:
                 finished.append([measured(fold, alpha) for alpha in alphas])
     except OutOfTime:
@@ -98,7 +103,7 @@ def cross_validate(
 
 def _with_alpha(task: Task, alpha: float) -> Task:
     setup = task.problem._setup
-    with _said_once():
+    with collected_warnings():  # It gave them with the first penalty.
         problem = task.problem.replace(penalty=elastic_net(alpha, task.objective["l1_ratio"]))
     problem._annotate(setup.columns, setup.guessed_marker)
     return replace(task, problem=problem, objective=task.objective | {"alpha": alpha})
@@ -106,11 +111,3 @@ def _with_alpha(task: Task, alpha: float) -> Task:
 
 def _time_left(clock: Clock) -> float | None:
     return None if clock.remaining == math.inf else max(clock.remaining, 0.0)
-
-
-@contextmanager
-def _said_once() -> Iterator[None]:
-    """The problem on all rows gives the warnings. A fold would repeat them, with counts that the user does not know."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        yield

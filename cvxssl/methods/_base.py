@@ -1,12 +1,12 @@
 """What the methods share as scikit-learn estimators."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from cvxssl.errors import warn
 from cvxssl.inputs import as_flag, as_matrix
 from cvxssl.learn.base import LinearClassifier
 from cvxssl.learn.checks import as_nonnegative
@@ -48,7 +48,7 @@ class Method(LinearClassifier):
         classes = rows.labels.classes
         fit = self._solve(as_matrix(rows.X, "X", copy=False), rows.labels.codes, classes)
         if not fit.converged:
-            warnings.warn(f"{type(self).__name__} stopped at max_iter. Raise it.", ConvergenceWarning, stacklevel=2)
+            warn(f"{type(self).__name__} stopped at max_iter. Raise it.", ConvergenceWarning)
         self._keep(rows, LinearModel(fit.weights[:-1].T, fit.weights[-1], classes=classes))
         self.responsibilities_ = fit.q[:, self._order]
         if hasattr(self, "max_iter"):

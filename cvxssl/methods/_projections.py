@@ -1,12 +1,11 @@
 """Two projections of the supervised fit on C, the set of fits that some soft labeling of all rows gives."""
 
-import warnings
-
 import numpy as np
 
 from cvxssl.errors import SolverError
 from cvxssl.methods._base import Fit, LeastSquaresMethod
 from cvxssl.methods._least_squares import LeastSquares
+from cvxssl.programs.solvers import Solver
 
 # Where w_sup is in C the distance is 0, and the error in the weights is the root of the error in the objective.
 _TOLERANCES = {
@@ -74,16 +73,9 @@ def _nearest_member(fits: LeastSquares, A: np.ndarray, b: np.ndarray) -> np.ndar
     constraints.append(targets <= 1 if n_classes == 2 else cp.sum(targets, axis=1) == 2 - n_classes)
     weights = np.broadcast_to(sizes[:, None] ** 2 / (sizes[0] * sizes[-1]), goal.shape)
     program = cp.Problem(cp.Minimize(cp.sum(cp.multiply(weights, cp.square(miss)))), constraints)
-    try:
-        with warnings.catch_warnings():
-            # "inaccurate" here means short of these tolerances, within the reduced ones.
-            warnings.simplefilter("ignore")
-            program.solve(solver="CLARABEL", **_TOLERANCES)
-    except cp.SolverError as error:
-        raise SolverError(
-            "The projection on C could not be solved. Standardise the columns, or raise alpha."
-        ) from error
-    if program.status not in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE):
-        raise SolverError(f"The projection on C ended as {program.status}. Standardise the columns, or raise alpha.")
+    # "optimal_inaccurate" counts as solved: it is short of these tolerances, but within the reduced ones.
+    run = Solver("CLARABEL", _TOLERANCES, steps_in=True).run(program, "projection")
+    if not run.is_solved:
+        raise SolverError(f"The projection on C ended as {run.status}. Standardise the columns, or raise alpha.")
     q = np.maximum(1 + (np.hstack([-targets.value, targets.value]) if n_classes == 2 else targets.value), 0)
     return q / q.sum(1, keepdims=True)

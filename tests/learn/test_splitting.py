@@ -9,7 +9,6 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score, cross_vali
 import cvxssl
 
 
-@pytest.mark.filterwarnings("ignore:The least populated class")
 @pytest.mark.parametrize("seed", range(20))
 def test_each_labeled_row_is_tested_once_and_no_other_ever(seed):
     rng = np.random.default_rng(seed)
@@ -28,6 +27,7 @@ def test_each_labeled_row_is_tested_once_and_no_other_ever(seed):
 @pytest.mark.parametrize("settings", [{}, {"shuffle": True, "random_state": 3}])
 def test_the_labeled_rows_fall_as_in_stratified_k_fold(settings):
     X, y, truth = blobs(3, n_labeled=30)
+    y[:30] = truth[:30] = np.random.default_rng(0).integers(3, size=30)
     ours, theirs = (
         cvxssl.LabeledKFold(4, **settings).split(X, y),
         StratifiedKFold(4, **settings).split(X[:30], truth[:30]),

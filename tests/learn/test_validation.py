@@ -1,7 +1,6 @@
 """fit --cv and --alpha auto, against scikit-learn's cross-validation."""
 
 import json
-import warnings
 
 import numpy as np
 import pandas as pd
@@ -10,11 +9,13 @@ from scipy.stats import binom
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_predict, cross_val_score
-from sklearn.preprocessing import scale
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler, scale
 
 import cvxssl
 from cvxssl.cli import main
 from cvxssl.clock import OutOfTime
+from cvxssl.errors import warn
 from cvxssl.learn import validation
 from cvxssl.learn.held_out import HeldOut
 from cvxssl.learn.validation_report import as_text
@@ -55,7 +56,7 @@ def said(answer):
 
 
 def test_the_errors_are_scikit_learns(fit):
-    answer = fit("--cv 3 --alpha 0.5")
+    answer = fit("--cv 3 --alpha 0.5 --no-standardize")
     cv, ours = answer["cv"], cvxssl.PessimisticClassifier(alpha=0.5, method="newton")
     predicted = cross_val_predict(RidgeClassifier(0.5), X[:L], Y[:L], cv=FOLDS)
     scores = cross_val_predict(RidgeClassifier(0.5), X[:L], Y[:L], cv=FOLDS, method="decision_function")
@@ -64,14 +65,16 @@ def test_the_errors_are_scikit_learns(fit):
     assert cv["pessimistic"]["error"] == pytest.approx(1 - cross_val_score(ours, X, Y, cv=LABELED_FOLDS).mean())
     assert (cv["n_tested"], cv["better"], cv["alphas"]) == (L, None, None)
     assert "too few to tell the two fits apart" in said(answer)
-    plain = fit("--alpha 0.5")
-    assert plain["cv"] is None and plain["coef"] == answer["coef"] and fit("--cv 3 --alpha 0.5") == answer
+    plain = fit("--alpha 0.5 --no-standardize")
+    assert (
+        plain["cv"] is None and plain["coef"] == answer["coef"] and fit("--cv 3 --alpha 0.5 --no-standardize") == answer
+    )
 
 
 @pytest.mark.parametrize(("n_classes", "flags"), [(2, "--loss logistic"), (3, "--surrogate multinomial")])
 def test_the_supervised_log_loss_is_scikit_learns(fit, n_classes, flags):
     X, y = rows(n_classes)
-    answer = fit(f"--cv 3 {flags}", X, y)
+    answer = fit(f"--cv 3 --no-standardize {flags}", X, y)
     theirs = cross_val_predict(LogisticRegression(C=0.5, tol=1e-10), X[:L], y[:L], cv=FOLDS, method="predict_proba")
     assert answer["cv"]["supervised"]["log_loss"] == pytest.approx(log_loss(y[:L], theirs), rel=1e-6)
     assert n_classes > 2 or "the two fits were the same" in said(answer)
@@ -80,10 +83,13 @@ def test_the_supervised_log_loss_is_scikit_learns(fit, n_classes, flags):
 def test_auto_chooses_as_a_grid_search_does_and_fits_with_that_alpha(fit):
     answer = fit(f"--alpha auto --cv 3 {KNOWN} --model m.json --certificate p.json")
     ours = cvxssl.PessimisticClassifier("logistic", knowledge=SHARE, method="newton")
-    search = GridSearchCV(ours, {"alpha": validation.ALPHAS}, cv=LABELED_FOLDS, scoring="neg_log_loss").fit(X, Y)
+    pipeline = Pipeline([("scale", StandardScaler()), ("fit", ours)])
+    search = GridSearchCV(pipeline, {"fit__alpha": validation.ALPHAS}, cv=LABELED_FOLDS, scoring="neg_log_loss").fit(
+        X, Y
+    )
     tried = [each["pessimistic"]["log_loss"] for each in answer["cv"]["alphas"]]
     assert tried == pytest.approx(-search.cv_results_["mean_test_score"], rel=1e-5)
-    assert answer["alpha"] == search.best_params_["alpha"] != 1
+    assert answer["alpha"] == search.best_params_["fit__alpha"] != 1
     assert answer["cv"]["pessimistic"]["log_loss"] == min(tried) != answer["cv"]["supervised"]["log_loss"]
     assert f"Chose alpha = {answer['alpha']:g}" in said(answer) and "optimistic" in said(answer)
     direct = fit(f"--alpha {answer['alpha']} {KNOWN}")
@@ -101,7 +107,7 @@ def test_without_probabilities_the_error_chooses_and_the_loss_breaks_ties(fit):
 def test_ordered_levels_are_also_measured_by_their_distance(fit):
     X, y = rows(3)
     cv = fit("--cv 3 --surrogate all_threshold --loss hinge", X, y)["cv"]
-    ours = cvxssl.PessimisticOrdinalClassifier("hinge", method="newton")
+    ours = make_pipeline(StandardScaler(), cvxssl.PessimisticOrdinalClassifier("hinge", method="newton"))
     distance = -cross_val_score(ours, X, y, cv=LABELED_FOLDS, scoring="neg_mean_absolute_error").mean()
     assert cv["pessimistic"]["absolute_error"] == pytest.approx(distance) and "log_loss" not in cv["pessimistic"]
 
@@ -160,7 +166,7 @@ def test_a_problems_warning_is_shown_once(fit, monkeypatch):
     state = cvxssl.Problem._state
 
     def warning(problem, *arguments):
-        warnings.warn(f"Doubt about {problem._setup.game.n_labeled} rows.", cvxssl.CvxsslWarning, stacklevel=1)
+        warn(f"Doubt about {problem._setup.game.n_labeled} rows.")
         state(problem, *arguments)
 
     monkeypatch.setattr(cvxssl.Problem, "_state", warning)

@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 from scipy import sparse
 from scipy.optimize import linprog
-from sklearn.svm import SVC
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.svm import SVC, LinearSVC
 from support import words
 
 import cvxssl
 from cvxssl.methods import S4VM, _s4vm
+from cvxssl.methods._separators import _rough_svm
 
 L = 4
 
@@ -93,3 +95,16 @@ def test_sparse_rows_may_have_long_indices():
     long = sparse.csr_array(X)
     long.indices, long.indptr = long.indices.astype(np.int64), long.indptr.astype(np.int64)
     assert np.array_equal(*(S4VM(random_state=0).fit(each, y).transduction_ for each in (X, long)))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("form", [np.asfortranarray, sparse.csr_matrix])
+def test_the_searchs_svm_is_linear_svc_without_its_warning(form):
+    rng = np.random.default_rng(0)
+    rows = form(100 * rng.normal(size=(40, 3)))
+    labels = np.arange(40) % 2
+    weights = rng.uniform(1, 100, 40)
+    with pytest.warns(ConvergenceWarning):
+        theirs = LinearSVC(loss="hinge", dual=True, tol=1e-2, random_state=0).fit(rows, labels, weights)
+    coef, intercept = _rough_svm(rows, labels, weights, np.random.RandomState(0))
+    assert [*coef, intercept] == [*theirs.coef_[0], *theirs.intercept_]

@@ -60,6 +60,14 @@ def test_a_pipeline_is_drawn_with_its_supervised_fit(ax, curved):
     assert np.array_equal(parts["class 1"].get_offsets(), X[Y == 1])
 
 
+def test_ordered_levels_are_listed_from_the_lowest_up(ax):
+    levels = ["low", "medium", "high"]
+    y = np.array(levels)[np.digitize(X[:, 0], [-0.3, 0.3])]
+    parts = drawn(plots.boundaries(cvxssl.PessimisticOrdinalClassifier(classes=levels).fit(X, y), X, y, ax))
+    assert [name for name in parts if name.startswith("class")] == [f"class {level}" for level in levels]
+    assert np.array_equal(parts["class high"].get_offsets(), X[y == "high"])
+
+
 def test_several_models_under_their_names(ax, curved):
     models = {"mine": curved, "straight": cvxssl.LinearModel([1, 1]), "kernel": SVC().fit(X, TRUTH)}
     parts = drawn(plots.boundaries(models | {"flat": cvxssl.LinearModel([0, 0])}, X, ax=ax))

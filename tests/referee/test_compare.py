@@ -2,6 +2,7 @@
 
 import json
 import sys
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -200,6 +201,18 @@ def test_a_method_that_fails_is_shown_and_the_run_goes_on():
     failed = found.summary.set_index("method")["n_failed"]
     assert 0 < failed["raises"] < 6 == failed["nan"] == failed["shape"] and failed["none"] == 0 and len(caught) == 3
     assert "RuntimeError: no luck" in str(found)
+
+
+def test_a_method_is_fitted_under_the_users_own_warning_filters():
+    seen = []
+
+    def spy(X):
+        seen.append(list(warnings.filters))
+        return X
+
+    method = make_pipeline(FunctionTransformer(spy), RidgeClassifier())
+    cvxssl.compare({"named": (X, Y)}, methods=[method], n_labeled=10, repeats=1, folds=2)
+    assert seen and all(filters == warnings.filters for filters in seen)
 
 
 def test_a_methods_warnings_come_once():

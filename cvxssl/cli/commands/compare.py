@@ -73,6 +73,7 @@ def run(options: Namespace) -> int:
     forms, files = {path: _form(path) for path in options.table}, _named(options.data)
 
     from cvxssl.cli.output import as_json, solvers_to_stderr
+    from cvxssl.learn.preparation import Features
     from cvxssl.plots._axes import prepare_picture, save_picture
     from cvxssl.referee.compare.run import about, compare
     from cvxssl.tables.files.dataset import read_dataset
@@ -86,7 +87,7 @@ def run(options: Namespace) -> int:
         with about(name):
             data[name] = read_dataset(path, rule, label=options.label, ignore=options.ignore)
     knowledge = _knowledge(options, files, {name: each.labels.classes.tolist() for name, each in data.items()})
-    sets = {name: (each.X, each.labels) for name, each in data.items()}
+    sets = {name: (Features.of(each.X, each.columns), each.labels) for name, each in data.items()}
     names = ("loss", "alpha", "n_labeled", "n_unlabeled", "repeats", "folds", "seed", "cluster")
     settings = {name: getattr(options, name) for name in names}
     settings |= {"standardize": not options.no_standardize, "n_jobs": options.jobs, "knowledge": _one(knowledge)}
@@ -107,6 +108,8 @@ def run(options: Namespace) -> int:
         fields |= {"n_labeled": sizes if sizes[1:] else sizes[0], "summary": comparison.summary.to_dict("records")}
         fields["encoding"] = _one({name: each.columns.encoding_as_json() for name, each in data.items()})
         notes = [f"{name}: " * bool(name) + note for name, each in data.items() for note in each.columns.notes]
+        if notes:
+            notes.append("That is for all rows. Each split takes its means and categories from its training rows.")
         print(as_json(fields) if options.json else "\n".join([*notes, str(comparison)]))
     return 0
 

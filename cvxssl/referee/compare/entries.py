@@ -1,6 +1,5 @@
 """Who takes part in a comparison: our methods by name, and anybody's scikit-learn estimators."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 
-from cvxssl.errors import InputError
+from cvxssl.errors import InputError, collected_warnings
 from cvxssl.learn.base import LinearClassifier, as_classifier
 from cvxssl.learn.estimators import PessimisticClassifier
 from cvxssl.matrices import Matrix
@@ -103,8 +102,7 @@ class Entry:
         if self.is_ours:
             return self
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
+            with collected_warnings():  # The splits will give them.
                 estimator = self.fitted(X, y, 0)
                 classes = estimator.classes_ if hasattr(estimator, "classes_") else estimator.predict(X.copy())
                 return replace(self, labeled_only=-1 in list(classes))

@@ -1,6 +1,5 @@
 """Compare semi-supervised methods by the protocol of Krijthe and Loog."""
 
-import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -13,10 +12,11 @@ import pandas as pd
 from joblib import Parallel, delayed, parallel_config
 from tqdm import tqdm
 
-from cvxssl.errors import CvxsslError, InputError, warn
+from cvxssl.errors import CvxsslError, InputError, collected_warnings, warn
 from cvxssl.inputs import as_flag, as_matrix
 from cvxssl.learn.checks import as_nonnegative
 from cvxssl.learn.labels import read_with
+from cvxssl.learn.preparation import Features
 from cvxssl.matrices import Matrix
 from cvxssl.model.knowledge import as_statements
 from cvxssl.model.losses import get_loss
@@ -96,10 +96,10 @@ def compare(
         with about(name):
             table, codes, labels = _labeled_rows(table, truth, unlabeled)
             for size in labeled_sizes:
-                protocol = Protocol.of(table, codes, n_labeled=size, **splits)
+                protocol = Protocol.of(table.X, codes, n_labeled=size, **splits)
                 known = Knowledge.of(statements, labels.classes.tolist(), protocol.sizes)
                 entries = tuple(entries_of(methods, loss, alpha, known.coded))
-                trial = Trial(name, _described(table, labels), protocol, entries, loss, alpha, standardize, known)
+                trial = Trial(name, _described(table.X, labels), protocol, entries, loss, alpha, standardize, known)
                 work.append((trial, table, codes))
     with _workers(cluster, int(n_jobs)) as parallel:
         work = [(_probed(*each), *each[1:]) for each in work]
@@ -138,13 +138,12 @@ def about(name: str) -> Iterator[None]:
         yield
         return
     try:
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
+        with collected_warnings() as caught:
             yield
     except InputError as error:
         raise InputError(f"{name}: {error}") from error
-    for warning in caught:
-        warn(f"{name}: {warning.message}")
+    for message in caught:
+        warn(f"{name}: {message}")
 
 
 def _described(X: Matrix, labels: Labels) -> str:
@@ -152,21 +151,22 @@ def _described(X: Matrix, labels: Labels) -> str:
     return f"{X.shape[0]:,} rows, {X.shape[1]:,} features, {len(labels.classes)} classes{guess}"
 
 
-def _probed(trial: Trial, X: Matrix, y: np.ndarray) -> Trial:
+def _probed(trial: Trial, X: Features, y: np.ndarray) -> Trial:
     n_labeled = trial.protocol.n_labeled
     sample = trial.split(X, y, 0, 0)[0].first(n_labeled + trial.protocol.sizes[-1])
     return replace(trial, entries=tuple(entry.probed(sample.X, sample.labels(n_labeled)) for entry in trial.entries))
 
 
-def _run(trial: Trial, X: Matrix, y: np.ndarray, split: tuple[int, int]) -> Outcome:
+def _run(trial: Trial, X: Features, y: np.ndarray, split: tuple[int, int]) -> Outcome:
     try:
         return trial.run(X, y, *split)
     except InputError as error:  # The supervised fit does not exist.
         raise InputError(f"{trial.name}: " * bool(trial.name) + str(error)) from error
 
 
-def _labeled_rows(X: Any, y: Any, unlabeled: Any) -> tuple[Matrix, np.ndarray, Labels]:
-    X = as_matrix(X, "X", copy=False)
+def _labeled_rows(X: Any, y: Any, unlabeled: Any) -> tuple[Features, np.ndarray, Labels]:
+    features = X if isinstance(X, Features) else Features(as_matrix(X, "X", copy=False))
+    X = features.X
     reader = Reader(MARKER_ONLY, named_marker(unlabeled), expects_unlabeled=False)
     labels = y if isinstance(y, Labels) else read_with(reader, y)  # The command has read them, and warned, already.
     if X.shape[0] != len(labels.codes) or not X.shape[1]:
@@ -176,7 +176,7 @@ def _labeled_rows(X: Any, y: Any, unlabeled: Any) -> tuple[Matrix, np.ndarray, L
         raise InputError(f"The class {label!r} has one row, so it cannot be held out and learned too. Leave it out.")
     if n_unknown := X.shape[0] - len(known):
         warn(f"{n_unknown:,} row(s) have no label and are left out: a comparison needs the true labels.")
-    return X[known], labels.codes[known], labels
+    return features.rows(known), labels.codes[known], labels
 
 
 @contextmanager

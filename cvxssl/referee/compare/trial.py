@@ -1,7 +1,6 @@
 """One split of a comparison: fit every method, and measure it."""
 
 import threading
-import warnings
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -11,6 +10,8 @@ import numpy as np
 from scipy import sparse
 from threadpoolctl import ThreadpoolController
 
+from cvxssl.errors import collected_warnings
+from cvxssl.learn.preparation import Features
 from cvxssl.linear_model import LinearModel
 from cvxssl.matrices import Matrix, blocks, dense
 from cvxssl.model.losses import Loss
@@ -19,14 +20,12 @@ from cvxssl.problem import Problem
 from cvxssl.referee.compare.entries import ALL_LABELS, SUPERVISED, Entry
 from cvxssl.referee.compare.knowledge import Knowledge
 from cvxssl.referee.compare.splits import Protocol
-from cvxssl.tables.columns import Columns
-from cvxssl.tables.scaling import standardize
 
 MEASURES = ("loss_given", "loss_held_out", "error_given", "error_held_out")
 #: Scores count as those of coef if they agree to this share of their size, which allows for single precision.
 _LINEAR = 1e-4
 
-# Thread limits, warning filters and the precision of ball arithmetic belong to the process, so its threads take turns.
+# Thread limits and the precision of ball arithmetic belong to the process, so its threads take turns.
 _ONE_AT_A_TIME = threading.Lock()
 _thread_pools = cache(ThreadpoolController)
 
@@ -76,16 +75,15 @@ class Trial:
         penalty = f"penalty L2({self.alpha:g})" if self.alpha else "no penalty"
         return f"{penalty}, features {'standardised on each split' if self.standardize else 'not scaled'}"
 
-    def split(self, X: Matrix, y: np.ndarray, repeat: int, fold: int) -> tuple[Rows, Rows]:
-        """The training rows and the held-out ones, both scaled by the former."""
+    def split(self, X: Features, y: np.ndarray, repeat: int, fold: int) -> tuple[Rows, Rows]:
+        """The training rows and the held-out ones, both filled, encoded and scaled by the former."""
         training, held_out = self.protocol.rows(y, repeat, fold)
-        features, columns = standardize(X[training], Columns()) if self.standardize else (X[training], Columns())
-        return Rows(features, y[training]), Rows(columns.transform(X[held_out]), y[held_out])
+        X_training, X_held_out = X.split(training, held_out, self.standardize)
+        return Rows(X_training, y[training]), Rows(X_held_out, y[held_out])
 
-    def run(self, X: Matrix, y: np.ndarray, repeat: int, fold: int) -> Outcome:
+    def run(self, X: Features, y: np.ndarray, repeat: int, fold: int) -> Outcome:
         # One BLAS thread everywhere, since the order of a sum, and so its rounding, depends on their number.
-        with _ONE_AT_A_TIME, _thread_pools().limit(limits=1), warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
+        with _ONE_AT_A_TIME, _thread_pools().limit(limits=1), collected_warnings() as caught:
             outcome, n_labeled = Outcome(), self.protocol.n_labeled
             whole = self.split(X, y, repeat, fold)
             training, held_out = lean = _without_zero_columns(*whole)
@@ -95,7 +93,7 @@ class Trial:
                 place = {"repeat": repeat, "fold": fold, "n_labeled": n_labeled, "n_unlabeled": size, "method": name}
                 outcome.records.append(place | dict.fromkeys(MEASURES, np.nan) | {"failure": ""} | measures | facts)
                 note = "" if rows is whole[0] else " (Any column numbers skip the columns that are all zero.)"
-                outcome.warnings += [(name, _one_line(warning.message) + note) for warning in caught]
+                outcome.warnings += [(name, _one_line(message) + note) for message in caught]
                 caught.clear()
 
             for size in self.protocol.sizes:
