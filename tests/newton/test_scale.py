@@ -57,7 +57,7 @@ def test_other_surrogates_take_the_same_route(surrogate, monkeypatch):
     rng = np.random.default_rng(0)
     y = np.arange(4030) % 3
     X = rng.standard_normal((4030, 3)) + 2 * y[:, None] * [1, 0.3, 0]
-    problem = cvxssl.Problem(X[:30], y[:30], 3 * X[30:], surrogate=surrogate, penalty=cvxssl.L2(1))
+    problem = cvxssl.Problem(X[:30], y[:30], 3 * X[30:], loss="quadratic", surrogate=surrogate, penalty=cvxssl.L2(1))
     steps = []
     monkeypatch.setattr(clock.Clock, "tick", lambda _, doing, gap=None: steps.append(doing))
     solution = problem.solve()
