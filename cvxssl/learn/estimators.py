@@ -16,6 +16,7 @@ from cvxssl.model.losses import Loss
 from cvxssl.model.penalties import Penalty
 from cvxssl.model.responses import Link, log_odds_of, probability_link
 from cvxssl.model.surrogates import SURROGATES, Surrogate, get_surrogate
+from cvxssl.problem_setup import require_even_levels
 
 _DEFAULT_LOSS = "quadratic"
 
@@ -65,6 +66,8 @@ class _Pessimistic(LinearClassifier):
         rows = self._rows(X, y, sample_weight, unlabeled=self.unlabeled, classes=self.classes, ordered=self._is_ordinal)
         surrogate, loss = self._costs(len(rows.labels.classes))
         exact = as_flag(self.exact, "exact")
+        if self.classes is None:
+            require_even_levels(surrogate, rows.labels.classes)
         problem = rows.problem(
             loss=loss,
             surrogate=surrogate.name if self.surrogate is None else self.surrogate,

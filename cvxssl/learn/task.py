@@ -10,6 +10,7 @@ from cvxssl.model.knowledge import ClassShare
 from cvxssl.model.losses import LOSSES
 from cvxssl.model.surrogates import SURROGATES
 from cvxssl.problem import Problem
+from cvxssl.problem_setup import require_even_levels
 from cvxssl.tables.encoding import Column
 from cvxssl.tables.files.dataset import Dataset, read_dataset
 from cvxssl.tables.files.labels import Label, LabelRule, find_class
@@ -75,6 +76,8 @@ def build_task(data: Dataset, settings: Settings) -> Task:
     classes = data.labels.classes.tolist()
     surrogate = SURROGATES[settings.surrogate or ("binary" if len(classes) == 2 else "one_vs_rest")]
     loss = surrogate.loss(settings.loss)
+    if settings.classes is None:
+        require_even_levels(surrogate, data.labels.classes, "--classes")
     knowledge = knowledge_of(settings, classes)
     data = data if settings.no_standardize else standardized(data)
     penalty = elastic_net(settings.alpha, settings.l1_ratio)

@@ -64,7 +64,9 @@ def unnamed_classes(model: Any) -> list[str]:
 
 def match_probabilities(certificate: dict[str, Any], model: Any, log_odds: float | None) -> list[str]:
     """A fit's model turns scores into probabilities as its loss does. An audit may judge a model by any loss."""
-    if not isinstance(model, LinearModel) or model._log_odds in (None, log_odds):
+    if not isinstance(model, LinearModel) or model._link is None:
+        return []
+    if model._log_odds == log_odds and model.surrogate == certificate["problem"].get("surrogate", model.surrogate):
         return []
     require(certificate["claim"]["kind"] != "fit", "the given model's probabilities are not those of its loss")
     return ["That model's probabilities come from another loss than the certificate's, and are not checked."]

@@ -1,6 +1,6 @@
 """Margin losses: the seven that have names, and a user's own."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import partial
 from numbers import Rational
@@ -185,10 +185,19 @@ LOSSES = {
 }
 
 
-def get_loss(name: str | Loss) -> Loss:
-    """The loss of this name: quadratic, absolute, huber, hinge, squared_hinge, logistic or exponential."""
+def get_loss(name: str | Loss | Callable[[Any], Any]) -> Loss:
+    """The loss of this name: quadratic, absolute, huber, hinge, squared_hinge, logistic or exponential.
+
+    A function of the margins gives its ``ExpressionLoss``.
+    """
     if isinstance(name, Loss):
         return name
+    if callable(name):
+        from cvxssl.expression_loss import ExpressionLoss
+
+        return ExpressionLoss(name)
     if not isinstance(name, str) or name not in LOSSES:
-        raise InputError(f"Unknown loss {name!r}. Choose from {', '.join(LOSSES)}, or pass a PiecewiseLoss.")
+        raise InputError(
+            f"Unknown loss {name!r}. Choose from {', '.join(LOSSES)}, or pass a function or a PiecewiseLoss."
+        )
     return LOSSES[name]

@@ -162,6 +162,7 @@ def test_a_surrogate_with_other_probabilities_is_not_the_fits(run):
     edit(surrogate="weston_watkins")
     assert run("predict model.json levels.csv --proba") != before
     assert "Invalid" in run("verify proof.json --model model.json --data levels.csv", 1)
+    assert "Invalid" in run("verify proof.json --model model.json", 1)
 
 
 @pytest.mark.parametrize("is_audit", [False, True])

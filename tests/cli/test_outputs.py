@@ -23,6 +23,7 @@ OUTPUTS = {
     FIT: {"--model": "a.json", "--predictions": "b.csv", "--certificate": "c.json"},
     AUDIT: {"--labeling": "a.csv", "--certificate": "b.json"},
     BENCH: {"--csv": "a.csv", "--history": "b.csv", "--plot": "c.svg"},
+    COMPARE: {"--csv": "a.csv", "--table": "b.md", "--plot": "c.svg"},
 }
 has_modes = pytest.mark.skipif(os.name != "posix", reason="Windows has no such modes")
 

@@ -2,13 +2,15 @@
 
 import warnings
 
+import cvxpy as cp
 import numpy as np
 import pytest
 from sklearn.linear_model import RidgeClassifier
 from support import Weights, generated
 
 import cvxssl
-from cvxssl import InputError, LinearModel, Problem
+from cvxssl import InputError, LinearModel, Problem, consistency
+from cvxssl.cli import main
 
 CASE = generated(0)
 LINE = np.arange(6.0)[:, None]
@@ -58,6 +60,37 @@ def test_reading_a_model_leaves_the_filters_of_warnings_alone():
 
     CASE.problem().risk(Watching().fit(CASE.X, CASE.y))
     assert filters and all(each is warnings.filters for each in filters)
+
+
+def huber(margins):
+    return cp.huber(1 - margins, 1)
+
+
+def test_a_bare_function_is_an_expression_loss():
+    problem = CASE.problem(loss=huber)
+    assert problem.fingerprint == CASE.problem(loss=cvxssl.ExpressionLoss(huber)).fingerprint
+    assert problem.solve().upper == pytest.approx(CASE.problem(loss="huber").solve().upper, rel=1e-5)
+    own, named = (cvxssl.PessimisticClassifier(loss).fit(CASE.X, 1 + CASE.y) for loss in (huber, "huber"))
+    assert own.coef_ == pytest.approx(named.coef_, abs=1e-5)
+    assert cvxssl.get_loss(huber).value([-1, 0.5]) == pytest.approx([3, 0.25])
+    with pytest.raises(InputError, match="not an ExpressionLoss"):
+        consistency.is_calibrated(huber)
+    with pytest.raises(InputError, match="convex function of each margin"):
+        CASE.problem(loss=lambda a: -cp.square(a))
+
+
+@pytest.mark.filterwarnings("ignore:No labeled row has the label")
+def test_estimators_and_commands_refuse_uneven_levels_too(tmp_path, capsys):
+    y = [1, 1, 2, 2, 5, 5]
+    estimator = cvxssl.PessimisticOrdinalClassifier(surrogate="least_absolute_error", alpha=1e-6)
+    with pytest.raises(InputError, match="classes="):
+        estimator.fit(np.c_[y], y)
+    assert estimator.set_params(classes=[1, 2, 3, 4, 5]).fit(np.c_[y], y).predict([[3], [5]]).tolist() == [3, 5]
+    (tmp_path / "data.csv").write_text("x,label\n1,1\n2,2\n5,5\n3,\n")
+    for command in ("fit", "oracle"):
+        arguments = [command, str(tmp_path / "data.csv"), "--surrogate", "least_absolute_error"]
+        assert main(arguments) == 2 and "--classes" in capsys.readouterr().err
+        assert main([*arguments, "--classes", "1,2,3,4,5"]) == 0
 
 
 def test_levels_that_are_not_evenly_spaced_must_be_listed():

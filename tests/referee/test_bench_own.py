@@ -90,6 +90,7 @@ def test_knowledge_that_is_one_count_is_converted_exactly(knowledge, count):
         ({"knowledge": cvxssl.SameLabel(0, 1)}, "rows 0 and 1 have the same label"),
         ({"knowledge": [ClassCount("yes", 1, 3), ClassCount("yes", 0, 2, rows=[0, 1, 2])]}, "of the 3 rows"),
         ({"knowledge": cvxssl.MaxErrors(2)}, "wrong on at most 2"),
+        ({"knowledge": LinearKnowledge([0.1, 0.3] * 10, 1.95)}, "by 4.75.*whole numbers"),
     ],
 )
 def test_what_the_format_cannot_state_is_refused_before_any_work(changes, cause, monkeypatch):

@@ -11,7 +11,7 @@ from typing import Any
 from cvxssl.cli.options import DATA_HELP, REPEATED, add_knowledge_options, at_least_zero
 from cvxssl.cli.paths import check_outputs
 from cvxssl.errors import InputError
-from cvxssl.storage import atomic_text
+from cvxssl.storage import atomic_text, saved_together
 
 SUMMARY = "compare semi-supervised methods on labeled data, by hiding most labels"
 EXAMPLES = """\
@@ -95,13 +95,14 @@ def run(options: Namespace) -> int:
         X, y = sets.get("", (sets, None))
         comparison = compare(X, y, methods, **settings)
     try:
-        if options.csv:
-            comparison.save(options.csv)
-        for path, form in forms.items():
-            with atomic_text(path) as stream:
-                stream.write(getattr(comparison._table(options.measure), form)())
-        if options.plot:
-            save_picture(comparison.plot(), options.plot)
+        with saved_together():
+            if options.csv:
+                comparison.save(options.csv)
+            for path, form in forms.items():
+                with atomic_text(path) as stream:
+                    stream.write(getattr(comparison._table(options.measure), form)())
+            if options.plot:
+                save_picture(comparison.plot(), options.plot)
     finally:  # A full disk must not cost the answer.
         fields = {name: getattr(options, name) for name in ("loss", "alpha", "repeats", "folds", "seed")}
         sizes = comparison.summary["n_labeled"].unique().tolist()

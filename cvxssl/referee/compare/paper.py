@@ -1,6 +1,5 @@
 """A paper's table of one measure, as LaTeX, Markdown or CSV: a row for each setting, and a column for each method."""
 
-import csv
 import io
 import math
 import re
@@ -13,6 +12,7 @@ import pandas as pd
 from cvxssl.referee.compare.entries import SUPERVISED
 from cvxssl.referee.compare.summary import LEVEL, TEST, TESTED, setting_keys, signs
 from cvxssl.tables.files.labels import as_cell
+from cvxssl.tables.writing import write_csv
 
 _HEADINGS = {"data": "Data", "n_labeled": "Labeled", "n_unlabeled": "Unlabeled"}
 _SYMBOLS = {"\\": "backslash", "~": "asciitilde", "^": "asciicircum", "<": "less", ">": "greater", "|": "bar"}
@@ -85,13 +85,13 @@ class Table:
             parts[": against supervised"] = signs(summary, self.measure).map({-1: "lower", 1: "higher"})
             parts[": p"] = summary[f"{self.measure}_p"]
         parts |= {": failed splits": summary["n_failed"]} if summary["n_failed"].any() else {}
-        writer, caption = csv.writer(stream, lineterminator="\n"), self._caption(str, ["'lower'", "'higher'", ""])
+        caption = self._caption(str, ["'lower'", "'higher'", ""])
         columns = [(method, suffix) for method in self.titles for suffix in parts if method != SUPERVISED or not suffix]
         headings = [as_cell(self.titles[method] + suffix) for method, suffix in columns]
-        writer.writerow([*map(_HEADINGS.get, keys), *headings, "Caption"])
+        write_csv(stream, [[*map(_HEADINGS.get, keys), *headings, "Caption"]])
         for setting, rows in self._rows():
             cells = [parts[suffix].get(rows.get(method)) for method, suffix in columns]
-            writer.writerow([*map(as_cell, setting), *("" if pd.isna(cell) else cell for cell in cells), caption])
+            write_csv(stream, [[*map(as_cell, setting), *("" if pd.isna(cell) else cell for cell in cells), caption]])
             caption = ""
         return stream.getvalue()
 

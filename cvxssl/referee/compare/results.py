@@ -15,6 +15,7 @@ from cvxssl.referee.compare.trial import MEASURES, Trial, in_words
 from cvxssl.referee.text import aligned
 from cvxssl.storage import PathLike, atomic_text
 from cvxssl.tables.files.labels import as_cell
+from cvxssl.tables.writing import write_csv
 
 _LEGEND = f"""\
 Each cell has the mean and, in brackets, the number of splits on which it is worse than supervised.
@@ -80,8 +81,9 @@ class Comparison:
     def save(self, path: PathLike) -> None:
         """Write ``results`` as CSV."""
         texts = {key: self.results[key].map(as_cell) for key in ("method", "failure", "data") if key in self.results}
+        table = self.results.assign(**texts)
         with atomic_text(path) as stream:
-            self.results.assign(**texts).to_csv(stream, index=False, lineterminator="\n")
+            write_csv(stream, [table.columns, *table.to_numpy(object, na_value="")])
 
     def to_latex(self, *, measure: str = "error_held_out") -> str:
         """A paper's table of one measure, with a caption that names the test behind its marks. It needs booktabs."""
