@@ -9,6 +9,7 @@ import numpy as np
 from cvxssl.arithmetic.interval import Interval
 from cvxssl.errors import InputError
 from cvxssl.model.atoms import Atom, Expansion, Expression
+from cvxssl.model.domains import hidden_domains
 from cvxssl.model.losses import Loss
 from cvxssl.trees.structure import dependence
 from cvxssl.trees.tree import Tree
@@ -51,29 +52,29 @@ class _Expression(Atom):
                 "An entry of this ExpressionLoss depends on other margins than its own. It must work entry by entry."
             )
 
-    def _tree(self) -> tuple[Tree, int, list[int]]:
-        """φ of one margin, and the nodes that are ≤ 0 on its domain."""
+    def _tree(self) -> tuple[Tree, int]:
+        """φ of one margin."""
         import cvxpy as cp
 
         from cvxssl.trees.convert import Builder
 
         self.require_entrywise()
         builder = Builder([margin := cp.Variable(1)], [np.arange(1)])
-        return builder.tree, builder.node(self.expression(margin)), builder.domains
+        return builder.tree, builder.root(self.expression(margin))
 
     @property
     def is_decreasing(self) -> bool:
         with suppress(InputError):
-            tree, root, domains = self._tree()
+            tree, root = self._tree()
             found = dependence(tree, 0, root)
-            return not domains and found.is_entrywise and bool(found.falling.all())
+            return found.is_entrywise and bool(found.falling.all())
         return False
 
     @np.errstate(all="ignore")
     def float_slopes(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        tree, root, domains = self._tree()
-        values = tree.values(Interval.of(z[None]), [root, *domains])
-        is_outside = np.vstack([np.isnan(values[root].low), *(values[node].low > 0 for node in domains)]).any(0)
+        tree, root = self._tree()
+        values = tree.values(Interval.of(z[None]), [root])
+        is_outside = np.isnan(values[root].low[0])
         slopes = tree.gradient(values, [(root, Interval.of(np.ones((1, 1))))])[0]
         # Without their last digits, the ends agree where there is no kink, and slopes that cancel do so exactly.
         fractions, exponents = np.frexp(np.where(is_outside, np.nan, [slopes.low, slopes.high]))
@@ -82,7 +83,7 @@ class _Expression(Atom):
 
 
 class ExpressionLoss(Loss):
-    """φ(a) = function(a): a convex DCP expression of a vector of margins, entry by entry.
+    """φ(a) = function(a): a convex DCP expression of a vector of margins, entry by entry, and finite everywhere.
 
     ``is_decreasing`` is True where the DCP rules prove it.
     """
@@ -93,9 +94,14 @@ class ExpressionLoss(Loss):
         from cvxssl.programs import dcp
 
         try:
-            dcp.convex(dcp.called(function, "it", cp.Variable(3, name="a")), "its value", (3,))
+            value = dcp.convex(dcp.called(function, "it", cp.Variable(3, name="a")), "its value", (3,))
         except InputError as error:
             raise InputError(f"ExpressionLoss needs a convex function of each margin, but {error}") from error
+        for atom, limit in hidden_domains(value)[:1]:
+            raise InputError(
+                f"A margin loss must be finite at every margin, but CVXPY defines {atom} only where {limit}. Put "
+                "cp.pos or cp.abs around that argument, as in cp.power(cp.pos(1 - a), 3)."
+            )
         self._function = function
         super().__init__("expression", "a user's expression", _Expression(function))
 

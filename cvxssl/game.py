@@ -17,7 +17,7 @@ from cvxssl.model.knowledge import Context, Fact, as_statements, facts_of
 from cvxssl.model.variables import Variables
 from cvxssl.model_reading import Reading
 from cvxssl.programs import dcp
-from cvxssl.programs.expression_game import ExpressionGame
+from cvxssl.programs.expression_game import ExpressionGame, with_domains
 from cvxssl.programs.pessimistic import Costs
 from cvxssl.programs.substitution import Substitution
 from cvxssl.results import Audit, Membership, Solution
@@ -95,9 +95,8 @@ class Game:
         if self._last is None or not all(map(np.array_equal, values, self._last[0])):
             copy = Substitution({})
             costs, variables = copy.costs(self._costs), list(map(copy, self._variables))
-            answers = ConvexAnswers(
-                self._names, ExpressionGame(variables, self._names.game.n_rows, costs, costs, costs)
-            )
+            programs = with_domains(costs, of_costs=True), with_domains(costs, of_costs=False)
+            answers = ConvexAnswers(self._names, ExpressionGame(variables, self._names.game.n_rows, costs, *programs))
             if self._supplied is not None:
                 answers.require_admissible(self._supplied, "The baseline")
             self._last = (

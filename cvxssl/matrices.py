@@ -43,3 +43,8 @@ def for_scikit_learn(matrix: Matrix) -> Matrix:
 def triangle_of(matrix: np.ndarray) -> np.ndarray:
     """The R of a QR factorisation."""
     return np.asarray(np.linalg.qr(matrix, mode="r"))
+
+
+def power_of_two(size: float) -> float:
+    """The nearest one, by which floats divide without rounding."""
+    return float(2.0 ** np.rint(np.log2(size)))

@@ -8,12 +8,15 @@ import numpy as np
 
 from cvxssl.answers.linear import LinearAnswers
 from cvxssl.errors import InputError, warn
+from cvxssl.expression_loss import ExpressionLoss
 from cvxssl.inputs import as_flag
 from cvxssl.linear_model import LinearModel
 from cvxssl.model.game import LinearGame
 from cvxssl.model.knowledge import Context, Fact, as_statements, facts_of
+from cvxssl.model.penalties import Penalty
 from cvxssl.model_reading import Reading, read_model
 from cvxssl.problem_setup import Setup
+from cvxssl.programs.frozen import Frozen
 from cvxssl.results import Audit, Membership, Solution
 from cvxssl.tables.columns import Columns
 
@@ -64,9 +67,8 @@ class Problem:
         unlabeled_weight: Any = None,
         _row_numbers: np.ndarray | None = None,
     ) -> None:
-        settings = {"loss": loss, "penalty": penalty, "fit_intercept": fit_intercept, "surrogate": surrogate}
+        settings = _frozen(loss, penalty, constraints) | {"fit_intercept": fit_intercept, "surrogate": surrogate}
         own = {"y": y, "classes": classes, "sample_weight": sample_weight, "unlabeled_weight": unlabeled_weight}
-        settings["constraints"] = constraints
         self._answers = _answers_for(Setup.of(X, X_unlabeled, **settings, **own))
         self._arguments: dict[str, Any] = settings | copy.deepcopy(own) | {"_row_numbers": _row_numbers}
         self._state(baseline, knowledge)
@@ -256,6 +258,19 @@ class Problem:
         reading = read_model(model, self._setup, name)
         self._answers.require_admissible(reading.w, name)
         return reading
+
+
+def _frozen(loss: Any, penalty: Any, constraints: Any) -> dict[str, Any]:
+    """These arguments, with their functions held to the parameters' present values, also for ``replace``."""
+    function = loss._function if isinstance(loss, ExpressionLoss) else loss
+    if callable(function):
+        loss = ExpressionLoss(Frozen.of(function))
+    penalty = Penalty.of(penalty)
+    return {
+        "loss": loss,
+        "penalty": replace(penalty, functions=tuple(map(Frozen.of, penalty.functions))),
+        "constraints": Frozen.of(constraints) if callable(constraints) else constraints,
+    }
 
 
 def _answers_for(setup: Setup) -> Any:

@@ -1,6 +1,7 @@
 """Answers for any convex model, whose proofs come from its expressions."""
 
 import math
+import textwrap
 from functools import cached_property
 from typing import Any
 
@@ -97,6 +98,7 @@ class ConvexAnswers(Answers):
             *lines,
             *route.notes,
             *reports.violation_notes(claim.violation),
+            *self._binding_domains(claim.baseline, claim.model),
             *self._why_no_lower_bound(lower, route),
         ]
         reason = self._reason(evidence.verdict, False) if status == "no_gain_exists" else None
@@ -121,6 +123,10 @@ class ConvexAnswers(Answers):
                 status, *bounds, claim.supervised_excess, reason, effect, notes, is_feasible
             ),
         )
+
+    def _binding_domains(self, *models: np.ndarray) -> list[str]:
+        atoms = dict.fromkeys(str(atom) for w in models for atom in self.game.binding_atoms(w))
+        return [reports.DOMAIN_BINDS.format(textwrap.shorten(atom, 80, placeholder=" ...")) for atom in list(atoms)[:3]]
 
     def _lower(self, claim: FitClaim) -> float:
         """The best lower bound that is proved. A certificate holds the claim's."""
@@ -150,7 +156,7 @@ class ConvexAnswers(Answers):
             is_proved=False,
             changed=effect.changed,
             error_change=effect.error_change,
-            _report=self.reporter.estimate(*bounds, [*lines, *route.notes]),
+            _report=self.reporter.estimate(*bounds, [*lines, *route.notes, *self._binding_domains(baseline, w)]),
         )
 
     def membership(self, reading: Reading | None, solver: str | None) -> Membership:

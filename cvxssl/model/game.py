@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from cvxssl.matrices import DENSE_WEIGHTS, Matrix, blocks, dense, is_sparse
+from cvxssl.matrices import DENSE_WEIGHTS, Matrix, blocks, dense, is_sparse, power_of_two
 from cvxssl.model.atoms import Rigorous
 from cvxssl.model.constraints import Constraints, RisingThresholds, ZeroSum
 from cvxssl.model.penalties import Penalty
@@ -192,6 +192,15 @@ class LinearGame:
         """In size."""
         parts = [self.X] if is_sparse(self.X) else (self.X[rows] for rows in blocks(self.n_rows, 8192))
         return float(max(max(part.max(), -part.min()) for part in parts))
+
+    @cached_property
+    def unit(self) -> float:
+        """A power of two, at most 1, that stands for 1 in tolerances: about what a mistake on a labeled row costs."""
+        weights = self.weight[: self.n_labeled]
+        margins = np.array([[-1.0, 0.5, 1.0, 3.0]])
+        spread = max(np.ptp(np.nan_to_num(atom.expand(margins)[0], posinf=0)) for atom, _ in self.template.groups)
+        size = weights.max(initial=0) * spread * np.abs(self.template.mix).max()
+        return power_of_two(size) if 1e-300 < size < 0.5 else 1.0
 
     def allowed(self, rows: slice | np.ndarray = slice(None)) -> np.ndarray:
         """Which options (O, n) each row may take."""

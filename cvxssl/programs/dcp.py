@@ -12,7 +12,10 @@ from cvxssl.errors import InputError
 from cvxssl.inputs import as_floats
 from cvxssl.matrices import is_sparse
 from cvxssl.model.atoms import Expression
+from cvxssl.model.domains import parts_with_heights
 
+#: CVXPY works through an expression by recursion, for which Python's stack has room up to about this depth.
+MAX_DEPTH = 200
 _NOT_CONVEX = "is integer or Boolean, so the model is not convex. Let it range over an interval"
 _REFUSED = {
     "integer": _NOT_CONVEX,
@@ -31,15 +34,33 @@ def _culprit(part: Any) -> Any:
     return next((_culprit(arg) for arg in part.args if not arg.is_dcp()), part)
 
 
-def _require_finite(part: Any, name: str) -> None:
-    for value in (constant.value for constant in part.constants()):
-        if not np.isfinite(value.data if is_sparse(value) else value).all():
+def _require_usable(expression: Any, name: str) -> None:
+    """This comes before any of CVXPY's own tests."""
+    for part, height in parts_with_heights(expression):
+        if height > MAX_DEPTH:
+            raise InputError(
+                f"{name} is nested more than {MAX_DEPTH} levels deep. Replace a loop by an atom of a vector, such as "
+                "cp.max(cp.hstack(parts)), or multiply its matrices in NumPy."
+            )
+        if (
+            isinstance(part, cp.Constant)
+            and not np.isfinite(part.value.data if is_sparse(part.value) else part.value).all()
+        ):
             raise InputError(f"{name} holds a NaN or an infinite constant.")
+
+
+def can_be_read(part: Any) -> bool:
+    """Whether it is an expression or a constraint, and shallow enough for CVXPY's methods."""
+    if not isinstance(part, cp.Expression | cp.Constraint):
+        return False
+    return all(height <= MAX_DEPTH for _, height in parts_with_heights(part))
 
 
 def called(function: Callable[..., Any], name: str, *arguments: Expression) -> Any:
     try:
         return function(*arguments)
+    except InputError:
+        raise
     except Exception as error:
         given = ", ".join(f"{argument.name()} of the shape {argument.shape}" for argument in arguments)
         raise InputError(f"{name} was called with {given}, and raised {type(error).__name__}: {error}") from error
@@ -51,6 +72,7 @@ def convex(part: Any, name: str, shape: tuple[int, ...] | None = None) -> Expres
         if not isinstance(part, int | float | np.number | np.ndarray) or np.asarray(part).dtype == object:
             raise InputError(f"{name} must be a CVXPY expression, not {type(part).__name__}.")
         part = cp.Constant(as_floats(part, name))
+    _require_usable(part, name)
     if shape == () and part.size == 1 and part.shape:
         part = cp.sum(part)
     if shape is not None and part.shape != shape:
@@ -59,7 +81,6 @@ def convex(part: Any, name: str, shape: tuple[int, ...] | None = None) -> Expres
         )
     if part.is_complex():
         raise InputError(f"{name} must be real, but is complex.")
-    _require_finite(part, name)
     if not part.is_convex():
         fault = "it is concave" if part.is_dcp() else f"they do not cover {_short(_culprit(part))}"
         unsigned = any(not (each.is_nonneg() or each.is_nonpos()) for each in part.parameters())
@@ -76,7 +97,7 @@ def constraint_list(constraints: Any) -> list[cp.Constraint]:
     for place, each in enumerate(listed := list(listed)):
         if not isinstance(each, cp.Constraint):
             raise InputError(f"constraints[{place}] must be a CVXPY constraint, not {type(each).__name__}.")
-        _require_finite(each, f"constraints[{place}]")
+        _require_usable(each, f"constraints[{place}]")
         if isinstance(each, cp.FiniteSet):  # CVXPY calls it DCP, and solves it with integer variables.
             raise InputError(f"constraints[{place}] is a FiniteSet, so the model is not convex.")
         if not each.is_dcp():

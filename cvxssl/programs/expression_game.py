@@ -1,20 +1,36 @@
 """A game in any CVXPY expressions. They serve as a pattern only: each program gets variables of its own."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cvxpy as cp
 import numpy as np
 
+from cvxssl.matrices import power_of_two
 from cvxssl.model.atoms import Expression
-from cvxssl.model.domains import domains
+from cvxssl.model.domains import domains, hidden_domains, is_power
 from cvxssl.model.variables import Variables
 from cvxssl.programs.pessimistic import Costs
 from cvxssl.programs.substitution import Substitution
 
 #: An interior point is asked for this much slack in each inequality.
 _SLACK = 1e-3
+#: A solver leaves an argument about this near to the end of a domain that binds.
+_ON_THE_EDGE = 1e-7
+
+
+def with_domains(costs: Costs, of_costs: bool) -> Costs:
+    """With the domains of the powers as constraints, which for some exponents CVXPY's cones leave out.
+
+    The cones of the other atoms imply their domains. Those of the costs bind only if ``of_costs``.
+    """
+    parts = [costs.risk, *costs.constraints]
+    if of_costs:
+        parts += [*costs.common, *costs.by_label]
+    limits = [limit for atom, limit in hidden_domains(*parts) if is_power(atom) and limit.is_dcp()]
+    return costs._replace(constraints=[*costs.constraints, *limits])
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +41,7 @@ class ExpressionGame:
     ----------
     stated : as it was written, and as the proofs read it; nothing is ``common``
     pessimistic, supervised : as the solvers get it, which may be with further variables
-    scales : for some variables by name, the factors by which a solver's variables are larger
+    centring : how a solver's variables give coef and the intercepts or thresholds, if they are not those themselves
     """
 
     variables: list[cp.Variable]
@@ -33,7 +49,7 @@ class ExpressionGame:
     stated: Costs
     pessimistic: Costs
     supervised: Costs
-    scales: dict[str, np.ndarray] = field(default_factory=dict)
+    centring: Callable[[dict[str, Expression]], dict[str, Expression]] = dict
 
     @cached_property
     def layout(self) -> Variables:
@@ -41,18 +57,22 @@ class ExpressionGame:
 
     def with_variables(self, costs: Costs, given: dict[str, Expression]) -> Costs:
         """With these expressions for the variables of these names, and new variables for the others."""
-        return Substitution({old.id: given[old.name()] for old in self.variables if old.name() in given}).costs(costs)
+        substitution = Substitution({old.id: given[old.name()] for old in self.variables if old.name() in given})
+        return substitution.costs(costs)
 
     def for_solver(self, costs: Costs) -> tuple[Costs, list[Expression], Callable[[], np.ndarray | None]]:
         """A copy to solve; the solver's own variables; and a function that then gives the vector of all scalars."""
         own = list(map(Substitution({}), self.variables))
-        given = {v.name(): cp.multiply(1 / self.scales[v.name()], v) if v.name() in self.scales else v for v in own}
+        given = self.centring({variable.name(): variable for variable in own})
 
         def solved() -> np.ndarray | None:
-            w = np.zeros(self.layout.size)  # A variable that the program lacks stays at 0.
+            is_solved = any(variable.value is not None for variable in own) or not costs.risk.variables()
+            for variable in own:
+                if variable.value is None:  # The program lacks it.
+                    variable.save_value(np.zeros(variable.shape))
+            w = np.zeros(self.layout.size)
             for name, part in given.items():
-                w[self.layout.places[name]] = 0 if part.value is None else part.value
-            is_solved = any(part.value is not None for part in own) or not cp.Minimize(costs.risk).variables()
+                w[self.layout.places[name]] = part.value
             return w if is_solved and np.isfinite(w).all() else None
 
         return self.with_variables(costs, given), own, solved
@@ -66,6 +86,33 @@ class ExpressionGame:
     def float_costs(self, w: np.ndarray) -> np.ndarray:
         """(U, K)."""
         return np.column_stack([np.zeros(self.n_rows) + cost.value for cost in map(self._at(w), self.stated.by_label)])
+
+    def risk_unit(self, w: np.ndarray, steps: np.ndarray, with_costs: bool) -> float:
+        """A power of two, at most 1, that stands for 1 in every tolerance: how much the loss varies around w.
+
+        It follows a factor on the whole loss, and ignores a constant that is added to it.
+        """
+
+        def losses(x: np.ndarray) -> np.ndarray:
+            with suppress(np.linalg.LinAlgError):  # CVXPY inverts the matrix of a matrix_frac.
+                return np.append(self.float_risk(x), self.float_costs(x) if with_costs else [])
+            return np.array([np.nan])
+
+        signs = np.random.default_rng(0).choice([-1, 1], len(w))
+        here = losses(w)
+        largest = 0.0
+        for probe in (w + steps, w + signs * steps, w - signs * steps, 0 * w, 2 * w):
+            largest = max(largest, np.nan_to_num(np.abs(losses(probe) - here), posinf=0).sum())
+            if largest >= 1:
+                break
+        return power_of_two(largest) if 1e-300 < largest < 1 else 1.0
+
+    def binding_atoms(self, w: np.ndarray) -> list[Expression]:
+        """The atoms whose domains hold these weights back, though no stated constraint says so."""
+        stated = self.stated
+        at = self._at(w)
+        found = hidden_domains(stated.risk, *stated.by_label, *stated.constraints)
+        return [atom for atom, limit in found if np.max(at(limit.expr).value, initial=-np.inf) > -_ON_THE_EDGE]
 
     def labeled_as(self, q: np.ndarray) -> "ExpressionGame":
         """R_q: the costs that q (U, K) expects become part of the risk."""

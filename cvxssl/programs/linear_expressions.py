@@ -1,18 +1,25 @@
 """A linear model with the user's own loss, penalty or constraints, as a game in expressions."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
 
-from cvxssl.errors import InputError, warn
+from cvxssl.errors import InputError
+from cvxssl.matrices import is_sparse
+from cvxssl.model.atoms import Expression
 from cvxssl.model.game import LinearGame
 from cvxssl.programs import dcp
 from cvxssl.programs.costs import Weights, column_scales, linear_costs
-from cvxssl.programs.expression_game import ExpressionGame
+from cvxssl.programs.expression_game import ExpressionGame, with_domains
 from cvxssl.programs.pessimistic import Costs
 from cvxssl.programs.substitution import Substitution
+
+#: A column whose mean is so many standard deviations from 0 is centred for the solver.
+_FAR_OFF = 2
 
 
 def expression_game(game: LinearGame, constraints: Callable[..., Any] | None) -> ExpressionGame:
@@ -33,12 +40,27 @@ def expression_game(game: LinearGame, constraints: Callable[..., Any] | None) ->
             f"The loss, the penalty or the constraints use a variable of their own, {variable.name()}. "
             "A model with further variables is a cvxssl.Game."
         )
-    fixed = Substitution({variable.id: variable for variable in variables})
-    pessimistic, supervised = (fixed.costs(completed(linear_costs(rows, weights))) for rows in (game, game.supervised))
-    if names := sorted({parameter.name() for part in parts for parameter in part.parameters()}):
-        warn(
-            f"A Problem is immutable, so it has fixed the present values of the parameters {', '.join(names)}. "
-            "To change them, state a new Problem, or a cvxssl.Game."
-        )
-    scales = {"coef": np.broadcast_to(column_scales(game), coef.shape)}
-    return ExpressionGame(variables, game.n_unlabeled, fixed.costs(stated), pessimistic, supervised, scales)
+    pessimistic = with_domains(completed(linear_costs(game, weights)), of_costs=True)
+    supervised = with_domains(completed(linear_costs(game.supervised, weights)), of_costs=False)
+    copy = Substitution({variable.id: variable for variable in variables})
+    forms = map(copy.costs, (stated, pessimistic, supervised))
+    return ExpressionGame(variables, game.n_unlabeled, *forms, _centring(game))
+
+
+def _centring(game: LinearGame) -> Callable[[dict[str, Expression]], dict[str, Expression]]:
+    """A solver's variables are the weights of the columns (x − mean) / scale, where a bias can take up the mean."""
+    means = np.zeros(game.layout.n_features)
+    if game.layout.biased and not is_sparse(game.X):
+        means = np.where(np.abs(game.X.mean(0)) > _FAR_OFF * game.X.std(0), game.X.mean(0), 0)
+    scales = column_scales(replace(game, X=game.X - means) if means.any() else game)
+    return partial(_uncentred, means, scales)
+
+
+def _uncentred(means: np.ndarray, scales: np.ndarray, own: dict[str, Expression]) -> dict[str, Expression]:
+    coef = cp.multiply(np.broadcast_to(1 / scales, own["coef"].shape), own["coef"])
+    given = own | {"coef": coef}
+    if means.any() and "intercept" in own:
+        given["intercept"] = own["intercept"] - coef @ means
+    elif means.any():
+        given["thresholds"] = own["thresholds"] + coef @ means
+    return given

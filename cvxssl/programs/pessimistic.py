@@ -21,6 +21,13 @@ class Costs(NamedTuple):
     by_label: list[Expression]
     constraints: list[cp.Constraint]
 
+    def in_units_of(self, unit: float) -> "Costs":
+        """A solver's tolerances assume a loss of about 1 or more."""
+        if unit == 1:
+            return self
+        common = [part / unit for part in self.common]
+        return Costs(self.risk / unit, common, [cost / unit for cost in self.by_label], self.constraints)
+
 
 class SumOfMaxes(NamedTuple):
     """The program. The dual values of ``labels[k]`` are column k of the adversary's q."""

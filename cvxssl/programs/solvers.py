@@ -2,9 +2,8 @@
 
 import math
 import time
-import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import Any
 
@@ -37,6 +36,10 @@ class Run:
     @property
     def is_solved(self) -> bool:
         return self.status in ("optimal", "optimal_inaccurate")
+
+    def times(self, unit: float) -> "Run":
+        """In the user's units, for a program whose objective was divided by this one."""
+        return self if self.value is None else replace(self, value=self.value * unit)
 
 
 class Unsuited(InputError):
@@ -89,7 +92,7 @@ class Solver:
         if failure is not None:
             elapsed = time.perf_counter() - start
             if not self.steps_in:
-                self._require_suited(problem)
+                self._require_suited(problem, failure)
             return Run(program, self.name, "solver_error", None, elapsed, None)
         stats, value = problem.solver_stats, problem.value
         seconds = time.perf_counter() - start if stats.solve_time is None else float(stats.solve_time)
@@ -103,19 +106,18 @@ class Solver:
             settings[_TIME_LIMITS[self.name]] = max(seconds, 1e-3)
         if self.name == "HIGHS" and "solver" in settings:  # CVXPY has an argument of that name
             settings["highs_options"] = {"solver": settings.pop("solver")}
+        problem.unpack_results = partial(_unpack_quietly, problem)
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                clock.wait(partial(problem.solve, solver=self.name, **settings), doing)
+            clock.wait(partial(problem.solve, solver=self.name, **settings), doing)
         except (OutOfTime, KeyboardInterrupt, SystemExit):
-            problem.unpack_results = lambda *_: None  # A late answer must neither set the variables nor warn.
+            problem.unpack_results = lambda *_: None  # A late answer must not set the variables.
             raise
         except BaseException as error:  # Each solver fails in its own way, and a panic in Rust is no Exception.
             return error
         return None
 
-    def _require_suited(self, problem: Any) -> None:
-        """After a failure: raise if the cause is the user's choice of solver or of settings, and not the numbers."""
+    def _require_suited(self, problem: Any, failure: BaseException) -> None:
+        """After a failure: raise if the cause is the user's model, solver or settings, and not the numbers."""
         import cvxpy as cp
 
         x = cp.Variable()
@@ -125,11 +127,31 @@ class Solver:
         if error is not None and not (isinstance(error, cp.SolverError) and isinstance(error.args[0], str)):
             raise InputError(f"{self.name} rejected solver_params={dict(self.params)}: {error}") from error
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                problem.get_problem_data(self.name)
+            problem.get_problem_data(self.name)
         except cp.SolverError as error:
             message = f"{self.name} cannot take the cones of this program. Leave the solver out, or choose CLARABEL."
             raise Unsuited(message) from error
         except ValueError:  # The data overflowed, which is no fault of the choice.
             return
+        except Exception as error:
+            raise _unsupported(error) from error
+        if isinstance(failure, NotImplementedError):
+            raise _unsupported(failure) from failure
+
+
+def _unsupported(error: BaseException) -> InputError:
+    return InputError(f"CVXPY itself cannot solve this model as it is written: {type(error).__name__}: {error}")
+
+
+def _unpack_quietly(problem: Any, solution: Any, chain: Any, inverse_data: Any) -> None:
+    """``cvxpy.Problem.unpack_results`` without its warning about an inaccurate answer, which our proofs judge.
+
+    A filter could hide that warning only for the whole process, and not safely from several threads.
+    """
+    import cvxpy as cp
+
+    solution = chain.invert(solution, inverse_data)
+    problem._solver_stats = cp.problems.problem.SolverStats.from_dict(solution.attr, chain.solver.name())
+    if solution.status in cp.settings.ERROR:
+        raise cp.SolverError(f"{chain.solver.name()} failed.")
+    problem.unpack(solution)

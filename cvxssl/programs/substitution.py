@@ -1,16 +1,24 @@
 """Copies of CVXPY expressions, in other variables and with the parameters fixed at their values."""
 
+from collections.abc import Iterable
+from copy import deepcopy
+from fractions import Fraction
 from typing import Any
 
 import cvxpy as cp
+import numpy as np
 
 from cvxssl.errors import InputError
 from cvxssl.model.atoms import Expression
 from cvxssl.programs.pessimistic import Costs
 
+#: CVXPY states a power by second-order cones, and warns where that takes many or rounds the exponent. Past this
+#: denominator, it gets a power cone instead.
+_FEW_CONES = 4
+
 
 class Substitution:
-    """``given`` has an expression for some variables, by their ids. Each other variable is replaced by a new one."""
+    """``given`` has an expression for some variables and parameters, by their ids. Other variables become new ones."""
 
     def __init__(self, given: dict[int, Expression]) -> None:
         self._given = dict(given)
@@ -27,13 +35,9 @@ class Substitution:
 
     def _copy(self, original: Any) -> Any:
         if isinstance(original, cp.Variable):
-            if original.id not in self._given:
-                bounds = original.attributes["bounds"] and [self._number(end) for end in original.attributes["bounds"]]
-                attributes = original.attributes | {"bounds": bounds}
-                self._given[original.id] = cp.Variable(original.shape, original.name(), **attributes)
-            return self._given[original.id]
+            return self._variable(original)
         if isinstance(original, cp.Parameter):
-            return cp.Constant(self._number(original), name=original.name())
+            return self._given[original.id] if original.id in self._given else _fixed(original)
         if isinstance(original, cp.Constant):
             return original
         # A perspective keeps its function beside its arguments, where a copy would not follow.
@@ -42,19 +46,70 @@ class Substitution:
             raise InputError(
                 f"A game cannot hold CVXPY's {type(original).__name__}. State it by atoms and constraints."
             )
-        args, data = [self(arg) for arg in original.args], original.get_data() or []
+        args = [self(arg) for arg in original.args]
+        data = original.get_data() or []
         if any(isinstance(each, cp.Expression) and each.parameters() for each in data):  # such as Huber's M
-            return type(original)(*args, *map(self._number, data))
+            return type(original)(*args, *map(self._any, data))
         copy = original.copy(args)
         if isinstance(original, cp.Constraint):
             copy.label = original.label
-        elif copy.shape != original.shape:  # Some releases of CVXPY forget a norm's keepdims.
+            return copy
+        copy = _for_solvers(copy)
+        if copy.shape != original.shape:  # A norm may have lost its keepdims.
             copy = cp.reshape(copy, original.shape, order="F")
         return copy
 
-    def _number(self, value: Any) -> Any:
-        if not isinstance(value, cp.Expression):
-            return value
-        if value.value is None:
-            raise InputError(f"The parameter {value} has no value.")
-        return value.value
+    def _variable(self, original: cp.Variable) -> Expression:
+        if original.id not in self._given:
+            bounds = original.attributes["bounds"] and [self._bound(end) for end in original.attributes["bounds"]]
+            attributes = original.attributes | {"bounds": bounds}
+            self._given[original.id] = cp.Variable(original.shape, original.name(), **attributes)
+        return self._given[original.id]
+
+    def _bound(self, end: Any) -> Any:
+        fixed = self._any(end)
+        return fixed.value if isinstance(fixed, cp.Constant) else fixed
+
+    def _any(self, value: Any) -> Any:
+        return self(value) if isinstance(value, cp.Expression) else value
+
+
+def _fixed(parameter: cp.Parameter) -> cp.Constant:
+    if parameter.value is None:
+        raise InputError(f"The parameter {parameter} has no value.")
+    constant = cp.Constant(deepcopy(parameter.value), name=parameter.name())
+    # CVXPY lets a value miss its declared sign by a tolerance, but the DCP rules rest on that sign.
+    if (parameter.is_nonneg() and not constant.is_nonneg()) or (parameter.is_nonpos() and not constant.is_nonpos()):
+        raise InputError(f"The value of the parameter {parameter} lacks the sign that it was declared with.")
+    return constant
+
+
+def _for_solvers(atom: Expression) -> Expression:
+    """The same function, in a form that CVXPY compiles without a failure and without a warning."""
+    if atom.size and any(arg.size == 0 for arg in atom.args) and all(_is_empty_or_constant(arg) for arg in atom.args):
+        return _of_nothing(atom)
+    kind = type(atom).__name__
+    if kind.startswith("Pnorm") and atom.p == 2 and atom.axis is None and atom.keepdims:
+        return cp.pnorm(atom.args[0], 2)
+    if kind == "PnormApprox" and (atom.approx_error > 1e-12 or _denominator([1 / Fraction(atom.p)]) > _FEW_CONES):
+        return cp.pnorm(atom.args[0], atom.p, atom.axis, atom.keepdims, approx=False)
+    if kind == "PowerApprox" and atom.w and (atom.approx_error > 1e-12 or _denominator(atom.w) > _FEW_CONES):
+        return cp.power(atom.args[0], atom.p, approx=False)
+    return atom
+
+
+def _is_empty_or_constant(arg: Expression) -> bool:
+    return arg.size == 0 or arg.is_constant()
+
+
+def _denominator(weights: Iterable[Fraction]) -> int:
+    return max(weight.denominator for weight in weights)
+
+
+def _of_nothing(atom: Expression) -> cp.Constant:
+    """The value of an atom whose variables enter only through empty arguments."""
+    try:
+        value = atom.numeric([np.zeros(arg.shape) if arg.size == 0 else arg.value for arg in atom.args])
+    except ValueError as error:
+        raise InputError(f"The atom {type(atom).__name__} has an empty argument, and so has no value.") from error
+    return cp.Constant(np.reshape(value, atom.shape))

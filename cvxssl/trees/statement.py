@@ -35,14 +35,14 @@ class Statement:
 
         layout = Variables.of(variables)
         builder = Builder(variables, list(layout.places.values()))
-        root = builder.node(risk)
+        root = builder.root(risk)
         for each in [*constraints, *(each for variable in variables for each in variable.domain)]:
             if isinstance(each, cp.PSD):
                 builder.require_implied(each)
         stated = [builder.constraint(each) for each in constraints if not isinstance(each, cp.PSD)]
         stated += [(node, False) for node in builder.domains]
         builder.domains = []
-        columns = [builder.picked([builder.node(cost)], np.arange(n_rows) % cost.size) for cost in costs]
+        columns = [builder.picked([builder.root(cost)], np.arange(n_rows) % cost.size) for cost in costs]
         return cls(builder.tree, layout, root, columns, stated, builder.domains)
 
     @property

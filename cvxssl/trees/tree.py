@@ -1,7 +1,7 @@
 """A game's expressions as a list of nodes, each a flat vector; node 0 holds all scalars of all variables."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -18,7 +18,8 @@ class Linear:
     """matrix·u + offset."""
 
     def __init__(self, matrix: Matrix, offset: np.ndarray) -> None:
-        self.matrix, self.offset = scipy.sparse.csr_array(matrix, dtype=float), offset
+        self.matrix = scipy.sparse.csr_array(matrix, dtype=float, copy=True)
+        self.offset = offset
         self.matrix.sum_duplicates()
         self.matrix.eliminate_zeros()
         self.rising, self.falling = (scipy.sparse.csr_array(self.matrix * sign > 0, dtype=float) for sign in (1, -1))
@@ -49,12 +50,17 @@ class Node(NamedTuple):
 
 
 class Facts(NamedTuple):
-    """What the DCP rules prove of each entry of a node."""
+    """What the DCP rules prove of each entry of a node.
+
+    ``linear`` says that it is an affine function with rational coefficients, and ``constant`` that no variable enters.
+    """
 
     nonneg: np.ndarray
     nonpos: np.ndarray
     convex: np.ndarray
     concave: np.ndarray
+    linear: np.ndarray
+    constant: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +68,7 @@ class Tree:
     """Nodes refer only to earlier ones, and may be shared. Arrays of values have a column for each point."""
 
     nodes: list[Node]
+    _forms: dict[int, tuple[bool, np.ndarray | None]] = field(default_factory=dict)
 
     @property
     def n_scalars(self) -> int:
@@ -81,13 +88,13 @@ class Tree:
         for arg in node.args:
             yield arg, slice(start, start := start + self.nodes[arg].size)
 
-    @cached_property
+    @property
     def factors(self) -> dict[int, np.ndarray | None]:
         """The quadratic forms that are proved convex, each with what proves it."""
-        forms = {
-            j: semidefinite_factor(node.parameter) for j, node in enumerate(self.nodes) if node.atom == "quad_form"
-        }
-        return {j: factor for j, (is_proved, factor) in forms.items() if is_proved}
+        for number, node in enumerate(self.nodes):
+            if node.atom == "quad_form" and number not in self._forms:
+                self._forms[number] = semidefinite_factor(node.parameter)
+        return {number: factor for number, (is_proved, factor) in self._forms.items() if is_proved}
 
     @cached_property
     def facts(self) -> list[Facts]:
@@ -97,14 +104,18 @@ class Tree:
     def facts_from(self, source: int) -> list[Facts]:
         """The same, where the entries of this affine node may have either sign."""
         unknown = np.zeros(self.n_scalars, dtype=bool)
-        facts = [Facts(unknown, unknown, ~unknown, ~unknown)]
+        facts = [Facts(unknown, unknown, ~unknown, ~unknown, ~unknown, unknown)]
         for number, node in enumerate(self.nodes[1:], 1):
-            given = Facts(*(joined([facts[arg][k] for arg in node.args]).astype(bool) for k in range(4)))
+            given = Facts(
+                *(joined([facts[arg][k] for arg in node.args]).astype(bool) for k in range(len(Facts._fields)))
+            )
             found = _linear_facts(node.parameter, given) if node.atom == "linear" else _atom_facts(node, given)
             if node.atom == "quad_form" and number not in self.factors:
-                found = Facts(*np.zeros((4, 1), dtype=bool))
-            unsigned = np.zeros(node.size, dtype=bool)
-            facts.append(found._replace(nonneg=unsigned, nonpos=unsigned) if number == source else found)
+                found = Facts(*np.zeros((len(Facts._fields), 1), dtype=bool))
+            if number == source:
+                unknown = np.zeros(node.size, dtype=bool)
+                found = found._replace(nonneg=unknown, nonpos=unknown, constant=unknown)
+            facts.append(found)
         return facts
 
     def values(self, points: Interval, roots: Iterable[int]) -> dict[int, Interval]:
@@ -172,17 +183,23 @@ def _linear_facts(linear: Linear, given: Facts) -> Facts:
         holds(given.nonpos, given.nonneg) & (linear.offset <= 0),
         holds(given.convex, given.concave),
         holds(given.concave, given.convex),
+        holds(given.linear, given.linear),
+        holds(given.constant, given.constant),
     )
 
 
 def _atom_facts(node: Node, given: Facts) -> Facts:
-    atom, (nonneg, nonpos, convex, concave) = ATOMS[node.atom], (part.reshape(-1, node.width) for part in given)
+    atom = ATOMS[node.atom]
+    nonneg, nonpos, convex, concave, linear, constant = (part.reshape(-1, node.width) for part in given)
+    is_constant = constant.all(1)
     rising, falling = atom.monotone(nonneg, nonpos, node.parameter)
     affine, curvature = convex & concave, atom.curvature(node.parameter)
     is_nonneg, is_nonpos = (np.broadcast_to(part, node.size) for part in atom.sign(nonneg, nonpos))
     return Facts(
         is_nonneg,
         is_nonpos,
-        (affine | (rising & convex) | (falling & concave)).all(1) & (curvature >= 0),
-        (affine | (rising & concave) | (falling & convex)).all(1) & (curvature <= 0),
+        is_constant | (affine | (rising & convex) | (falling & concave)).all(1) & (curvature >= 0),
+        is_constant | (affine | (rising & concave) | (falling & convex)).all(1) & (curvature <= 0),
+        linear.all(1) & (curvature == 0),
+        is_constant,
     )

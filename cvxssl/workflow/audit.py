@@ -27,7 +27,7 @@ def judge(instance: Instance, w: np.ndarray, score_error: float | None) -> Judge
     """Unless ``score_error`` is None, these weights or the baseline give a model's scores only that nearly."""
     game, baseline = instance.game, instance.baseline
     upper, multipliers, reached, q, notes = _worst_case(instance, w)
-    is_safe = True if upper <= 0 else False if reached > 0 else None
+    is_safe = verdict_of(upper, reached)
     worst = game.by_label(q.floats)
     loss = sum(map(game.labeled_as(worst).float_risk, (w, baseline)))
     if score_error is not None and is_safe is not None:
@@ -37,8 +37,15 @@ def judge(instance: Instance, w: np.ndarray, score_error: float | None) -> Judge
         if abs(upper) <= rounding * (game.weight.sum() * game.template.n_classes + loss):
             is_safe, notes = None, [reports.SIGN_IN_DOUBT]
     scores, theirs = (game.layout.float_local(game.X, each) for each in (w, baseline))
-    is_baseline = abs(upper) <= NEGLIGIBLE * (1 + loss) and np.allclose(scores, theirs, NEGLIGIBLE, NEGLIGIBLE)
+    is_baseline = abs(upper) <= NEGLIGIBLE * (game.unit + loss) and np.allclose(scores, theirs, NEGLIGIBLE, NEGLIGIBLE)
     return Judgement(w, is_safe, upper, multipliers, reached, q, is_baseline, notes)
+
+
+def verdict_of(upper: float, reached: Any) -> bool | None:
+    """Whether a model is safe, from reached ≤ max_q D ≤ upper."""
+    if upper <= 0:
+        return True
+    return False if reached > 0 else None
 
 
 def worst_case_bound(instance: Instance, w: np.ndarray) -> float:

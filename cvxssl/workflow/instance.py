@@ -36,8 +36,8 @@ class Instance:
 
     @property
     def scale(self) -> float:
-        """1 + |R(w0)|, against which a gain counts as small or large."""
-        return 1 + abs(self.game.supervised.float_risk(self.baseline))
+        """unit + |R(w0)|, against which a gain counts as small or large."""
+        return self.game.unit + abs(self.game.supervised.float_risk(self.baseline))
 
     def floats_of(self, model: np.ndarray | None) -> np.ndarray:
         return self.supervised.candidate.w if model is None else model

@@ -327,6 +327,10 @@ NO_THEOREM_AND_NO_GAIN = (
     "No theorem proves it a member, and no gain was found that is larger than the uncertainty of the weights allows."
 )
 MAY_BE_ROUNDING = "A gain of {} over the baseline's floats was found and not taken: their error could account for it."
+DOMAIN_BINDS = (
+    "The domain of {} binds: CVXPY keeps its argument from being negative, as a constraint would. If that is not "
+    "meant, put cp.abs or cp.pos around the argument."
+)
 STEPPED_IN = "{} did not solve the program, so {} was tried."
 NO_PLANES = (
     "No lower bound was proved. The loss may be flat in some direction, which a penalty on all weights would mend; or "

@@ -75,13 +75,18 @@ class Route:
         named = Solver.named(solver, solver_params, verbose)
         return cls(method, named, refine or method == "newton", is_asked_for, Clock(time_limit))
 
-    def run(self, problem: Any, program: str, solved: Any = None, solver: Solver | None = None) -> Run:
-        """Run our solver or another, and keep the record. ``solved`` then gives the weights that it found."""
+    def run(
+        self, problem: Any, program: str, solved: Any = None, solver: Solver | None = None, unit: float = 1.0
+    ) -> Run:
+        """Run our solver or another, and keep the record. ``solved`` then gives the weights that it found.
+
+        The program's objective is the user's divided by ``unit``.
+        """
         solver = solver or self.solver
         self.clock.tick(f"{solver.name} on the {program} program")
         # A solver that nobody asked for leaves half of the time to the steps after it.
         seconds = self.clock.remaining / (1 if self.is_asked_for else 2)
-        run = solver.run(problem, program, seconds, waiting := self.clock.extended())
+        run = solver.run(problem, program, seconds, waiting := self.clock.extended()).times(unit)
         self.runs.append(run if waiting.ran_out else replace(run, model=solved and solved()))
         return self.runs[-1]
 

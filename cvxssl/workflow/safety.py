@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-#: In units of 1 + |R(w0)|: a gain up to the first is rounding, and one above the second is no error of a converged fit.
+#: In parts of the loss's unit + |R(w0)|: a gain up to the first is rounding, and one above the second is no error of a
+#: converged fit.
 NEGLIGIBLE, CLEAR = 1e-9, 1e-4
 #: A supervised fit that may miss min R by more than this gets a note in the report.
 IN_DOUBT = 1e-5
@@ -20,7 +21,7 @@ def gain_counts(
 
     Parameters
     ----------
-    scale : 1 + |R(w0)|
+    scale : |R(w0)| plus the loss's unit, which is 1 unless the whole loss is scaled down
     baseline_error : a gain that the floats' distance from the true w_sup could account for
     is_trusted : whether those floats are surely near it
     oracle : whether the baseline is in C, or None. It can be slow, so it is asked only where it matters.

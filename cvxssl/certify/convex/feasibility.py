@@ -47,7 +47,7 @@ class FeasibleSet:
         self.is_equality = np.repeat([flag for _, flag in self.limits], sizes).astype(bool)
         facts = [self.tree.facts[node] for node, _ in self.limits]
         self.is_convex = np.concatenate([np.zeros(0, dtype=bool), *(each.convex for each in facts)])
-        self.is_affine = self.is_convex & np.concatenate([np.zeros(0, dtype=bool), *(each.concave for each in facts)])
+        self.is_affine = np.concatenate([np.zeros(0, dtype=bool), *(each.linear for each in facts)])
         self._forms: dict[int, Form] = {}
 
     def form(self, j: int) -> Form:

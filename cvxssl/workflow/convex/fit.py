@@ -12,6 +12,7 @@ from cvxssl.certify.convex.feasibility import Point
 from cvxssl.clock import Clock
 from cvxssl.programs.labelings import worst_labeling
 from cvxssl.workflow import reports
+from cvxssl.workflow.audit import real_loss, verdict_of
 from cvxssl.workflow.convex.instance import Answer, ConvexInstance
 from cvxssl.workflow.convex.model import ConvexModel
 from cvxssl.workflow.convex.supervised import ConvexSupervised
@@ -53,13 +54,20 @@ def _against_every_minimiser(instance: ConvexInstance, evidence: Evidence, clock
     )
 
 
-def _baseline_error(instance: ConvexInstance, gain: float, excess: float) -> float:
+def _baseline_error(instance: ConvexInstance, evidence: Evidence, gain: float, excess: float) -> float:
     """A gain that the floats of w_sup could account for; ∞ leaves it to the oracle.
 
     They are only as good as a solver's, and unlabeled rows can magnify their error many times. Where R is nearly flat,
-    that error hardly shows in R. So a small gain must be proved against the true w_sup.
+    that error hardly shows in R. So a gain must be proved against the true w_sup, unless it is large and holds
+    against all weights within the estimated error.
     """
-    return math.inf if gain < SMALL * instance.whole_loss else MAGNIFIED * excess if math.isfinite(excess) else 0.0
+    if evidence.better is None or gain < SMALL * instance.whole_loss:
+        return math.inf
+    around = instance.values(Interval.around(instance.baseline, instance.supervised.error))
+    upper = (instance.values(evidence.better.box) - around).worst_case(instance.game, evidence.multipliers)
+    if upper >= 0 and instance.supervised.bound is not None:
+        return math.inf
+    return MAGNIFIED * excess if math.isfinite(excess) else 0.0
 
 
 def fit(instance: ConvexInstance, route: Route) -> tuple[FitClaim, str]:
@@ -69,7 +77,7 @@ def fit(instance: ConvexInstance, route: Route) -> tuple[FitClaim, str]:
     lower, bound = instance.lower(centre, evidence.q, baseline, route.clock)
     evidence = replace(evidence, lower=bound)
     excess = instance.supervised.excess(baseline)
-    error = _baseline_error(instance, -upper, excess) if is_own else 0.0
+    error = _baseline_error(instance, evidence, -upper, excess) if is_own else 0.0
 
     def oracle() -> bool | None:
         return _against_every_minimiser(instance, evidence, route.clock).verdict.is_member if is_own else None
@@ -115,20 +123,31 @@ def membership(instance: ConvexInstance, model: np.ndarray | None, route: Route)
 
 def judge(instance: ConvexInstance, w: np.ndarray, score_error: float | None) -> Judgement:
     """As ``workflow.audit.judge``."""
-    baseline, start = instance.baseline, instance.values(instance.baseline)
-    with Clock(interruptible=False) as clock:
-        upper, multipliers, worst = instance.worst_case(Interval.of(w), start, clock)
-        q, scale = instance.responsibilities(worst, clock), instance.whole_loss
-    reached = (instance.values(w) - start).expected(q.enclosure).lower
-    upper = 0.0 if np.array_equal(w, baseline) else upper
-    is_safe, notes = True if upper <= 0 else False if reached > 0 else None, []
-    # Nothing limits the slopes of a user's loss, so the margin for the rounding in reading a model is wide.
-    if score_error is not None and abs(upper) <= (NEGLIGIBLE + 1e3 * score_error) * (scale + instance.game.n_rows):
-        is_safe, notes = None, [reports.SIGN_IN_DOUBT]
-    is_baseline = abs(upper) <= NEGLIGIBLE * scale and np.allclose(w, baseline, NEGLIGIBLE, NEGLIGIBLE)
+    baseline = instance.baseline
+    start = instance.values(baseline)
     violation = instance.model.violation(w, "The model")
+    is_same = np.array_equal(w, baseline)
+    # Breaking a constraint must not decide the verdict, so that holds for a feasible point beside the weights too.
+    near = instance.model.point_near(w, with_costs=True) if violation and not is_same else None
+    box = Interval.of(w) if near is None else near.box.hull(Interval.of(w))
+    with Clock(interruptible=False) as clock:
+        upper, multipliers, worst = instance.worst_case(box, start, clock)
+        q = instance.responsibilities(worst, clock)
+    change = instance.values(box) - start
+    reached, q, notes = real_loss(instance.game, q, change.float_costs, lambda q: change.expected(q.enclosure).lower)
+    if is_same:
+        upper = 0.0
+    is_safe = verdict_of(upper, reached)
+    scale = instance.whole_loss
+    # Nothing limits the slopes of a user's loss, so the margin for the rounding in reading a model is wide.
+    rows = instance.unit * instance.game.n_rows
+    if score_error is not None and abs(upper) <= (NEGLIGIBLE + 1e3 * score_error) * (scale + rows):
+        is_safe = None
+        notes = [reports.SIGN_IN_DOUBT]
+    is_baseline = abs(upper) <= NEGLIGIBLE * scale and np.allclose(w, baseline, NEGLIGIBLE, NEGLIGIBLE)
     notes += reports.violation_notes(violation)
-    return Judgement(w, is_safe, upper, multipliers, reached, q, is_baseline, notes, violation)
+    anchor = None if near is None else near.anchor or near.w
+    return Judgement(w, is_safe, upper, multipliers, reached, q, is_baseline, notes, violation, anchor)
 
 
 def minimizer(instance: ConvexInstance, q: np.ndarray) -> np.ndarray:

@@ -23,7 +23,7 @@ from cvxssl.workflow.convex.supervised import ConvexSupervised
 from cvxssl.workflow.instance import repaired_or
 from cvxssl.workflow.routes import Route
 
-#: The planes aim to bound the value to this part of 1 + |R(w0)| + |value|.
+#: The planes aim to bound the value to this part of unit + |R(w0)| + |value|.
 _PRECISION = 1e-7
 
 
@@ -56,8 +56,12 @@ class ConvexInstance:
         return self.supervised.w if self.supplied is None else self.supplied
 
     @cached_property
+    def unit(self) -> float:
+        return self.model.unit(self.baseline, with_costs=True)
+
+    @cached_property
     def scale(self) -> float:
-        return 1 + abs(self.model.game.float_risk(self.baseline))
+        return self.unit + abs(self.model.game.float_risk(self.baseline))
 
     @cached_property
     def whole_loss(self) -> float:
@@ -71,21 +75,26 @@ class ConvexInstance:
     def values(self, box: np.ndarray | Interval) -> Values:
         return Values.over(self.model.statement, Interval.of(box))
 
-    def program(self, costs: Costs, against: np.ndarray, classes: list) -> SumOfMaxes:
-        game = self.model.game
-        return sum_of_maxes(costs, game.float_risk(against), game.float_costs(against), self.game.knowledge, classes)
+    def program(self, costs: Costs, against: np.ndarray, classes: list, unit: float = 1.0) -> SumOfMaxes:
+        baseline_risk = self.model.game.float_risk(against) / unit
+        baseline_costs = self.model.game.float_costs(against) / unit
+        return sum_of_maxes(costs.in_units_of(unit), baseline_risk, baseline_costs, self.game.knowledge, classes)
 
     def solved(self, against: np.ndarray, route: Route) -> Answer | None:
         """The sum of maxes. Unless the weights are to stay unrefined, other solvers step in where one fails."""
-        game, found = self.model.game, None
+        game = self.model.game
+        unit = self.model.unit(against, with_costs=True)
+        found = None
         with suppress(OutOfTime):
             for solver in solvers_after(route.solver) if route.refine else [route.solver]:
                 costs, _, weights = game.for_solver(game.pessimistic)
-                program = self.program(costs, against, list(range(self.game.template.n_classes)))
-                run = route.run(program.problem, "pessimistic", weights, solver)
+                program = self.program(costs, against, list(range(self.game.template.n_classes)), unit)
+                run = route.run(program.problem, "pessimistic", weights, solver, unit)
                 if run.model is not None and (run.is_solved or found is None):
                     q, nu = program.adversary() if game.n_rows else (np.zeros(self.q_shape), None)
-                    found = Answer(run.model, q, math.nan if run.value is None else run.value, nu)
+                    found = Answer(
+                        run.model, q, math.nan if run.value is None else run.value, None if nu is None else unit * nu
+                    )
                 if run.is_solved:
                     break
         if len(route.runs) > 1:
@@ -117,7 +126,8 @@ class ConvexInstance:
         level, start = (self.values(x).expected(q.enclosure).upper for x in (w, against))
         if not self.model.obstacle(with_costs=True) and math.isfinite(level):
             with suppress(OutOfTime):
-                precision = _PRECISION * (1 + abs(self.model.game.float_risk(against)) + abs(level - start))
+                size = self.model.unit(against, with_costs=True) + abs(self.model.game.float_risk(against))
+                precision = _PRECISION * (size + abs(level - start))
                 bound = self.model.bundle(w, q.enclosure, clock).bound(w, level, precision)
                 if bound is not None and math.isfinite(bound.value):
                     return (Interval.of(bound.value) - start).lower, bound

@@ -66,6 +66,13 @@ class ConvexModel:
         facts, roots = self.statement.tree.facts, [self.statement.risk, *self.statement.costs * with_costs]
         return None if all(facts[root].convex.all() for root in roots) else reports.NOT_PROVED_CONVEX
 
+    def unit(self, w: np.ndarray, with_costs: bool) -> float:
+        """What stands for 1 in tolerances on the risk, or on the risk and the costs."""
+        steps = np.ones(len(w))
+        if self.has_rules and len(w) <= MAX_SCALARS:
+            steps = np.minimum(self.statement.geometry.units, 1)
+        return self.game.risk_unit(w, steps, with_costs)
+
     def feasible(self, with_costs: bool) -> FeasibleSet:
         if with_costs not in self._feasible:
             self._feasible[with_costs] = FeasibleSet(self.statement, with_costs)

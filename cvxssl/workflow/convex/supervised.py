@@ -22,16 +22,20 @@ from cvxssl.programs.substitution import Substitution
 from cvxssl.workflow.convex.model import ConvexModel, solvers_after
 
 _TIGHT = Solver(params={"tol_gap_abs": 1e-12, "tol_gap_rel": 1e-12, "tol_feas": 1e-12})
-#: The planes aim to bound min R to this part of 1 + |R|.
+#: The planes aim to bound min R to this part of the risk's unit + |R|.
 _PRECISION = 1e-10
+_MARGIN = 10
 #: Two or three suffice, unless R is as flat at its minimum as a fourth power.
 _NEWTON_STEPS = 60
 #: The ridges along whose minimisers one sees whether R has a minimiser itself.
 _RIDGES = (1e-3, 1e-5, 1e-7, 1e-9)
-_NO_MINIMUM = (
-    "The solver finds that the supervised fit has no minimum: the risk {}. Add a penalty or a constraint, or supply a "
-    "baseline."
-)
+#: Where R falls without bound, weaker ones would take the weights out of a solver's range.
+_STRONG_RIDGES = (1e1, 1e-1, 1e-3)
+#: A direction shows that R has no minimum if R stays down for so many steps along it.
+_STEPS_ALONG = 2.0 ** np.arange(11)
+#: A ray from a solver's answers may break the constraints by this part of the weights' size.
+_RAY_TOLERANCE = 1e-5
+_NO_MINIMUM = "The supervised fit has no minimum: the risk {}. Add a penalty or a constraint, or supply a baseline."
 
 
 class ConvexSupervised:
@@ -41,6 +45,9 @@ class ConvexSupervised:
         self.model, self.game = model, model.game
         self.runs: list[Run] = []
         self._location: Location | None = None
+        self._unit = 1.0
+        #: An estimate of how far each of the floats is from a minimiser: by how far Newton's method moved it.
+        self.error = np.zeros(self.game.layout.size)
 
     @property
     def w(self) -> np.ndarray:
@@ -82,7 +89,12 @@ class ConvexSupervised:
 
     @cached_property
     def _fit(self) -> tuple[Point, Bound | None]:
-        point = self._best(self._solutions())
+        solutions = self._solutions()
+        self._unit = self.model.unit(solutions[-1], with_costs=False)
+        if self._unit < 1:
+            solutions += self._solutions()
+        point = self._best(solutions)
+        self.error = _MARGIN * np.abs(point.w - solutions[-1])
         if (bound := self._bounded(point)) is None or bound.radius.max() > 1 + np.abs(point.w).max():
             point = self._shortest(point, is_confined=bound is not None)
             bound = self._bounded(point)
@@ -90,9 +102,10 @@ class ConvexSupervised:
 
     def _solved(self, solver: Solver, ridge: float = 0.0) -> tuple[Run, np.ndarray | None]:
         costs, variables, solved = self.game.for_solver(self.game.supervised)
+        costs = costs.in_units_of(self._unit)
         risk = costs.risk + ridge * sum(map(cp.sum_squares, variables)) if ridge else costs.risk
         run = solver.run(supervised_program(costs._replace(risk=risk)), "supervised")
-        return run, solved() if run.is_solved else None
+        return run.times(self._unit), solved() if run.is_solved else None
 
     def _solutions(self) -> list[np.ndarray]:
         """A solver's error alone would buy a small gain, so it is asked again, for all the digits that it can give."""
@@ -100,7 +113,7 @@ class ConvexSupervised:
             run, w = self._solved(solver)
             if run.status.startswith("infeasible"):
                 raise InputError(self._conflict())
-            if run.status.startswith("unbounded"):
+            if run.status.startswith("unbounded") and self._falls_along(self._ridge_path(_STRONG_RIDGES)):
                 raise InputError(_NO_MINIMUM.format("falls without bound"))
             if w is not None:
                 self.runs[:] = [replace(run, model=w)]
@@ -133,23 +146,39 @@ class ConvexSupervised:
             return None
         level = self._risk(point.box).upper
         with Clock(interruptible=False) as clock:
-            return self.model.bundle(point.w, None, clock).bound(point.w, level, _PRECISION * (1 + abs(level)))
+            return self.model.bundle(point.w, None, clock).bound(point.w, level, _PRECISION * (self._unit + abs(level)))
 
     def _shortest(self, point: Point, is_confined: bool) -> Point:
         """Where R may be flat, a vanishing ridge chooses among its minimisers, or shows that it has none."""
-        path = [w for ridge in _RIDGES if (w := self._ridged(ridge)) is not None]
+        path = self._ridge_path(_RIDGES)
         risk, least = self.game.float_risk, self.game.float_risk(point.w)
-        rounding = _PRECISION * (1 + abs(least))
+        rounding = _PRECISION * (self._unit + abs(least))
         if len(path) >= 3 and not is_confined and self.model.has_asymptote:
             # Near a minimiser the risk settles faster than the ridge shrinks, and along an asymptote more slowly.
             earlier, last = -np.diff([risk(w) for w in path[-3:]])
-            if last > max(rounding, earlier * _RIDGES[1] / _RIDGES[0]):
+            if last > max(rounding, earlier * _RIDGES[1] / _RIDGES[0]) and self._falls_along(path):
                 raise InputError(
                     _NO_MINIMUM.format("keeps falling as the weights grow, as on labeled rows that are separable")
                 )
         # The larger the ridge, the more sharply a solver finds its minimiser.
         points = (self.model.point_near(w, with_costs=False) for w in path if self.model.has_rules)
         return next((each for each in points if each is not None and risk(each.w) <= least + rounding), point)
+
+    def _ridge_path(self, ridges: tuple[float, ...]) -> list[np.ndarray]:
+        return [w for w in map(self._ridged, ridges) if w is not None]
+
+    def _falls_along(self, path: list[np.ndarray]) -> bool:
+        """Whether R fell in the last step of the path, and stays below where it was on the ray that continues it."""
+        if len(path) < 2:
+            return False
+        before, last = path[-2:]
+        level = self.game.float_risk(before)
+        for steps in (0.0, *_STEPS_ALONG):
+            w = last + steps * (last - before)
+            is_feasible = self.game.most_broken(w, with_costs=False)[0] <= _RAY_TOLERANCE * (1 + np.abs(w).max())
+            if not (is_feasible and self.game.float_risk(w) < level):
+                return False
+        return True
 
     def _ridged(self, ridge: float) -> np.ndarray | None:
         w = self._solved(_TIGHT, ridge)[1]
