@@ -43,7 +43,7 @@ def expression_game(game: LinearGame, constraints: Callable[..., Any] | None) ->
     pessimistic = with_domains(completed(linear_costs(game, weights)), of_costs=True)
     supervised = with_domains(completed(linear_costs(game.supervised, weights)), of_costs=False)
     copy = Substitution({variable.id: variable for variable in variables})
-    forms = map(copy.costs, (stated, pessimistic, supervised))
+    forms = copy.costs(stated), copy.costs(pessimistic), copy.costs(supervised)
     return ExpressionGame(variables, game.n_unlabeled, *forms, _centring(game))
 
 

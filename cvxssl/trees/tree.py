@@ -191,7 +191,7 @@ def _linear_facts(linear: Linear, given: Facts) -> Facts:
 def _atom_facts(node: Node, given: Facts) -> Facts:
     atom = ATOMS[node.atom]
     nonneg, nonpos, convex, concave, linear, constant = (part.reshape(-1, node.width) for part in given)
-    is_constant = constant.all(1)
+    is_constant = np.asarray(constant.all(1))
     rising, falling = atom.monotone(nonneg, nonpos, node.parameter)
     affine, curvature = convex & concave, atom.curvature(node.parameter)
     is_nonneg, is_nonpos = (np.broadcast_to(part, node.size) for part in atom.sign(nonneg, nonpos))
@@ -200,6 +200,6 @@ def _atom_facts(node: Node, given: Facts) -> Facts:
         is_nonpos,
         is_constant | (affine | (rising & convex) | (falling & concave)).all(1) & (curvature >= 0),
         is_constant | (affine | (rising & concave) | (falling & convex)).all(1) & (curvature <= 0),
-        linear.all(1) & (curvature == 0),
+        np.asarray(linear.all(1) & (curvature == 0)),
         is_constant,
     )

@@ -86,9 +86,7 @@ PROBLEMS = {
     r"conflict: constraints\[0\]; constraints\[1\]": {"constraints": lambda coef, b: [coef >= 1, coef <= 0]},
     r"conflict: constraints\[0\]\.": {"constraints": lambda coef, b: [b >= 1], "fit_intercept": False},
     r"The baseline lies outside constraints\[0\]": SIGNS | {"baseline": cvxssl.LinearModel([1, -1], 0)},
-    r"supervised fit, lies outside the domain of costs": {
-        "loss": ExpressionLoss(lambda a: cp.square(1 - a) - cp.log(a + 2))
-    },
+    r"finite at every margin.*log": {"loss": lambda a: cp.square(1 - a) - cp.log(a + 2)},
 }
 
 
