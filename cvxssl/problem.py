@@ -34,7 +34,7 @@ class Problem:
     ----------
     X, y : the labeled rows and their labels. Arrays, data frames and sparse matrices are copied.
     X_unlabeled : the unlabeled rows
-    loss : a name or a loss object; None is quadratic, where the surrogate takes a loss
+    loss : a name, a loss object or a function of the margins; None is quadratic, or logistic with thresholds
     penalty : ``L1(a)``, ``L2(a)``, a function from coef to a convex CVXPY scalar, their sum, or None
     constraints : a function from coef and the intercept, or the thresholds, to a list of convex CVXPY constraints
     fit_intercept : ignored by surrogates that have thresholds

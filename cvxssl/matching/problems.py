@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from cvxssl.certify.certificate import dumps
-from cvxssl.checker import VERSION, Verdict, require, states_expressions, verify_bytes
+from cvxssl.checker import VERSION, Invalid, Verdict, require, states_expressions, verify_bytes
 from cvxssl.matching.claims import SOLVE_AGAIN, adding, fractions
 
 _ANOTHER_PROBLEM = (
@@ -13,6 +13,10 @@ _ANOTHER_PROBLEM = (
 )
 #: The keys in which the versions before ours may state the same problem with other rounding.
 _ROUNDED_KEYS = {"knowledge", "nodes", "risk", "costs", "constraints", "domains", "variables"}
+_NOT_PROVED = {
+    "lower": "Its lower bound is not proved for it. For one, solve again.",
+    "supervised_excess": "Its bound on the baseline's supervised loss is not proved for it. For one, solve again.",
+}
 
 
 def match_problem(certificate: dict[str, Any], verdict: Verdict, problem: Any) -> tuple[dict[str, Any], Verdict]:
@@ -48,8 +52,8 @@ def _stable_names(variables: list[dict[str, Any]]) -> list[str | int]:
 def _migrated(certificate: dict[str, Any], stated: Any) -> tuple[dict[str, Any], Verdict]:
     """Versions 1 to 4 rounded some constants of expressions, and did not round linear knowledge inward.
 
-    Their proof is checked again, for the problem as we state it. Tighter knowledge can allow more gain, so a lower
-    bound that no longer holds is left out.
+    Their proof is checked again, for the problem as we state it. A lower bound is as tight as rounding allows, and
+    tighter knowledge can allow more gain, so one that is no longer proved is left out.
     """
     theirs = certificate["problem"]
     stated.require_small()
@@ -64,14 +68,14 @@ def _migrated(certificate: dict[str, Any], stated: Any) -> tuple[dict[str, Any],
         proof["multipliers"] = _rescaled(proof["multipliers"], theirs, ours)
     whole = certificate | {"problem": ours, "proof": proof}
     sentence = "It states the given problem with other rounding, and its proof was checked again for that problem."
-    verdict = verify_bytes(dumps(whole).encode())
-    if verdict.valid:
-        return whole, adding(verdict, sentence)
-    require(whole["claim"].get("lower") is not None and theirs["knowledge"] != ours["knowledge"], _ANOTHER_PROBLEM)
-    shorter = whole | {"claim": whole["claim"] | {"lower": None}}
-    verdict = verify_bytes(dumps(shorter).encode())
-    require(verdict.valid, _ANOTHER_PROBLEM)
-    return shorter, adding(verdict, sentence, "Its lower bound is not proved for it. For one, solve again.")
+    for left_out in ([], ["supervised_excess"], ["lower"], ["lower", "supervised_excess"]):
+        if any(whole["claim"].get(key) is None for key in left_out):
+            continue
+        shorter = whole | {"claim": whole["claim"] | dict.fromkeys(left_out)}
+        verdict = verify_bytes(dumps(shorter).encode())
+        if verdict.valid:
+            return shorter, adding(verdict, sentence, *(_NOT_PROVED[key] for key in left_out))
+    raise Invalid(_ANOTHER_PROBLEM)
 
 
 def _outline(knowledge: list[dict[str, Any]]) -> list[Any]:

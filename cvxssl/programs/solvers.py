@@ -9,6 +9,7 @@ from typing import Any
 
 from cvxssl.clock import Clock, OutOfTime
 from cvxssl.errors import InputError
+from cvxssl.model.domains import parts_with_heights
 
 _TIME_LIMITS = {"CLARABEL": "time_limit", "SCS": "time_limit_secs", "HIGHS": "time_limit", "OSQP": "time_limit"}
 
@@ -60,6 +61,14 @@ def _defaults(name: str, problem: Any) -> dict[str, Any]:
     return {"eps_abs": 1e-6, "eps_rel": 1e-6, "max_iters": 20_000} if name == "SCS" else {}
 
 
+def _backend(problem: Any) -> str | None:
+    """CVXPY compiles some expressions only with SciPy, and warns unless that is asked for."""
+    for part, _ in parts_with_heights(problem.objective, *problem.constraints):
+        if getattr(part, "ndim", 0) > 2 or type(part).__name__ in ("broadcast_to", "Concatenate"):
+            return "SCIPY"
+    return None
+
+
 @dataclass(frozen=True)
 class Solver:
     """A solver by CVXPY's name, with the user's settings. One that ``steps_in`` was nobody's choice, so it just fails
@@ -102,6 +111,7 @@ class Solver:
 
     def _failure(self, problem: Any, seconds: float, clock: Clock, doing: str) -> BaseException | None:
         settings = {"verbose": self.verbose} | _defaults(self.name, problem) | dict(self.params)
+        settings.setdefault("canon_backend", _backend(problem))
         if self.name in _TIME_LIMITS and math.isfinite(seconds):
             settings[_TIME_LIMITS[self.name]] = max(seconds, 1e-3)
         if self.name == "HIGHS" and "solver" in settings:  # CVXPY has an argument of that name
@@ -127,7 +137,7 @@ class Solver:
         if error is not None and not (isinstance(error, cp.SolverError) and isinstance(error.args[0], str)):
             raise InputError(f"{self.name} rejected solver_params={dict(self.params)}: {error}") from error
         try:
-            problem.get_problem_data(self.name)
+            problem.get_problem_data(self.name, canon_backend=_backend(problem))
         except cp.SolverError as error:
             message = f"{self.name} cannot take the cones of this program. Leave the solver out, or choose CLARABEL."
             raise Unsuited(message) from error

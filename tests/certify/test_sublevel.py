@@ -82,7 +82,7 @@ def test_a_clear_gain_is_decided_at_many_weights(settings, tmp_path):
     problem = wide(**settings)
     answer, gain = problem.membership(), problem.solve().guaranteed_gain
     assert answer.is_member is False and 0 < gain <= answer.gain_bound <= 1.01 * gain
-    assert assert_verifies(problem, answer, tmp_path)["version"] == 3
+    assert assert_verifies(problem, answer, tmp_path)["version"] == 5
 
 
 @pytest.fixture(scope="module")
@@ -129,7 +129,7 @@ def test_a_member_is_proved_in_that_box_too(tmp_path):
     X = np.random.default_rng(0).integers(-8, 9, (3, 300)) / 400
     problem = wide(300, loss="absolute").replace(X_unlabeled=X)
     solution = problem.solve()
-    assert solution.status == "no_gain_exists" and assert_verifies(problem, solution, tmp_path)["version"] == 3
+    assert solution.status == "no_gain_exists" and assert_verifies(problem, solution, tmp_path)["version"] == 5
     assert cvxssl.verify(tmp_path / "certificate.json", problem, solution.model).valid
     assert cvxssl.verify(tmp_path / "certificate.json", model=solution.model).valid
 
@@ -149,7 +149,7 @@ def test_an_undecided_oracle_names_the_limit_on_a_member(tmp_path):
     answer = problem.membership()
     assert answer.is_member is None and answer.gain_bound < 1e-9
     assert "only up to 512 weights, and there are 601" in words(answer) and "fewer features" in words(problem.solve())
-    assert assert_verifies(problem, answer, tmp_path)["version"] == 1
+    assert assert_verifies(problem, answer, tmp_path)["version"] == 5
 
 
 @pytest.mark.parametrize(

@@ -284,16 +284,16 @@ def test_an_expression_gives_table_1(loss):
         (quartic, False),
         (cp.exp, False),
         (lambda a: cp.pos(1 - a) + 1e-9 * a, False),
-        (lambda a: cp.power(1 - a, 3), False),
+        (lambda a: cp.power(cp.abs(1 - a), 3), False),
     ],
 )
 def test_a_loss_is_decreasing_where_the_rules_prove_it(function, is_decreasing):
     assert ExpressionLoss(function).is_decreasing is is_decreasing
 
 
-def test_a_loss_has_no_responsibility_outside_its_domain():
-    low, _ = ExpressionLoss(lambda a: cp.power(1 - a, 3)).responsibility([0.5, 2])
-    assert low[0] == pytest.approx(0.9) and np.isnan(low[1])
+def test_an_own_loss_has_the_responsibility_of_the_formula():
+    low, _ = ExpressionLoss(lambda a: cp.power(cp.abs(1 - a), 3)).responsibility([0.5, 2])
+    assert low == pytest.approx([2.25 / 2.5, 9 / 8])
 
 
 def test_the_estimators_take_the_whole_model(solved):
