@@ -78,7 +78,7 @@ def test_thresholds_that_are_apart_lend_no_multiplier(counts, tie, about_model):
 @cache
 def exact_text_of(counts):
     y = np.repeat(range(3), counts)
-    settings = {"surrogate": "immediate_threshold", "penalty": cvxssl.L2(1)}
+    settings = {"loss": "quadratic", "surrogate": "immediate_threshold", "penalty": cvxssl.L2(1)}
     return saved(cvxssl.Problem(np.zeros((len(y), 1)), y, [[1], [-1], [2], [0.5]], **settings).membership())
 
 
