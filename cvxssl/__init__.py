@@ -12,12 +12,12 @@ __version__ = "0.1.0"
 _HOMES = {
     "checker": ["Verdict"],
     "errors": ["CvxsslError", "CvxsslWarning", "InputError", "SolverError"],
-    "expression_loss": ["ExpressionLoss"],
-    "game": ["Game"],
+    "expressions.loss": ["ExpressionLoss"],
+    "api.game": ["Game"],
     "learn.estimators": ["PessimisticClassifier", "PessimisticOrdinalClassifier"],
     "learn.ranking": ["pairs"],
     "learn.splitting": ["LabeledKFold"],
-    "linear_model": ["LinearModel", "load_model"],
+    "api.linear_model": ["LinearModel", "load_model"],
     "model.knowledge": [
         "Candidates",
         "ClassCount",
@@ -30,12 +30,12 @@ _HOMES = {
     "model.losses": ["PiecewiseLoss", "get_loss"],
     "model.penalties": ["L1", "L2"],
     "model.surrogates": ["CostSensitive"],
-    "problem": ["Problem"],
+    "api.problem": ["Problem"],
     "referee.bench.run": ["bench"],
     "referee.compare.run": ["compare"],
     "referee.sensitivity": ["gain_curve"],
-    "results": ["Audit", "Membership", "Solution"],
-    "verification": ["verify"],
+    "solving.results": ["Audit", "Membership", "Solution"],
+    "api.verification": ["verify"],
 }
 _MODULES = ["consistency", "methods", "plots"]
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}

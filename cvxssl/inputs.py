@@ -8,12 +8,12 @@ import numpy as np
 import scipy
 
 from cvxssl.errors import InputError, warn
-from cvxssl.matrices import is_sparse
 from cvxssl.tables.entries import Entries
 from cvxssl.tables.entries import label_array as label_array
 from cvxssl.tables.entries import plain as plain
 from cvxssl.tables.labels import Reader
 from cvxssl.tables.terms import Terms
+from cvxssl.utils.matrices import is_sparse
 
 
 def as_floats(values: Any, name: str, *, copy: bool = True) -> np.ndarray:

@@ -11,8 +11,8 @@ import numpy as np
 
 from cvxssl.arithmetic.linear import require_true_rank, solve_any
 from cvxssl.arithmetic.rational import ONE, ZERO, objects
-from cvxssl.clock import Clock
 from cvxssl.errors import SolverError
+from cvxssl.utils.clock import Clock
 
 _MAX_STEPS = 20_000
 

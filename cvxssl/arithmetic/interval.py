@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from cvxssl.matrices import is_sparse
+from cvxssl.utils.matrices import is_sparse
 
 U = 2.0**-53
 #: Covers every underflow, and is large enough not to cause any.

@@ -13,7 +13,7 @@ import numpy as np
 from flint import fmpq, fmpq_mat, fmpz, fmpz_mat, nmod_mat
 
 from cvxssl.arithmetic.rational import Exact, objects
-from cvxssl.clock import Clock
+from cvxssl.utils.clock import Clock
 
 #: Ranks are taken modulo this prime too, and come out too low if it divides a determinant. Data can be made for any
 #: fixed prime, and floats hit 2⁶¹ − 1 by themselves, so it is drawn. Results do not depend on which one it is.

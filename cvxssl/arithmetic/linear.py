@@ -11,8 +11,8 @@ from flint import fmpq_mat, nmod_mat
 
 from cvxssl.arithmetic.lifting import PRIME, solve_regular
 from cvxssl.arithmetic.rational import ZERO, Exact, approximate, objects
-from cvxssl.clock import Clock
 from cvxssl.errors import SolverError
+from cvxssl.utils.clock import Clock
 
 Equation = dict[int, Any]
 

@@ -11,7 +11,7 @@ import scipy
 from flint import fmpq, fmpz, fmpz_mat
 
 from cvxssl.arithmetic.interval import Interval
-from cvxssl.matrices import dense, is_sparse
+from cvxssl.utils.matrices import dense, is_sparse
 
 #: One of flint's ``fmpq``, for which there are no type stubs.
 Rational = Any

@@ -11,7 +11,7 @@ from flint import fmpz
 
 from cvxssl.arithmetic.linear import Elimination, Equation, require_true_rank
 from cvxssl.arithmetic.rational import ONE, ZERO, approximate
-from cvxssl.clock import Clock
+from cvxssl.utils.clock import Clock
 
 #: After this many pivots that gain nothing, Bland's rule takes over, which cannot cycle.
 _PATIENCE = 20

@@ -9,7 +9,7 @@ import numpy as np
 from cvxssl.arithmetic.active_set import ActiveSet
 from cvxssl.arithmetic.rational import ONE, ZERO, objects
 from cvxssl.arithmetic.simplex import FeasibilityLP
-from cvxssl.clock import Clock
+from cvxssl.utils.clock import Clock
 
 Vector = list[Any]
 

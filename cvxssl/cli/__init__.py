@@ -14,8 +14,8 @@ from typing import Any, NoReturn
 
 from cvxssl import __version__
 from cvxssl.cli.commands import COMMANDS
-from cvxssl.clock import SOLVER_THREAD
 from cvxssl.errors import CvxsslError, CvxsslWarning, InputError
+from cvxssl.utils.clock import SOLVER_THREAD
 
 _EXAMPLES = """\
 examples:

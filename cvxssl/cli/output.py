@@ -13,10 +13,10 @@ from typing import Any, TextIO
 
 import numpy as np
 
+from cvxssl.api.linear_model import LinearModel
 from cvxssl.errors import InputError
 from cvxssl.learn.task import Task
-from cvxssl.linear_model import LinearModel
-from cvxssl.results import Solution
+from cvxssl.solving.results import Solution
 from cvxssl.tables.files.labels import as_cell
 from cvxssl.tables.writing import as_text, write_csv
 

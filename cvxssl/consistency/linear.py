@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from scipy import optimize, sparse
 
+from cvxssl.api.linear_model import LinearModel
+from cvxssl.api.problem import Problem
 from cvxssl.arithmetic.rational import approximate
 from cvxssl.consistency.rules import REGIONS
 from cvxssl.errors import InputError
 from cvxssl.inputs import as_number
-from cvxssl.linear_model import LinearModel
-from cvxssl.matrices import dense
 from cvxssl.model.game import Layout
-from cvxssl.problem import Problem
+from cvxssl.utils.matrices import dense
 
 MAX_ROWS, MAX_WEIGHTS, MAX_WEIGHT_BOUND = 500, 200, 1e4
 #: A program cannot state a strict inequality, so a row counts as right only if its scores clear every tie by this.

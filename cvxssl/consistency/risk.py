@@ -27,13 +27,13 @@ from cvxssl.arithmetic.summands import (
 )
 from cvxssl.consistency.smooth import Charge, newton
 from cvxssl.errors import InputError
-from cvxssl.expression_loss import ExpressionLoss
+from cvxssl.expressions.loss import ExpressionLoss
 from cvxssl.model.atoms import Exponential
 from cvxssl.model.losses import Loss
 from cvxssl.model.multinomial import Minus
 from cvxssl.model.piecewise import piece_value
+from cvxssl.model.row_costs import Term
 from cvxssl.model.surrogates import Surrogate
-from cvxssl.model.template import Term
 
 #: The forms that are not negative where a prediction is made, ties included.
 Region = Sequence[Form]

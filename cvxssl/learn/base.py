@@ -8,15 +8,15 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone, is_regressor
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from cvxssl.api.linear_model import LinearModel
+from cvxssl.api.problem import Problem
 from cvxssl.errors import InputError
 from cvxssl.inputs import as_matrix, as_weights, column_names
 from cvxssl.learn.labels import entries_of, read_labels
-from cvxssl.linear_model import LinearModel
-from cvxssl.matrices import Matrix
 from cvxssl.model.responses import class_scores, reordered_scores
-from cvxssl.problem import Problem
 from cvxssl.tables.columns import Columns
 from cvxssl.tables.labels import Labels
+from cvxssl.utils.matrices import Matrix
 
 
 @dataclass(frozen=True, eq=False)

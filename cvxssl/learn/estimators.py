@@ -6,17 +6,17 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 
+from cvxssl.api.linear_model import LinearModel
+from cvxssl.api.problem_data import require_even_levels
 from cvxssl.errors import InputError, warn
 from cvxssl.inputs import as_flag
 from cvxssl.learn.base import LinearClassifier, Rows
 from cvxssl.learn.checks import elastic_net
-from cvxssl.linear_model import LinearModel
 from cvxssl.model.knowledge import as_statements
 from cvxssl.model.losses import Loss
 from cvxssl.model.penalties import Penalty
 from cvxssl.model.responses import Link, log_odds_of, probability_link
 from cvxssl.model.surrogates import SURROGATES, Surrogate, get_surrogate
-from cvxssl.problem_setup import require_even_levels
 
 _DEFAULT_LOSS = "quadratic"
 

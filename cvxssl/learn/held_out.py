@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from scipy.stats import binomtest, sem
 
-from cvxssl.linear_model import LinearModel
-from cvxssl.matrices import Matrix
-from cvxssl.model_reading import read_model
-from cvxssl.problem import Problem
+from cvxssl.api.linear_model import LinearModel
+from cvxssl.api.model_weights import read_model
+from cvxssl.api.problem import Problem
+from cvxssl.utils.matrices import Matrix
 
 FITS = ("pessimistic", "supervised")
 #: For one fold and one penalty: each fit's measures on each held-out row, and whether a gain was proved.

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from cvxssl.matrices import Matrix
 from cvxssl.tables.columns import Columns
 from cvxssl.tables.encoding import Column
 from cvxssl.tables.scaling import standardize
+from cvxssl.utils.matrices import Matrix
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,10 +7,10 @@ from scipy import sparse
 
 from cvxssl.errors import InputError
 from cvxssl.inputs import as_floats, as_matrix
-from cvxssl.matrices import Matrix
 from cvxssl.tables.entries import Entries, as_column, stated_levels
 from cvxssl.tables.labels import Reader
 from cvxssl.tables.terms import Terms
+from cvxssl.utils.matrices import Matrix
 
 #: The most numbers that the differences may hold: 2 GB of floats.
 MAX_ENTRIES = 250_000_000

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from cvxssl.api.problem import Problem
+from cvxssl.api.problem_data import require_even_levels
 from cvxssl.errors import InputError
 from cvxssl.learn.checks import elastic_net
 from cvxssl.model.knowledge import ClassShare
 from cvxssl.model.losses import LOSSES
 from cvxssl.model.surrogates import SURROGATES
-from cvxssl.problem import Problem
-from cvxssl.problem_setup import require_even_levels
 from cvxssl.tables.encoding import Column
 from cvxssl.tables.files.dataset import Dataset, read_dataset
 from cvxssl.tables.files.labels import Label, LabelRule, find_class

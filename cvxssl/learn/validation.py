@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from cvxssl.clock import Clock, OutOfTime
 from cvxssl.errors import CvxsslError, InputError, collected_warnings, warn
 from cvxssl.learn.checks import elastic_net
 from cvxssl.learn.held_out import HeldOut, Measured, measures_of
 from cvxssl.learn.preparation import Features
 from cvxssl.learn.splitting import LabeledKFold
 from cvxssl.learn.task import Task
-from cvxssl.results import Solution
+from cvxssl.solving.results import Solution
+from cvxssl.utils.clock import Clock, OutOfTime
 
 ALPHAS = (0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)
 _DEFAULT_FOLDS = 5

@@ -5,7 +5,7 @@ from typing import Any
 from scipy.stats import binomtest
 
 from cvxssl.learn.held_out import FITS, HeldOut
-from cvxssl.workflow.reports import wrapped
+from cvxssl.solving.reports import wrapped
 
 _NAMES = {"error": "error", "absolute_error": "levels off", "log_loss": "log-loss", "loss": "loss"}
 #: Two fits err alike if, with 95% confidence, just one of them is right on at most this share of the rows.

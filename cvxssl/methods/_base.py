@@ -6,15 +6,15 @@ from typing import Any, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from cvxssl.api.linear_model import LinearModel
+from cvxssl.api.problem import Problem
 from cvxssl.errors import warn
 from cvxssl.inputs import as_flag, as_matrix
 from cvxssl.learn.base import LinearClassifier
 from cvxssl.learn.checks import as_nonnegative
-from cvxssl.linear_model import LinearModel
-from cvxssl.matrices import Matrix
 from cvxssl.methods._least_squares import LeastSquares
 from cvxssl.model.penalties import L2
-from cvxssl.problem import Problem
+from cvxssl.utils.matrices import Matrix
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,14 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit, logit
 
+from cvxssl.api.linear_model import LinearModel
+from cvxssl.api.problem import Problem
 from cvxssl.errors import InputError
-from cvxssl.linear_model import LinearModel
-from cvxssl.matrices import Matrix
 from cvxssl.methods._base import Fit, Method
 from cvxssl.model.knowledge import ClassCount, ClassShare, as_statements
 from cvxssl.model.losses import get_loss
 from cvxssl.model.penalties import L2
-from cvxssl.problem import Problem
+from cvxssl.utils.matrices import Matrix
 
 #: For a loss that gives no probabilities. Near f = 0, σ(2f) is (1 + f)/2, which is what least squares on ±1 estimates.
 _DEFAULT_LOG_ODDS = 2.0

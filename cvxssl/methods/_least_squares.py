@@ -8,8 +8,8 @@ import numpy as np
 from scipy import linalg
 
 from cvxssl.errors import InputError
-from cvxssl.matrices import Matrix, dense
-from cvxssl.newton.whitening import RANK_TOLERANCE
+from cvxssl.linear.newton.whitening import RANK_TOLERANCE
+from cvxssl.utils.matrices import Matrix, dense
 
 #: The factors are dense. Past this many features they come from the rows, of which there may then be this many.
 MAX_SIDE = 2_000

@@ -10,9 +10,9 @@ from cvxssl.errors import InputError
 from cvxssl.learn.base import LinearClassifier
 from cvxssl.learn.checks import as_nonnegative, elastic_net
 from cvxssl.methods._separators import separators
-from cvxssl.results import Solution
-from cvxssl.workflow.mistakes import mistakes_added
-from cvxssl.workflow.reports import down, up, wrapped
+from cvxssl.solving.mistakes import mistakes_added
+from cvxssl.solving.reports import down, up, wrapped
+from cvxssl.solving.results import Solution
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -85,7 +85,7 @@ def _labels(
     loses one under the others. So rows that the same separators dispute form a group, with one count of changes."""
     import cvxpy as cp
 
-    from cvxssl.game import Game
+    from cvxssl.api.game import Game
 
     disputes, group, sizes = np.unique(labelings != baseline, axis=1, return_inverse=True, return_counts=True)
     changes = cp.Variable(len(sizes), name="changes")

@@ -9,10 +9,10 @@ from scipy.optimize import minimize
 from cvxssl.errors import InputError
 from cvxssl.inputs import as_flag
 from cvxssl.learn.checks import as_count
-from cvxssl.matrices import Matrix
 from cvxssl.methods._base import Fit, LeastSquaresMethod
 from cvxssl.methods._least_squares import LeastSquares, targets_of
 from cvxssl.model.losses import get_loss
+from cvxssl.utils.matrices import Matrix
 
 
 @dataclass(eq=False, repr=False)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cvxssl.matrices import Matrix, for_scikit_learn, is_sparse
+from cvxssl.utils.matrices import Matrix, for_scikit_learn, is_sparse
 
 #: Their settings: the searches, the separators that are kept, and the C of a labeled and of an unlabeled row.
 _SEARCHES, _KEPT, _C_LABELED, _C_UNLABELED = 100, 10, 100.0, 0.1

@@ -9,8 +9,8 @@ from scipy.optimize import linprog
 from cvxssl.errors import SolverError
 from cvxssl.inputs import as_flag
 from cvxssl.learn.checks import as_count, as_nonnegative
-from cvxssl.matrices import Matrix
 from cvxssl.methods._base import Fit, Method
+from cvxssl.utils.matrices import Matrix
 
 #: The unlabeled rows' weight rises through these shares of its final value, so that early labels can still change.
 _ANNEALING = (1 / 256, 1 / 64, 1 / 16, 1 / 4, 1 / 2, 1)

@@ -5,7 +5,7 @@ from math import fsum
 import numpy as np
 import scipy
 
-from cvxssl.matrices import Matrix
+from cvxssl.utils.matrices import Matrix
 
 
 class RisingThresholds:

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import scipy
 
-from cvxssl.matrices import DENSE_WEIGHTS, Matrix, blocks, dense, is_sparse, power_of_two
 from cvxssl.model.atoms import Rigorous
 from cvxssl.model.constraints import Constraints, RisingThresholds, ZeroSum
 from cvxssl.model.penalties import Penalty
-from cvxssl.model.template import Template, Term
+from cvxssl.model.row_costs import Template, Term
+from cvxssl.utils.matrices import DENSE_WEIGHTS, Matrix, blocks, dense, is_sparse, power_of_two
 
 UNLABELED = -1
 

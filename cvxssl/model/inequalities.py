@@ -6,8 +6,8 @@ from fractions import Fraction
 import numpy as np
 import scipy
 
-from cvxssl.matrices import Matrix
 from cvxssl.model.game import Polytope
+from cvxssl.utils.matrices import Matrix
 
 #: A coefficient with at most so many bits was typed or counted, and not rounded.
 _SHORT_BITS = 26

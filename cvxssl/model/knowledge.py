@@ -13,9 +13,9 @@ import scipy
 
 from cvxssl.errors import InputError, warn
 from cvxssl.inputs import as_floats, as_matrix, as_number, plain
-from cvxssl.matrices import is_sparse
 from cvxssl.model.game import Polytope
 from cvxssl.model.inequalities import as_meant, rounded_inward
+from cvxssl.utils.matrices import is_sparse
 
 #: A constant of a constraint may exceed its result by this factor.
 _MOST_CANCELLED = 2.0**30

@@ -193,7 +193,7 @@ def get_loss(name: str | Loss | Callable[[Any], Any]) -> Loss:
     if isinstance(name, Loss):
         return name
     if callable(name):
-        from cvxssl.expression_loss import ExpressionLoss
+        from cvxssl.expressions.loss import ExpressionLoss
 
         return ExpressionLoss(name)
     if not isinstance(name, str) or name not in LOSSES:

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from cvxssl.model.atoms import Atom, Expansion, Expression, Rigorous
-from cvxssl.model.template import Template
+from cvxssl.model.row_costs import Template
 
 
 class Minus(Atom):

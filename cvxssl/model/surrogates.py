@@ -12,7 +12,7 @@ from cvxssl.inputs import as_floats
 from cvxssl.model.atoms import Atom, LogGap, Logistic
 from cvxssl.model.losses import Loss, get_loss
 from cvxssl.model.multinomial import Minus, Multinomial
-from cvxssl.model.template import Option, Template, Term
+from cvxssl.model.row_costs import Option, Template, Term
 from cvxssl.tables.labels import MAX_CLASSES
 
 _LOGISTIC, _LOG_GAP, _MINUS = Logistic(), LogGap(), Minus()

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from cvxssl.errors import CvxsslError, InputError
-from cvxssl.storage import atomic_text
+from cvxssl.utils.storage import atomic_text
 
 #: matplotlib's classes of these names, which cannot be imported where it is missing.
 Axes: TypeAlias = Any

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from cvxssl.api.linear_model import LinearModel
 from cvxssl.errors import InputError
-from cvxssl.linear_model import LinearModel
 from cvxssl.tables.entries import Entries
 
 #: Points go to a model in blocks, since its steps may give each thousands of features.

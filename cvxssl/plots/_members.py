@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from cvxssl.matrices import dense
-from cvxssl.problem import Problem
+from cvxssl.api.problem import Problem
 from cvxssl.programs.labelings import worst_labeling
+from cvxssl.utils.matrices import dense
 
 #: The step of a difference quotient. A margin this near a kink counts as on it.
 _STEP = 1e-6

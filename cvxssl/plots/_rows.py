@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cvxssl.api.linear_model import LinearModel
+from cvxssl.api.problem import Problem
 from cvxssl.errors import InputError
 from cvxssl.inputs import as_matrix, column_names
-from cvxssl.linear_model import LinearModel
-from cvxssl.matrices import dense
 from cvxssl.plots._axes import Axes, axes, literal, pyplot
 from cvxssl.plots._classifiers import Classifier
 from cvxssl.plots._edges import edges
 from cvxssl.plots._finish import finish
 from cvxssl.plots._weights import BLUE, GREEN, INK, RED
-from cvxssl.problem import Problem
+from cvxssl.utils.matrices import dense
 
 #: Predictions are compared on a grid of this many points a side.
 _SIDE = 300

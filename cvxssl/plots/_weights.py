@@ -4,12 +4,12 @@ from functools import partial
 
 import numpy as np
 
+from cvxssl.api.problem import Problem
 from cvxssl.errors import InputError
 from cvxssl.plots._axes import Axes, axes, literal
 from cvxssl.plots._edges import edges
 from cvxssl.plots._finish import finish
 from cvxssl.plots._members import Members, design
-from cvxssl.problem import Problem
 from cvxssl.programs.labelings import worst_labeling
 
 _MOST_ROWS = 10_000

@@ -11,7 +11,7 @@ import numpy as np
 from cvxssl.errors import InputError
 from cvxssl.model.atoms import Expression
 from cvxssl.model.game import Layout, LinearGame, Regularizer
-from cvxssl.model.template import Template, combine
+from cvxssl.model.row_costs import Template, combine
 from cvxssl.programs.pessimistic import Costs, SumOfMaxes, sum_of_maxes
 
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import scipy
 
-from cvxssl.clock import Clock, OutOfTime
 from cvxssl.errors import SolverError
 from cvxssl.model.game import Polytope
+from cvxssl.utils.clock import Clock, OutOfTime
 
 _TIGHT = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
 #: The status of scipy.optimize.milp.

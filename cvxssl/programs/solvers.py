@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import Any
 
-from cvxssl.clock import Clock, OutOfTime
 from cvxssl.errors import InputError
 from cvxssl.model.domains import parts_with_heights
+from cvxssl.utils.clock import Clock, OutOfTime
 
 _TIME_LIMITS = {"CLARABEL": "time_limit", "SCS": "time_limit_secs", "HIGHS": "time_limit", "OSQP": "time_limit"}
 

@@ -5,17 +5,18 @@ from copy import copy
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from cvxssl.certify.certificate import fingerprint
+from cvxssl.api.linear_model import LinearModel, load_model
+from cvxssl.api.problem import Problem
+from cvxssl.api.verification import Match
+from cvxssl.api.verification.matching import adding, fractions, match_claim
 from cvxssl.checker import Invalid, Verdict, require, states_expressions
 from cvxssl.errors import InputError
 from cvxssl.learn.task import Settings, problem_on, standardized
-from cvxssl.linear_model import LinearModel, load_model
-from cvxssl.matching import adding, fractions, match_claim
+from cvxssl.linear.proofs.certificate import fingerprint
 from cvxssl.model.losses import PiecewiseLoss
 from cvxssl.model.penalties import L1, L2
 from cvxssl.model.responses import log_odds_of
 from cvxssl.model.surrogates import CostSensitive, get_surrogate, model_surrogate
-from cvxssl.problem import Problem
 from cvxssl.referee.audit.case import model_of
 from cvxssl.referee.audit.reading import read_weights
 from cvxssl.referee.model_files import require_own_fit, require_own_probabilities, require_same_features, rereadable
@@ -23,7 +24,6 @@ from cvxssl.tables.columns import Columns
 from cvxssl.tables.files.dataset import Dataset
 from cvxssl.tables.files.labels import as_typed
 from cvxssl.tables.files.weights import Weights
-from cvxssl.verification import Match
 
 _ROWS = ("labeled", "unlabeled", "labels", "labeled_weight", "unlabeled_weight")
 

@@ -10,16 +10,16 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from cvxssl.api.linear_model import LinearModel
+from cvxssl.api.problem_data import Setup
 from cvxssl.checker import Invalid, require
 from cvxssl.errors import InputError, collected_warnings
 from cvxssl.learn.task import Settings
-from cvxssl.linear_model import LinearModel
-from cvxssl.matrices import Matrix, dense, is_sparse
 from cvxssl.model.losses import get_loss
 from cvxssl.model.responses import log_odds_of
 from cvxssl.model.surrogates import get_surrogate, model_surrogate
-from cvxssl.problem_setup import Setup
 from cvxssl.tables.files.dataset import Dataset, read_features
+from cvxssl.utils.matrices import Matrix, dense, is_sparse
 
 #: Two means of a column, summed in different orders, agree to this part of its largest value.
 _SAME_MEAN = 1e-12

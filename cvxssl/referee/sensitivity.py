@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from cvxssl.api.problem import Problem
 from cvxssl.errors import InputError, collected_warnings
 from cvxssl.inputs import as_floats
 from cvxssl.model.knowledge import ClassShare
 from cvxssl.plots._axes import axes, literal
 from cvxssl.plots._finish import finish
-from cvxssl.problem import Problem
-from cvxssl.results import _Reported
-from cvxssl.workflow.reports import down, up
+from cvxssl.solving.reports import down, up
+from cvxssl.solving.results import _Reported
 
 _DEFAULT_POINTS = 12
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import scipy
 
-from cvxssl.matrices import Matrix, dense, is_sparse
 from cvxssl.tables.encoding import Column, changes_cells, feature_names
+from cvxssl.utils.matrices import Matrix, dense, is_sparse
 
 
 @dataclass(frozen=True, eq=False)

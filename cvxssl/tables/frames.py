@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from cvxssl.errors import InputError
-from cvxssl.matrices import dense
 from cvxssl.tables.encoding import Cells, Column, as_categories, as_number
 from cvxssl.tables.entries import Entries, as_column
 from cvxssl.tables.terms import listed, shown
+from cvxssl.utils.matrices import dense
 
 
 def cells_of(X: Any, encoding: Sequence[Column]) -> list[Cells]:

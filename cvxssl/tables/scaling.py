@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from cvxssl.errors import InputError
-from cvxssl.matrices import Matrix, blocks, is_sparse
 from cvxssl.tables.columns import Columns
+from cvxssl.utils.matrices import Matrix, blocks, is_sparse
 
 #: Columns are taken in blocks of about so many cells. This fixes the order of the sums, and so their rounding, which
 #: `verify --data` must repeat to the last bit for the certificates of earlier releases.

@@ -6,7 +6,7 @@ from flint import fmpq, fmpq_mat
 
 from cvxssl.arithmetic.lifting import solve_regular
 from cvxssl.arithmetic.rational import objects, rational
-from cvxssl.clock import Clock, OutOfTime
+from cvxssl.utils.clock import Clock, OutOfTime
 
 
 def system(seed, size=30):

@@ -6,8 +6,8 @@ from flint import fmpq
 from scipy.optimize import linprog
 
 from cvxssl.arithmetic.simplex import FeasibilityLP
-from cvxssl.certify.responsibilities import Responsibilities
-from cvxssl.clock import Clock
+from cvxssl.solving.responsibilities import Responsibilities
+from cvxssl.utils.clock import Clock
 
 
 @pytest.mark.parametrize("seed", range(120))

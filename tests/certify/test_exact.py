@@ -25,9 +25,9 @@ from support import (
 
 import cvxssl
 from cvxssl.arithmetic.rational import Exact, fraction
-from cvxssl.certify.exact import exact_optimum
-from cvxssl.clock import Clock
-from cvxssl.newton.solve import solve
+from cvxssl.linear.newton.solve import solve
+from cvxssl.linear.proofs.exact import exact_optimum
+from cvxssl.utils.clock import Clock
 
 
 def minimum(function, breaks):

@@ -9,12 +9,12 @@ from sklearn.linear_model import LogisticRegression
 from support import assert_verifies, words
 
 import cvxssl
-from cvxssl.certify import dual as duals
-from cvxssl.certify.certificate import _location, dumps
-from cvxssl.certify.sublevel import confine
 from cvxssl.checker.location import check_location
 from cvxssl.checker.problem import Problem as CheckedProblem
-from cvxssl.clock import Clock
+from cvxssl.linear.proofs import dual as duals
+from cvxssl.linear.proofs.certificate import _location, dumps
+from cvxssl.linear.proofs.sublevel import confine
+from cvxssl.utils.clock import Clock
 
 
 def wide(n_features, n_classes=2, n_labeled=8, n_unlabeled=6, form=np.asarray, **settings):

@@ -340,4 +340,6 @@ def test_verify_needs_neither_numpy_nor_cvxpy(tmp_path):
         print(*sorted(name for name in sys.modules if "cvxssl" in name))
     """
     result = run_bare("-c", script, FOLDER.parents[1], tmp_path / "true.json")
-    assert "cvxssl.checker" in result.stdout.split() and "cvxssl.problem" not in result.stdout.split(), result.stderr
+    assert "cvxssl.checker" in result.stdout.split() and "cvxssl.api.problem" not in result.stdout.split(), (
+        result.stderr
+    )

@@ -21,9 +21,9 @@ from cvxssl import checker
 from cvxssl.cli import main
 from cvxssl.cli.commands import COMMANDS
 from cvxssl.cli.output import as_json
-from cvxssl.clock import Clock
 from cvxssl.model.losses import LOSSES
 from cvxssl.model.surrogates import SURROGATES
+from cvxssl.utils.clock import Clock
 
 N_LABELED = 12
 rng = np.random.default_rng(0)

@@ -10,10 +10,11 @@ import pandas as pd
 import pytest
 from support import generated
 
-from cvxssl import InputError, storage
+from cvxssl import InputError
 from cvxssl.cli import main
-from cvxssl.storage import atomic_text, saved_together
 from cvxssl.tables.writing import write_csv
+from cvxssl.utils import storage
+from cvxssl.utils.storage import atomic_text, saved_together
 
 FIT = "fit data.csv"
 AUDIT = "audit weights.json data.csv --no-standardize"

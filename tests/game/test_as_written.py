@@ -65,7 +65,7 @@ def test_a_constant_factor_is_exact_in_the_certificate(factor, exact, divides):
     e = (w / factor() if divides else factor() * w) - 2.0**60 * float(exact)
     game = Game(0, [e, e], baseline={"w": [2.0**60]})
     graph = game._answers.instance.model.statement
-    form = cvxssl.trees.structure.affine_form(graph.tree, graph.costs[0], 0)
+    form = cvxssl.expressions.graph.structure.affine_form(graph.tree, graph.costs[0], 0)
     assert Fraction(int(form.entries[0].p), int(form.entries[0].q)) == exact
     assert cvxssl.verify(game.audit({"w": [0.0]}).certificate, game)
 

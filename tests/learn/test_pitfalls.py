@@ -14,8 +14,9 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import RidgeClassifier
 
 import cvxssl
-from cvxssl import PessimisticClassifier, PessimisticOrdinalClassifier, clock
+from cvxssl import PessimisticClassifier, PessimisticOrdinalClassifier
 from cvxssl.cli import main
+from cvxssl.utils import clock
 
 pytestmark = pytest.mark.filterwarnings("error::cvxssl.CvxsslWarning")
 LINE = [[-2.0], [1.0], [-1.0], [2.0]]

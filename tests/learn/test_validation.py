@@ -14,11 +14,11 @@ from sklearn.preprocessing import StandardScaler, scale
 
 import cvxssl
 from cvxssl.cli import main
-from cvxssl.clock import OutOfTime
 from cvxssl.errors import warn
 from cvxssl.learn import validation
 from cvxssl.learn.held_out import HeldOut
 from cvxssl.learn.validation_report import as_text
+from cvxssl.utils.clock import OutOfTime
 
 L = 18
 FOLDS = StratifiedKFold(3, shuffle=True, random_state=0)

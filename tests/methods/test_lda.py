@@ -11,9 +11,9 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from support import words
 
 import cvxssl
-from cvxssl.certify.gaussians import Likelihood
 from cvxssl.methods import PessimisticLDA
-from cvxssl.model.gaussians import Gaussians
+from cvxssl.methods._lda.bounds import Likelihood
+from cvxssl.methods._lda.model import Gaussians
 
 
 def rows(seed=0, n_classes=3, n_features=4, n_labeled=12, n=80):

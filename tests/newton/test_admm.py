@@ -6,7 +6,7 @@ from scipy import sparse
 
 import cvxssl
 from cvxssl import L1, L2
-from cvxssl.newton import admm, factors, hessian, program, whitening
+from cvxssl.linear.newton import admm, factors, hessian, program, whitening
 
 
 def words(rng, n_rows, n_words):

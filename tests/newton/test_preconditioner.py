@@ -6,8 +6,8 @@ from scipy import sparse
 from sklearn.linear_model import Ridge
 
 import cvxssl
-from cvxssl.newton import hessian
-from cvxssl.newton.preconditioner import Preconditioner
+from cvxssl.linear.newton import hessian
+from cvxssl.linear.newton.preconditioner import Preconditioner
 
 
 def test_contrasts_give_the_weighted_scatter_with_one_row_less_for_each_group():

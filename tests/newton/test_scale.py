@@ -11,7 +11,7 @@ import pytest
 from scipy import sparse
 
 import cvxssl
-from cvxssl import clock
+from cvxssl.utils import clock
 
 LOSSES = ["quadratic", "absolute", "huber", "hinge", "squared_hinge", "logistic", "exponential"]
 
@@ -208,7 +208,7 @@ def test_a_lower_bound_that_is_cut_short_is_wider_but_true(monkeypatch):
     settings = {"loss": "logistic", "penalty": cvxssl.L2(1), "knowledge": cvxssl.ClassCount(1, 3, 3)}
     problem = cvxssl.Problem(X[:10], y[:10], X[10:], **settings)
     whole = problem.solve()
-    monkeypatch.setattr(cvxssl.clock, "_GRACE_SECONDS", 0.0)
+    monkeypatch.setattr(cvxssl.utils.clock, "_GRACE_SECONDS", 0.0)
     cut = problem.solve(time_limit=0)
     assert -np.inf < cut.lower < whole.lower < whole.upper < cut.upper == 0
     assert cut.responsibilities[:, 1].sum() == pytest.approx(3)

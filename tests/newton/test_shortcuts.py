@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import cvxssl
-from cvxssl.newton import sampling, whitening, working_set
-from cvxssl.newton.program import State
+from cvxssl.linear.newton import sampling, whitening, working_set
+from cvxssl.linear.newton.program import State
 
 
 def problem_of(n_rows=44_000, spoil=lambda X: X, n_classes=2, **settings):

@@ -153,7 +153,7 @@ def test_the_supervised_weights_in_another_order_are_called_the_baseline(cli):
 def test_standard_output_holds_the_json_alone(cli, command):
     cli("fit data.csv --model model.json")
     noisy = (
-        "import ctypes, os, sys, cvxssl.cli, cvxssl.problem as p\n"
+        "import ctypes, os, sys, cvxssl.cli, cvxssl.api.problem as p\n"
         "build = p.Problem.__init__\n"
         "def loud(*args, **settings):\n"
         "    print('Python'), os.write(1, b'system'), ctypes.CDLL(None).printf(b'buffered C')\n"

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from cvxssl.arithmetic.interval import Interval
-from cvxssl.trees.atoms import ATOMS
-from cvxssl.trees.semidefinite import semidefinite_factor
+from cvxssl.expressions.graph.atoms import ATOMS
+from cvxssl.expressions.graph.semidefinite import semidefinite_factor
 
 P = np.array([[2.0, 0.1, -1], [0.3, 1, 0], [-1, 0, 3]])
 #: The atom, its parameter, its width, and its value in Decimals.

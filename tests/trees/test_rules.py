@@ -8,9 +8,9 @@ from support import assert_verifies
 
 import cvxssl
 from cvxssl.arithmetic.interval import Interval
-from cvxssl.matrices import dense
-from cvxssl.trees.convert import RULES
-from cvxssl.trees.statement import Statement
+from cvxssl.expressions.graph.convert import RULES
+from cvxssl.expressions.graph.game_graph import Statement
+from cvxssl.utils.matrices import dense
 
 rng = np.random.default_rng(0)
 A, B, C = (rng.standard_normal(shape) for shape in ((4, 2), (3, 5), (2, 3)))

@@ -9,8 +9,8 @@ import pytest
 from support import assert_safe, assert_verifies, generated, words
 
 import cvxssl
-from cvxssl import clock
-from cvxssl.workflow import limits
+from cvxssl.linear import memory as limits
+from cvxssl.utils import clock
 
 
 def test_what_cannot_fit_is_refused_with_an_estimate(monkeypatch):

@@ -14,7 +14,7 @@ from support import LOSSES, generated, same_weights, words
 
 import cvxssl
 from cvxssl.cli import main
-from cvxssl.workflow import routes
+from cvxssl.linear import routes
 
 CASE = generated(6)
 

@@ -6,7 +6,7 @@ from typing import Any
 from cvxssl.cli.options import add_answer_options, add_problem_options, add_weights_options, given_settings
 from cvxssl.cli.paths import check_outputs
 from cvxssl.errors import InputError
-from cvxssl.storage import atomic_text, saved_together
+from cvxssl.utils.storage import atomic_text, saved_together
 
 SUMMARY = "judge anybody's weights, and show the labeling that hurts them most"
 EXAMPLES = """\
@@ -43,7 +43,7 @@ def run(options: Namespace) -> int:
 
     from cvxssl.cli.output import print_answer, solvers_to_stderr, weights
     from cvxssl.referee.audit.case import read_case
-    from cvxssl.workflow.reports import wrapped
+    from cvxssl.solving.reports import wrapped
 
     with solvers_to_stderr():
         case = read_case(options.weights, given_settings(options), options.units, options.intercept)

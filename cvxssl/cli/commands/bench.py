@@ -14,7 +14,7 @@ from typing import Any
 from cvxssl.cli.options import REPEATED, at_least_zero
 from cvxssl.cli.paths import check_outputs
 from cvxssl.errors import InputError
-from cvxssl.storage import saved_together
+from cvxssl.utils.storage import saved_together
 
 SUMMARY = "judge solvers of the pessimistic problem against verified bounds"
 EXAMPLES = """\

@@ -11,7 +11,7 @@ from typing import Any
 from cvxssl.cli.options import DATA_HELP, REPEATED, add_knowledge_options, at_least_zero
 from cvxssl.cli.paths import check_outputs
 from cvxssl.errors import InputError
-from cvxssl.storage import atomic_text, saved_together
+from cvxssl.utils.storage import atomic_text, saved_together
 
 SUMMARY = "compare semi-supervised methods on labeled data, by hiding most labels"
 EXAMPLES = """\

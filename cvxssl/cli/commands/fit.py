@@ -6,7 +6,7 @@ from dataclasses import replace
 from cvxssl.cli.options import add_answer_options, add_problem_options, at_least_zero, fold_count, settings_of
 from cvxssl.cli.paths import check_outputs
 from cvxssl.errors import InputError
-from cvxssl.storage import atomic_text, saved_together
+from cvxssl.utils.storage import atomic_text, saved_together
 
 SUMMARY = "fit a model that is proven no worse than the supervised one"
 EXAMPLES = """\
@@ -44,8 +44,8 @@ def run(options: Namespace) -> int:
         raise InputError("--changed adds columns to the file of --predictions. Name that file too.")
 
     from cvxssl.cli.output import changes, print_answer, solvers_to_stderr, weights, write_predictions
-    from cvxssl.clock import interruptible
     from cvxssl.learn.task import Settings, read_task
+    from cvxssl.utils.clock import interruptible
 
     with solvers_to_stderr():
         settings, choose_alpha = settings_of(options), options.alpha == "auto"

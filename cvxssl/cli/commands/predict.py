@@ -28,8 +28,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     import numpy as np
 
+    from cvxssl.api.linear_model import load_model
     from cvxssl.cli.output import write_predictions
-    from cvxssl.linear_model import load_model
     from cvxssl.model.responses import score_names
     from cvxssl.tables.files.dataset import read_rows
 

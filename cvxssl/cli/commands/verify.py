@@ -3,9 +3,9 @@
 from argparse import ArgumentParser, Namespace
 
 from cvxssl import checker
+from cvxssl.api.verification import verify, verify_with
 from cvxssl.cli.options import DATA_HELP, add_reading_options, add_weights_options, settings_of
 from cvxssl.errors import InputError
-from cvxssl.verification import verify, verify_with
 
 SUMMARY = "check a certificate, and say what it proves"
 EXAMPLES = """\
@@ -41,7 +41,7 @@ def run(options: Namespace) -> int:
     elif options.units or options.intercept:
         raise InputError("--units and --intercept tell how to read plain weights for --data. Pass that too.")
     elif options.model is not None:
-        from cvxssl.linear_model import load_model
+        from cvxssl.api.linear_model import load_model
 
         try:
             model = load_model(options.model)

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from cvxssl.api.linear_model import LinearModel
 from cvxssl.learn.task import Task
-from cvxssl.linear_model import LinearModel
 from cvxssl.model.surrogates import SURROGATES
 from cvxssl.referee.audit.reading import read_weights
 from cvxssl.referee.audit.settings import has_stand_ins, task_for

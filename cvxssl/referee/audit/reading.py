@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from cvxssl.api.linear_model import load_model
 from cvxssl.errors import InputError
 from cvxssl.inputs import as_floats, as_number
-from cvxssl.linear_model import load_model
 from cvxssl.tables.columns import Columns
 from cvxssl.tables.files.source import read_source
 from cvxssl.tables.files.weights import INTERCEPTS, Weights, weights_from_text

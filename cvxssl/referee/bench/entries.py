@@ -6,7 +6,7 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from cvxssl.linear_model import LinearModel
+from cvxssl.api.linear_model import LinearModel
 from cvxssl.model.losses import get_loss
 from cvxssl.referee.bench.instance import Instance
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from cvxssl.api.linear_model import LinearModel
+from cvxssl.api.problem import Problem
 from cvxssl.errors import collected_warnings
-from cvxssl.linear_model import LinearModel
 from cvxssl.model.knowledge import ClassCount
 from cvxssl.model.penalties import L1, L2
-from cvxssl.problem import Problem
 
 FORMAT, ANSWER = "cvxssl-bench-problem", "answer.txt"
 FILES = ("problem.json", "X.csv", "y.csv", "X_unlabeled.csv", "baseline.csv", ANSWER)

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from cvxssl import checker
-from cvxssl.certify.certificate import fingerprint
+from cvxssl.api.problem import Problem
 from cvxssl.errors import InputError, SolverError
-from cvxssl.matrices import dense
+from cvxssl.linear.proofs.certificate import fingerprint
 from cvxssl.model.knowledge import Inequality
 from cvxssl.model.losses import LOSSES
-from cvxssl.problem import Problem
 from cvxssl.referee.bench.instance import Instance
 from cvxssl.referee.text import is_name
+from cvxssl.utils.matrices import dense
 
 
 class Own:

@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from cvxssl.certify.certificate import finite
+from cvxssl.api.problem import Problem
 from cvxssl.checker import verify
 from cvxssl.errors import CvxsslError, InputError, SolverError, collected_warnings
-from cvxssl.problem import Problem
+from cvxssl.linear.audit import difference_up, worst_case_bound
+from cvxssl.linear.proofs.certificate import finite
 from cvxssl.referee.bench.instance import as_model, write_files
 from cvxssl.referee.bench.own import Own, naming
 from cvxssl.referee.bench.suite import Recipe
-from cvxssl.results import Solution
-from cvxssl.workflow.audit import difference_up, worst_case_bound
+from cvxssl.solving.results import Solution
 
 #: What cannot stand in the name of a folder on some system, or would lead out of it; and the mark that escapes it.
 _NOT_IN_PATHS = re.compile(r'^\.|[. ]$|[\\/:*?"<>|%]')

@@ -21,10 +21,10 @@ from cvxssl.inputs import as_floats
 from cvxssl.plots._axes import Axes, Figure
 from cvxssl.referee.bench.plots import history_plot, profile_plot
 from cvxssl.referee.text import aligned
-from cvxssl.storage import PathLike, atomic_text
+from cvxssl.solving.reports import down, up
 from cvxssl.tables.files.labels import as_cell
 from cvxssl.tables.writing import write_csv
-from cvxssl.workflow.reports import down, up
+from cvxssl.utils.storage import PathLike, atomic_text
 
 #: A time counts as at least this many seconds, so that ratios of times exist.
 _TICK = 1e-9

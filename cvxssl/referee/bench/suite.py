@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from cvxssl.api.problem import Problem
 from cvxssl.model.penalties import L1, L2
-from cvxssl.problem import Problem
 from cvxssl.referee.bench.instance import Instance
 
 #: All rows and their labels ±1. RandomState is used because NumPy promises never to change its streams.

@@ -20,10 +20,10 @@ from typing import Any
 
 import numpy as np
 
-from cvxssl.matrices import dense
-from cvxssl.model_reading import read_model
-from cvxssl.problem_setup import Setup
+from cvxssl.api.model_weights import read_model
+from cvxssl.api.problem_data import Setup
 from cvxssl.referee.bench.instance import Instance
+from cvxssl.utils.matrices import dense
 
 #: So many iterates are all kept. After them, one is kept each time the steps have grown by this factor.
 _KEPT_STEPS, _GROWTH = 100, 1.1

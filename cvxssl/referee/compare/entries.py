@@ -10,7 +10,6 @@ from sklearn.base import BaseEstimator, clone
 from cvxssl.errors import InputError, collected_warnings
 from cvxssl.learn.base import LinearClassifier, as_classifier
 from cvxssl.learn.estimators import PessimisticClassifier
-from cvxssl.matrices import Matrix
 from cvxssl.methods import (
     S4VM,
     EuclideanProjection,
@@ -24,6 +23,7 @@ from cvxssl.methods import (
 from cvxssl.methods._intercept_shift import is_share
 from cvxssl.model.losses import Loss, get_loss
 from cvxssl.referee.text import is_name
+from cvxssl.utils.matrices import Matrix
 
 SUPERVISED, ALL_LABELS = "supervised", "all_labels"
 NAMED: dict[str, BaseEstimator] = {

@@ -8,7 +8,7 @@ import numpy as np
 from cvxssl.errors import InputError
 from cvxssl.model.game import LinearGame
 from cvxssl.model.knowledge import Context, Fact, as_statements, facts_of, polytope_of
-from cvxssl.workflow.labelings import with_knowledge
+from cvxssl.solving.knowledge import with_knowledge
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,9 @@ from cvxssl.referee.compare.paper import Table, figure
 from cvxssl.referee.compare.summary import LEVEL, TEST, changes, signs, summarised
 from cvxssl.referee.compare.trial import MEASURES, Trial, in_words
 from cvxssl.referee.text import aligned
-from cvxssl.storage import PathLike, atomic_text
 from cvxssl.tables.files.labels import as_cell
 from cvxssl.tables.writing import write_csv
+from cvxssl.utils.storage import PathLike, atomic_text
 
 _LEGEND = f"""\
 Each cell has the mean and, in brackets, the number of splits on which it is worse than supervised.

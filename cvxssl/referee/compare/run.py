@@ -17,7 +17,6 @@ from cvxssl.inputs import as_flag, as_matrix
 from cvxssl.learn.checks import as_nonnegative
 from cvxssl.learn.labels import read_with
 from cvxssl.learn.preparation import Features
-from cvxssl.matrices import Matrix
 from cvxssl.model.knowledge import as_statements
 from cvxssl.model.losses import get_loss
 from cvxssl.referee.compare.entries import entries_of, require_line
@@ -27,6 +26,7 @@ from cvxssl.referee.compare.splits import Protocol, counts
 from cvxssl.referee.compare.trial import Outcome, Trial
 from cvxssl.tables.labels import Labels, Reader, named_marker
 from cvxssl.tables.terms import MARKER_ONLY, listed
+from cvxssl.utils.matrices import Matrix
 
 _CONNECT_SECONDS = 10
 

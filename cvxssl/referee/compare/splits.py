@@ -9,7 +9,7 @@ from scipy import sparse
 
 from cvxssl.errors import InputError
 from cvxssl.learn.checks import as_count
-from cvxssl.matrices import Matrix
+from cvxssl.utils.matrices import Matrix
 
 MAX_SPLITS = 100_000
 

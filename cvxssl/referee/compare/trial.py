@@ -10,16 +10,16 @@ import numpy as np
 from scipy import sparse
 from threadpoolctl import ThreadpoolController
 
+from cvxssl.api.linear_model import LinearModel
+from cvxssl.api.problem import Problem
 from cvxssl.errors import collected_warnings
 from cvxssl.learn.preparation import Features
-from cvxssl.linear_model import LinearModel
-from cvxssl.matrices import Matrix, blocks, dense
 from cvxssl.model.losses import Loss
 from cvxssl.model.penalties import L2
-from cvxssl.problem import Problem
 from cvxssl.referee.compare.entries import ALL_LABELS, SUPERVISED, Entry
 from cvxssl.referee.compare.knowledge import Knowledge
 from cvxssl.referee.compare.splits import Protocol
+from cvxssl.utils.matrices import Matrix, blocks, dense
 
 MEASURES = ("loss_given", "loss_held_out", "error_given", "error_held_out")
 #: Scores count as those of coef if they agree to this share of their size, which allows for single precision.

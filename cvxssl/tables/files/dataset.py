@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from cvxssl.errors import InputError, warn
-from cvxssl.matrices import Matrix, dense
 from cvxssl.tables.columns import Columns
 from cvxssl.tables.encoding import Column
 from cvxssl.tables.files.delimited import Body
@@ -19,6 +18,7 @@ from cvxssl.tables.files.source import Source, read_source
 from cvxssl.tables.files.svmlight import index_base, is_svmlight, joined, read_svmlight, reindexed
 from cvxssl.tables.labels import Labels
 from cvxssl.tables.terms import listed, shown
+from cvxssl.utils.matrices import Matrix, dense
 
 
 @dataclass(frozen=True)

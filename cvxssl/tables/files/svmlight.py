@@ -8,10 +8,10 @@ from itertools import islice
 import numpy as np
 import scipy
 
-from cvxssl.matrices import Matrix
 from cvxssl.tables.files.labels import LabelCells
 from cvxssl.tables.files.source import Source
 from cvxssl.tables.terms import shown
+from cvxssl.utils.matrices import Matrix
 
 MAX_INDEX = 10_000_000
 _ROW = re.compile(r"[^\s,;]+(\s+(qid|\d+):[^\s,;]*)+")

@@ -1,1 +1,0 @@
-"""The questions that users ask, answered with results and reports: for the built-in models, and for any convex one."""

@@ -1,0 +1,1 @@
+"""What users hold: problems, games, linear models, and the check of a certificate."""

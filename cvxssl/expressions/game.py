@@ -1,0 +1,167 @@
+"""A game in any CVXPY expressions. They serve as a pattern only: each program gets variables of its own."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import cvxpy as cp
+import numpy as np
+
+from cvxssl.expressions.substitution import Substitution
+from cvxssl.expressions.variables import Variables
+from cvxssl.model.atoms import Expression
+from cvxssl.model.domains import domains, hidden_domains, is_power
+from cvxssl.programs.pessimistic import Costs
+from cvxssl.utils.matrices import power_of_two
+
+#: An interior point is asked for this much slack in each inequality.
+_SLACK = 1e-3
+#: A solver leaves an argument about this near to the end of a domain that binds.
+_ON_THE_EDGE = 1e-7
+
+
+def with_domains(costs: Costs, of_costs: bool) -> Costs:
+    """With the domains of the powers as constraints, which for some exponents CVXPY's cones leave out.
+
+    The cones of the other atoms imply their domains. Those of the costs bind only if ``of_costs``.
+    """
+    parts = [costs.risk, *costs.constraints]
+    if of_costs:
+        parts += [*costs.common, *costs.by_label]
+    limits = [limit for atom, limit in hidden_domains(*parts) if is_power(atom) and limit.is_dcp()]
+    return costs._replace(constraints=[*costs.constraints, *limits])
+
+
+@dataclass(frozen=True, eq=False)
+class ExpressionGame:
+    """Three statements of one model, in the same variables and with no parameter.
+
+    Attributes
+    ----------
+    stated : as it was written, and as the proofs read it; nothing is ``common``
+    pessimistic, supervised : as the solvers get it, which may be with further variables
+    centring : how a solver's variables give coef and the intercepts or thresholds, if they are not those themselves
+    """
+
+    variables: list[cp.Variable]
+    n_rows: int
+    stated: Costs
+    pessimistic: Costs
+    supervised: Costs
+    centring: Callable[[dict[str, Expression]], dict[str, Expression]] = dict
+
+    @cached_property
+    def layout(self) -> Variables:
+        return Variables.of(self.variables)
+
+    def with_variables(self, costs: Costs, given: dict[str, Expression]) -> Costs:
+        """With these expressions for the variables of these names, and new variables for the others."""
+        substitution = Substitution({old.id: given[old.name()] for old in self.variables if old.name() in given})
+        return substitution.costs(costs)
+
+    def for_solver(self, costs: Costs) -> tuple[Costs, list[Expression], Callable[[], np.ndarray | None]]:
+        """A copy to solve; the solver's own variables; and a function that then gives the vector of all scalars."""
+        own = list(map(Substitution({}), self.variables))
+        given = self.centring({variable.name(): variable for variable in own})
+
+        def solved() -> np.ndarray | None:
+            is_solved = any(variable.value is not None for variable in own) or not costs.risk.variables()
+            for variable in own:
+                if variable.value is None:  # The program lacks it.
+                    variable.save_value(np.zeros(variable.shape))
+            w = np.zeros(self.layout.size)
+            for name, part in given.items():
+                w[self.layout.places[name]] = part.value
+            return w if is_solved and np.isfinite(w).all() else None
+
+        return self.with_variables(costs, given), own, solved
+
+    def _at(self, w: np.ndarray) -> Substitution:
+        return Substitution({v.id: cp.Constant(w[self.layout.places[v.name()]]) for v in self.variables})
+
+    def float_risk(self, w: np.ndarray) -> float:
+        return float(self._at(w)(self.stated.risk).value)
+
+    def float_costs(self, w: np.ndarray) -> np.ndarray:
+        """(U, K)."""
+        return np.column_stack([np.zeros(self.n_rows) + cost.value for cost in map(self._at(w), self.stated.by_label)])
+
+    def risk_unit(self, w: np.ndarray, steps: np.ndarray, with_costs: bool) -> float:
+        """A power of two, at most 1, that stands for 1 in every tolerance: how much the loss varies around w.
+
+        It follows a factor on the whole loss, and ignores a constant that is added to it.
+        """
+
+        def losses(x: np.ndarray) -> np.ndarray:
+            with suppress(np.linalg.LinAlgError):  # CVXPY inverts the matrix of a matrix_frac.
+                return np.append(self.float_risk(x), self.float_costs(x) if with_costs else [])
+            return np.array([np.nan])
+
+        signs = np.random.default_rng(0).choice([-1, 1], len(w))
+        here = losses(w)
+        largest = 0.0
+        for probe in (w + steps, w + signs * steps, w - signs * steps, 0 * w, 2 * w):
+            largest = max(largest, np.nan_to_num(np.abs(losses(probe) - here), posinf=0).sum())
+            if largest >= 1:
+                break
+        return power_of_two(largest) if 1e-300 < largest < 1 else 1.0
+
+    def binding_atoms(self, w: np.ndarray) -> list[Expression]:
+        """The atoms whose domains hold these weights back, though no stated constraint says so."""
+        stated = self.stated
+        at = self._at(w)
+        found = hidden_domains(stated.risk, *stated.by_label, *stated.constraints)
+        return [atom for atom, limit in found if np.max(at(limit.expr).value, initial=-np.inf) > -_ON_THE_EDGE]
+
+    def labeled_as(self, q: np.ndarray) -> "ExpressionGame":
+        """R_q: the costs that q (U, K) expects become part of the risk."""
+
+        def expected(costs: Costs) -> Costs:
+            parts = [*costs.common, *map(cp.multiply, q.T, costs.by_label)] if self.n_rows else []
+            return Costs(sum(map(cp.sum, parts), costs.risk), [], [cp.Constant(0.0)] * q.shape[1], costs.constraints)
+
+        program = expected(self.pessimistic)
+        return replace(self, n_rows=0, stated=expected(self.stated), pessimistic=program, supervised=program)
+
+    def labeled_as_one_of(self, labelings: np.ndarray) -> "ExpressionGame":
+        """The game with one row, whose label t costs what the labeling t of (T, U, K) does on all rows."""
+
+        def one_row(costs: Costs) -> Costs:
+            totals = [sum(map(cp.sum, map(cp.multiply, q.T, costs.by_label))) for q in labelings]
+            return costs._replace(by_label=[cp.reshape(total, (1,), order="F") for total in totals])
+
+        return replace(self, n_rows=1, stated=one_row(self.stated), pessimistic=one_row(self.pessimistic))
+
+    def limits(self, with_costs: bool) -> Iterator[tuple[str, cp.Constraint]]:
+        """Each constraint by its name, and each that a variable's attributes or an atom's domain implies."""
+        stated = self.stated
+        for place, constraint in enumerate(stated.constraints):
+            name = f"the constraint of {constraint.label}" if constraint.label else f"constraints[{place}]"
+            yield name, constraint
+            yield from ((f"the domain of {name}", each) for arg in constraint.args for each in domains(arg))
+        for variable in self.variables:
+            yield from ((f"the attributes of {variable.name()}", each) for each in variable.domain)
+        yield from (("the domain of the risk", each) for each in domains(stated.risk))
+        for k, cost in enumerate(stated.by_label * with_costs):
+            yield from ((f"the domain of costs[{k}]", each) for each in domains(cost))
+
+    def most_broken(self, w: np.ndarray, with_costs: bool) -> tuple[float, str]:
+        """By how much, in floats, these weights break one of the limits, and which."""
+        at = self._at(w)
+        # In some releases of CVXPY, a residual has a sign.
+        amounts = [(np.abs(at(each).residual).max(initial=0), name) for name, each in self.limits(with_costs)]
+        return max([(0.0, ""), *((float(amount), name) for amount, name in amounts if not np.isnan(amount))])
+
+    def interior_program(self, w: np.ndarray, with_costs: bool) -> tuple[cp.Problem, Callable[[], np.ndarray | None]]:
+        """For a point near w that has slack in each inequality that allows it."""
+        slacks, limits = [], []
+        for _, limit in self.limits(with_costs):
+            if isinstance(limit, cp.constraints.Inequality | cp.constraints.NonNeg | cp.SOC) and limit.is_dcp():
+                side = int(isinstance(limit, cp.constraints.Inequality))  # the one that must be large
+                slacks.append(cp.Variable(limit.shape if side else limit.args[0].shape, bounds=[0, _SLACK]))
+                limit = limit.copy([arg - slacks[-1] if j == side else arg for j, arg in enumerate(limit.args)])
+            limits += [limit] * limit.is_dcp()
+        distances = [cp.sum_squares(v - w[self.layout.places[v.name()]]) for v in self.variables]
+        costs, _, solved = self.for_solver(Costs(sum(distances) - sum(map(cp.sum, slacks)), [], [], limits))
+        return cp.Problem(cp.Minimize(costs.risk), costs.constraints), solved

@@ -1,0 +1,103 @@
+"""Inverses of positive definite matrices, as functions that hold a Cholesky factor.
+
+They apply to a vector, or to each row of an array.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+import scipy
+
+from cvxssl.utils.matrices import Matrix, by_rows, is_sparse
+
+Inverse = Callable[[np.ndarray], np.ndarray]
+#: A factor of this size has 200 MB, and takes about a second in which Ctrl-C has to wait.
+_LARGEST = 5000
+_SINGULAR_VALUES = 30
+_BLOCK = 128
+
+
+def definite_inverse(matrix: np.ndarray) -> Inverse:
+    """With the diagonal raised as far as rounding makes necessary. If nothing helps, it gives NaN."""
+    diagonal = matrix.diagonal()
+    for shift in (1e-15, 1e-12, 1e-8, 1e-4, 1.0):
+        if (inverse := _factored(matrix.copy(), diagonal + shift * np.abs(diagonal))) is not None:
+            return inverse
+    return lambda x: np.full(x.shape, np.nan)
+
+
+def shifted_inverse(matrix: np.ndarray) -> Inverse | None:
+    """Of I + matrix, which is overwritten."""
+    return _factored(matrix, matrix.diagonal() * (1 + 1e-14) + 1)
+
+
+def ridge_inverse(X: Matrix, curvature: np.ndarray, diagonal: np.ndarray) -> Inverse | None:
+    """Of diag(diagonal) + Xᵀ·diag(curvature)·X or, where rows and columns are both too many, of a matrix above it."""
+    rows, root = np.flatnonzero(curvature > 0), 1 / np.sqrt(diagonal)
+    A = by_rows(X[rows] * np.sqrt(curvature[rows, None]) * root)
+    inverse = _sparse_gram_inverse(A) if is_sparse(A) else _gram_inverse(A)
+    return inverse and (lambda x: root * inverse(root * x))
+
+
+def _gram_inverse(A: Matrix) -> Inverse | None:
+    """Of I + AᵀA, directly or by Woodbury's identity from that of I + A·Aᵀ, whichever is smaller."""
+    At = A.T
+    if min(A.shape) > _LARGEST:
+        return _upper_inverse(A)
+    if A.shape[1] <= A.shape[0]:
+        return shifted_inverse(_row_products(At))
+    inner = shifted_inverse(_row_products(A))
+    return inner and (lambda x: x - (At @ inner((A @ x.T).T).T).T)
+
+
+def _row_products(A: Matrix) -> np.ndarray:
+    """A·Aᵀ. That of a sparse A is mostly full, and would take twice the room as a sparse matrix."""
+    if not is_sparse(A):
+        return A @ A.T
+    rows, columns, products = by_rows(A), by_rows(A.T), np.zeros((A.shape[0], A.shape[0]))
+    for start in range(0, len(products), _BLOCK):
+        (rows[start : start + _BLOCK] @ columns).toarray(out=products[start : start + _BLOCK])
+    return products
+
+
+def _upper_inverse(A: Matrix) -> Inverse:
+    """Of I + AᵀA with all but the largest singular values of A raised to the least of those."""
+    _, singular, vectors = scipy.sparse.linalg.svds(A, _SINGULAR_VALUES, tol=1e-3, v0=np.ones(min(A.shape)))
+    rest = 1 / (1 + singular.min() ** 2)
+    less = rest - 1 / (1 + singular**2)
+    return lambda x: rest * x - (x @ vectors.T * less) @ vectors
+
+
+def _sparse_gram_inverse(A: Matrix) -> Inverse | None:
+    """The same, after eliminating the columns that at most one row uses. Most words are such columns."""
+    is_shared = np.bincount(A.indices, minlength=A.shape[1]) > 1
+    root = 1 / np.sqrt(1 + (A * A) @ ~is_shared)
+    single, shared = by_rows(A * root[:, None] * ~is_shared), by_rows(A[:, is_shared] * root[:, None])
+    single.eliminate_zeros()
+    if (inner := _gram_inverse(shared)) is None:
+        return None
+    single_t, shared_t, columns = single.T, shared.T, np.flatnonzero(is_shared)
+
+    def inverse(x: np.ndarray) -> np.ndarray:
+        by_row = single @ x.T
+        part = inner(x[..., columns] - (shared_t @ by_row).T)
+        solved = x - (single_t @ (by_row + shared @ part.T)).T
+        solved[..., columns] = part
+        return solved
+
+    return inverse
+
+
+def _factored(matrix: np.ndarray, diagonal: np.ndarray) -> Inverse | None:
+    if not len(matrix):
+        return lambda x: x
+    matrix.flat[:: len(matrix) + 1] = diagonal
+    lapack, blas = scipy.linalg.lapack, scipy.linalg.blas
+    factor, failed = lapack.dpotrf(matrix if matrix.flags.f_contiguous else matrix.T, overwrite_a=True, clean=False)
+
+    def inverse(x: np.ndarray) -> np.ndarray:
+        if x.size == len(factor):  # twice as fast as the routine for several vectors
+            return blas.dtrsv(factor, blas.dtrsv(factor, x.ravel(), trans=1)).reshape(x.shape)
+        return lapack.dpotrs(factor, x.T)[0].T
+
+    return None if failed else inverse

@@ -1,0 +1,99 @@
+"""Approximate inverses of the Hessian's block of the coefficients, for conjugate gradients.
+
+That block is diag(diagonal) + Σ_i H_i ⊗ x_i·x_iᵀ, where H_i is by row i's scores. Each inverse works in the smaller of
+the features' space and the rows'. A factorisation costs as much as many iterations, so it serves while it is good.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy
+
+from cvxssl.linear.newton.factors import Inverse, ridge_inverse, shifted_inverse
+from cvxssl.linear.newton.whitening import gram
+from cvxssl.utils.matrices import Matrix
+
+#: Up to this size, a matrix over the features, the rows or the ties is factored.
+_MOST_FACTORED = 2000
+#: A row or a weight whose curvature has changed by the first factor costs about one more iteration. A new
+#: factorisation is worth as many as the second.
+_CHANGED, _MOST_CHANGED = 8, 20
+
+
+class Preconditioner:
+    """For the rows X, from one Newton step to the next."""
+
+    def __init__(self, X: Matrix) -> None:
+        self.X = X
+        self._shared: _SharedFactor | None = None
+        self._by_rows: tuple[np.ndarray, Inverse] | None = None
+
+    def inverse(self, own: np.ndarray, diagonal: np.ndarray, tie_rows: np.ndarray, ties: np.ndarray) -> Inverse | None:
+        """``own`` (S, n) has the diagonals of the H_i, the ties' part included. None where no space is small enough."""
+        n_rows, n_features = self.X.shape
+        if n_rows < n_features:
+            return self._wide(own, diagonal)
+        if n_features > _MOST_FACTORED:
+            return None
+        curvature = np.maximum(own.mean(0) - np.bincount(tie_rows, np.square(ties).mean(0), n_rows), 0)
+        if self._shared is None or not self._shared.fits(curvature, diagonal.mean(0)):
+            self._shared = _SharedFactor.of(self.X, curvature, diagonal.mean(0))
+        return None if self._shared is None else self._shared.with_ties(self.X, tie_rows, ties)
+
+    def _wide(self, own: np.ndarray, diagonal: np.ndarray) -> Inverse | None:
+        if not own.size or np.count_nonzero(own, axis=1).max() > _MOST_FACTORED:
+            return None
+        new = np.hstack([own, diagonal])
+        if self._by_rows is not None:
+            old, inverse = self._by_rows
+            if np.count_nonzero((np.maximum(old, new) > _CHANGED * np.minimum(old, new)).any(0)) <= _MOST_CHANGED:
+                return inverse
+        self._by_rows = new, _through_rows(self.X, own, diagonal)
+        return self._by_rows[1]
+
+
+@dataclass(frozen=True, eq=False)
+class _SharedFactor:
+    """One factorisation for all scores: Tᵀ·(diag(diagonal) + Xᵀ·diag(curvature)·X)·T = I."""
+
+    curvature: np.ndarray
+    diagonal: np.ndarray
+    transform: np.ndarray
+
+    @classmethod
+    def of(cls, X: Matrix, curvature: np.ndarray, diagonal: np.ndarray) -> "_SharedFactor | None":
+        moments = gram(X, curvature)[:-1, :-1]
+        moments.flat[:: len(moments) + 1] = moments.diagonal() * (1 + 1e-10) + diagonal
+        factor, failed = scipy.linalg.lapack.dpotrf(moments)
+        if failed:
+            return None
+        return cls(curvature, diagonal, scipy.linalg.lapack.dtrtri(factor)[0])
+
+    def fits(self, curvature: np.ndarray, diagonal: np.ndarray) -> bool:
+        change = np.abs(diagonal - self.diagonal) * np.square(self.transform).sum(1)
+        return bool(np.abs(curvature - self.curvature).sum() <= 0.2 * curvature.sum() and change.max() < 0.5)
+
+    def with_ties(self, X: Matrix, rows: np.ndarray, local: np.ndarray) -> Inverse:
+        """Each tie adds e·eᵀ, with e = local ⊗ x_row. If they are few enough, Woodbury's identity takes them in."""
+        solve, T = None, self.transform
+        if len(rows) <= _MOST_FACTORED:
+            Z = X[rows] @ T
+            solve = shifted_inverse((Z @ Z.T) * (local.T @ local))
+        if solve is None:
+            return lambda x: x @ T @ T.T
+
+        def inverse(x: np.ndarray) -> np.ndarray:
+            white = x @ T
+            return (white - (local * solve(((white @ Z.T) * local).sum(0))) @ Z) @ T.T
+
+        return inverse
+
+
+def _through_rows(X: Matrix, curvatures: np.ndarray, diagonals: np.ndarray) -> Inverse:
+    """For wide data: each score's own block."""
+
+    def own_block(curvature: np.ndarray, diagonal: np.ndarray) -> Inverse:
+        return ridge_inverse(X, curvature, diagonal) or (lambda x: x / diagonal)
+
+    inverses = list(map(own_block, curvatures, diagonals))
+    return lambda x: np.array([inverse(part) for inverse, part in zip(inverses, x, strict=True)])

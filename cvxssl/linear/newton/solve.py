@@ -1,0 +1,21 @@
+"""From a game to a float solution, by Newton's method."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from cvxssl.linear.candidate import Candidate
+from cvxssl.linear.newton.program import State
+from cvxssl.linear.newton.scaling import Scaled
+from cvxssl.linear.newton.working_set import minimise
+from cvxssl.model.game import LinearGame
+from cvxssl.utils.clock import Clock, OutOfTime
+
+
+@np.errstate(all="ignore")
+def solve(game: LinearGame, baseline: np.ndarray, clock: Clock, start: Candidate | None = None) -> Candidate:
+    """Minimise the game against the baseline, from there or from another solver's answer."""
+    scaled = Scaled(game, baseline)
+    with suppress(OutOfTime):
+        return scaled.candidate(*minimise(scaled.program, None if start is None else scaled.state(start), clock))
+    return scaled.candidate(State.cold(scaled.program), converged=False)

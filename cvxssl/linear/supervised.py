@@ -1,0 +1,118 @@
+"""The supervised fit: its floats, where the true w_sup lies, and how far any weights are from min R."""
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from cvxssl.errors import InputError
+from cvxssl.linear.candidate import Candidate
+from cvxssl.linear.newton.supervised import shortest_minimiser, some_minimiser
+from cvxssl.linear.proofs.bounds import Evaluator
+from cvxssl.linear.proofs.dependence import dependent_to_rounding
+from cvxssl.linear.proofs.descent import NotRational
+from cvxssl.linear.proofs.dual import Dual, dual_bound
+from cvxssl.linear.proofs.exact import Optimum, exact_supervised, is_within_reach
+from cvxssl.linear.proofs.location import Location, enclose
+from cvxssl.linear.proofs.sublevel import confine
+from cvxssl.linear.routes import Route
+from cvxssl.model.game import LinearGame
+from cvxssl.programs.solvers import Run
+from cvxssl.solving.responsibilities import Responsibilities, valid_responsibilities
+from cvxssl.utils.clock import Clock, OutOfTime
+
+#: A ridge below this part of the features' squares is lost in their rounding, and does not pin the floats down.
+_LEAST_RIDGE = 1e-9
+#: Up to so many rows × weights², the exact minimiser takes a fraction of a second.
+_CHEAP = 2e5
+
+
+def optional_steps(game: LinearGame) -> float:
+    """How many steps in rationals are worth a few seconds."""
+    return 10 + 2e5 / (game.layout.size + 10) ** 2
+
+
+class Supervised:
+    """R's minimiser, in floats and as exactly as it can be had. Each is computed once, when it is first needed.
+
+    Every route and every solver must be judged against the same floats. So they always come from Newton's method,
+    and the supervised program is solved only where that stalls.
+    """
+
+    def __init__(self, game: LinearGame, classes: list[Any]) -> None:
+        self._whole, self.game, self._classes = game, game.supervised, classes
+        self.dependent_columns = dependent_to_rounding(game)
+        self.runs: list[Run] = []
+        self._optimum: Optimum | None = None
+        self._dual: Dual | None = None
+        self._is_strongly_convex = game.penalty.l2 > _LEAST_RIDGE * game.largest_feature**2 * game.weight.max()
+
+    @cached_property
+    def candidate(self) -> Candidate:
+        game = self.game
+        with Clock(interruptible=False) as clock:
+            candidate = some_minimiser(game, self._classes, clock, Route(clock=clock, runs=self.runs).rescue)
+            shortest = shortest_minimiser(game, candidate, clock, Route(clock=clock).rescue)
+            candidate = candidate if shortest is None else replace(candidate, w=shortest)
+            # Where it is cheap, the exact minimiser puts the floats right on the kinks, and settles ties for good.
+            is_settled = candidate.converged and shortest is None and self._is_strongly_convex and not game.has_kinks
+            if not is_settled and game.n_rows * game.layout.size**2 < _CHEAP:
+                with suppress(OutOfTime), clock.allowance(optional_steps(game)):
+                    if (optimum := self._exact(candidate, clock)) is not None:
+                        return replace(
+                            candidate, w=game.layout.constraints.met_near(optimum.x.floats()), converged=True
+                        )
+        return candidate
+
+    @property
+    def is_trusted(self) -> bool:
+        """Whether the floats are surely near w_sup, so that a clear gain over them is one over w_sup too."""
+        return self.candidate.converged and self._is_strongly_convex
+
+    def _exact(self, guess: Candidate, clock: Clock) -> Optimum | None:
+        if self._optimum is None and is_within_reach(self.game) and not self.dependent_columns:
+            with suppress(NotRational):
+                self._optimum = exact_supervised(self.game, guess, clock)
+        return self._optimum
+
+    def location(self, clock: Clock) -> Location | None:
+        """Where the true w_sup is proved to lie."""
+        optimum = self._exact(self.candidate, clock)
+        if optimum is not None:
+            return replace(Location.of_optimum(optimum), centre=self.candidate.w)
+        if self.dependent_columns:
+            return None
+        boxes = [enclose(self._whole, self.candidate.w, self.candidate.constraint_multipliers(self.game))]
+        # The curvature's box is as small as R's gradient, which on a kink is not small at all.
+        if self.game.penalty.l2 and (boxes[0] is None or self.game.has_kinks):
+            w, dual = self.candidate.w, self.dual(clock)
+            boxes.append(confine(self.game, w, dual, self.excess(w, dual), clock))
+        return min(filter(None, boxes), key=lambda box: box.radius, default=None)
+
+    @cached_property
+    def dual_start(self) -> Candidate:
+        """The fit or, where R has only an infimum, slopes of 0."""
+        with suppress(InputError):
+            return self.candidate
+        candidate = Candidate.at(self.game, np.zeros(self.game.layout.size))
+        candidate.slopes[:] = 0
+        return candidate
+
+    def dual(self, clock: Clock) -> Dual:
+        """A lower bound on min R. One that the clock cut short is not kept."""
+        if self._dual is not None:
+            return self._dual
+        game, candidate = self.game, self.dual_start
+        q = valid_responsibilities(game, candidate, clock) or Responsibilities.of_labeled(game)
+        dual = dual_bound(game, q, candidate, clock)
+        self._dual = None if clock.ran_out else dual
+        return dual
+
+    def excess(self, w: np.ndarray, dual: Dual | None = None) -> float:
+        """An upper bound on R(w) − min R."""
+        with Clock(interruptible=False) as clock:
+            dual = dual or self.dual(clock)
+        risk = Evaluator(self.game, w).baseline_risk(Responsibilities.of_labeled(self.game))
+        return max((risk - dual.bound).upper, 0.0)

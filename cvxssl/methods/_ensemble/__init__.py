@@ -1,0 +1,1 @@
+"""SafeEnsemble: the proposers, the game against their labelings, and the estimator."""

@@ -1,0 +1,54 @@
+"""Bounds on the game of LDA, in intervals. Priors count in proportion, since their floats need not sum to 1."""
+
+from functools import cached_property, reduce
+from operator import add
+
+import numpy as np
+
+from cvxssl.arithmetic.definite import Definite, product, transposed
+from cvxssl.arithmetic.interval import Interval, IntervalMatrix
+from cvxssl.expressions.proofs.claims import Values
+from cvxssl.methods._lda.model import Gaussians
+from cvxssl.utils.matrices import blocks
+
+#: The bound on a sum's rounding grows with its length, so the rows are summed in blocks.
+_SHORT_SUM = 512
+
+
+class Likelihood:
+    """Of the very floats of a model, on rows X whose first ones have the ``labels``. What is not proved is NaN."""
+
+    def __init__(self, model: Gaussians, X: np.ndarray, labels: np.ndarray) -> None:
+        self.model, self.X, self.labels = model, X, labels
+        self.covariance = Definite.of_floats(model.covariance)
+
+    def _deviations(self, k: int, n_rows: int | None = None) -> Interval:
+        """Of the first rows from the mean of class k, whitened: (d, n)."""
+        return self.covariance.whitened(Interval.of(self.X[:n_rows].T) - self.model.means[k][:, None])
+
+    @cached_property
+    def values(self) -> Values:
+        priors, n_labeled = Interval.of(self.model.priors), len(self.labels)
+        offsets = self.covariance.log_det * 0.5 + priors.sum().log() - priors.log()
+        costs = [self.covariance.inverse_form(self._deviations(k)) * 0.5 + offsets[k] for k in range(len(priors))]
+        risk = Interval.concatenate([cost[np.flatnonzero(self.labels == k)] for k, cost in enumerate(costs)]).sum()
+        return Values(risk, [cost[n_labeled:] for cost in costs])
+
+    def least(self, q: np.ndarray) -> Interval:
+        """The least cost of any model on the first n rows under q (K, n), whose columns sum to exactly 1. With the
+        counts n_k and the scatter S within the classes, it is
+
+            ½·n·(ln det(S/n) + d) − Σ_k n_k·ln(n_k/n).
+
+        The model only serves to centre and to whiten the rows, which keeps the intervals narrow.
+        """
+        n_rows, size = q.shape[1], self.X.shape[1]
+        counts = Interval.concatenate([Interval.of(weights).sum() for weights in q])
+        scatter, per_row = Interval.of(np.zeros((size, size))), Interval.of(n_rows).inverse()
+        for k, weights in enumerate(q):
+            z, parts = self._deviations(k, n_rows), blocks(n_rows, _SHORT_SUM)
+            scatter += reduce(add, (product(z[:, rows], transposed(z[:, rows] * weights[rows])) for rows in parts))
+            total = IntervalMatrix(weights[None]) @ transposed(z)
+            scatter -= transposed(total) * total * counts[k].inverse()
+        log_det = Definite.of(scatter * per_row).log_det + self.covariance.log_scale
+        return (log_det + size) * n_rows * 0.5 - (counts * (counts * per_row).log()).sum()

@@ -1,0 +1,195 @@
+"""Responsibilities of the options that are exactly valid: in the simplex, and within the knowledge."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from cvxssl.arithmetic.interval import Interval
+from cvxssl.arithmetic.rational import ONE, ZERO, Exact, exact_product, rational
+from cvxssl.arithmetic.simplex import FeasibilityLP, Outcome
+from cvxssl.linear.candidate import Candidate
+from cvxssl.model.game import LinearGame
+from cvxssl.utils.clock import Clock
+from cvxssl.utils.matrices import Matrix, blocks
+
+#: The most rows that one repair may change.
+_MAX_FREE_ROWS = 100_000
+#: Beside a slope of this size, the rounding of a tiny responsibility would show in the bound.
+_STEEP = 1e3
+
+
+def on_grid(values: np.ndarray) -> np.ndarray:
+    """Multiples of 2⁻⁵², whose sums up to 2 are exact."""
+    return np.rint(values * 2.0**52) * 2.0**-52
+
+
+def _normalised(q: np.ndarray) -> np.ndarray:
+    q = np.fmax(np.minimum(q, 1), 0)
+    q[0, q.max(0) == 0] = 1
+    return np.divide(q, q.sum(0), out=q)
+
+
+@dataclass(frozen=True, eq=False)
+class Responsibilities:
+    """Each row's q: its column of ``grid`` (O, n), which sums to exactly 1, unless ``exact`` lists the row."""
+
+    grid: np.ndarray
+    exact: dict[int, list[Any]] = field(default_factory=dict)
+
+    @classmethod
+    def near(cls, q: np.ndarray, steep: Iterable[int] = ()) -> "Responsibilities":
+        """Valid responsibilities near these floats. In the steep rows, tiny ones keep all of their digits."""
+        grid, exact = np.empty(q.shape), {}
+        for rows in blocks(q.shape[1]):
+            grid[:, rows] = part = on_grid(_normalised(q[:, rows]))
+            excess = part.sum(0) - 1
+            off = np.flatnonzero(excess)
+            grid[part[:, off].argmax(0), rows.start + off] -= excess[off]
+        steep = list(map(int, steep))
+        for row, floats in zip(steep, _normalised(q[:, steep]).T, strict=True):
+            exact[row] = [rational(q_io) for q_io in floats]
+            exact[row][floats.argmax()] += 1 - sum(exact[row])
+        return cls(grid, exact)
+
+    @classmethod
+    def of_labels(cls, game: LinearGame, q: np.ndarray) -> "Responsibilities":
+        """The responsibilities q (U, K), each on its label's first option."""
+        first = np.array([options[0] for options in game.template.options_of])
+        by_option = np.zeros((game.template.n_options, game.n_rows))
+        by_option[first, game.n_labeled :] = q.T
+        by_option[first[game.supervised.labels], np.arange(game.n_labeled)] = 1
+        return cls.near(by_option)
+
+    @classmethod
+    def of_labeled(cls, game: LinearGame) -> "Responsibilities":
+        """The responsibilities of a game whose rows are all labeled."""
+        return cls.of_labels(game, np.zeros((0, game.template.n_classes)))
+
+    def row(self, row: int) -> list[Any]:
+        return self.exact.get(row) or [rational(q_io) for q_io in self.grid[:, row]]
+
+    def moved(self, places: dict[int, tuple[int, int]], moves: dict[int, Any]) -> "Responsibilities":
+        """These after a repair, in which the variable v is the change at ``places[v]`` = (row, option)."""
+        exact = dict(self.exact)
+        for variable in moves.keys() & places.keys():
+            row, option = places[variable]
+            exact[row] = list(exact.get(row) or self.row(row))
+            exact[row][option] += moves[variable]
+        return Responsibilities(self.grid, exact)
+
+    @cached_property
+    def enclosure(self) -> Interval:
+        if not self.exact:
+            return Interval.of(self.grid)
+        rows, low, high = list(self.exact), self.grid.copy(), self.grid.copy()
+        ends = Interval.of_rationals([q_io for row in rows for q_io in self.exact[row]])
+        low[:, rows], high[:, rows] = ends.low.reshape(len(rows), -1).T, ends.high.reshape(len(rows), -1).T
+        return Interval(low, high)
+
+    @property
+    def floats(self) -> np.ndarray:
+        """Each responsibility rounded down."""
+        return self.enclosure.low
+
+    @property
+    def is_hard(self) -> bool:
+        """Whether each row has all of its responsibility on one option."""
+        return bool((self.floats.max(0) == 1).all())
+
+    def by_label(self, game: LinearGame) -> list[list[Any]]:
+        """q (U, K) in rationals."""
+        rows = (self.row(row) for row in range(game.n_labeled, game.n_rows))
+        return [[sum((row[o] for o in options), ZERO) for options in game.template.options_of] for row in rows]
+
+
+class KnowledgeColumns:
+    """The entries of G for one responsibility at a time."""
+
+    def __init__(self, game: LinearGame) -> None:
+        self.game = game
+
+    @cached_property
+    def _G(self) -> Matrix:
+        return self.game.knowledge.G.tocsc()
+
+    def __call__(self, row: int, option: int) -> dict[int, Any]:
+        game, G = self.game, self._G
+        if row < game.n_labeled:
+            return {}
+        cell = (row - game.n_labeled) * game.template.n_classes + game.template.option_label[option]
+        span = slice(G.indptr[cell], G.indptr[cell + 1])
+        return dict(zip(G.indices[span].tolist(), map(rational, G.data[span].tolist()), strict=True))
+
+    def slack(self, q: Responsibilities) -> list[Any]:
+        """h − G·q, exactly."""
+        game = self.game
+        if not len(game.knowledge):  # spares a pass over all rows
+            return []
+        used = exact_product(game.knowledge.G, game.by_label(q.grid).ravel())
+        slack = list((Exact.of(game.knowledge.h) - used).rationals())
+        for row, values in q.exact.items():
+            for option, value in enumerate(values):
+                for j, entry in self(row, option).items():
+                    slack[j] -= entry * (value - rational(q.grid[option, row]))
+        return slack
+
+    def neighbours(self, rows: np.ndarray) -> np.ndarray:
+        """These rows, and those that short constraints such as SameLabel tie to them."""
+        game, n_classes = self.game, self.game.template.n_classes
+        G = game.knowledge.G
+        short = abs(G[np.diff(G.indptr) <= 4 * n_classes])
+        chosen = np.zeros(game.n_rows)
+        chosen[rows] = 1
+        for _ in range(3 if short.nnz else 0):
+            touched = short @ np.repeat(chosen[game.n_labeled :], n_classes) > 0
+            chosen[game.n_labeled :] += (touched @ short).reshape(-1, n_classes).sum(1) > 0
+        return np.flatnonzero(chosen)
+
+
+def within_knowledge(game: LinearGame, q: Responsibilities, clock: Clock) -> tuple[Responsibilities | None, Outcome]:
+    """A q near this one that meets the knowledge exactly; else None, and why not if all rows were free to change."""
+    columns = KnowledgeColumns(game)
+    slacks = columns.slack(q)
+    if all(value >= 0 for value in slacks):
+        return q, Outcome()
+    mixed = np.where(np.arange(game.n_rows) < game.n_labeled, -1, 1 - q.floats.max(0))
+    violated = abs(game.knowledge.G[np.array([value < 0 for value in slacks])])
+    involved = game.n_labeled + np.unique(violated.indices // game.template.n_classes)
+    loosest = involved[np.argsort(-mixed[involved], kind="stable")[: 20 + 4 * violated.shape[0]]]
+    outcome = Outcome()
+    for rows in (
+        columns.neighbours(loosest),
+        np.union1d(loosest, np.flatnonzero(mixed > 0)),
+        np.flatnonzero(mixed >= 0),
+    ):
+        if len(rows) > _MAX_FREE_ROWS:
+            return None, Outcome()
+        lp, places = FeasibilityLP(), {}
+        for row in rows.tolist():
+            clock.check("fitting the responsibilities to the knowledge")
+            for option, q_io in enumerate(q.row(row)):
+                column = {("row", row): ONE} | columns(row, option)
+                places[lp.add(column, -q_io, ONE - q_io)] = (row, option)
+        for j, value in enumerate(slacks):
+            if value < 0 or lp.mentions(j):
+                lp.add({j: ONE}, -max(value, ZERO), None)
+                lp.require(j, min(value, ZERO))
+        outcome = lp.solve(clock, max_pivots=50 + 2e6 / (len(places) + 1))
+        if outcome.moves is not None:
+            return q.moved(places, outcome.moves), outcome
+    return None, outcome
+
+
+def valid_responsibilities(game: LinearGame, candidate: Candidate, clock: Clock) -> Responsibilities | None:
+    """Responsibilities near the candidate's that are exactly valid, if some are found."""
+    floats, labeled = np.fmax(candidate.q, 0), slice(game.n_labeled)
+    floats[:, labeled][~game.allowed(labeled)] = 0
+    lost = np.flatnonzero(floats.max(0) == 0)
+    floats[:, lost] = game.allowed(lost)
+    steep = np.zeros(0, dtype=int)
+    if not game.template.is_rational and candidate.slopes.min() < -_STEEP:
+        steep = np.flatnonzero((candidate.slopes.min(0) < -_STEEP) & ((floats > 0).sum(0) > 1))[:_MAX_FREE_ROWS]
+    return within_knowledge(game, Responsibilities.near(floats, steep), clock)[0]
