@@ -1,46 +1,63 @@
 """The game of any convex model that a user writes in CVXPY."""
 
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
+from numpy.typing import ArrayLike
 
-from cvxssl.api.model_weights import Reading
+from cvxssl.api.base import StatedModel, quietly
 from cvxssl.errors import InputError
 from cvxssl.expressions import dcp
-from cvxssl.expressions.engine import ConvexAnswers
+from cvxssl.expressions.engine import ExpressionEngine
 from cvxssl.expressions.game import ExpressionGame, with_domains
 from cvxssl.expressions.substitution import Substitution
 from cvxssl.expressions.variables import Variables
-from cvxssl.inputs import as_flag, encode_labels
-from cvxssl.model.game import LinearGame
+from cvxssl.inputs import encode_labels
+from cvxssl.model.atoms import Expression
 from cvxssl.model.knowledge import Context, Fact, as_statements, facts_of
 from cvxssl.programs.pessimistic import Costs
-from cvxssl.solving.results import Audit, Membership, Solution
+from cvxssl.solving.engine import Engine
+from cvxssl.solving.formulation import Formulation, Names, Reading
+from cvxssl.solving.reports import Reporter
+from cvxssl.solving.results import Solution
+from cvxssl.solving.route import Options
+from cvxssl.solving.solve import solve
 from cvxssl.utils.matrices import dense
 
-_quietly = np.errstate(all="ignore")
+#: A game's model: an array for the name of each variable.
+Values = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
-class _Names:
-    game: LinearGame
-    classes: np.ndarray
+class _GameNames(Names[Values]):
+    n_rows: int
+    labels: np.ndarray
     layout: Variables
 
-    def heading(self) -> str:
-        names = textwrap.shorten(", ".join(self.layout.places), 60, placeholder=" ...")
-        setting = f"A game in {names} ({self.layout.size:,} scalars); {self.game.n_rows:,} unlabeled rows"
-        return f"{setting}\nClasses: {', '.join(map(repr, self.classes.tolist()))}"
+    @property
+    def classes(self) -> np.ndarray:
+        return self.labels
 
-    def model(self, w: np.ndarray) -> dict[str, np.ndarray]:
+    def setting(self) -> str:
+        names = textwrap.shorten(", ".join(self.layout.places), 60, placeholder=" ...")
+        return f"in {names} ({self.layout.size:,} scalars); {self.n_rows:,} unlabeled rows"
+
+    def reporter(self) -> Reporter:
+        heading = f"A game {self.setting()}\nClasses: {', '.join(map(repr, self.classes.tolist()))}"
+        return Reporter(heading, self.n_rows, self.n_rows)
+
+    def model(self, w: np.ndarray) -> Values:
         return self.layout.values(w)
 
+    def predictions(self, w: np.ndarray) -> None:
+        return None
 
-class Game:
+
+class Game(StatedModel[Values]):
     """min_w  risk(w) − risk(w0) + max_q Σ q_ik·[costs_ik(w) − costs_ik(w0)], over the w that meet the constraints.
 
     Parameters
@@ -54,17 +71,24 @@ class Game:
 
     A model, such as a baseline, is a dict from the variables' names to arrays. Each call reads the present values of
     the ``cvxpy.Parameter``s.
+
+    Examples
+    --------
+    >>> w = cp.Variable(1, name="w")
+    >>> game = cvxssl.Game(cp.sum_squares(w), [cp.square(w - 1), cp.square(w - 2)])
+    >>> round(game.solve().guaranteed_gain, 6)
+    0.5
     """
 
     def __init__(
         self,
-        risk: Any,
-        costs: Any,
-        constraints: Any = (),
+        risk: Expression,
+        costs: Expression | Sequence[Expression],
+        constraints: cp.Constraint | Iterable[cp.Constraint] | None = (),
         *,
-        classes: Any = None,
-        knowledge: Any = (),
-        baseline: Any = None,
+        classes: Iterable[object] | None = None,
+        knowledge: object = (),
+        baseline: Mapping[str, ArrayLike] | None = None,
     ) -> None:
         self._costs = Costs(
             dcp.convex(risk, "The risk", ()),
@@ -77,106 +101,90 @@ class Game:
         if not self._variables:
             raise InputError("The risk and the costs have no variable.")
         self._parameters = list({each.id: each for part in parts for each in part.parameters()}.values())
-        n_rows, n_classes = self._costs.by_label[0].size, len(self._costs.by_label)
-        self._names = _Names(
-            LinearGame.of_labels(n_rows, n_classes), _classes(classes, n_classes), Variables.of(self._variables)
-        )
+        labels = _classes(classes, len(self._costs.by_label))
+        self._names = _GameNames(self._costs.by_label[0].size, labels, Variables.of(self._variables))
         self._knowledge = as_statements(knowledge)
-        self._supplied = None if baseline is None else self._names.layout.vector(baseline, "The baseline")
-        self._last: tuple[list[Any], ConvexAnswers] | None = None
+        self._supplied = None if baseline is None else self._weights(baseline, "The baseline")
+        self._stated: Formulation[Values, Engine] | None = None
+        self._stated_for: list[np.ndarray] = []
         if all(parameter.value is not None for parameter in self._parameters):
-            self._answers  # noqa: B018 (a bad baseline or bad knowledge is an error now)
+            _ = self._formulation  # A bad baseline or bad knowledge is an error now.
 
     @property
-    @_quietly
-    def _answers(self) -> ConvexAnswers:
+    def _formulation(self) -> Formulation[Values, Engine]:
         """For the parameters' present values."""
         values = [np.array(dense(parameter.value)) for parameter in self._parameters]
-        if self._last is None or not all(map(np.array_equal, values, self._last[0])):
-            copy = Substitution({})
-            costs, variables = copy.costs(self._costs), list(map(copy, self._variables))
-            programs = with_domains(costs, of_costs=True), with_domains(costs, of_costs=False)
-            answers = ConvexAnswers(self._names, ExpressionGame(variables, self._names.game.n_rows, costs, *programs))
-            if self._supplied is not None:
-                answers.require_admissible(self._supplied, "The baseline")
-            self._last = (
-                values,
-                answers.restated(None if self._supplied is None else Reading(self._supplied), self._facts),
-            )
-        return self._last[1]
+        if self._stated is None or not all(map(np.array_equal, values, self._stated_for)):
+            self._stated = self._formulated()
+            self._stated_for = values
+        return self._stated
 
-    def _facts(self, answers: ConvexAnswers) -> list[Fact]:
-        def cheapest() -> np.ndarray:
-            return answers.predictions(answers.baseline())
+    @quietly
+    def _formulated(self) -> Formulation[Values, Engine]:
+        copy = Substitution({})
+        stated = copy.costs(self._costs)
+        game = ExpressionGame(
+            list(map(copy, self._variables)),
+            self._names.n_rows,
+            stated,
+            pessimistic=with_domains(stated, of_costs=True),
+            supervised=with_domains(stated, of_costs=False),
+        )
+        engine: Engine = ExpressionEngine.of(game, self.classes.tolist())
+        if self._supplied is not None:
+            engine.require_admissible(self._supplied.w, "The baseline")
+        return Formulation(engine, self._names).restated(self._supplied, self._facts)
 
-        return facts_of(self._knowledge, Context(self.classes.tolist(), answers.game.n_rows, cheapest))
+    def _facts(self, formulation: Formulation[Values, Engine]) -> list[Fact]:
+        context = Context(self.classes.tolist(), self._names.n_rows, formulation.baseline_predictions)
+        return facts_of(self._knowledge, context)
+
+    def _weights(self, model: object, name: str = "The model") -> Reading:
+        return Reading(self._names.layout.vector(model, name))
+
+    def _cvxpy_variables(self) -> dict[str, Expression]:
+        return {variable.name(): variable for variable in self._variables}
 
     def __repr__(self) -> str:
-        return f"<Game: {self._names.heading().splitlines()[0].removeprefix('A game ')}>"
+        return f"<Game: {self._names.setting()}>"
 
     @property
     def classes(self) -> np.ndarray:
         """The labels, in the order of q's columns."""
         return self._names.classes
 
-    @property
-    def fingerprint(self) -> str:
-        """A SHA-256 of the expressions and the settings, which ``verify`` computes from a certificate too."""
-        return self._answers.stated.fingerprint
-
-    @_quietly
+    @quietly
     def solve(
         self,
         *,
         solver: str | None = None,
-        solver_params: dict[str, Any] | None = None,
+        solver_params: Mapping[str, object] | None = None,
         time_limit: float | None = None,
         verbose: bool = False,
         prove: bool = True,
-    ) -> Solution:
+    ) -> Solution[Values]:
         """As ``Problem.solve``. The model is also left in each variable's ``value``."""
-        options = {"solver": solver, "solver_params": solver_params, "time_limit": time_limit, "verbose": verbose}
-        solution = self._answers.solve(False, as_flag(prove, "prove"), **options)
+        options = Options(solver, time_limit=time_limit, solver_params=solver_params, verbose=verbose, prove=prove)
+        solution = solve(self._formulation, options)
         for variable in self._variables:
             variable.save_value(solution.model[variable.name()].copy())
         return solution
-
-    @_quietly
-    def membership(self, model: Any = None, solver: str | None = None) -> Membership:
-        """Is it in C? None asks about the true minimisers of the risk, and a model about exactly its floats."""
-        return self._answers.membership(None if model is None else self._read(model), solver)
-
-    @_quietly
-    def audit(self, model: Any, responsibilities: Any = None) -> Audit:
-        """Judge anybody's values of the variables against the baseline, and their q if they have one."""
-        return self._answers.audit(self._read(model), responsibilities)
-
-    @_quietly
-    def to_cvxpy(self, which: str = "pessimistic") -> cp.Problem:
-        """The "pessimistic" or the "supervised" program, in the game's own variables and with the parameters fixed."""
-        return self._answers.to_cvxpy(which, {variable.name(): variable for variable in self._variables})
-
-    def _read(self, model: Any, name: str = "The model") -> Reading:
-        w = self._names.layout.vector(model, name)
-        self._answers.require_admissible(w, name)
-        return Reading(w)
 
 
 def _columns(costs: Any) -> list[cp.Expression]:
     if isinstance(costs, cp.Expression) and costs.ndim == 2:
         costs = [costs[:, k] for k in range(dcp.convex(costs, "costs").shape[1])]
     if not isinstance(costs, list | tuple) or len(costs) < 2:
-        found = (
-            f"the shape {costs.shape}"
-            if hasattr(costs, "shape")
-            else f"{len(costs)}"
-            if isinstance(costs, list | tuple)
-            else type(costs).__name__
-        )
+        found = type(costs).__name__
+        if hasattr(costs, "shape"):
+            found = f"the shape {costs.shape}"
+        elif isinstance(costs, list | tuple):
+            found = str(len(costs))
         raise InputError(
             f"costs needs a column for each of at least two labels, as a (U, K) expression or a list of K, not {found}."
         )
-    if (first := dcp.convex(costs[0], "costs[0]")).ndim != 1 or not first.size:
+    first = dcp.convex(costs[0], "costs[0]")
+    if first.ndim != 1 or not first.size:
         raise InputError(
             f"costs[0] must be a vector with an entry for each unlabeled row, but has the shape {first.shape}."
         )

@@ -1,7 +1,7 @@
 """Anybody's model as weights of a problem. The model's own scores and predictions are the test of that reading."""
 
 import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from decimal import Decimal, localcontext
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from cvxssl.api.problem_data import Setup
 from cvxssl.errors import InputError, collected_warnings
 from cvxssl.inputs import as_floats
 from cvxssl.model.surrogates import default_surrogate, get_surrogate
+from cvxssl.solving.formulation import Reading
 from cvxssl.tables.columns import Columns
 from cvxssl.utils.matrices import blocks, dense
 
@@ -21,27 +22,6 @@ _SAME_SCORE, _LAST_DIGITS = 1e-6, 1e-12
 #: Rows go to the model in dense blocks of about this many cells, since not every estimator takes sparse ones.
 _BLOCK_CELLS = 2**22
 _ARRAY = "An array has the coefficients and then the intercept, which may be 0. Thresholds need a LinearModel."
-
-
-@dataclass(frozen=True, eq=False)
-class Reading:
-    """The weights w that give a model's scores on the problem's features.
-
-    Attributes
-    ----------
-    is_converted : whether they were computed, and so rounded, from weights for another scaling
-    score_error : how far their scores are from the model's own; None where those differ in the last digits at most
-    predicted : the place among the classes of the model's own prediction for each row; None where w tells it
-    follows_rule : False for bare weights whose own ``predict`` is not the problem's rule of prediction
-    notes : what a report must say about this reading
-    """
-
-    w: np.ndarray
-    is_converted: bool = False
-    score_error: float | None = None
-    predicted: np.ndarray | None = None
-    follows_rule: bool = True
-    notes: list[str] = field(default_factory=list)
 
 
 class _Stated(NamedTuple):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from fractions import Fraction
 from itertools import pairwise
 from numbers import Real
 from typing import Any
@@ -13,12 +14,14 @@ from cvxssl.api.linear_model import LinearModel
 from cvxssl.errors import InputError
 from cvxssl.inputs import as_flag, as_matrix, as_weights, column_names, encode_labels
 from cvxssl.model.game import UNLABELED, Layout, LinearGame
-from cvxssl.model.knowledge import Fact
 from cvxssl.model.losses import LOSSES, Loss
 from cvxssl.model.objective import Objective
 from cvxssl.model.penalties import Penalty
 from cvxssl.model.responses import log_odds_of
 from cvxssl.model.surrogates import SURROGATES, Surrogate, get_surrogate, model_surrogate
+from cvxssl.solving.findings import ExactOptimum
+from cvxssl.solving.reports import Reporter
+from cvxssl.solving.results import ExactModel, ExactSolution
 from cvxssl.tables.columns import Columns
 from cvxssl.tables.terms import listed
 from cvxssl.utils.matrices import Matrix, is_sparse
@@ -122,19 +125,28 @@ class Setup:
         classes = classes_line(self.classes, self.guessed_marker, self.columns, self.surrogate.is_ordinal)
         return "\n".join([self.setting(), classes, *self.columns.notes])
 
-    def settings(self, facts: list[Fact]) -> dict[str, Any]:
-        """The keys of a certificate's problem, but for the data and the baseline."""
+    def reporter(self) -> Reporter:
         game = self.game
-        return {
-            "n_features": game.layout.n_features,
-            "classes": [str(label) for label in self.classes.tolist()],
-            "loss": self.loss and self.loss._record(),
-            "surrogate": self.surrogate.record(),
-            "l1": game.penalty.l1,
-            "l2": game.penalty.l2,
-            "fit_intercept": game.layout.fit_intercept,
-            "knowledge": [fact.record for fact in facts],
-        }
+        return Reporter(
+            self.heading(),
+            game.n_rows,
+            game.n_unlabeled,
+            has_penalty=bool(game.penalty),
+            needs_knowledge=game.template.is_balanced,
+            is_command=bool(self.columns.source),
+        )
+
+    def predictions(self, w: np.ndarray) -> np.ndarray:
+        model = self.model(w)
+        return model._positions(model._scores(self.game.unlabeled.X))
+
+    def exact_solution(self, optimum: ExactOptimum) -> ExactSolution:
+        def parts(w: np.ndarray) -> tuple[Any, Any, Any]:
+            coef, intercept, thresholds = self.shaped(w)
+            return coef, intercept + Fraction(0), thresholds
+
+        baseline = ExactModel(*parts(optimum.baseline))
+        return ExactSolution(*parts(optimum.model), optimum.value, baseline, optimum.responsibilities)
 
     def shaped(self, w: np.ndarray) -> tuple[Any, Any, Any]:
         """coef, intercept and thresholds, in the shapes of a model's."""

@@ -201,6 +201,13 @@ class Interval:
         return -(-self).upper
 
 
+def difference_up(a: float, b: float) -> float:
+    """a − b, rounded up."""
+    if a == b and math.isfinite(a):
+        return 0.0
+    return (Interval.of(float(a)) - float(b)).upper
+
+
 def _exp(x: Any) -> np.ndarray:
     """e^x within 8u, on [−600, 709].
 

@@ -172,6 +172,10 @@ class Exact:
     def rationals(self) -> np.ndarray:
         return objects((fmpq(top, self.denominator) for top in self.numerators.ravel()), self.numerators.shape)
 
+    def fractions(self) -> np.ndarray:
+        """As Python's own ``Fraction``s."""
+        return objects(map(fraction, self.rationals().ravel()), self.numerators.shape)
+
     def floats(self) -> np.ndarray:
         """The nearest floats."""
         bottom = int(self.denominator)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import optimize, sparse
 
 from cvxssl.api.linear_model import LinearModel
-from cvxssl.api.problem import Problem
+from cvxssl.api.problem import Problem, built_in_game, data_of
 from cvxssl.arithmetic.rational import approximate
 from cvxssl.consistency.rules import REGIONS
 from cvxssl.errors import InputError
@@ -89,7 +89,7 @@ def compare_linear(
     problem = Problem(
         X, y, surrogate=surrogate, loss=loss, penalty=penalty, fit_intercept=fit_intercept, classes=classes
     )
-    setup, game = problem._setup, problem._game
+    setup, game = data_of(problem), built_in_game(problem)
     if game.n_rows > MAX_ROWS or game.layout.size > MAX_WEIGHTS:
         raise InputError(
             f"There are {game.n_rows:,} rows and {game.layout.size:,} weights. "

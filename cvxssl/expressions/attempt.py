@@ -1,35 +1,38 @@
-"""One solve, one question to the oracle, and one audit, of any convex model."""
+"""One solve of any convex model."""
 
 import math
+import textwrap
 from dataclasses import replace
 
 import numpy as np
 
 from cvxssl.arithmetic.interval import Interval
-from cvxssl.expressions.instance import Answer, ConvexInstance
-from cvxssl.expressions.model import ConvexModel
-from cvxssl.expressions.proofs.certificate import Evidence, FitClaim, MembershipClaim, Verdict
+from cvxssl.expressions.instance import ConvexInstance
+from cvxssl.expressions.proofs.certificate import ExpressionProof, Verdict
 from cvxssl.expressions.proofs.feasibility import Point
-from cvxssl.expressions.supervised import ConvexSupervised
-from cvxssl.linear.audit import real_loss, verdict_of
-from cvxssl.linear.routes import Route
 from cvxssl.programs.labelings import worst_labeling
 from cvxssl.solving import reports
-from cvxssl.solving.audit import Judgement
-from cvxssl.solving.safety import CLEAR, IN_DOUBT, MAGNIFIED, NEGLIGIBLE, SMALL, gain_counts
+from cvxssl.solving.findings import Fit
+from cvxssl.solving.route import Route
+from cvxssl.solving.safety import CLEAR, NEGLIGIBLE, baseline_notes
 from cvxssl.utils.clock import Clock
 
+#: The oracle must confirm a gain below this part of the whole loss.
+_SMALL = 1e-3
+#: And one below so many times the supervised excess.
+_MAGNIFIED = 1e5
 
-def _evidence(
+
+def solved_against(
     instance: ConvexInstance, against: np.ndarray, is_own: bool, route: Route
-) -> tuple[Evidence, float, np.ndarray]:
+) -> tuple[ExpressionProof, float, np.ndarray]:
     """Feasible weights and a labeling; the upper bound against these weights; and where to seek the lower bound."""
     model, supervised, better, upper = instance.model, instance.supervised, None, math.inf
     verdict = instance.by_theorem(route.clock) if is_own else Verdict(None)
-    multipliers = np.zeros(len(instance.game.knowledge))
+    multipliers = np.zeros(len(instance.labelings.knowledge))
     answer = instance.solved(against, route) if route.is_asked_for or not verdict.is_member else None
     if verdict.is_member or answer is None:
-        centre, q = against, instance.witness(verdict) if verdict.is_member else np.ones(instance.q_shape)
+        centre, q = against, instance.witness(verdict) if verdict.is_member else np.ones(instance.labelings.shape)
     else:
         better = model.point_near(answer.w, with_costs=True)
         centre, q = (better or answer).w, answer.q
@@ -39,125 +42,153 @@ def _evidence(
             )
     valid = instance.responsibilities(q, route.clock)
     fitted = None if supervised.bound is None else supervised.point
-    return Evidence(verdict, better, multipliers, valid, None, fitted, supervised.bound), upper, centre
-
-
-def _against_every_minimiser(instance: ConvexInstance, evidence: Evidence, clock: Clock) -> Evidence:
-    """With the verdict "not in C", if the better weights gain on the whole box that holds the true w_sup."""
-    if evidence.better is None or (location := instance.supervised.location(clock)) is None:
-        return evidence
-    upper, multipliers, _ = instance.worst_case(
-        evidence.better.box, instance.values(location.box), clock, evidence.multipliers
-    )
     return (
-        replace(evidence, verdict=Verdict(False, location=location), multipliers=multipliers) if upper < 0 else evidence
+        ExpressionProof(
+            model.statement, instance.labelings, verdict, better, multipliers, valid, None, fitted, supervised.bound
+        ),
+        upper,
+        centre,
     )
 
 
-def _baseline_error(instance: ConvexInstance, evidence: Evidence, gain: float, excess: float) -> float:
+def against_every_minimiser(instance: ConvexInstance, proof: ExpressionProof, clock: Clock) -> ExpressionProof:
+    """With the verdict "not in C", if the better weights gain on the whole box that holds the true w_sup."""
+    if proof.better is None or (location := instance.supervised.location(clock)) is None:
+        return proof
+    upper, multipliers, _ = instance.worst_case(
+        proof.better.box, instance.values(location.box), clock, proof.multipliers
+    )
+    return replace(proof, verdict=Verdict(False, location=location), multipliers=multipliers) if upper < 0 else proof
+
+
+def _baseline_error(instance: ConvexInstance, proof: ExpressionProof, gain: float, excess: float) -> float:
     """A gain that the floats of w_sup could account for; ∞ leaves it to the oracle.
 
     They are only as good as a solver's, and unlabeled rows can magnify their error many times. Where R is nearly flat,
     that error hardly shows in R. So a gain must be proved against the true w_sup, unless it is large and holds
     against all weights within the estimated error.
     """
-    if evidence.better is None or gain < SMALL * instance.whole_loss:
+    if proof.better is None or gain < _SMALL * instance.whole_loss:
         return math.inf
     around = instance.values(Interval.around(instance.baseline, instance.supervised.error))
-    upper = (instance.values(evidence.better.box) - around).worst_case(instance.game, evidence.multipliers)
+    upper = (instance.values(proof.better.box) - around).worst_case(instance.labelings, proof.multipliers)
     if upper >= 0 and instance.supervised.bound is not None:
         return math.inf
-    return MAGNIFIED * excess if math.isfinite(excess) else 0.0
+    return _MAGNIFIED * excess if math.isfinite(excess) else 0.0
 
 
-def fit(instance: ConvexInstance, route: Route) -> tuple[FitClaim, str]:
-    """The safe model with its proof, and the status."""
-    baseline, scale, is_own = instance.baseline, instance.scale, instance.supplied is None
-    evidence, upper, centre = _evidence(instance, baseline, is_own, route)
-    lower, bound = instance.lower(centre, evidence.q, baseline, route.clock)
-    evidence = replace(evidence, lower=bound)
-    excess = instance.supervised.excess(baseline)
-    error = _baseline_error(instance, evidence, -upper, excess) if is_own else 0.0
+class ExpressionAttempt:
+    """An :class:`Attempt`, whose proofs come from the graph."""
 
-    def oracle() -> bool | None:
-        return _against_every_minimiser(instance, evidence, route.clock).verdict.is_member if is_own else None
+    is_trusted = True
 
-    if evidence.better is not None and gain_counts(-upper, scale, error, True, oracle):
-        point, status = evidence.better, "improved"
-    else:
-        point = Point(baseline, instance.model.violation(baseline, "The baseline"))
-        status = "no_gain_exists" if evidence.verdict.is_member else "no_gain_proved"
-        if -upper > NEGLIGIBLE * scale:
-            route.notes.append(reports.MAY_BE_ROUNDING.format(reports.down(-upper)))
-        evidence, upper = replace(evidence, better=None, multipliers=0 * evidence.multipliers), 0.0
-    if is_own and not excess <= IN_DOUBT * scale:
-        route.notes.append(reports.baseline_in_doubt(excess))
-    return FitClaim(point.w, baseline, upper, min(lower, upper), excess, point.violation, evidence), status
+    def __init__(self, instance: ConvexInstance, route: Route) -> None:
+        self._instance = instance
+        self._route = route
+        self._is_own = instance.supplied is None
+        proof, upper, centre = solved_against(instance, instance.baseline, self._is_own, route)
+        self._lower, bound = instance.lower(centre, proof.q, instance.baseline, route.clock)
+        self._proof = replace(proof, lower=bound)
+        self._excess = instance.supervised.excess(instance.baseline)
+        self.gain = -upper
+        self.scale = instance.scale
+        self.baseline_error = _baseline_error(instance, proof, self.gain, self._excess) if self._is_own else 0.0
+
+    def is_member(self) -> bool | None:
+        if not self._is_own:
+            return None
+        return against_every_minimiser(self._instance, self._proof, self._route.clock).verdict.is_member
+
+    def conclude(self, keep: bool) -> Fit:
+        instance = self._instance
+        baseline = instance.baseline
+        proof = self._proof
+        if keep and proof.better is not None:
+            point = proof.better
+            upper = -self.gain
+        else:
+            point = Point(baseline, instance.model.violation(baseline, "The baseline"))
+            upper = 0.0
+            proof = replace(proof, better=None, multipliers=0 * proof.multipliers)
+            if self.gain > NEGLIGIBLE * self.scale:
+                self._route.notes.append(reports.MAY_BE_ROUNDING.format(reports.down(self.gain)))
+        if self._is_own:
+            self._route.notes.extend(baseline_notes(self._excess, self.scale))
+        is_member = bool(proof.verdict.is_member)
+        return Fit(
+            point.w,
+            baseline,
+            upper,
+            min(self._lower, upper),
+            self._excess,
+            responsibilities=instance.labelings.by_label(proof.q.floats),
+            proof=proof,
+            is_member=is_member,
+            violation=point.violation,
+            reason=reason_for(instance, proof.verdict, of_model=False) if is_member else None,
+            notes=_binding_domains(instance, baseline, point.w)
+            + why_no_lower_bound(instance, self._lower, self._route),
+        )
 
 
-def estimate(instance: ConvexInstance, route: Route) -> Answer:
-    """The solver's answer, with no proof. The baseline stands in unless the gain, in floats, is clear."""
-    game, baseline = instance.model.game, instance.baseline
-    if (answer := instance.solved(baseline, route)) is None or not route.runs[-1].is_solved:
-        return Answer(baseline, np.full(instance.q_shape, math.nan), -math.inf)
-    gains = game.float_costs(answer.w) - game.float_costs(baseline)
-    worst = (worst_labeling(gains, instance.game.knowledge, route.clock.extended())[0] * gains).sum()
-    gain = game.float_risk(baseline) - game.float_risk(answer.w) - worst
-    return answer if gain > CLEAR * instance.scale else answer._replace(w=baseline)
+class Estimate:
+    """An :class:`Attempt` that proves nothing. The baseline stands in unless the gain, in floats, is clear."""
 
+    is_trusted = True
 
-def membership(instance: ConvexInstance, model: np.ndarray | None, route: Route) -> MembershipClaim:
-    """The answer on a model, or on every minimiser of R."""
-    w = replace(instance, supplied=model).baseline
-    evidence, upper, centre = _evidence(instance, w, model is None, route)
-    if evidence.verdict.is_member:
-        return MembershipClaim(None, 0.0, None, evidence)
-    lower, bound = instance.lower(centre, evidence.q, w, route.clock)
-    evidence = replace(evidence, lower=bound)
-    if model is None:
-        evidence = _against_every_minimiser(instance, evidence, route.clock)
-    elif upper < 0:
-        evidence = replace(evidence, verdict=Verdict(False))
-    return MembershipClaim(model, max(-lower, 0.0), w, evidence)
+    def __init__(self, instance: ConvexInstance, route: Route) -> None:
+        game = instance.model.game
+        baseline = instance.baseline
+        answer = instance.solved(baseline, route)
+        self._instance = instance
+        self._answer = answer if answer is not None and route.runs[-1].is_solved else None
+        self.scale = instance.scale
+        self.baseline_error = CLEAR * self.scale
+        self.gain = 0.0
+        if self._answer is not None:
+            differences = game.float_costs(self._answer.w) - game.float_costs(baseline)
+            q, _ = worst_labeling(differences, instance.labelings.knowledge, route.clock.extended())
+            self.gain = game.float_risk(baseline) - game.float_risk(self._answer.w) - (q * differences).sum()
 
+    def is_member(self) -> None:
+        return None
 
-def judge(instance: ConvexInstance, w: np.ndarray, score_error: float | None) -> Judgement:
-    """As ``workflow.audit.judge``."""
-    baseline = instance.baseline
-    start = instance.values(baseline)
-    violation = instance.model.violation(w, "The model")
-    is_same = np.array_equal(w, baseline)
-    # Breaking a constraint must not decide the verdict, so that holds for a feasible point beside the weights too.
-    near = instance.model.point_near(w, with_costs=True) if violation and not is_same else None
-    box = Interval.of(w) if near is None else near.box.hull(Interval.of(w))
-    with Clock(interruptible=False) as clock:
-        upper, multipliers, worst = instance.worst_case(box, start, clock)
-        q = instance.responsibilities(worst, clock)
-    change = instance.values(box) - start
-    reached, q, notes = real_loss(instance.game, q, change.float_costs, lambda q: change.expected(q.enclosure).lower)
-    if is_same:
+    def conclude(self, keep: bool) -> Fit:
+        instance = self._instance
+        w = instance.baseline
         upper = 0.0
-    is_safe = verdict_of(upper, reached)
-    scale = instance.whole_loss
-    # Nothing limits the slopes of a user's loss, so the margin for the rounding in reading a model is wide.
-    rows = instance.unit * instance.game.n_rows
-    if score_error is not None and abs(upper) <= (NEGLIGIBLE + 1e3 * score_error) * (scale + rows):
-        is_safe = None
-        notes = [reports.SIGN_IN_DOUBT]
-    is_baseline = abs(upper) <= NEGLIGIBLE * scale and np.allclose(w, baseline, NEGLIGIBLE, NEGLIGIBLE)
-    notes += reports.violation_notes(violation)
-    anchor = None if near is None else near.anchor or near.w
-    return Judgement(w, is_safe, upper, multipliers, reached, q, is_baseline, notes, violation, anchor)
+        value = -math.inf
+        q = np.full(instance.labelings.shape, math.nan)
+        if self._answer is not None:
+            value = self._answer.value
+            q = self._answer.q
+            if keep:
+                w = self._answer.w
+                upper = value
+        violation, _ = instance.model.game.most_broken(w, with_costs=True)
+        notes = _binding_domains(instance, instance.baseline, w)
+        return Fit(w, instance.baseline, upper, min(value, 0.0), math.inf, q, None, violation=violation, notes=notes)
 
 
-def minimizer(instance: ConvexInstance, q: np.ndarray) -> np.ndarray:
-    """argmin R_q."""
-    return ConvexSupervised(ConvexModel(instance.model.game.labeled_as(q))).w
+def reason_for(instance: ConvexInstance, verdict: Verdict, of_model: bool) -> str:
+    if verdict.is_member is None:
+        return reports.NO_THEOREM_AND_NO_GAIN
+    if verdict.is_member and not verdict.location:
+        return reports.COSTS_ARE_OPPOSED if instance.labelings.n_rows else reports.NO_UNLABELED_ROW
+    has_knowledge = bool(len(instance.labelings.knowledge))
+    return reports.reason(verdict.is_member, of_model, has_knowledge, "inside" if verdict.is_member else None)
 
 
-def value_of(instance: ConvexInstance, q: np.ndarray) -> float:
-    """A lower bound on min_w D(w, q), for a q that is first moved exactly into the simplex and the knowledge."""
-    with Clock(interruptible=False) as clock:
-        valid = instance.responsibilities(q, clock)
-        response = minimizer(instance, instance.game.by_label(valid.floats))
-        return instance.lower(response, valid, instance.baseline, clock)[0]
+def why_no_lower_bound(instance: ConvexInstance, lower: float, route: Route) -> list[str]:
+    if route.clock.ran_out:
+        return [reports.OUT_OF_TIME]
+    if math.isfinite(lower):
+        return []
+    if any(run.status.startswith("unbounded") for run in route.runs):
+        return [reports.UNBOUNDED]
+    return [instance.model.obstacle(with_costs=True) or reports.NO_PLANES]
+
+
+def _binding_domains(instance: ConvexInstance, *models: np.ndarray) -> list[str]:
+    atoms = dict.fromkeys(str(atom) for w in models for atom in instance.model.game.binding_atoms(w))
+    return [reports.DOMAIN_BINDS.format(textwrap.shorten(atom, 80, placeholder=" ...")) for atom in list(atoms)[:3]]

@@ -1,225 +1,199 @@
-"""Answers for any convex model, whose proofs come from its expressions."""
+"""The engine of any convex model, whose proofs come from the graph of its expressions."""
 
 import math
-import textwrap
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
+import cvxpy as cp
 import numpy as np
 
-from cvxssl.api.model_weights import Reading
+from cvxssl.arithmetic.interval import Interval
 from cvxssl.errors import InputError
-from cvxssl.expressions import attempt as fit
+from cvxssl.expressions import attempt
 from cvxssl.expressions.game import ExpressionGame
 from cvxssl.expressions.instance import ConvexInstance
 from cvxssl.expressions.model import ConvexModel
-from cvxssl.expressions.proofs.certificate import FitClaim, StatedGame, Verdict
+from cvxssl.expressions.proofs.certificate import ExpressionCertificateProblem, Verdict
 from cvxssl.expressions.supervised import ConvexSupervised
-from cvxssl.linear import memory as limits
-from cvxssl.linear.proofs.certificate import Certificate
-from cvxssl.linear.routes import Route
-from cvxssl.model.game import LinearGame
+from cvxssl.model.atoms import Expression
+from cvxssl.model.labelings import Labelings
 from cvxssl.programs.pessimistic import supervised_program
-from cvxssl.solving import reports
-from cvxssl.solving.audit import Judgement
-from cvxssl.solving.formulation import SAME_FIT, Answers, Names, unknown_program
-from cvxssl.solving.results import Membership, Solution
+from cvxssl.programs.solvers import Run
+from cvxssl.solving.engine import Attempt, Engine
+from cvxssl.solving.findings import Decision, Document, Fit, WorstCase
+from cvxssl.solving.route import Options, Route
+from cvxssl.solving.safety import NEGLIGIBLE
 from cvxssl.utils.clock import Clock
 
 _BUILT_IN = "a built-in loss or a PiecewiseLoss, L1 and L2 penalties, and no constraints of your own"
+#: Two supervised fits from a solver, as from two machines, may differ by this part in each weight.
+_SAME_FIT = 1e-6
 
 
-class ConvexAnswers(Answers):
-    setup: Names
-    instance: ConvexInstance
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ExpressionEngine(Engine):
+    """``supervised_fit`` holds the model, and serves every knowledge and baseline. ``classes`` names the costs."""
 
-    def __init__(self, setup: Names, game: ExpressionGame) -> None:
-        rows = LinearGame.of_labels(game.n_rows, len(game.stated.by_label))
-        super().__init__(setup, ConvexInstance(rows, ConvexSupervised(ConvexModel(game)), None, None))
-        self.game = game
+    supervised_fit: ConvexSupervised
+    classes: list[object]
 
-    @property
-    def labels(self) -> list[str]:
-        """The name of each cost."""
-        return [str(label) for label in self.setup.classes.tolist()]
+    @classmethod
+    def of(cls, game: ExpressionGame, classes: list[object]) -> "ExpressionEngine":
+        labelings = Labelings.free(game.n_rows, len(classes))
+        return cls(labelings=labelings, supervised_fit=ConvexSupervised(ConvexModel(game)), classes=classes)
 
     @cached_property
-    def stated(self) -> StatedGame:
-        instance = self.instance
-        settings = {
-            "classes": self.labels,
-            "knowledge": [fact.record for fact in self.facts],
-            "baseline": instance.supplied,
-        }
-        return StatedGame(instance.model.statement, instance.game, settings, instance.feasible)
+    def instance(self) -> ConvexInstance:
+        return ConvexInstance(self.labelings, self.supervised_fit, self.supplied, self.feasible)
 
-    def supervised(self) -> np.ndarray:
-        return self.instance.supervised.w
+    @property
+    def game(self) -> ExpressionGame:
+        return self.supervised_fit.game
 
-    def baseline(self) -> np.ndarray:
-        return self.instance.baseline
-
-    def is_supervised_fit(self, w: np.ndarray) -> bool:
-        """A solver's floats vary more from one machine to the next than those of Newton's method."""
-        own, units = self.supervised(), self.instance.model.statement.geometry.units
-        return bool((np.abs(w - own) <= 10 * SAME_FIT * (np.abs(own) + np.minimum(units, 1))).all())
-
-    def require_admissible(self, w: np.ndarray, name: str) -> None:
-        self.instance.model.violation(w, name)
-
-    def risk(self, w: np.ndarray, q: np.ndarray | None) -> float:
-        return (self.game if q is None else self.game.labeled_as(q)).float_risk(w)
-
-    def _costs(self, w: np.ndarray) -> np.ndarray:
-        return self.game.float_costs(w)
-
-    def minimizer(self, q: np.ndarray) -> np.ndarray:
-        return fit.minimizer(self.instance, q)
-
-    def solve(self, exact: bool = False, prove: bool = True, **options: Any) -> Solution:
-        """``options`` are those of ``Route.chosen``."""
-        if exact:
+    def route(self, options: Options) -> Route:
+        if options.exact:
             raise InputError(
                 f"exact=True does not apply: it needs {_BUILT_IN}. Other models have no rational optimum in general. "
                 "Without it, both bounds are proved all the same."
             )
-        if options.get("method") == "newton":
+        if options.method == "newton":
             raise InputError(f"The method 'newton' needs {_BUILT_IN}. Leave it out, and CVXPY solves the program.")
-        route = Route.chosen(0, **options)
-        if not prove:
-            return self._estimate(route)
-        stated, instance = self.stated, self.instance
-        with limits.supervised_fit(route):
-            _ = self.baseline(), instance.supervised.bound
-        with route.clock:
-            claim, status = fit.fit(instance, route)
-            lower = self._lower(claim)
-        (runs, lines), bounds, evidence = self._runs(route), (claim.upper, lower), claim.evidence
-        notes = [
-            *lines,
-            *route.notes,
-            *reports.violation_notes(claim.violation),
-            *self._binding_domains(claim.baseline, claim.model),
-            *self._why_no_lower_bound(lower, route),
-        ]
-        reason = self._reason(evidence.verdict, False) if status == "no_gain_exists" else None
-        baseline, is_feasible = self.setup.model(claim.baseline), status == "improved" or not claim.violation
-        effect = self._effect(claim.model if status == "improved" else claim.baseline, claim.baseline, route.clock)
-        return Solution(
-            self.setup.model(claim.model) if status == "improved" else baseline,
-            baseline,
-            *bounds,
-            claim.upper - lower,
-            status,
-            instance.game.by_label(evidence.q.floats),
-            claim.supervised_excess,
-            None,
-            Certificate(stated, claim),
-            route.method,
-            runs,
-            claim.violation,
-            changed=effect.changed,
-            error_change=effect.error_change,
-            _report=self.reporter.solution(
-                status, *bounds, claim.supervised_excess, reason, effect, notes, is_feasible
-            ),
+        route = Route.chosen(options, program_size=0)
+        if route.prove:
+            _ = self.instance.model.statement  # An atom with no rule is refused before any work.
+        return route
+
+    def baseline(self) -> np.ndarray:
+        return self.instance.baseline
+
+    def prepare(self, route: Route) -> None:
+        self.baseline()
+        if route.prove:
+            _ = self.supervised_fit.bound
+
+    def attempt(self, route: Route) -> Attempt:
+        if route.prove:
+            return attempt.ExpressionAttempt(self.instance, route)
+        return attempt.Estimate(self.instance, route)
+
+    def decide(self, w: np.ndarray | None, route: Route) -> Decision:
+        instance = self.instance
+        of_model = w is not None
+        floats = replace(instance, supplied=w).baseline
+        proof, upper, centre = attempt.solved_against(instance, floats, not of_model, route)
+        if proof.verdict.is_member:
+            reason = attempt.reason_for(instance, proof.verdict, of_model)
+            return Decision(True, reason, instance.witness(proof.verdict), None, 0.0, None, proof.of_membership)
+        lower, bound = instance.lower(centre, proof.q, floats, route.clock)
+        proof = replace(proof, lower=bound)
+        if not of_model:
+            proof = attempt.against_every_minimiser(instance, proof, route.clock)
+        elif upper < 0:
+            proof = replace(proof, verdict=Verdict(False))
+        is_member = proof.verdict.is_member
+        return Decision(
+            is_member,
+            attempt.reason_for(instance, proof.verdict, of_model),
+            responsibilities=None,
+            direction=proof.better.w - floats if is_member is False and proof.better is not None else None,
+            gain_bound=max(-lower, 0.0),
+            gain_baseline=floats,
+            proof=proof.of_membership,
+            notes=attempt.why_no_lower_bound(instance, lower, route),
         )
 
-    def _binding_domains(self, *models: np.ndarray) -> list[str]:
-        atoms = dict.fromkeys(str(atom) for w in models for atom in self.game.binding_atoms(w))
-        return [reports.DOMAIN_BINDS.format(textwrap.shorten(atom, 80, placeholder=" ...")) for atom in list(atoms)[:3]]
-
-    def _lower(self, claim: FitClaim) -> float:
-        """The best lower bound that is proved. A certificate holds the claim's."""
-        return claim.lower
-
-    def _estimate(self, route: Route) -> Solution:
-        with limits.supervised_fit(route):
-            baseline = self.baseline()
-        with route.clock:
-            w, q, value, _ = fit.estimate(self.instance, route)
-        (runs, lines), is_improved = self._runs(route), w is not baseline
-        bounds = value if is_improved else 0.0, min(value, 0.0)
-        effect = self._effect(w, baseline, route.clock)
-        return Solution(
-            self.setup.model(w),
-            self.setup.model(baseline),
-            *bounds,
-            bounds[0] - bounds[1],
-            "improved" if is_improved else "no_gain_proved",
-            q,
-            math.inf,
-            None,
-            None,
-            route.method,
-            runs,
-            self.game.most_broken(w, with_costs=True)[0],
-            is_proved=False,
-            changed=effect.changed,
-            error_change=effect.error_change,
-            _report=self.reporter.estimate(*bounds, [*lines, *route.notes, *self._binding_domains(baseline, w)]),
-        )
-
-    def membership(self, reading: Reading | None, solver: str | None) -> Membership:
-        route, stated, of_model = Route.chosen(0, solver=solver), self.stated, reading is not None
-        with route.clock:
-            claim = fit.membership(self.instance, None if reading is None else reading.w, route)
-        evidence, (runs, lines), direction = claim.evidence, self._runs(route), None
-        is_member, reason = evidence.verdict.is_member, self._reason(evidence.verdict, of_model)
-        if is_member is False and evidence.better is not None:
-            direction = self.setup.model(evidence.better.w - claim.gain_baseline)
-        notes = [
-            *lines,
-            *route.notes,
-            *(reading.notes if reading else []),
-            *self._why_no_lower_bound(-claim.gain_bound, route),
-        ]
-        report = self.reporter.membership(is_member, of_model, reason, claim.gain_bound, of_model, notes)
-        witness, certificate = (
-            self.instance.witness(evidence.verdict) if is_member else None,
-            Certificate(stated, claim),
-        )
-        return Membership(is_member, witness, direction, claim.gain_bound, reason, certificate, runs, _report=report)
-
-    def _reason(self, verdict: Verdict, of_model: bool) -> str:
-        if verdict.is_member is None:
-            return reports.NO_THEOREM_AND_NO_GAIN
-        if verdict.is_member and not verdict.location:
-            return reports.COSTS_ARE_OPPOSED if self.game.n_rows else reports.NO_UNLABELED_ROW
-        return reports.reason(verdict.is_member, of_model, bool(self.facts), "inside" if verdict.is_member else None)
-
-    def _why_no_lower_bound(self, lower: float, route: Route) -> list[str]:
-        if route.clock.ran_out:
-            return [reports.OUT_OF_TIME]
-        if math.isfinite(lower):
-            return []
-        if any(run.status.startswith("unbounded") for run in route.runs):
-            return [reports.UNBOUNDED]
-        return [self.instance.model.obstacle(with_costs=True) or reports.NO_PLANES]
-
-    def _value_bounds(self) -> tuple[Solution, float]:
-        solution, instance = self.solve(), self.instance
-        if solution.improved or not solution.violation:
-            return solution, solution.upper
-        if (near := instance.model.point_near(instance.baseline, with_costs=True)) is None:
-            return solution, math.inf
+    def worst_case(self, w: np.ndarray) -> WorstCase:
+        instance = self.instance
+        baseline = instance.baseline
+        start = instance.values(baseline)
+        violation = instance.model.violation(w, "The model")
+        is_same = np.array_equal(w, baseline)
+        # Breaking a constraint must not decide the verdict, so the bounds hold for a feasible point beside w too.
+        near = instance.model.point_near(w, with_costs=True) if violation and not is_same else None
+        box = Interval.of(w) if near is None else near.box.hull(Interval.of(w))
         with Clock(interruptible=False) as clock:
-            return solution, instance.worst_case(near.box, instance.values(instance.baseline), clock)[0]
+            upper, multipliers, worst = instance.worst_case(box, start, clock)
+            q = instance.responsibilities(worst, clock)
+        if is_same:
+            upper = 0.0
+        change = instance.values(box) - start
+        scale = instance.whole_loss
 
-    def _judge(self, w: np.ndarray, score_error: float | None) -> Judgement:
-        return fit.judge(self.instance, w, score_error)
+        def reading_error(score_error: float) -> float:
+            # Nothing limits the slopes of a user's loss, so this margin is wide.
+            return (NEGLIGIBLE + 1e3 * score_error) * (scale + instance.unit * self.labelings.n_rows)
 
-    def _value_of(self, q: np.ndarray) -> float:
-        return fit.value_of(self.instance, q)
+        return WorstCase(
+            upper,
+            multipliers,
+            q,
+            change.float_costs,
+            loss_under=lambda q: change.expected(q.enclosure).lower,
+            reading_error=reading_error,
+            is_baseline=abs(upper) <= NEGLIGIBLE * scale and np.allclose(w, baseline, NEGLIGIBLE, NEGLIGIBLE),
+            violation=violation,
+            anchor=None if near is None else near.anchor or near.w,
+        )
 
-    def to_cvxpy(self, which: str, given: dict[str, Any]) -> Any:
-        """``given`` has an expression for each of the model's variables."""
+    def best_case(self, q: np.ndarray) -> float:
+        with Clock(interruptible=False) as clock:
+            valid = self.instance.responsibilities(q, clock)
+            response = self.minimizer(self.labelings.by_label(valid.floats))
+            return self.instance.lower(response, valid, self.baseline(), clock)[0]
+
+    def value_bound(self, fit: Fit) -> float:
+        """A baseline that breaks the constraints by its rounding is no feasible model, but a point beside it is."""
+        instance = self.instance
+        if fit.upper < 0 or not fit.violation:
+            return fit.upper
+        near = instance.model.point_near(fit.baseline, with_costs=True)
+        if near is None:
+            return math.inf
+        with Clock(interruptible=False) as clock:
+            return instance.worst_case(near.box, instance.values(fit.baseline), clock)[0]
+
+    @property
+    def supervised_runs(self) -> list[Run]:
+        return self.supervised_fit.runs
+
+    def supervised(self) -> np.ndarray:
+        return self.supervised_fit.w
+
+    def supervised_excess(self, w: np.ndarray) -> float:
+        return self.supervised_fit.excess(w)
+
+    def is_supervised_fit(self, w: np.ndarray) -> bool:
+        own = self.supervised()
+        units = self.instance.model.statement.geometry.units
+        return bool((np.abs(w - own) <= _SAME_FIT * (np.abs(own) + np.minimum(units, 1))).all())
+
+    def require_admissible(self, w: np.ndarray, name: str) -> None:
+        self.instance.model.violation(w, name)
+
+    def risk(self, w: np.ndarray, q: np.ndarray | None = None) -> float:
+        game = self.game if q is None else self.game.labeled_as(q)
+        return game.float_risk(w)
+
+    def costs(self, w: np.ndarray) -> np.ndarray:
+        return self.game.float_costs(w)
+
+    def minimizer(self, q: np.ndarray) -> np.ndarray:
+        return ConvexSupervised(ConvexModel(self.game.labeled_as(q))).w
+
+    def to_cvxpy(self, which: str, variables: dict[str, Expression]) -> cp.Problem:
         game = self.game
         if which == "pessimistic":
-            costs = game.with_variables(game.pessimistic, given)
-            return self.instance.program(costs, self.baseline(), self.setup.classes.tolist()).problem
+            costs = game.with_variables(game.pessimistic, variables)
+            return self.instance.program(costs, self.baseline(), self.classes).problem
         if which == "supervised":
-            return supervised_program(game.with_variables(game.supervised, given))
-        if which == "membership":
-            raise InputError(f"The membership LP needs {_BUILT_IN}. membership() decides without it.")
-        raise unknown_program(which)
+            return supervised_program(game.with_variables(game.supervised, variables))
+        raise InputError(f"The membership LP needs {_BUILT_IN}. membership() decides without it.")
+
+    def certificate_problem(self, knowledge: list[Document]) -> ExpressionCertificateProblem:
+        return ExpressionCertificateProblem(
+            labelings=self.labelings,
+            feasible=self.feasible,
+            supplied=self.supplied,
+            statement=self.instance.model.statement,
+            settings={"classes": [str(label) for label in self.classes], "knowledge": knowledge},
+        )

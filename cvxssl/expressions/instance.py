@@ -11,16 +11,16 @@ import numpy as np
 from cvxssl.arithmetic.interval import Interval
 from cvxssl.expressions.model import ConvexModel, solvers_after
 from cvxssl.expressions.proofs.certificate import Verdict
-from cvxssl.expressions.proofs.claims import Scores, Values
+from cvxssl.expressions.proofs.claims import Scores, losses_over
 from cvxssl.expressions.proofs.planes import Bound
 from cvxssl.expressions.supervised import ConvexSupervised
-from cvxssl.linear.instance import repaired_or
-from cvxssl.linear.routes import Route
-from cvxssl.model.game import LinearGame
+from cvxssl.model.labelings import Labelings
 from cvxssl.programs.labelings import worst_labeling
 from cvxssl.programs.pessimistic import Costs, SumOfMaxes, sum_of_maxes
 from cvxssl.solving import reports
-from cvxssl.solving.responsibilities import Responsibilities, within_knowledge
+from cvxssl.solving.responsibilities import Responsibilities, repaired
+from cvxssl.solving.route import Route
+from cvxssl.solving.worst_case import Losses
 from cvxssl.utils.clock import Clock, OutOfTime
 
 #: The planes aim to bound the value to this part of unit + |R(w0)| + |value|.
@@ -38,9 +38,9 @@ class Answer(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ConvexInstance:
-    """``game`` has the unlabeled rows and the knowledge, and no features. The rest is as in ``Instance``."""
+    """The fields are an engine's."""
 
-    game: LinearGame
+    labelings: Labelings
     supervised: ConvexSupervised
     supplied: np.ndarray | None
     feasible: Responsibilities | None
@@ -68,17 +68,13 @@ class ConvexInstance:
         """The scale, with each unlabeled row at the baseline's largest cost."""
         return self.scale + np.abs(self.values(self.baseline).float_costs).max(1).sum()
 
-    @property
-    def q_shape(self) -> tuple[int, int]:
-        return self.game.n_rows, self.game.template.n_classes
-
-    def values(self, box: np.ndarray | Interval) -> Values:
-        return Values.over(self.model.statement, Interval.of(box))
+    def values(self, box: np.ndarray | Interval) -> Losses:
+        return losses_over(self.model.statement, Interval.of(box))
 
     def program(self, costs: Costs, against: np.ndarray, classes: list, unit: float = 1.0) -> SumOfMaxes:
         baseline_risk = self.model.game.float_risk(against) / unit
         baseline_costs = self.model.game.float_costs(against) / unit
-        return sum_of_maxes(costs.in_units_of(unit), baseline_risk, baseline_costs, self.game.knowledge, classes)
+        return sum_of_maxes(costs.in_units_of(unit), baseline_risk, baseline_costs, self.labelings.knowledge, classes)
 
     def solved(self, against: np.ndarray, route: Route) -> Answer | None:
         """The sum of maxes. Unless the weights are to stay unrefined, other solvers step in where one fails."""
@@ -88,10 +84,10 @@ class ConvexInstance:
         with suppress(OutOfTime):
             for solver in solvers_after(route.solver) if route.refine else [route.solver]:
                 costs, _, weights = game.for_solver(game.pessimistic)
-                program = self.program(costs, against, list(range(self.game.template.n_classes)), unit)
+                program = self.program(costs, against, list(range(self.labelings.n_classes)), unit)
                 run = route.run(program.problem, "pessimistic", weights, solver, unit)
                 if run.model is not None and (run.is_solved or found is None):
-                    q, nu = program.adversary() if game.n_rows else (np.zeros(self.q_shape), None)
+                    q, nu = program.adversary() if game.n_rows else (np.zeros(self.labelings.shape), None)
                     found = Answer(
                         run.model, q, math.nan if run.value is None else run.value, None if nu is None else unit * nu
                     )
@@ -102,22 +98,22 @@ class ConvexInstance:
         return found
 
     def worst_case(
-        self, box: Interval, against: Values, clock: Clock, guess: np.ndarray | None = None
+        self, box: Interval, against: Losses, clock: Clock, guess: np.ndarray | None = None
     ) -> tuple[float, np.ndarray, np.ndarray]:
         """An upper bound on max_q D over the box, the multipliers that prove it, and the worst q (U, K).
 
         The multipliers ``guess`` serve where the LP finds none in time.
         """
         change = self.values(box) - against
-        q, multipliers = worst_labeling(change.float_costs, self.game.knowledge, clock.extended())
+        q, multipliers = worst_labeling(change.float_costs, self.labelings.knowledge, clock.extended())
         multipliers = guess if guess is not None and clock.remaining <= 0 and not multipliers.any() else multipliers
-        upper = change.worst_case(self.game, multipliers)
+        upper = change.worst_case(self.labelings, multipliers)
         return math.inf if math.isnan(upper) else upper, multipliers, q
 
     def responsibilities(self, q: np.ndarray, clock: Clock) -> Responsibilities:
         """Exactly valid ones: near these (U, K) or, failing that, any that meet the knowledge."""
-        near = Responsibilities.of_labels(self.game, q)
-        return repaired_or(self.feasible, lambda extended: within_knowledge(self.game, near, extended)[0], clock)
+        near = Responsibilities.of_labels(self.labelings, q)
+        return repaired(self.labelings, near, self.feasible, clock)
 
     def lower(
         self, w: np.ndarray, q: Responsibilities, against: np.ndarray, clock: Clock
@@ -138,9 +134,9 @@ class ConvexInstance:
         statement = self.model.statement
         if not self.supervised.has_minimiser:
             return Verdict(None)
-        if not self.game.n_rows:
+        if not self.labelings.n_rows:
             return Verdict(True)
-        if len(self.game.knowledge) or (scores := Scores.of(statement)) is None:
+        if len(self.labelings.knowledge) or (scores := Scores.of(statement)) is None:
             return Verdict(None)
         if scores.are_opposed:
             return Verdict(True, scores)
@@ -154,5 +150,5 @@ class ConvexInstance:
     def witness(self, verdict: Verdict) -> np.ndarray:
         """The q (U, K) that goes with such a proof."""
         if (scores := verdict.scores) is None:
-            return np.zeros(self.q_shape)
+            return np.zeros(self.labelings.shape)
         return scores.balancing(self.model.statement, self.supervised.w)

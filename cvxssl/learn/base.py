@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone, is_regressor
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from cvxssl.api.linear_model import LinearModel
-from cvxssl.api.problem import Problem
+from cvxssl.api.problem import Problem, annotate
 from cvxssl.errors import InputError
 from cvxssl.inputs import as_matrix, as_weights, column_names
 from cvxssl.learn.labels import entries_of, read_labels
@@ -41,7 +41,7 @@ class Rows:
             _row_numbers=unlabeled,
             **settings,
         )
-        problem._annotate(Columns(column_names(self.table)), guessed_marker=self.labels.guessed_marker)
+        annotate(problem, Columns(column_names(self.table)), guessed_marker=self.labels.guessed_marker)
         return problem
 
 

@@ -9,7 +9,7 @@ from scipy.stats import binomtest, sem
 
 from cvxssl.api.linear_model import LinearModel
 from cvxssl.api.model_weights import read_model
-from cvxssl.api.problem import Problem
+from cvxssl.api.problem import Problem, data_of
 from cvxssl.utils.matrices import Matrix
 
 FITS = ("pessimistic", "supervised")
@@ -23,7 +23,7 @@ def measures_of(model: LinearModel, problem: Problem, X: Matrix, truth: np.ndarr
 
     For ordered levels there is also the absolute error, which counts how many levels the prediction is off.
     """
-    setup, scores = problem._setup, model._scores(X)
+    setup, scores = data_of(problem), model._scores(X)
     own = np.arange(len(truth)), truth
     predicted = model._positions(scores)
     measures = {"error": predicted != truth}

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from cvxssl.api.problem import Problem
+from cvxssl.api.base import formulation_of
+from cvxssl.api.problem import Problem, annotate
 from cvxssl.api.problem_data import require_even_levels
 from cvxssl.errors import InputError
 from cvxssl.learn.checks import elastic_net
@@ -83,7 +84,7 @@ def build_task(data: Dataset, settings: Settings) -> Task:
     penalty = elastic_net(settings.alpha, settings.l1_ratio)
     problem = problem_on(data, loss=settings.loss, penalty=penalty, surrogate=surrogate.name, knowledge=knowledge)
     if settings.certificate is not None:
-        problem._require_certifiable()
+        formulation_of(problem).certificate_problem.require_small()
     names = {"loss": loss and loss.name, "surrogate": surrogate.name}
     return Task(problem, data, names | {"alpha": settings.alpha, "l1_ratio": settings.l1_ratio})
 
@@ -103,7 +104,7 @@ def problem_on(data: Dataset, **arguments: Any) -> Problem:
     """The problem on these rows, with further arguments of ``Problem``."""
     X, labels = data.X, data.labels
     problem = Problem(X[~labels.unlabeled], labels.given, X[labels.unlabeled], classes=labels.classes, **arguments)
-    problem._annotate(data.columns, guessed_marker=labels.guessed_marker)
+    annotate(problem, data.columns, guessed_marker=labels.guessed_marker)
     return problem
 
 

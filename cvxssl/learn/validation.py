@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from cvxssl.api.problem import annotate, data_of
 from cvxssl.errors import CvxsslError, InputError, collected_warnings, warn
 from cvxssl.learn.checks import elastic_net
 from cvxssl.learn.held_out import HeldOut, Measured, measures_of
@@ -102,10 +103,10 @@ def cross_validate(
 
 
 def _with_alpha(task: Task, alpha: float) -> Task:
-    setup = task.problem._setup
+    setup = data_of(task.problem)
     with collected_warnings():  # It gave them with the first penalty.
         problem = task.problem.replace(penalty=elastic_net(alpha, task.objective["l1_ratio"]))
-    problem._annotate(setup.columns, setup.guessed_marker)
+    annotate(problem, setup.columns, setup.guessed_marker)
     return replace(task, problem=problem, objective=task.objective | {"alpha": alpha})
 
 

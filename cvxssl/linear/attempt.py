@@ -1,160 +1,217 @@
-"""One solve: a float solution, its bounds, the safety rule, and the exact optimum where it is asked for."""
+"""One solve of a built-in model: a float solution, its bounds, and the exact optimum where it is asked for."""
 
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 
-from cvxssl.arithmetic.rational import ZERO, Exact
-from cvxssl.linear import oracle
+from cvxssl.arithmetic.rational import ZERO, Exact, fraction, objects
+from cvxssl.linear import routes
 from cvxssl.linear.candidate import Candidate
-from cvxssl.linear.instance import Instance
 from cvxssl.linear.newton import solve as newton
+from cvxssl.linear.oracle import Oracle
 from cvxssl.linear.proofs.bounds import Evaluator
-from cvxssl.linear.proofs.certificate import FitProof
+from cvxssl.linear.proofs.certificate import LinearFitProof
 from cvxssl.linear.proofs.descent import NotRational
-from cvxssl.linear.proofs.dual import MAX_FLAT, has_too_many_flat
+from cvxssl.linear.proofs.dual import MAX_FLAT, dual_bound, has_too_many_flat
 from cvxssl.linear.proofs.exact import Optimum, exact_optimum, is_quadratic_program
 from cvxssl.linear.proofs.location import Location
 from cvxssl.linear.proofs.oracle import Verdict, balanced, exact_membership
+from cvxssl.linear.proofs.responsibilities import valid_responsibilities
 from cvxssl.linear.proofs.stationarity import Stationary
-from cvxssl.linear.routes import Route
+from cvxssl.linear.response import best_response
 from cvxssl.linear.supervised import optional_steps
 from cvxssl.programs.labelings import worst_labeling
 from cvxssl.solving import reports
-from cvxssl.solving.safety import CLEAR, IN_DOUBT, NEGLIGIBLE, gain_counts
+from cvxssl.solving.findings import ExactOptimum, Fit
+from cvxssl.solving.route import Route
+from cvxssl.solving.safety import CLEAR, IN_DOUBT, NEGLIGIBLE, baseline_notes
 from cvxssl.utils.clock import OutOfTime
 
 #: Scores this near the baseline's are the baseline.
 _SAME_SCORES = 1e-14
+#: An unfinished solution may overshoot. The worst case is convex and 0 at the baseline, so a part of its step may gain.
+_SHORTER_STEPS = (0.5, 0.125)
 
 
-class Fit(NamedTuple):
-    """``reason`` says why there is no gain, where that is known."""
+class LinearAttempt:
+    """An :class:`Attempt` against the baseline, which is the oracle's model or else the supervised fit."""
 
-    proof: FitProof
-    status: str
-    reason: str | None
+    def __init__(self, oracle: Oracle, baseline: np.ndarray, route: Route, notes: list[str]) -> None:
+        game = oracle.game
+        supervised = oracle.supervised
+        self._oracle = oracle
+        self._game = game
+        self._baseline = baseline
+        self._route = route
+        self._notes = notes
+        self._least_risk = supervised.dual(route.clock.extended())  # first, since the safety rule needs it
+        self._evaluator = Evaluator(game, baseline)
 
+        offered, self._candidate = self._candidates()
+        self._q = valid_responsibilities(game, self._candidate, oracle.feasible, route.clock)
+        self._optimum: Optimum | None = None
+        self._exact_baseline: Location | None = None
+        if route.exact:
+            self._find_exact_optimum()
+        if self._optimum is not None:
+            w, multipliers = np.split(self._optimum.x.floats(), [len(baseline)])
+            offered = replace(self._candidate, w=game.layout.constraints.met_near(w), multipliers=multipliers)
+        self._w, self._multipliers, upper = self._proved(offered)
 
-def fit(instance: Instance, route: Route, exact: bool = False) -> Fit:
-    """The safe model with its proof."""
-    game, baseline, supervised, scale = instance.game, instance.baseline, instance.supervised, instance.scale
-    least_risk = supervised.dual(route.clock.extended())  # first, since the safety rule needs it
-    offered, candidate = _candidates(instance, route)
-    q, evaluator = instance.responsibilities(candidate, route.clock), Evaluator(game, baseline)
+        self._excess = supervised.excess(baseline, self._least_risk)
+        self._is_own = oracle.model is None
+        self.gain = -upper
+        self.scale = game.unit + abs(game.supervised.float_risk(baseline))
+        # A user who supplies a baseline, or dependent columns, is told of its error instead.
+        self.baseline_error = self._excess if self._is_own and not supervised.dependent_columns else 0.0
+        self.is_trusted = not self._is_own or supervised.is_trusted
 
-    @cache
-    def verdict(steps: float) -> Verdict:
-        with route.clock.allowance(steps):
-            return oracle.decide(instance, instance.supplied, candidate, q, route.clock)
+    def is_member(self) -> bool | None:
+        return self._verdict.is_member
 
-    optimum, location = _exact(instance, route, candidate, verdict(np.inf)) if exact else (None, None)
-    if optimum is not None:
-        w, multipliers = np.split(optimum.x.floats(), [len(baseline)])
-        offered = replace(candidate, w=game.layout.constraints.met_near(w), multipliers=multipliers)
-    w, multipliers, upper = _proved(instance, evaluator, offered, may_shorten=route.refine)
-    excess, is_own = supervised.excess(baseline, least_risk), instance.supplied is None
-    # A user who supplies a baseline, or dependent columns, is told of its error instead.
-    error = excess if is_own and not supervised.dependent_columns else 0.0
-    # A clear gain needs no second opinion, so the oracle gets little time for it.
-    steps = np.inf if exact else optional_steps(game) * (1 if -upper > CLEAR * scale else 10)
-    is_trusted = not is_own or supervised.is_trusted
-    is_improved = gain_counts(-upper, scale, error, is_trusted, lambda: verdict(steps).is_member)
-    if is_improved:
-        decided = Verdict(None)
-    else:
-        decided, w, multipliers, upper = verdict(steps), baseline, np.zeros(len(game.knowledge)), 0.0
-    dual = instance.dual(candidate, q, route.clock)
-    lower = min((dual.bound - evaluator.baseline_risk(q)).lower, upper)
-    proof = FitProof(w, baseline, upper, multipliers, lower, dual, excess, least_risk, decided, optimum, location)
-    if route.clock.ran_out or (route.refine and not candidate.converged):
-        route.notes.append(reports.OUT_OF_TIME if route.clock.ran_out else reports.NOT_CONVERGED)
-    if is_own and not excess <= IN_DOUBT * scale:
-        route.notes.append(reports.baseline_in_doubt(excess))
-    reason = None if is_improved else _why_not(instance, route, proof)
-    if not upper - lower <= IN_DOUBT * (scale - upper) and has_too_many_flat(game):
-        route.notes.append(reports.TOO_MANY_FLAT.format(game.layout.size, MAX_FLAT))
-    return Fit(
-        proof, "improved" if is_improved else "no_gain_exists" if decided.is_member else "no_gain_proved", reason
-    )
+    def conclude(self, keep: bool) -> Fit:
+        game = self._game
+        route = self._route
+        if keep:
+            verdict = Verdict(None)
+            w = self._w
+            multipliers = self._multipliers
+            upper = -self.gain
+        else:
+            verdict = self._verdict
+            w = self._baseline
+            multipliers = np.zeros(len(game.knowledge))
+            upper = 0.0
+        dual = dual_bound(game, self._q, self._candidate, route.clock.extended())
+        lower = min((dual.bound - self._evaluator.baseline_risk(self._q)).lower, upper)
 
+        if route.clock.ran_out:
+            route.notes.append(reports.OUT_OF_TIME)
+        elif route.refine and not self._candidate.converged:
+            route.notes.append(reports.NOT_CONVERGED)
+        if self._is_own:
+            route.notes.extend(baseline_notes(self._excess, self.scale))
+        reason = None if keep else self._why_no_gain(verdict, lower)
+        if not upper - lower <= IN_DOUBT * (self.scale - upper) and has_too_many_flat(game):
+            route.notes.append(reports.TOO_MANY_FLAT.format(game.layout.size, MAX_FLAT))
+        proof = LinearFitProof(game, multipliers, dual, self._least_risk, verdict, self._optimum, self._exact_baseline)
+        return Fit(
+            w,
+            self._baseline,
+            upper,
+            lower,
+            self._excess,
+            responsibilities=game.labelings.by_label(dual.q.floats),
+            proof=proof,
+            is_member=bool(verdict.is_member),
+            exact=self._in_fractions(),
+            reason=reason,
+            notes=self._notes,
+        )
 
-def _candidates(instance: Instance, route: Route) -> tuple[Candidate | None, Candidate]:
-    """The weights that are offered to the proof, and the solution from which the lower bound and the oracle start."""
-    game, baseline = instance.game, instance.baseline
-    if instance.is_member_by_theorem(instance.supplied):
-        route.run_if_asked(game, baseline)
-        return None, balanced(game, instance.supervised.candidate)
-    if route.refine:
-        candidate = route.solve(game, baseline)
-        return candidate, candidate
-    if (offered := route.direct(game, baseline)) is None:
-        return None, Candidate.at(game, baseline)
-    # Its weights and its q are each judged at their best: by the worst labeling, and by the best response.
-    differences = (game.unlabeled.float_costs(offered.w) - game.unlabeled.float_costs(baseline)).T
-    offered = replace(offered, multipliers=worst_labeling(differences, game.knowledge, route.clock.extended())[1])
-    response = instance.best_response(
-        game.by_label(instance.responsibilities(offered, route.clock).floats), route.clock
-    )
-    return offered, replace(response, multipliers=offered.multipliers)
+    @cached_property
+    def _verdict(self) -> Verdict:
+        steps = np.inf
+        if not self._route.exact:
+            steps = optional_steps(self._game)
+            if self.gain <= CLEAR * self.scale:  # A clear gain needs no second opinion, so it gets little time.
+                steps *= 10
+        with self._route.clock.allowance(steps):
+            return self._oracle.verdict(self._candidate, self._q, self._route.clock)
 
+    def _candidates(self) -> tuple[Candidate | None, Candidate]:
+        """The weights that go to the proof, and the solution from which the lower bound and the oracle start."""
+        game = self._game
+        route = self._route
+        baseline = self._baseline
+        if self._oracle.by_theorem:
+            routes.run_if_asked(route, game, baseline)
+            return None, balanced(game, self._oracle.supervised.candidate)
+        if route.refine:
+            candidate = routes.best_candidate(route, game, baseline)
+            return candidate, candidate
+        offered = routes.direct(route, game, baseline)
+        if offered is None:
+            return None, Candidate.at(game, baseline)
+        # Its weights and its q are each judged at their best: by the worst labeling, and by the best response.
+        differences = (game.unlabeled.float_costs(offered.w) - game.unlabeled.float_costs(baseline)).T
+        _, multipliers = worst_labeling(differences, game.knowledge, route.clock.extended())
+        offered = replace(offered, multipliers=multipliers)
+        q = valid_responsibilities(game, offered, self._oracle.feasible, route.clock)
+        response = best_response(game, baseline, game.labelings.by_label(q.floats), route.clock)
+        return offered, replace(response, multipliers=multipliers)
 
-def _proved(
-    instance: Instance, evaluator: Evaluator, candidate: Candidate | None, may_shorten: bool
-) -> tuple[np.ndarray, np.ndarray, float]:
-    """Weights, their multipliers and a proven bound on their worst case: the candidate's, or else the baseline's."""
-    game, baseline = instance.game, instance.baseline
-    best = (baseline, np.zeros(len(game.knowledge)), 0.0)
-    if (
-        candidate is None
-        or not game.n_unlabeled
-        or not candidate.moved > _SAME_SCORES
-        or not np.isfinite(candidate.w).all()
-    ):
-        return best
-    # An unfinished solution may overshoot. The worst case is convex and 0 at the baseline, so a part may gain.
-    for part in (1.0, 0.5, 0.125) if may_shorten and not candidate.converged else (1.0,):
-        w = candidate.w if part == 1 else game.layout.constraints.met_near(baseline + part * (candidate.w - baseline))
-        upper = evaluator.worst_case(w, part * candidate.multipliers).upper
-        if upper < best[2]:
-            best = (w, part * candidate.multipliers, upper)
-        elif best[2] < 0:
-            break
-    return best
+    def _proved(self, candidate: Candidate | None) -> tuple[np.ndarray, np.ndarray, float]:
+        """Weights, their multipliers and a proven bound on their worst case: the candidate's, or the baseline's."""
+        game = self._game
+        baseline = self._baseline
+        best = baseline, np.zeros(len(game.knowledge))
+        least = 0.0
+        has_moved = candidate is not None and candidate.moved > _SAME_SCORES and np.isfinite(candidate.w).all()
+        if candidate is None or not has_moved or not game.n_unlabeled:
+            return *best, least
+        trials = [(candidate.w, candidate.multipliers)]
+        if self._route.refine and not candidate.converged:
+            for part in _SHORTER_STEPS:
+                w = game.layout.constraints.met_near(baseline + part * (candidate.w - baseline))
+                trials.append((w, part * candidate.multipliers))
+        for trial in trials:
+            upper = self._evaluator.worst_case(*trial).upper
+            if upper < least:
+                best = trial
+                least = upper
+            elif least < 0:
+                break
+        return *best, least
 
+    def _find_exact_optimum(self) -> None:
+        """The rational optimum and the exact baseline, where there are such."""
+        game = self._game
+        clock = self._route.clock
+        verdict = self._verdict
+        if not game.template.is_rational:
+            return
+        with suppress(NotRational, OutOfTime):
+            location = self._oracle.supervised.location_of(self._oracle.model, clock)
+            if location is None or location.point is None:
+                return
+            if verdict.is_member:
+                proof = verdict.proof
+                if not isinstance(proof, Stationary):
+                    proof = exact_membership(game, location.point, self._candidate, clock)
+                assert isinstance(proof, Stationary)
+                self._optimum = Optimum(Exact.concatenate([location.point, np.zeros(len(game.knowledge))]), ZERO, proof)
+            elif is_quadratic_program(game):
+                # A minimiser need not be unique. Descending from Newton's own floats makes it the same for all solvers.
+                guess = newton.solve(game, self._baseline, clock) if self._route.runs else self._candidate
+                self._optimum = exact_optimum(game, location.point, guess, clock)
+            else:
+                return
+            self._exact_baseline = location
 
-def _exact(
-    instance: Instance, route: Route, guess: Candidate, verdict: Verdict
-) -> tuple[Optimum | None, Location | None]:
-    """The rational optimum and the exact baseline, where there are such."""
-    game, clock = instance.game, route.clock
-    with suppress(NotRational, OutOfTime):
-        location = instance.location_of(instance.supplied, clock) if game.template.is_rational else None
-        if location is None or location.point is None:
-            return None, None
-        if verdict.is_member:
-            is_known = isinstance(verdict.proof, Stationary)
-            proof = verdict.proof if is_known else exact_membership(game, location.point, guess, clock)
-            assert isinstance(proof, Stationary)
-            return Optimum(Exact.concatenate([location.point, np.zeros(len(game.knowledge))]), ZERO, proof), location
-        if is_quadratic_program(game):
-            # A minimiser need not be unique. Descending from Newton's own floats makes it the same for all solvers.
-            guess = newton.solve(game, instance.baseline, clock) if route.runs else guess
-            return exact_optimum(game, location.point, guess, clock), location
-    return None, None
+    def _in_fractions(self) -> ExactOptimum | None:
+        if self._optimum is None or self._exact_baseline is None or self._exact_baseline.point is None:
+            return None
+        labelings = self._game.labelings
+        q = self._optimum.proof.q.by_label(labelings)
+        return ExactOptimum(
+            fraction(self._optimum.value),
+            self._optimum.x[: self._game.layout.size].fractions(),
+            self._exact_baseline.point.fractions(),
+            objects((fraction(entry) for row in q for entry in row), labelings.shape),
+        )
 
-
-def _why_not(instance: Instance, route: Route, proof: FitProof) -> str | None:
-    is_member = proof.verdict.is_member
-    if not instance.game.n_unlabeled and not is_member:
-        return "No row is unlabeled."
-    if not route.refine and not is_member:
-        return reports.NOT_REFINED
-    if is_member is False:
-        return reports.TOO_SMALL if -proof.lower <= NEGLIGIBLE * instance.scale else reports.NOT_REACHED
-    if is_member is None and (set(route.notes) - {reports.REFINED} or instance.supervised.dependent_columns):
-        return None  # those are the cause, and the report names them
-    return oracle.reason(instance, proof.verdict, instance.supplied is not None)
+    def _why_no_gain(self, verdict: Verdict, lower: float) -> str | None:
+        if not verdict.is_member:
+            if not self._game.n_unlabeled:
+                return "No row is unlabeled."
+            if not self._route.refine:
+                return reports.NOT_REFINED
+        if verdict.is_member is False:
+            return reports.TOO_SMALL if -lower <= NEGLIGIBLE * self.scale else reports.NOT_REACHED
+        has_named_cause = set(self._route.notes) - {reports.REFINED} or self._oracle.supervised.dependent_columns
+        if verdict.is_member is None and has_named_cause:
+            return None
+        return self._oracle.reason(verdict)

@@ -1,16 +1,14 @@
-"""The limits of time and memory: what is refused at the start, and what a report says of an overrun."""
+"""The memory that a solve needs. A problem that would not fit is refused at the start."""
 
 import math
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 import psutil
 
 from cvxssl.errors import InputError
-from cvxssl.linear.routes import Route, size_of
+from cvxssl.linear.routes import size_of
 from cvxssl.model.game import LinearGame
 
 #: The bytes that a solve takes for an entry of the data, for a term or an option of a row, for a weight, and for an
@@ -18,21 +16,6 @@ from cvxssl.model.game import LinearGame
 _DATA_BYTES, _ROW_BYTES, _WEIGHT_BYTES, _PROGRAM_BYTES = 16, 32, 160, 60
 #: Where a container states how much memory it may use.
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
-#: A shorter supervised fit is not to blame for a late answer.
-_NOTICEABLE_SECONDS = 0.1
-
-EXACT_NOT_REACHED = "Exact mode did not finish, so there is no rational optimum in the result."
-
-
-@contextmanager
-def supervised_fit(route: Route) -> Iterator[None]:
-    """There is no answer without it, so it alone may overrun the time limit. The report then says so."""
-    start = time.monotonic()
-    yield
-    if route.clock.is_past_limit and (seconds := time.monotonic() - start) > _NOTICEABLE_SECONDS:
-        route.notes.append(
-            f"The supervised fit, which is always finished, took {seconds:.1f} s and overran the time limit."
-        )
 
 
 @cache

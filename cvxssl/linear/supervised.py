@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -16,11 +16,13 @@ from cvxssl.linear.proofs.descent import NotRational
 from cvxssl.linear.proofs.dual import Dual, dual_bound
 from cvxssl.linear.proofs.exact import Optimum, exact_supervised, is_within_reach
 from cvxssl.linear.proofs.location import Location, enclose
+from cvxssl.linear.proofs.responsibilities import valid_responsibilities
 from cvxssl.linear.proofs.sublevel import confine
-from cvxssl.linear.routes import Route
+from cvxssl.linear.routes import rescue
 from cvxssl.model.game import LinearGame
 from cvxssl.programs.solvers import Run
-from cvxssl.solving.responsibilities import Responsibilities, valid_responsibilities
+from cvxssl.solving.responsibilities import Responsibilities
+from cvxssl.solving.route import Route
 from cvxssl.utils.clock import Clock, OutOfTime
 
 #: A ridge below this part of the features' squares is lost in their rounding, and does not pin the floats down.
@@ -42,9 +44,10 @@ class Supervised:
     """
 
     def __init__(self, game: LinearGame, classes: list[Any]) -> None:
-        self._whole, self.game, self._classes = game, game.supervised, classes
+        self.whole, self.game, self._classes = game, game.supervised, classes
         self.dependent_columns = dependent_to_rounding(game)
         self.runs: list[Run] = []
+        self.has_warned = False
         self._optimum: Optimum | None = None
         self._dual: Dual | None = None
         self._is_strongly_convex = game.penalty.l2 > _LEAST_RIDGE * game.largest_feature**2 * game.weight.max()
@@ -53,8 +56,8 @@ class Supervised:
     def candidate(self) -> Candidate:
         game = self.game
         with Clock(interruptible=False) as clock:
-            candidate = some_minimiser(game, self._classes, clock, Route(clock=clock, runs=self.runs).rescue)
-            shortest = shortest_minimiser(game, candidate, clock, Route(clock=clock).rescue)
+            candidate = some_minimiser(game, self._classes, clock, partial(rescue, Route(clock=clock, runs=self.runs)))
+            shortest = shortest_minimiser(game, candidate, clock, partial(rescue, Route(clock=clock)))
             candidate = candidate if shortest is None else replace(candidate, w=shortest)
             # Where it is cheap, the exact minimiser puts the floats right on the kinks, and settles ties for good.
             is_settled = candidate.converged and shortest is None and self._is_strongly_convex and not game.has_kinks
@@ -77,6 +80,10 @@ class Supervised:
                 self._optimum = exact_supervised(self.game, guess, clock)
         return self._optimum
 
+    def location_of(self, model: np.ndarray | None, clock: Clock) -> Location | None:
+        """Of exactly these floats or, for None, of the true w_sup."""
+        return self.location(clock) if model is None else Location.of_model(model)
+
     def location(self, clock: Clock) -> Location | None:
         """Where the true w_sup is proved to lie."""
         optimum = self._exact(self.candidate, clock)
@@ -84,7 +91,7 @@ class Supervised:
             return replace(Location.of_optimum(optimum), centre=self.candidate.w)
         if self.dependent_columns:
             return None
-        boxes = [enclose(self._whole, self.candidate.w, self.candidate.constraint_multipliers(self.game))]
+        boxes = [enclose(self.whole, self.candidate.w, self.candidate.constraint_multipliers(self.game))]
         # The curvature's box is as small as R's gradient, which on a kink is not small at all.
         if self.game.penalty.l2 and (boxes[0] is None or self.game.has_kinks):
             w, dual = self.candidate.w, self.dual(clock)
@@ -105,7 +112,7 @@ class Supervised:
         if self._dual is not None:
             return self._dual
         game, candidate = self.game, self.dual_start
-        q = valid_responsibilities(game, candidate, clock) or Responsibilities.of_labeled(game)
+        q = valid_responsibilities(game, candidate, None, clock)
         dual = dual_bound(game, q, candidate, clock)
         self._dual = None if clock.ran_out else dual
         return dual
@@ -114,5 +121,5 @@ class Supervised:
         """An upper bound on R(w) − min R."""
         with Clock(interruptible=False) as clock:
             dual = dual or self.dual(clock)
-        risk = Evaluator(self.game, w).baseline_risk(Responsibilities.of_labeled(self.game))
+        risk = Evaluator(self.game, w).baseline_risk(Responsibilities.of_labeled(self.game.labelings))
         return max((risk - dual.bound).upper, 0.0)

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import check_random_state
 
+from cvxssl.api.problem import data_of
 from cvxssl.errors import InputError
 from cvxssl.learn.base import LinearClassifier
 from cvxssl.learn.checks import as_nonnegative, elastic_net
@@ -64,7 +65,7 @@ class S4VM(LinearClassifier):
             # A game needs two costs, so a single separator counts twice.
             labelings = np.resize(labelings, (max(len(labelings), 2), len(baseline)))
             solution, codes[hidden] = _labels(labelings, baseline, np.abs(scores), trade_off)
-            solution = replace(solution, _report=_report(problem._setup.heading(), solution, n_separators, trade_off))
+            solution = replace(solution, _report=_report(data_of(problem).heading(), solution, n_separators, trade_off))
         else:
             labelings, solution = np.zeros((0, 0), dtype=int), problem.solve()
         self._keep(rows, replace(rows, labels=replace(rows.labels, codes=codes)).problem(**settings).supervised())

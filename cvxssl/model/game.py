@@ -9,8 +9,9 @@ import scipy
 
 from cvxssl.model.atoms import Rigorous
 from cvxssl.model.constraints import Constraints, RisingThresholds, ZeroSum
+from cvxssl.model.labelings import Labelings, Polytope
 from cvxssl.model.penalties import Penalty
-from cvxssl.model.row_costs import Template, Term
+from cvxssl.model.row_costs import Template
 from cvxssl.utils.matrices import DENSE_WEIGHTS, Matrix, blocks, dense, is_sparse, power_of_two
 
 UNLABELED = -1
@@ -115,27 +116,6 @@ class Regularizer:
 
 
 @dataclass(frozen=True, eq=False)
-class Polytope:
-    """G @ q.ravel() ≤ h, for the responsibilities q (U, K). No knowledge is a G with no rows."""
-
-    G: Matrix
-    h: np.ndarray
-
-    @classmethod
-    def whole(cls, n_cells: int) -> "Polytope":
-        return cls(scipy.sparse.csr_array((0, n_cells)), np.zeros(0))
-
-    def __len__(self) -> int:
-        return len(self.h)
-
-    @cached_property
-    def row_scale(self) -> np.ndarray:
-        """The factor that makes the largest entry of each row 1."""
-        largest = abs(self.G).max(axis=1).toarray().ravel() if self.G.nnz else np.zeros(len(self))
-        return 1 / np.where(largest > 1e-300, largest, 1)
-
-
-@dataclass(frozen=True, eq=False)
 class LinearGame:
     """Ω(w) + Σ_i weight_i · max_k [c_ik(w) − c_ik(w0)] − Ω(w0), where a labeled row has only its own k.
 
@@ -151,17 +131,13 @@ class LinearGame:
     #: For a program that has no rows, in place of the penalty and the surrogate's constraints.
     stated_regularizer: Regularizer | None = None
 
-    @classmethod
-    def of_labels(cls, n_rows: int, n_classes: int) -> "LinearGame":
-        """Unlabeled rows with no features. Where the costs are expressions, it carries the labels and the knowledge."""
-        template = Template.of([[[(1.0, Term(None, (1,), k))]] for k in range(n_classes)], 1, False)
-        return cls(
-            Layout(template, 0, False), np.zeros((n_rows, 0)), np.full(n_rows, UNLABELED), np.ones(n_rows), Penalty()
-        )
-
     @cached_property
     def knowledge(self) -> Polytope:
         return self.stated_knowledge or Polytope.whole(self.n_unlabeled * self.template.n_classes)
+
+    @cached_property
+    def labelings(self) -> Labelings:
+        return Labelings(self.labels[: self.n_labeled], self.n_unlabeled, self.template.option_label, self.knowledge)
 
     @cached_property
     def regularizer(self) -> Regularizer:
@@ -253,7 +229,3 @@ class LinearGame:
         worst = (differences - (multipliers @ self.knowledge.G).reshape(differences.shape)).max(1).sum()
         value = self.supervised.float_risk(w) - self.supervised.float_risk(baseline) + multipliers @ self.knowledge.h
         return float(value + worst) if np.isfinite(value + worst) else np.inf
-
-    def by_label(self, q: np.ndarray) -> np.ndarray:
-        """The unlabeled rows' responsibilities (U, K), from those (O, n) of all rows for the options."""
-        return np.column_stack([q[options, self.n_labeled :].sum(0) for options in self.template.options_of])

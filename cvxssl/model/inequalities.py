@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 import scipy
 
-from cvxssl.model.game import Polytope
+from cvxssl.model.labelings import Polytope
 from cvxssl.utils.matrices import Matrix
 
 #: A coefficient with at most so many bits was typed or counted, and not rounded.

@@ -13,8 +13,8 @@ import scipy
 
 from cvxssl.errors import InputError, warn
 from cvxssl.inputs import as_floats, as_matrix, as_number, plain
-from cvxssl.model.game import Polytope
 from cvxssl.model.inequalities import as_meant, rounded_inward
+from cvxssl.model.labelings import Polytope
 from cvxssl.utils.matrices import is_sparse
 
 #: A constant of a constraint may exceed its result by this factor.

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from cvxssl.api.problem import Problem
+from cvxssl.api.problem import Problem, built_in_game, data_of
 from cvxssl.programs.labelings import worst_labeling
 from cvxssl.utils.matrices import dense
 
@@ -18,7 +18,7 @@ _MOST_LABELINGS = 300
 
 def design(problem: Problem) -> np.ndarray:
     """The rows whose products with the two weights are the scores."""
-    X = problem._game.X
+    X = built_in_game(problem).X
     return np.column_stack([dense(X), np.ones(X.shape[0])])[:, :2]
 
 
@@ -33,8 +33,8 @@ class Members:
     """
 
     def __init__(self, problem: Problem, unit: np.ndarray) -> None:
-        self._game, self._unit, self._rows = problem._game, unit, design(problem)
-        self._loss: Any = problem._setup.loss
+        self._game, self._unit, self._rows = built_in_game(problem), unit, design(problem)
+        self._loss: Any = data_of(problem).loss
         self._trials: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
 
     def among(self, points: np.ndarray, search: bool = True) -> np.ndarray:

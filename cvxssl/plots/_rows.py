@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cvxssl.api.base import admissible_weights, formulation_of
 from cvxssl.api.linear_model import LinearModel
-from cvxssl.api.problem import Problem
+from cvxssl.api.problem import Problem, data_of
 from cvxssl.errors import InputError
 from cvxssl.inputs import as_matrix, column_names
 from cvxssl.plots._axes import Axes, axes, literal, pyplot
@@ -68,7 +69,7 @@ def boundaries(problem: Any, X: Any = None, y: Any = None, ax: Axes = None, *, m
 
 
 def _of_problem(problem: Problem, model: Any) -> _Scene:
-    game, setup, names = problem._setup.game, problem._setup, problem._setup.columns.names
+    game, setup, names = data_of(problem).game, data_of(problem), data_of(problem).columns.names
     if game.layout.n_features != 2:
         raise InputError(f"The picture needs two features, and this problem has {game.layout.n_features}.")
 
@@ -79,14 +80,26 @@ def _of_problem(problem: Problem, model: Any) -> _Scene:
     models: list[tuple[str, Predict]]
     if model is None:
         solution = problem.solve()
-        models, q = [("semi-supervised fit", linear(problem._read(solution.model).w))], solution.responsibilities
+        models, q = (
+            [("semi-supervised fit", linear(admissible_weights(problem, solution.model).w))],
+            solution.responsibilities,
+        )
     elif isinstance(model, LinearModel) or hasattr(model, "coef_"):
-        models, q = [("given model", linear(problem._read(model).w))], problem.audit(model).responsibilities
+        models, q = (
+            [("given model", linear(admissible_weights(problem, model).w))],
+            problem.audit(model).responsibilities,
+        )
     else:
         models, q = [(name, Classifier(each, names).predict) for name, each in _named(model)], None
-    name = "baseline" if problem._supplied is not None else "linear " * (q is None) + "supervised fit"
+    name = (
+        "baseline"
+        if formulation_of(problem).engine.supplied is not None
+        else "linear " * (q is None) + "supervised fit"
+    )
     classes = problem.classes.tolist()
-    return _Scene(dense(game.X), game.labels, classes, names, models, linear(problem._baseline()), q, name)
+    return _Scene(
+        dense(game.X), game.labels, classes, names, models, linear(formulation_of(problem).engine.baseline()), q, name
+    )
 
 
 def _of_classifiers(models: Any, X: Any, y: Any) -> _Scene:

@@ -4,7 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from cvxssl.api.problem import Problem
+from cvxssl.api.base import admissible_weights, formulation_of
+from cvxssl.api.problem import Problem, built_in_game, data_of
 from cvxssl.errors import InputError
 from cvxssl.plots._axes import Axes, axes, literal
 from cvxssl.plots._edges import edges
@@ -28,7 +29,7 @@ def constraint_set(problem: Problem, ax: Axes = None) -> Axes:
     """
     if not isinstance(problem, Problem):
         raise InputError(f"constraint_set draws a cvxssl.Problem, not {type(problem).__name__}.")
-    game, setup = problem._game, problem._setup
+    game, setup = built_in_game(problem), data_of(problem)
     if game.layout.size != 2 or setup.surrogate.name != "binary":
         raise InputError(
             "The picture needs the binary surrogate and two weights: two features with fit_intercept=False, or one "
@@ -37,15 +38,19 @@ def constraint_set(problem: Problem, ax: Axes = None) -> Axes:
     if not 0 < game.n_unlabeled <= _MOST_ROWS:
         raise InputError(f"The picture needs 1 to {_MOST_ROWS:,} unlabeled rows, not {game.n_unlabeled:,}.")
     solution, is_new, ax = problem.solve(), ax is None, axes(ax)
-    start, end = problem._read(solution.baseline).w, problem._read(solution.model).w
-    fits = np.array([problem._read(problem.minimizer(q)).w for q in _rim(problem)])
+    start, end = admissible_weights(problem, solution.baseline).w, admissible_weights(problem, solution.model).w
+    fits = np.array([admissible_weights(problem, problem.minimizer(q)).w for q in _rim(problem)])
     name = f"$C$: the fits under all {'allowed ' * bool(len(game.knowledge))}labelings"
     with np.errstate(all="ignore"):  # Where the loss overflows, no point is a member.
         size = _shade(ax, problem, fits, np.array([start, end]), name)
     if solution.improved and not len(game.knowledge):
         safe = _safe_outline(problem, start, end, reach=10 * (size + abs(end - start)))
         ax.fill(*safe.T, facecolor=f"{GREEN}30", edgecolor=GREEN, label="safe: no worse under any labeling")
-    name = r"$w_\mathrm{sup}$: the supervised fit" if problem._supplied is None else "$w_0$: the baseline"
+    name = (
+        r"$w_\mathrm{sup}$: the supervised fit"
+        if formulation_of(problem).engine.supplied is None
+        else "$w_0$: the baseline"
+    )
     marker = {"linestyle": "", "markeredgecolor": "white", "zorder": 4}
     ax.plot(*start, marker="o", markersize=9 if solution.improved else 18, color=INK, label=name, **marker)
     name = r"$w_\mathrm{semi}$: " + ("the best worst case" if solution.improved else "the same point")
@@ -64,7 +69,7 @@ def _shade(ax: Axes, problem: Problem, fits: np.ndarray, marks: np.ndarray, name
     from matplotlib.collections import LineCollection
     from matplotlib.path import Path
 
-    side = min(_SIDE, int((_CELLS / problem._game.n_rows) ** 0.5))
+    side = min(_SIDE, int((_CELLS / built_in_game(problem).n_rows) ** 0.5))
     extent, scale = np.ptp(fits, axis=0), 1 / np.maximum(abs(design(problem)).max(0), 1e-100)
     extent = np.where(extent > 1e-6 * scale, extent, scale)
     low, high = fits.min(0) - 0.1 * extent, fits.max(0) + 0.1 * extent
@@ -95,7 +100,7 @@ def _shade(ax: Axes, problem: Problem, fits: np.ndarray, marks: np.ndarray, name
 
 def _on_kinks(problem: Problem, low: np.ndarray, high: np.ndarray, count: int) -> np.ndarray:
     """Points of the window on the lines where R_q has a kink. C can have parts there that a grid would miss."""
-    game, size = problem._game, high - low
+    game, size = built_in_game(problem), high - low
     knots = np.unique(np.outer([-1, 1], game.template.kinks[1]))
     lines = [(axis, 0.0) for axis in np.eye(2)[: game.layout.n_coef] if game.penalty.l1]
     lines += [(row, knot) for row in design(problem) if row.any() for knot in knots]
@@ -109,7 +114,7 @@ def _on_kinks(problem: Problem, low: np.ndarray, high: np.ndarray, count: int) -
 
 def _rim(problem: Problem) -> list[np.ndarray]:
     """A loop of q whose fits reach far in C: each corner labels a row +1 if its score rises along some direction."""
-    game = problem._game
+    game = built_in_game(problem)
     weight, rows = game.weight[game.n_labeled :], design(problem)[game.n_labeled :]
     # Whitened, so that the directions are spread evenly whatever the units are.
     rows = np.linalg.svd(rows, full_matrices=False)[0] if len(rows) > 1 else rows
@@ -123,7 +128,7 @@ def _rim(problem: Problem) -> list[np.ndarray]:
 
 def _safe_outline(problem: Problem, start: np.ndarray, end: np.ndarray, reach: np.ndarray) -> np.ndarray:
     """The boundary of {max_q D ≤ 0}. The set is convex, so bisection along rays from a point inside finds it."""
-    game, loss, n = problem._game, problem._setup.loss, problem._game.n_labeled
+    game, loss, n = built_in_game(problem), data_of(problem).loss, built_in_game(problem).n_labeled
     assert loss is not None
     rows, signs, n_coef = design(problem), 2 * game.labels[:n] - 1, game.layout.n_coef
 

@@ -9,7 +9,7 @@ import numpy as np
 import scipy
 
 from cvxssl.errors import SolverError
-from cvxssl.model.game import Polytope
+from cvxssl.model.labelings import Polytope
 from cvxssl.utils.clock import Clock, OutOfTime
 
 _TIGHT = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}

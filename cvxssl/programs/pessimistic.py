@@ -7,7 +7,7 @@ import cvxpy as cp
 import numpy as np
 
 from cvxssl.model.atoms import Expression
-from cvxssl.model.game import Polytope
+from cvxssl.model.labelings import Polytope
 
 
 class Costs(NamedTuple):

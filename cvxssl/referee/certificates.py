@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from cvxssl.api.linear_model import LinearModel, load_model
-from cvxssl.api.problem import Problem
+from cvxssl.api.problem import Problem, built_in_game, data_of
 from cvxssl.api.verification import Match
 from cvxssl.api.verification.matching import adding, fractions, match_claim
 from cvxssl.checker import Invalid, Verdict, require, states_expressions
@@ -66,7 +66,7 @@ def _match_model(certificate: dict[str, Any], verdict: Verdict, settings: Settin
     require_same_features(model, settings, rows.unscaled, slice(None))
     require_own_probabilities(model)
     if certificate["claim"]["kind"] == "fit":
-        require_own_fit(model, rows.problem._setup, rows.unscaled)
+        require_own_fit(model, data_of(rows.problem), rows.unscaled)
     return verdict
 
 
@@ -81,7 +81,7 @@ def _match_weights(
     settings = replace(settings, label=settings.label or weights.stated.get("label_column"))
     columns = Columns(encoding=(weights.scaling or Columns()).encoding)
     rows = _rows(settings, certificate["problem"], verdict.fingerprint, columns, None)
-    setup = rows.problem._setup
+    setup = data_of(rows.problem)
     saved = weights.stated.get("model")
     try:
         model, notes = model_of(weights, rows.scaled, model_surrogate(setup.surrogate), units, intercept_place)
@@ -113,7 +113,7 @@ def _rows(
     rest = {key: stated[key] for key in stated if key not in _ROWS}
     for scaled in _scalings(data, model):
         problem = problem_on(scaled, **arguments)
-        if data.X.shape[1] == stated["n_features"] and fingerprint(problem._game, rest) == proved:
+        if data.X.shape[1] == stated["n_features"] and fingerprint(built_in_game(problem), rest) == proved:
             return _Rows(data, scaled, problem)
     raise Invalid(
         f"its rows or labels are not those of {settings.data}{', as the model scales them' * bool(model)}. If the "

@@ -7,20 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from cvxssl.api.problem import Problem
+from cvxssl.api.base import formulation_of
+from cvxssl.api.problem import Problem, data_of
 from cvxssl.errors import InputError, collected_warnings
 from cvxssl.inputs import as_floats
 from cvxssl.model.knowledge import ClassShare
 from cvxssl.plots._axes import axes, literal
 from cvxssl.plots._finish import finish
 from cvxssl.solving.reports import down, up
-from cvxssl.solving.results import _Reported
+from cvxssl.solving.results import Reported
 
 _DEFAULT_POINTS = 12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class GainCurve(_Reported):
+class GainCurve(Reported):
     """The gain that is proved if the label's share lies within ``share`` ± width / 2.
 
     Attributes
@@ -95,16 +96,17 @@ def gain_curve(problem: Problem, label: Any, share: float, widths: Any = None, *
         for width, (low, high), gain in zip(widths, counts, gains, strict=True)
     ]
     caveat = "Each gain rests on its interval as stated knowledge, and holds only if the true count lies in it."
-    report = problem._answers.reporter.page(sweep.verdict(last), *table, caveat, _baseline_note(problem))
+    report = formulation_of(problem).reporter.page(sweep.verdict(last), *table, caveat, _baseline_note(problem))
     span = "" if last is None else sweep.span(last)
     return GainCurve(sweep.label, sweep.share, widths, counts, gains, *widest, _report=report, _widest_span=span)
 
 
 def _baseline_note(problem: Problem) -> str | None:
-    if problem._supplied is None:
+    engine = formulation_of(problem).engine
+    if engine.supplied is None:
         return None
     with np.errstate(all="ignore"):
-        excess = up(problem._answers.instance.supervised.excess(problem._supplied))
+        excess = up(engine.supervised_excess(engine.supplied))
     return (
         f"The gains are over the supplied baseline, which on the labeled rows alone is at most {excess} worse than the "
         "best fit. They may come from that, and not from the share."
@@ -116,16 +118,18 @@ class _Sweep:
 
     def __init__(self, problem: Problem, centre: ClassShare) -> None:
         self._problem, self._rows, self.share = problem, centre.rows, float(centre.low)
-        problem._baseline()  # so that any warning about it is given once
-        record = self._knowing(centre)._answers.facts[-1].record
+        formulation_of(problem).engine.baseline()  # so that any warning about it is given once
+        record = formulation_of(self._knowing(centre)).facts[-1].record
         self.label = problem.classes.tolist()[record["label"]]
-        self.n_rows = problem._setup.game.n_unlabeled if record["rows"] is None else len(record["rows"])
+        self.n_rows = data_of(problem).game.n_unlabeled if record["rows"] is None else len(record["rows"])
         if not self.n_rows:
             raise InputError("There is no unlabeled row for the share to be about.")
         self._gains: dict[tuple[int, int], float] = {}
 
     def _knowing(self, interval: ClassShare) -> Problem:
-        return self._problem.replace(knowledge=[*(fact.statement for fact in self._problem._answers.facts), interval])
+        return self._problem.replace(
+            knowledge=[*(fact.statement for fact in formulation_of(self._problem).facts), interval]
+        )
 
     def steps(self) -> np.ndarray:
         """0, and every width at which an end of the interval meets a whole count."""

@@ -1,172 +1,138 @@
-"""What both kinds of answers share: a baseline and knowledge, the reporter, and the audit."""
+"""A model as the user stated it: an engine, and the names by which the user knows its parts."""
 
-import copy
-from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import replace
-from functools import reduce
-from typing import Any, Protocol, Self
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Generic, Protocol, Self, TypeVar
 
 import numpy as np
 
-from cvxssl.api.linear_model import LinearModel
-from cvxssl.api.model_weights import Reading
-from cvxssl.api.problem_data import Setup
-from cvxssl.errors import InputError
 from cvxssl.inputs import as_responsibilities
-from cvxssl.linear.audit import difference_up
-from cvxssl.linear.proofs.certificate import Certificate
-from cvxssl.linear.routes import Route
-from cvxssl.model.game import LinearGame
 from cvxssl.model.inequalities import has_hard_corners
 from cvxssl.model.knowledge import Fact
-from cvxssl.model.plausibility import doubts
 from cvxssl.programs.solvers import Run
 from cvxssl.solving import reports
-from cvxssl.solving.audit import AuditProof, Judgement
+from cvxssl.solving.engine import CertificateProblem, Engine, FitEngine
+from cvxssl.solving.findings import ExactOptimum, Fit
 from cvxssl.solving.knowledge import with_knowledge
-from cvxssl.solving.mistakes import error_change
-from cvxssl.solving.results import Audit, Solution
-from cvxssl.utils.clock import Clock
+from cvxssl.solving.results import ExactSolution, Model
+from cvxssl.solving.route import Route
 
-#: A solver's q may break the knowledge by this part of a statement's size, and is then repaired.
-_KNOWLEDGE_TOLERANCE = 1e-6
-#: Two supervised fits in floats, as from two machines, may differ by this part in each score and in the penalty.
-SAME_FIT = 1e-7
+SomeEngine = TypeVar("SomeEngine", bound=FitEngine, covariant=True)
 
 
-class Names(Protocol):
-    """How the user knows the parts of a game. ``game`` has its rows."""
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """The weights w that give a model's scores on the problem's features.
 
-    @property
-    def game(self) -> LinearGame: ...
+    Attributes
+    ----------
+    is_converted : whether they were computed, and so rounded, from weights for another scaling
+    score_error : how far their scores are from the model's own; None where those differ in the last digits at most
+    predicted : the place among the classes of the model's own prediction for each row; None where w tells it
+    follows_rule : False for bare weights whose own ``predict`` is not the problem's rule of prediction
+    notes : what a report must say about this reading
+    """
+
+    w: np.ndarray
+    is_converted: bool = False
+    score_error: float | None = None
+    predicted: np.ndarray | None = None
+    follows_rule: bool = True
+    notes: list[str] = field(default_factory=list)
+
+
+class Names(Protocol[Model]):
+    """How the user knows the parts of a model."""
 
     @property
     def classes(self) -> np.ndarray: ...
 
-    def heading(self) -> str:
-        """What a report opens with."""
+    def reporter(self) -> reports.Reporter:
+        """For the model without its knowledge and its baseline."""
 
-    def model(self, w: np.ndarray) -> Any:
-        """Weights as the user holds them."""
+    def model(self, w: np.ndarray) -> Model: ...
+
+    def predictions(self, w: np.ndarray) -> np.ndarray | None:
+        """The position of each unlabeled row's class; None where the model has no rule but the cheapest label."""
+
+    def exact_solution(self, optimum: ExactOptimum) -> ExactSolution | None:
+        """A model that has no exact mode needs none."""
+        return None
 
 
-class Answers(ABC):
-    """Weights are vectors here. ``instance`` and ``stated`` are of the subclass's kind."""
+@dataclass(frozen=True, eq=False)
+class Formulation(Generic[Model, SomeEngine]):
+    """``facts`` is the knowledge, ``supplied`` a user's own baseline, and ``notes`` go into every report."""
 
-    stated: Any
+    engine: SomeEngine
+    names: Names[Model]
+    facts: list[Fact] = field(default_factory=list)
+    supplied: Reading | None = None
+    notes: list[str] = field(default_factory=list)
+    #: The solve that all audits share, once one has needed it.
+    audited_fit: list[Fit] = field(default_factory=list, init=False)
 
-    def __init__(self, setup: Any, instance: Any) -> None:
-        self.setup, self.instance = setup, instance
-        self.facts: list[Fact] = []
-        self.doubts: list[str] = []
-        self.baseline_reading: Reading | None = None
-        self._bounds: tuple[Solution, float] | None = None
-
-    def restated(self, baseline: Reading | None, facts: Callable[[Self], list[Fact]]) -> Self:
+    def restated(self, supplied: Reading | None, facts_for: Callable[[Self], list[Fact]]) -> Self:
         """With another baseline, and other knowledge, which may refer to it. The supervised fit serves again."""
-        new = copy.copy(self)
-        vars(new).pop("stated", None)
-        new.baseline_reading, new._bounds = baseline, None
-        new.instance = replace(self.instance, supplied=None if baseline is None else baseline.w)
-        new.facts = facts(new)
-        game, feasible = with_knowledge(self.instance.game, new.facts)
-        new.instance = replace(new.instance, game=game, feasible=feasible)
-        new.doubts = list(doubts(new.facts, self.setup.game))
-        return new
+        engine = replace(self.engine, supplied=None if supplied is None else supplied.w)
+        with_baseline = replace(self, engine=engine, supplied=supplied)
+        facts = facts_for(with_baseline)
+        labelings, feasible = with_knowledge(engine.labelings, facts)
+        return replace(with_baseline, engine=replace(engine, labelings=labelings, feasible=feasible), facts=facts)
 
-    @abstractmethod
-    def baseline(self) -> np.ndarray: ...
-
-    @abstractmethod
-    def _value_bounds(self) -> tuple[Solution, float]:
-        """A solution, whose lower bound is one on the value of the game; and an upper bound on that value."""
-
-    @abstractmethod
-    def _judge(self, w: np.ndarray, score_error: float | None) -> Judgement: ...
-
-    @abstractmethod
-    def _value_of(self, q: np.ndarray) -> float:
-        """A lower bound on min_w D(w, q)."""
-
-    @abstractmethod
-    def risk(self, w: np.ndarray, q: np.ndarray | None) -> float: ...
-
-    @abstractmethod
-    def _costs(self, w: np.ndarray) -> np.ndarray:
-        """The unlabeled rows' costs (U, K), in floats."""
-
-    def predictions(self, w: np.ndarray) -> np.ndarray:
-        """The position of each unlabeled row's class: by a linear model's rule, or else the cheapest."""
-        if isinstance(model := self.setup.model(w), LinearModel):
-            return model._positions(model._scores(self.setup.game.unlabeled.X))
-        return self._costs(w).argmin(1)
-
-    def _effect(self, w: np.ndarray, baseline: np.ndarray, clock: Clock) -> reports.Effect:
-        if np.array_equal(w, baseline):
-            return reports.Effect(np.zeros(0, dtype=int), (0, 0), 0, (0.0, 0.0))
-        new, old, reading = self.predictions(w), self.predictions(baseline), self.baseline_reading
-        if reading is not None and reading.predicted is not None:  # A supplied model may break ties in its own way.
-            old = reading.predicted[self.setup.game.n_labeled :]
-        by_label, risk = self._costs(baseline).T, self.risk(baseline, None)
-        losses = tuple(risk + float(reduce(extreme, by_label).sum()) for extreme in (np.minimum, np.maximum))
-        with clock:
-            limits = error_change(self.instance.game, new, old, clock)
-        return reports.Effect(np.flatnonzero(new != old), limits, self.setup.game.n_rows, losses)
-
-    def responsibilities(self, q: Any) -> np.ndarray:
-        return as_responsibilities(q, (self.setup.game.n_unlabeled, len(self.setup.classes)))
-
-    def score_error(self, reading: Reading | None) -> float | None:
-        """How far the scores of these weights, or of the baseline's, are from their models' own; None if hardly."""
-        errors = (each.score_error for each in (reading, self.baseline_reading) if each)
-        return max((error for error in errors if error is not None), default=None)
-
-    def audit(self, reading: Reading, responsibilities: Any) -> Audit:
-        q = None if responsibilities is None else self.responsibilities(responsibilities)
-        G, h = self.instance.game.knowledge.G, self.instance.game.knowledge.h
-        if q is not None and (G @ q.ravel() - h > _KNOWLEDGE_TOLERANCE * abs(G).sum(1)).any():
-            raise InputError("The responsibilities do not meet the stated knowledge.")
-        solution, upper = self._bounds = self._bounds or self._value_bounds()
-        lower = solution.lower
-        judged, adversary = self._judge(reading.w, self.score_error(reading)), None
-        if q is not None:
-            reached = self._value_of(q)
-            # Only the worst case of a feasible model bounds the value.
-            upper = upper if judged.violation else min(upper, judged.worst_case)
-            lower, adversary = max(lower, reached), difference_up(upper, reached)
-        worst, notes = self.instance.game.by_label(judged.q.floats), reading.notes + judged.notes
-        labels = self.setup.classes[worst.argmax(1)] if (worst.max(1) == 1).all() else None
-        numbers = difference_up(judged.worst_case, lower), self.instance.supervised.excess(reading.w), adversary
-        report = self.reporter.audit(judged.is_safe, judged.worst_case, *numbers, judged.is_baseline, notes)
-        certificate = Certificate(self.stated, AuditProof(judged, solution.certificate._proof))
-        return Audit(judged.worst_case, judged.is_safe, worst, labels, *numbers, certificate, _report=report)
+    @cached_property
+    def certificate_problem(self) -> CertificateProblem:
+        assert isinstance(self.engine, Engine)
+        return self.engine.certificate_problem([fact.record for fact in self.facts])
 
     @property
     def reporter(self) -> reports.Reporter:
-        setup: Names = self.setup
-        game, reading, facts = setup.game, self.baseline_reading, [fact.words for fact in self.facts]
-        traits = game.n_unlabeled, bool(game.penalty), game.template.is_balanced
-        notes = self.doubts + (reading.notes if reading else [])
-        feasible = self.instance.feasible
-        if feasible is not None and not feasible.is_hard:
+        plain = self.names.reporter()
+        notes = plain.notes + self.notes
+        if self.supplied is not None:
+            notes += self.supplied.notes
+        if self.engine.feasible is not None and not self.engine.feasible.is_hard:
             notes.append(reports.NO_HARD_LABELING_FOUND)
-        return reports.Reporter(
-            *traits,
-            setup.heading(),
-            facts,
-            reading is not None,
-            notes,
-            is_command=isinstance(setup, Setup) and bool(setup.columns.source),
-            has_soft_corners=not has_hard_corners(self.instance.game.knowledge),
+        return replace(
+            plain,
+            facts=[fact.words for fact in self.facts],
+            is_supplied=self.supplied is not None,
+            notes=notes,
+            has_soft_corners=not has_hard_corners(self.engine.labelings.knowledge),
         )
 
-    def _runs(self, route: Route) -> tuple[list[Run], list[str]]:
+    def predictions(self, w: np.ndarray) -> np.ndarray:
+        """The position of each unlabeled row's class."""
+        by_rule = self.names.predictions(w)
+        if by_rule is not None:
+            return by_rule
+        assert isinstance(self.engine, Engine)
+        return self.engine.costs(w).argmin(1)
+
+    def baseline_predictions(self) -> np.ndarray:
+        """A supplied model may break ties in its own way."""
+        if self.supplied is None or self.supplied.predicted is None:
+            return self.predictions(self.engine.baseline())
+        n_labeled = len(self.supplied.predicted) - self.engine.labelings.n_unlabeled
+        return self.supplied.predicted[n_labeled:]
+
+    def responsibilities(self, q: object) -> np.ndarray:
+        """A user's q, checked and of the shape (U, K)."""
+        return as_responsibilities(q, self.engine.labelings.shape)
+
+    def score_error(self, weights: Reading | None) -> float | None:
+        """How far the scores of these weights, or of the baseline's, are from their models' own; None if hardly."""
+        errors = (each.score_error for each in (weights, self.supplied) if each is not None)
+        return max((error for error in errors if error is not None), default=None)
+
+    def runs(self, route: Route) -> tuple[list[Run], list[str]]:
         """The solvers' records with their weights as models, and their lines in a report."""
-        runs = self.instance.supervised.runs + route.runs
-        lines = [reports.run_line(run, route.is_asked_for) for run in runs] + [reports.AS_THEY_ARE] * (not route.refine)
-        return [run if run.model is None else replace(run, model=self.setup.model(run.model)) for run in runs], lines
+        runs = self.engine.supervised_runs + route.runs
+        lines = [reports.run_line(run, route.is_asked_for) for run in runs]
+        if not route.refine:
+            lines.append(reports.AS_THEY_ARE)
+        return [self._with_model(run) for run in runs], lines
 
-
-def unknown_program(which: Any) -> InputError:
-    return InputError(f"Unknown program {which!r}. Choose 'pessimistic', 'supervised' or 'membership'.")
+    def _with_model(self, run: Run) -> Run:
+        return run if run.model is None else replace(run, model=self.names.model(run.model))

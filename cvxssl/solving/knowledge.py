@@ -8,11 +8,11 @@ from itertools import accumulate
 import numpy as np
 
 from cvxssl.errors import InputError, SolverError
-from cvxssl.linear.proofs.bounds import is_empty
-from cvxssl.model.game import LinearGame, Polytope
 from cvxssl.model.knowledge import Fact, polytope_of
+from cvxssl.model.labelings import Labelings, Polytope
 from cvxssl.programs.labelings import NoHardLabeling, least_conflict, some_labeling, worst_hard_labeling
 from cvxssl.solving.responsibilities import KnowledgeColumns, Responsibilities, within_knowledge
+from cvxssl.solving.worst_case import is_empty
 from cvxssl.utils.clock import Clock
 
 #: The seconds for one search in integers, and for narrowing a conflict down to its statements.
@@ -22,47 +22,47 @@ _SOLVER_TOLERANCE = 1e-5
 _MOST_NAMED = 12
 
 
-def with_knowledge(game: LinearGame, facts: Sequence[Fact]) -> tuple[LinearGame, Responsibilities | None]:
-    """The game under these facts, and a labeling that meets them exactly; or an error that names those in conflict.
+def with_knowledge(labelings: Labelings, facts: Sequence[Fact]) -> tuple[Labelings, Responsibilities | None]:
+    """The labelings that meet these facts, and one that does so exactly; or an error that names those in conflict.
 
     The labeling is hard, unless a short search neither finds one nor shows that there is none.
     """
-    n_classes = game.template.n_classes
-    game = replace(game, stated_knowledge=polytope_of(facts, game.n_unlabeled * n_classes))
-    if not len(game.knowledge):
-        return game, None
-    soft = _soft_labeling(game, facts)
+    n_classes = labelings.n_classes
+    labelings = replace(labelings, knowledge=polytope_of(facts, labelings.n_unlabeled * n_classes))
+    if not len(labelings.knowledge):
+        return labelings, None
+    soft = _soft_labeling(labelings, facts)
     try:
-        hard = _hard_labeling(game, game.by_label(soft.floats), np.zeros((game.n_unlabeled, n_classes)))
+        hard = _hard_labeling(labelings, labelings.by_label(soft.floats), np.zeros(labelings.shape))
     except NoHardLabeling:
-        raise _conflict(facts, _hard_conflict(game, facts)) from None
-    return game, hard or soft
+        raise _conflict(facts, _hard_conflict(labelings, facts)) from None
+    return labelings, hard or soft
 
 
-def worst_real_labeling(game: LinearGame, worst: np.ndarray, differences: np.ndarray) -> Responsibilities | None:
+def worst_real_labeling(labelings: Labelings, worst: np.ndarray, differences: np.ndarray) -> Responsibilities | None:
     """A hard labeling that meets the knowledge, with Σ q·differences as large as a short search finds; or None.
 
     ``worst`` (U, K) is the largest among the soft ones.
     """
     try:
-        return _hard_labeling(game, worst, differences)
+        return _hard_labeling(labelings, worst, differences)
     except NoHardLabeling:
         return None
 
 
-def _hard_labeling(game: LinearGame, soft: np.ndarray, differences: np.ndarray) -> Responsibilities | None:
+def _hard_labeling(labelings: Labelings, soft: np.ndarray, differences: np.ndarray) -> Responsibilities | None:
     def unmet(q: Responsibilities) -> np.ndarray:
-        return np.array([slack < 0 for slack in KnowledgeColumns(game).slack(q)], dtype=bool)
+        return np.array([slack < 0 for slack in KnowledgeColumns(labelings).slack(q)], dtype=bool)
 
     if not len(soft) or soft.max(1).min() > 1 - _SOLVER_TOLERANCE:
-        rounded = Responsibilities.of_labels(game, np.rint(soft))
+        rounded = Responsibilities.of_labels(labelings, np.rint(soft))
         if not unmet(rounded).any():
             return rounded
-    knowledge = game.knowledge
+    knowledge = labelings.knowledge
     found = worst_hard_labeling(differences, knowledge, SEARCH_SECONDS)
     if found is None:
         return None
-    q = Responsibilities.of_labels(game, found)
+    q = Responsibilities.of_labels(labelings, found)
     is_unmet = unmet(q)
     if not is_unmet.any():
         return q
@@ -74,16 +74,16 @@ def _hard_labeling(game: LinearGame, soft: np.ndarray, differences: np.ndarray) 
         return None
     if found is None:
         return None
-    q = Responsibilities.of_labels(game, found)
+    q = Responsibilities.of_labels(labelings, found)
     return None if unmet(q).any() else q
 
 
-def _soft_labeling(game: LinearGame, facts: Sequence[Fact]) -> Responsibilities:
-    q, multipliers = some_labeling(game.knowledge, game.template.n_classes)
+def _soft_labeling(labelings: Labelings, facts: Sequence[Fact]) -> Responsibilities:
+    q, multipliers = some_labeling(labelings.knowledge, labelings.n_classes)
     blamed = np.flatnonzero(multipliers)
-    if not len(blamed) or not is_empty(game, multipliers):
+    if not len(blamed) or not is_empty(labelings, multipliers):
         with Clock(interruptible=False) as clock:
-            feasible, outcome = within_knowledge(game, Responsibilities.of_labels(game, q), clock)
+            feasible, outcome = within_knowledge(labelings, Responsibilities.of_labels(labelings, q), clock)
         if feasible is not None:
             return feasible
         if outcome.farkas is None:
@@ -95,9 +95,9 @@ def _soft_labeling(game: LinearGame, facts: Sequence[Fact]) -> Responsibilities:
     raise _conflict(facts, np.unique(np.searchsorted(ends, blamed, side="right")).tolist())
 
 
-def _hard_conflict(game: LinearGame, facts: Sequence[Fact]) -> list[int]:
+def _hard_conflict(labelings: Labelings, facts: Sequence[Fact]) -> list[int]:
     """The places of statements that no hard labeling meets together; as few as there is time to find."""
-    differences = np.zeros((game.n_unlabeled, game.template.n_classes))
+    differences = np.zeros(labelings.shape)
     deadline = time.monotonic() + SEARCH_SECONDS
 
     def contradicts(chosen: list[int]) -> bool:

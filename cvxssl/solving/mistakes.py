@@ -5,24 +5,24 @@ import math
 import numpy as np
 
 from cvxssl.arithmetic.interval import Interval
-from cvxssl.linear.proofs.bounds import Evaluator
-from cvxssl.model.game import LinearGame
+from cvxssl.model.labelings import Labelings
 from cvxssl.programs.labelings import worst_multipliers
+from cvxssl.solving.worst_case import largest_sum
 from cvxssl.utils.clock import Clock
 
 
-def error_change(game: LinearGame, new: np.ndarray, old: np.ndarray, clock: Clock) -> tuple[int, int]:
+def error_change(labelings: Labelings, new: np.ndarray, old: np.ndarray, clock: Clock) -> tuple[int, int]:
     """Proven limits on mistakes(new) − mistakes(old), for two predictions of the classes' positions.
 
     That is Σ_i q_i,old − q_i,new, which is linear in q, so the sum of maxes bounds it. For hard labelings it is a whole
     number, so the bound may be rounded inwards. With one count, the LP's corners are hard, and the limits are attained.
     """
     n_changed = int(np.count_nonzero(new != old))
-    if not (n_changed and len(game.knowledge)):
+    if not (n_changed and len(labelings.knowledge)):
         return -n_changed, n_changed
-    classes = np.arange(game.template.n_classes)
+    classes = np.arange(labelings.n_classes)
     change = (old[:, None] == classes) * 1.0 - (new[:, None] == classes)
-    fall, rise = (math.floor(min(n_changed, _largest(game, sign * change, clock))) for sign in (-1, 1))
+    fall, rise = (math.floor(min(n_changed, _largest(labelings, sign * change, clock))) for sign in (-1, 1))
     return -fall, rise
 
 
@@ -31,8 +31,7 @@ def mistakes_added(new: np.ndarray, old: np.ndarray, labelings: np.ndarray) -> n
     return (new != labelings).sum(1) - (old != labelings).sum(1)
 
 
-def _largest(game: LinearGame, differences: np.ndarray, clock: Clock) -> float:
+def _largest(labelings: Labelings, differences: np.ndarray, clock: Clock) -> float:
     """An upper bound on Σ q·differences under the knowledge."""
-    rows, multipliers = game.unlabeled, worst_multipliers(differences, game.knowledge, clock.extended())
-    by_label = iter([(slice(0, rows.n_rows), [Interval.of(column) for column in differences.T])])
-    return Evaluator(rows, np.zeros(rows.layout.size)).sum_of_maxes(by_label, multipliers).upper
+    multipliers = worst_multipliers(differences, labelings.knowledge, clock.extended())
+    return largest_sum(labelings, [Interval.of(column) for column in differences.T], multipliers).upper

@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
 from typing import NamedTuple
@@ -71,8 +71,7 @@ class Effect(NamedTuple):
 
     changed: np.ndarray
     error_change: tuple[int, int]
-    n_rows: int
-    losses: tuple[float, ...]
+    losses: tuple[float, float]
 
 
 def _signed(count: int) -> str:
@@ -88,13 +87,14 @@ class Reporter:
     not Python's names. ``has_soft_corners`` says that the knowledge may admit soft labelings that mix no hard ones.
     """
 
-    n_unlabeled: int
-    has_penalty: bool
-    needs_knowledge: bool
     setting: str
-    facts: list[str]
-    is_supplied: bool
-    notes: list[str]
+    n_rows: int
+    n_unlabeled: int
+    has_penalty: bool = False
+    needs_knowledge: bool = False
+    facts: list[str] = field(default_factory=list)
+    is_supplied: bool = False
+    notes: list[str] = field(default_factory=list)
     assumption: str = ""
     gives_advice: bool = True
     is_command: bool = False
@@ -142,7 +142,7 @@ class Reporter:
     def _scale(self, gain: float, effect: Effect) -> str:
         """A loss that can be negative has no shares."""
         least, most = effect.losses
-        per_row = f"That is {gain / effect.n_rows:.2g} averaged over the {effect.n_rows:,} rows"
+        per_row = f"That is {gain / self.n_rows:.2g} averaged over the {self.n_rows:,} rows"
         if not 0 < least <= most < math.inf:
             return f"{per_row}."
         low, high = (f"{float(f'{100 * gain / loss:.2g}'):g}%" for loss in (most, least))
@@ -311,6 +311,7 @@ NOT_RATIONAL = (
     "There is no exact answer: with this loss, surrogate and knowledge the optimum is in general not rational. "
     "The proven bounds enclose it."
 )
+EXACT_NOT_REACHED = "Exact mode did not finish, so there is no rational optimum in the result."
 NOT_THE_BASELINE = (
     "This is about w_sup, the supervised fit, and not about the supplied baseline, which solve and audit compare with. "
     "For that one, pass it to membership."

@@ -1,6 +1,7 @@
 """Responsibilities of the options that are exactly valid: in the simplex, and within the knowledge."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -10,15 +11,12 @@ import numpy as np
 from cvxssl.arithmetic.interval import Interval
 from cvxssl.arithmetic.rational import ONE, ZERO, Exact, exact_product, rational
 from cvxssl.arithmetic.simplex import FeasibilityLP, Outcome
-from cvxssl.linear.candidate import Candidate
-from cvxssl.model.game import LinearGame
-from cvxssl.utils.clock import Clock
+from cvxssl.model.labelings import Labelings
+from cvxssl.utils.clock import Clock, OutOfTime
 from cvxssl.utils.matrices import Matrix, blocks
 
 #: The most rows that one repair may change.
-_MAX_FREE_ROWS = 100_000
-#: Beside a slope of this size, the rounding of a tiny responsibility would show in the bound.
-_STEEP = 1e3
+MAX_FREE_ROWS = 100_000
 
 
 def on_grid(values: np.ndarray) -> np.ndarray:
@@ -55,18 +53,18 @@ class Responsibilities:
         return cls(grid, exact)
 
     @classmethod
-    def of_labels(cls, game: LinearGame, q: np.ndarray) -> "Responsibilities":
+    def of_labels(cls, labelings: Labelings, q: np.ndarray) -> "Responsibilities":
         """The responsibilities q (U, K), each on its label's first option."""
-        first = np.array([options[0] for options in game.template.options_of])
-        by_option = np.zeros((game.template.n_options, game.n_rows))
-        by_option[first, game.n_labeled :] = q.T
-        by_option[first[game.supervised.labels], np.arange(game.n_labeled)] = 1
+        first = np.array([options[0] for options in labelings.options_of])
+        by_option = np.zeros((len(labelings.option_label), labelings.n_rows))
+        by_option[first, labelings.n_labeled :] = q.T
+        by_option[first[labelings.labels], np.arange(labelings.n_labeled)] = 1
         return cls.near(by_option)
 
     @classmethod
-    def of_labeled(cls, game: LinearGame) -> "Responsibilities":
-        """The responsibilities of a game whose rows are all labeled."""
-        return cls.of_labels(game, np.zeros((0, game.template.n_classes)))
+    def of_labeled(cls, labelings: Labelings) -> "Responsibilities":
+        """The responsibilities where all rows are labeled."""
+        return cls.of_labels(labelings, np.zeros((0, labelings.n_classes)))
 
     def row(self, row: int) -> list[Any]:
         return self.exact.get(row) or [rational(q_io) for q_io in self.grid[:, row]]
@@ -99,37 +97,37 @@ class Responsibilities:
         """Whether each row has all of its responsibility on one option."""
         return bool((self.floats.max(0) == 1).all())
 
-    def by_label(self, game: LinearGame) -> list[list[Any]]:
+    def by_label(self, labelings: Labelings) -> list[list[Any]]:
         """q (U, K) in rationals."""
-        rows = (self.row(row) for row in range(game.n_labeled, game.n_rows))
-        return [[sum((row[o] for o in options), ZERO) for options in game.template.options_of] for row in rows]
+        rows = (self.row(row) for row in range(labelings.n_labeled, labelings.n_rows))
+        return [[sum((row[o] for o in options), ZERO) for options in labelings.options_of] for row in rows]
 
 
 class KnowledgeColumns:
     """The entries of G for one responsibility at a time."""
 
-    def __init__(self, game: LinearGame) -> None:
-        self.game = game
+    def __init__(self, labelings: Labelings) -> None:
+        self.labelings = labelings
 
     @cached_property
     def _G(self) -> Matrix:
-        return self.game.knowledge.G.tocsc()
+        return self.labelings.knowledge.G.tocsc()
 
     def __call__(self, row: int, option: int) -> dict[int, Any]:
-        game, G = self.game, self._G
-        if row < game.n_labeled:
+        labelings, G = self.labelings, self._G
+        if row < labelings.n_labeled:
             return {}
-        cell = (row - game.n_labeled) * game.template.n_classes + game.template.option_label[option]
+        cell = (row - labelings.n_labeled) * labelings.n_classes + labelings.option_label[option]
         span = slice(G.indptr[cell], G.indptr[cell + 1])
         return dict(zip(G.indices[span].tolist(), map(rational, G.data[span].tolist()), strict=True))
 
     def slack(self, q: Responsibilities) -> list[Any]:
         """h − G·q, exactly."""
-        game = self.game
-        if not len(game.knowledge):  # spares a pass over all rows
+        labelings = self.labelings
+        if not len(labelings.knowledge):  # spares a pass over all rows
             return []
-        used = exact_product(game.knowledge.G, game.by_label(q.grid).ravel())
-        slack = list((Exact.of(game.knowledge.h) - used).rationals())
+        used = exact_product(labelings.knowledge.G, labelings.by_label(q.grid).ravel())
+        slack = list((Exact.of(labelings.knowledge.h) - used).rationals())
         for row, values in q.exact.items():
             for option, value in enumerate(values):
                 for j, entry in self(row, option).items():
@@ -138,26 +136,28 @@ class KnowledgeColumns:
 
     def neighbours(self, rows: np.ndarray) -> np.ndarray:
         """These rows, and those that short constraints such as SameLabel tie to them."""
-        game, n_classes = self.game, self.game.template.n_classes
-        G = game.knowledge.G
+        labelings, n_classes = self.labelings, self.labelings.n_classes
+        G = labelings.knowledge.G
         short = abs(G[np.diff(G.indptr) <= 4 * n_classes])
-        chosen = np.zeros(game.n_rows)
+        chosen = np.zeros(labelings.n_rows)
         chosen[rows] = 1
         for _ in range(3 if short.nnz else 0):
-            touched = short @ np.repeat(chosen[game.n_labeled :], n_classes) > 0
-            chosen[game.n_labeled :] += (touched @ short).reshape(-1, n_classes).sum(1) > 0
+            touched = short @ np.repeat(chosen[labelings.n_labeled :], n_classes) > 0
+            chosen[labelings.n_labeled :] += (touched @ short).reshape(-1, n_classes).sum(1) > 0
         return np.flatnonzero(chosen)
 
 
-def within_knowledge(game: LinearGame, q: Responsibilities, clock: Clock) -> tuple[Responsibilities | None, Outcome]:
+def within_knowledge(
+    labelings: Labelings, q: Responsibilities, clock: Clock
+) -> tuple[Responsibilities | None, Outcome]:
     """A q near this one that meets the knowledge exactly; else None, and why not if all rows were free to change."""
-    columns = KnowledgeColumns(game)
+    columns = KnowledgeColumns(labelings)
     slacks = columns.slack(q)
     if all(value >= 0 for value in slacks):
         return q, Outcome()
-    mixed = np.where(np.arange(game.n_rows) < game.n_labeled, -1, 1 - q.floats.max(0))
-    violated = abs(game.knowledge.G[np.array([value < 0 for value in slacks])])
-    involved = game.n_labeled + np.unique(violated.indices // game.template.n_classes)
+    mixed = np.where(np.arange(labelings.n_rows) < labelings.n_labeled, -1, 1 - q.floats.max(0))
+    violated = abs(labelings.knowledge.G[np.array([value < 0 for value in slacks])])
+    involved = labelings.n_labeled + np.unique(violated.indices // labelings.n_classes)
     loosest = involved[np.argsort(-mixed[involved], kind="stable")[: 20 + 4 * violated.shape[0]]]
     outcome = Outcome()
     for rows in (
@@ -165,7 +165,7 @@ def within_knowledge(game: LinearGame, q: Responsibilities, clock: Clock) -> tup
         np.union1d(loosest, np.flatnonzero(mixed > 0)),
         np.flatnonzero(mixed >= 0),
     ):
-        if len(rows) > _MAX_FREE_ROWS:
+        if len(rows) > MAX_FREE_ROWS:
             return None, Outcome()
         lp, places = FeasibilityLP(), {}
         for row in rows.tolist():
@@ -183,13 +183,13 @@ def within_knowledge(game: LinearGame, q: Responsibilities, clock: Clock) -> tup
     return None, outcome
 
 
-def valid_responsibilities(game: LinearGame, candidate: Candidate, clock: Clock) -> Responsibilities | None:
-    """Responsibilities near the candidate's that are exactly valid, if some are found."""
-    floats, labeled = np.fmax(candidate.q, 0), slice(game.n_labeled)
-    floats[:, labeled][~game.allowed(labeled)] = 0
-    lost = np.flatnonzero(floats.max(0) == 0)
-    floats[:, lost] = game.allowed(lost)
-    steep = np.zeros(0, dtype=int)
-    if not game.template.is_rational and candidate.slopes.min() < -_STEEP:
-        steep = np.flatnonzero((candidate.slopes.min(0) < -_STEEP) & ((floats > 0).sum(0) > 1))[:_MAX_FREE_ROWS]
-    return within_knowledge(game, Responsibilities.near(floats, steep), clock)[0]
+def repaired(
+    labelings: Labelings, q: Responsibilities, feasible: Responsibilities | None, clock: Clock
+) -> Responsibilities:
+    """A q near this one that meets the knowledge exactly or, if none is found in time, the ``feasible`` one."""
+    found = None
+    with suppress(OutOfTime):
+        found, _ = within_knowledge(labelings, q, clock.extended())
+    found = found or feasible
+    assert found is not None  # Without knowledge a repair cannot fail.
+    return found

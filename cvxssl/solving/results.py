@@ -2,15 +2,21 @@
 
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any, NoReturn
+from typing import Generic, NoReturn, TypeVar
 
 import numpy as np
 
 from cvxssl.programs.solvers import Run
+from cvxssl.solving.certificate import Certificate
+
+#: A model as the user holds it: a ``LinearModel``, or for a ``Game`` a dict from the variables' names to arrays.
+Model = TypeVar("Model", covariant=True)
 
 
 @dataclass(frozen=True, eq=False)
-class _Reported:
+class Reported:
+    """A result that prints as a report."""
+
     _report: str = field(kw_only=True)
 
     def __repr__(self) -> str:
@@ -22,7 +28,7 @@ class ExactModel:
     """Weights in Fractions, in the shapes of a :class:`LinearModel`'s."""
 
     coef: np.ndarray
-    intercept: Any
+    intercept: Fraction | np.ndarray
     thresholds: np.ndarray | None
 
     def __repr__(self) -> str:
@@ -42,7 +48,7 @@ class ExactSolution(ExactModel):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Solution(_Reported):
+class Solution(Reported, Generic[Model]):
     """lower ≤ value ≤ max_q D(model, q) ≤ upper ≤ 0, proved against ``baseline`` for these very floats.
 
     The guarantee concerns the surrogate loss on the given rows, penalty included, and not accuracy.
@@ -65,8 +71,8 @@ class Solution(_Reported):
     is_proved : False after ``solve(prove=False)``. The figures are then estimates, and ``certificate`` is None.
     """
 
-    model: Any
-    baseline: Any
+    model: Model
+    baseline: Model
     upper: float
     lower: float
     gap: float
@@ -74,7 +80,7 @@ class Solution(_Reported):
     responsibilities: np.ndarray
     supervised_excess: float
     exact: ExactSolution | None
-    certificate: Any
+    certificate: Certificate | None
     method: str
     runs: list[Run]
     violation: float = 0.0
@@ -93,7 +99,7 @@ class Solution(_Reported):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Membership(_Reported):
+class Membership(Reported, Generic[Model]):
     """Whether a point is in C.
 
     Attributes
@@ -107,10 +113,10 @@ class Membership(_Reported):
 
     is_member: bool | None
     responsibilities: np.ndarray | None
-    direction: Any
+    direction: Model | None
     gain_bound: float
     reason: str
-    certificate: Any
+    certificate: Certificate
     runs: list[Run]
 
     def __bool__(self) -> NoReturn:
@@ -118,7 +124,7 @@ class Membership(_Reported):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Audit(_Reported):
+class Audit(Reported):
     """A judgement of anybody's weights.
 
     Attributes
@@ -139,7 +145,7 @@ class Audit(_Reported):
     suboptimality: float
     supervised_excess: float
     adversary_suboptimality: float | None
-    certificate: Any
+    certificate: Certificate
 
     def __bool__(self) -> NoReturn:
         raise TypeError("An audit can be undecided, so it is not a truth value. Look at its .is_safe.")

@@ -24,6 +24,7 @@ from support import (
 )
 
 import cvxssl
+from cvxssl.api.problem import built_in_game
 from cvxssl.arithmetic.rational import Exact, fraction
 from cvxssl.linear.newton.solve import solve
 from cvxssl.linear.proofs.exact import exact_optimum
@@ -135,8 +136,8 @@ def test_a_wrong_active_set_is_repaired(rows, loss, knows, l2, l1):
     value, w0 = problem.solve(exact=True).exact.value, np.append(baseline.coef, baseline.intercept)
     assert value < 0
     with Clock() as clock:
-        for guess in bad_guesses(solve(problem._game, w0, clock), np.random.default_rng(0)):
-            optimum = exact_optimum(problem._game, Exact.of(w0), guess, clock)
+        for guess in bad_guesses(solve(built_in_game(problem), w0, clock), np.random.default_rng(0)):
+            optimum = exact_optimum(built_in_game(problem), Exact.of(w0), guess, clock)
             w = [fraction(x) for x in optimum.x.rationals()]
             assert fraction(optimum.value) == value == case.worst_case(Weights(w[:3], w[3]), baseline, labelings)
 

@@ -9,11 +9,14 @@ from sklearn.linear_model import LogisticRegression
 from support import assert_verifies, words
 
 import cvxssl
+from cvxssl.api.base import formulation_of
+from cvxssl.api.problem import built_in_game
 from cvxssl.checker.location import check_location
 from cvxssl.checker.problem import Problem as CheckedProblem
 from cvxssl.linear.proofs import dual as duals
-from cvxssl.linear.proofs.certificate import _location, dumps
+from cvxssl.linear.proofs.certificate import _location
 from cvxssl.linear.proofs.sublevel import confine
+from cvxssl.solving.certificate import dumps
 from cvxssl.utils.clock import Clock
 
 
@@ -29,16 +32,23 @@ def wide(n_features, n_classes=2, n_labeled=8, n_unlabeled=6, form=np.asarray, *
 @np.errstate(all="ignore")
 def assert_holds(problem, minimiser, tolerance=0.0):
     """Around weights that miss the minimiser by far more than floats do, our box and the checker's both hold it."""
-    answers = problem._answers
-    supervised, layout, rng = answers.instance.supervised, answers.instance.game.layout, np.random.default_rng(1)
-    stated, dual = CheckedProblem(json.loads(dumps(answers.stated.document()))), supervised.dual(Clock())
+    formulation = formulation_of(problem)
+    supervised, layout, rng = (
+        formulation.engine.supervised_fit,
+        formulation.engine.game.layout,
+        np.random.default_rng(1),
+    )
+    stated, dual = (
+        CheckedProblem(json.loads(dumps(formulation.certificate_problem.document()))),
+        supervised.dual(Clock()),
+    )
     for coef_miss, bias_miss in ((1e-2, 0), (0, 1e-2), (1e-4, 1e-4)):
         miss = np.where(np.arange(layout.size) < layout.n_coef, coef_miss, bias_miss) * rng.normal(size=layout.size)
         w = layout.constraints.met_near(minimiser + miss)
         location = confine(supervised.game, w, dual, supervised.excess(w) * (1 + 1e-9), Clock())
         box = check_location(stated, json.loads(dumps(_location(supervised.game, location))))
         error, radius = minimiser - w, np.array([r.n / r.d for r in box.radius])
-        if answers.setup.surrogate.name in ("weston_watkins", "crammer_singer", "multinomial"):
+        if formulation.engine.surrogate.name in ("weston_watkins", "crammer_singer", "multinomial"):
             error[layout.n_coef :] -= error[layout.n_coef]  # A common shift of the intercepts changes nothing.
         assert np.linalg.norm(error[: layout.n_coef]) <= location.ball.radius + tolerance
         assert (abs(error) <= radius + tolerance).all() and (radius <= location.box.high - w + 1e-15).all()
@@ -61,7 +71,7 @@ def test_the_box_holds_the_exact_w_sup(surrogate, loss):
 
 def test_the_box_holds_the_multinomial_fit_of_scikit_learn():
     problem = wide(2, 3, n_unlabeled=0, surrogate="multinomial")
-    game = problem._answers.instance.game
+    game = built_in_game(problem)
     theirs = LogisticRegression(C=0.5, tol=1e-12, max_iter=1000).fit(game.X, game.labels)
     assert_holds(problem, np.append(theirs.coef_, theirs.intercept_), 1e-6)
 

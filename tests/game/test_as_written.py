@@ -11,6 +11,7 @@ import scipy.sparse
 
 import cvxssl
 from cvxssl import L1, L2, ExpressionLoss, Game, InputError, Problem
+from cvxssl.api.base import formulation_of
 
 X = np.random.default_rng(0).normal(size=(8, 3))
 Y = np.array([0, 1] * 4)
@@ -64,7 +65,7 @@ def test_a_constant_factor_is_exact_in_the_certificate(factor, exact, divides):
     exact = 1 / exact if divides else exact
     e = (w / factor() if divides else factor() * w) - 2.0**60 * float(exact)
     game = Game(0, [e, e], baseline={"w": [2.0**60]})
-    graph = game._answers.instance.model.statement
+    graph = formulation_of(game).engine.instance.model.statement
     form = cvxssl.expressions.graph.structure.affine_form(graph.tree, graph.costs[0], 0)
     assert Fraction(int(form.entries[0].p), int(form.entries[0].q)) == exact
     assert cvxssl.verify(game.audit({"w": [0.0]}).certificate, game)

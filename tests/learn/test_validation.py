@@ -13,6 +13,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
 
 import cvxssl
+from cvxssl.api.problem import data_of
 from cvxssl.cli import main
 from cvxssl.errors import warn
 from cvxssl.learn import validation
@@ -166,7 +167,7 @@ def test_a_problems_warning_is_shown_once(fit, monkeypatch):
     state = cvxssl.Problem._state
 
     def warning(problem, *arguments):
-        warn(f"Doubt about {problem._setup.game.n_labeled} rows.")
+        warn(f"Doubt about {data_of(problem).game.n_labeled} rows.")
         state(problem, *arguments)
 
     monkeypatch.setattr(cvxssl.Problem, "_state", warning)

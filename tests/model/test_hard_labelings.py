@@ -13,8 +13,8 @@ from support import fractions, generated, words
 
 import cvxssl
 from cvxssl import ClassCount, DifferentLabel, LinearKnowledge, SameLabel
-from cvxssl.model.game import Polytope
 from cvxssl.model.inequalities import as_meant, has_hard_corners, rounded_inward
+from cvxssl.model.labelings import Polytope
 
 pytestmark = pytest.mark.filterwarnings("ignore:The labeled rows contradict")
 ODD_CYCLE = [ClassCount(1, 0, 1, rows=rows) for rows in ([0, 1], [1, 2], [0, 2])]

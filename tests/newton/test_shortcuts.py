@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import cvxssl
+from cvxssl.api.problem import built_in_game
 from cvxssl.linear.newton import sampling, whitening, working_set
 from cvxssl.linear.newton.program import State
 
@@ -62,7 +63,9 @@ def test_nearly_white_features_give_the_answer_of_whitened_ones(settings, is_cop
     problem = problem_of(6000, **settings)
     expected = problem.solve()
     monkeypatch.setattr(whitening, "_LARGE", 1000)
-    assert (whitening.whiten(problem._game, problem._game.weight)[0].X is not problem._game.X) == is_copied
+    assert (
+        whitening.whiten(built_in_game(problem), built_in_game(problem).weight)[0].X is not built_in_game(problem).X
+    ) == is_copied
     assert_same(problem.solve(), expected)
 
 

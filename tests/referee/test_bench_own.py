@@ -13,6 +13,7 @@ import scipy
 
 import cvxssl
 from cvxssl import ClassCount, ClassShare, LinearKnowledge, Problem
+from cvxssl.api.base import formulation_of
 from cvxssl.cli import main
 from cvxssl.referee.bench.folders import read_instance
 from cvxssl.referee.bench.instance import write_files
@@ -20,6 +21,7 @@ from cvxssl.referee.bench.own import Own
 from cvxssl.referee.bench.reference import Reference
 from cvxssl.referee.bench.selection import select
 from cvxssl.referee.bench.suite import RECIPES
+from cvxssl.solving.audit import judge
 
 pytestmark = pytest.mark.filterwarnings("ignore:The labeled rows contradict")
 
@@ -69,8 +71,8 @@ def test_own_problems_are_judged_as_their_own_audit_judges_them(tmp_path):
 def test_knowledge_that_is_one_count_is_converted_exactly(knowledge, count):
     instance, model = instance_of(knowledge=knowledge), cvxssl.LinearModel([0.3, -1, 0.2], 0.5)
     assert instance.count == count
-    ours = problem(knowledge=knowledge)._answers._judge(np.append(model.coef, model.intercept), None)
-    theirs = instance.problem()._answers._judge(np.append(model.coef, model.intercept), None)
+    ours = judge(formulation_of(problem(knowledge=knowledge)).engine, np.append(model.coef, model.intercept), None)
+    theirs = judge(formulation_of(instance.problem()).engine, np.append(model.coef, model.intercept), None)
     assert theirs.worst_case == pytest.approx(ours.worst_case, rel=1e-12)
 
 

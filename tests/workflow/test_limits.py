@@ -9,12 +9,13 @@ import pytest
 from support import assert_safe, assert_verifies, generated, words
 
 import cvxssl
-from cvxssl.linear import memory as limits
+from cvxssl.api.problem import built_in_game
+from cvxssl.linear import memory
 from cvxssl.utils import clock
 
 
 def test_what_cannot_fit_is_refused_with_an_estimate(monkeypatch):
-    monkeypatch.setattr(limits, "machine_memory", lambda: 1000.0)
+    monkeypatch.setattr(memory, "machine_memory", lambda: 1000.0)
     problem = generated(0).problem()
     for call in (problem.solve, problem.membership, problem.supervised):
         with pytest.raises(cvxssl.InputError, match=r"3 weights need at least about .* GB of memory"):
@@ -23,7 +24,7 @@ def test_what_cannot_fit_is_refused_with_an_estimate(monkeypatch):
 
 def test_a_program_that_cannot_fit_points_to_newtons_method(monkeypatch):
     problem = generated(0).problem()
-    monkeypatch.setattr(limits, "machine_memory", lambda: limits.memory_needed(problem._game, "newton"))
+    monkeypatch.setattr(memory, "machine_memory", lambda: memory.memory_needed(built_in_game(problem), "newton"))
     with pytest.raises(cvxssl.InputError, match="'newton' needs far less"):
         problem.solve(method="direct")
     assert problem.solve(method="newton").improved
@@ -41,7 +42,7 @@ def test_exact_mode_that_runs_out_of_time_says_so_and_stays_proved(tmp_path):
 
 @pytest.mark.parametrize("penalty", [cvxssl.L2(1), cp.norm2])
 def test_the_report_says_when_the_supervised_fit_overran(penalty, monkeypatch):
-    monkeypatch.setattr(limits, "_NOTICEABLE_SECONDS", 0)
+    monkeypatch.setattr(memory, "_NOTICEABLE_SECONDS", 0)
     problem = generated(0).problem().replace(penalty=penalty)
     assert "overran the time limit" in words(problem.solve(time_limit=0))
     assert "overran" not in words(problem.solve(time_limit=1e6))
@@ -73,6 +74,6 @@ def test_a_system_that_does_not_tell_its_swap_space_still_fits(monkeypatch):
     def fail():
         raise RuntimeError("PdhAddEnglishCounterW failed")
 
-    monkeypatch.setattr(limits.psutil, "swap_memory", fail)
-    monkeypatch.setattr(limits, "machine_memory", limits.machine_memory.__wrapped__)
-    assert generated(0).problem().solve().improved and limits.machine_memory() < float("inf")
+    monkeypatch.setattr(memory.psutil, "swap_memory", fail)
+    monkeypatch.setattr(memory, "machine_memory", memory.machine_memory.__wrapped__)
+    assert generated(0).problem().solve().improved and memory.machine_memory() < float("inf")

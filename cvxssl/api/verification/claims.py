@@ -6,10 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from cvxssl.api.base import admissible_weights, formulation_of
 from cvxssl.api.linear_model import LinearModel
-from cvxssl.api.model_weights import Reading
 from cvxssl.checker import Invalid, Verdict, number, require, verdicts
 from cvxssl.errors import InputError, SolverError
+from cvxssl.solving.audit import judge
+from cvxssl.solving.engine import Engine
+from cvxssl.solving.formulation import Reading
 
 OTHER_WEIGHTS = "it is about other weights than the given model's"
 SOLVE_AGAIN = "For a certificate of this problem, solve again"
@@ -79,9 +82,9 @@ def match_claim(certificate: dict[str, Any], verdict: Verdict, problem: Any, mod
     found = []
     try:
         if model is not None:
-            reading = problem._read(model)
+            reading = admissible_weights(problem, model)
             require(reading.w.tolist() == claimed_model(certificate, has_intercept), OTHER_WEIGHTS)
-            log_odds = getattr(problem._answers.setup.model(reading.w), "_log_odds", None)
+            log_odds = getattr(formulation_of(problem).names.model(reading.w), "_log_odds", None)
             found += ["It is about the weights of the given model.", *reading.notes, *unnamed_classes(model)]
             found += match_probabilities(certificate, model, log_odds)
         if "baseline" in certificate["claim"]:
@@ -99,22 +102,23 @@ def _against_our_baseline(
     Floats are matched only to rounding. Unless they are the very ones, our own audit must agree with the claim.
     """
     claim = certificate["claim"]
-    answers = problem._answers
+    formulation = formulation_of(problem)
+    engine = formulation.engine
     has_intercept = certificate["problem"].get("fit_intercept")
     listed = _vector(claim["baseline"], has_intercept)
     model = _vector(claim["model"], has_intercept)
-    is_ours = listed == answers.baseline().tolist()
-    if problem._supplied is None:
-        require(is_ours or _is_supervised_fit(answers, np.array(listed, dtype=float)), _OTHER_BASELINE)
+    is_ours = listed == engine.baseline().tolist()
+    if engine.supplied is None:
+        require(is_ours or _is_supervised_fit(engine, np.array(listed, dtype=float)), _OTHER_BASELINE)
         verdict = adding(verdict, "Its baseline is the supervised fit that cvxssl finds for these rows, to rounding.")
 
     is_fit = claim["kind"] == "fit"
-    is_safe = True if is_fit else claim["is_safe"]
+    is_safe: bool | None = True if is_fit else claim["is_safe"]
     if is_safe is None:
         return verdict
     opening = verdict.claim.partition("\n")[0]
-    sentences = verdicts.AGAINST_THE_FIT if problem._supplied is None else verdicts.AGAINST_THE_SUPPLIED
-    score_error = None if is_fit else answers.score_error(reading)
+    sentences = verdicts.AGAINST_THE_FIT if engine.supplied is None else verdicts.AGAINST_THE_SUPPLIED
+    score_error = None if is_fit else formulation.score_error(reading)
     is_proved = opening == sentences[is_safe] or (opening == verdicts.NOT_SUPERVISED and is_ours)
     if is_proved and score_error is None:
         return _opening_with(sentences[is_safe], verdict)
@@ -122,7 +126,7 @@ def _against_our_baseline(
         return _opening_with("The model is the supervised fit, to rounding.", verdict)
 
     w = np.array(model, dtype=float)
-    if w.tolist() == model and answers._judge(w, score_error).is_safe is is_safe:
+    if w.tolist() == model and judge(engine, w, score_error).is_safe == is_safe:
         return _opening_with(sentences[is_safe], verdict)
     require(not is_fit, f"its model is not proved safe against this problem's baseline. {SOLVE_AGAIN}")
     if opening in (verdicts.ONLY_SOFT, verdicts.NOT_FEASIBLE):
@@ -130,11 +134,11 @@ def _against_our_baseline(
     return _opening_with(_ROUNDING_DECIDES, verdict)
 
 
-def _is_supervised_fit(answers: Any, w: np.ndarray) -> bool:
+def _is_supervised_fit(engine: Engine, w: np.ndarray) -> bool:
     """Near in the weights, and in the loss under every labeling, since the bounds are about that loss."""
-    own = answers.baseline()
-    risk = answers.risk(own, None)
-    costs = answers._costs(own)
-    change = abs(answers.risk(w, None) - risk) + np.abs(answers._costs(w) - costs).max(1).sum()
+    own = engine.baseline()
+    risk = engine.risk(own, None)
+    costs = engine.costs(own)
+    change = abs(engine.risk(w, None) - risk) + np.abs(engine.costs(w) - costs).max(1).sum()
     whole_loss = abs(risk) + np.abs(costs).max(1).sum()
-    return answers.is_supervised_fit(w) and bool(change <= _SAME_LOSS * whole_loss)
+    return engine.is_supervised_fit(w) and bool(change <= _SAME_LOSS * whole_loss)

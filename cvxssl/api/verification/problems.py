@@ -4,9 +4,10 @@ import json
 import re
 from typing import Any
 
+from cvxssl.api.base import formulation_of
 from cvxssl.api.verification.claims import SOLVE_AGAIN, adding, fractions
 from cvxssl.checker import VERSION, Invalid, Verdict, require, states_expressions, verify_bytes
-from cvxssl.linear.proofs.certificate import dumps
+from cvxssl.solving.certificate import dumps, feasible_labeling
 
 _ANOTHER_PROBLEM = (
     f"it is about another problem: the rows, the labels, a setting or the supplied baseline differ. {SOLVE_AGAIN}"
@@ -21,7 +22,7 @@ _NOT_PROVED = {
 
 def match_problem(certificate: dict[str, Any], verdict: Verdict, problem: Any) -> tuple[dict[str, Any], Verdict]:
     """The certificate and its verdict as they hold for this problem."""
-    stated = problem._answers.stated
+    stated = formulation_of(problem).certificate_problem
     if verdict.fingerprint == problem.fingerprint:
         verdict = adding(verdict, "It is about the given problem.")
     else:
@@ -63,7 +64,7 @@ def _migrated(certificate: dict[str, Any], stated: Any) -> tuple[dict[str, Any],
     if "variables" in theirs:
         ours["variables"] = theirs["variables"]
 
-    proof = certificate["proof"] | {"feasible": stated.feasible.by_label(stated.game) if stated.feasible else None}
+    proof = certificate["proof"] | {"feasible": feasible_labeling(stated)}
     if proof.get("multipliers"):
         proof["multipliers"] = _rescaled(proof["multipliers"], theirs, ours)
     whole = certificate | {"problem": ours, "proof": proof}

@@ -3,6 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
+from cvxssl.api.base import admissible_weights, formulation_of
+from cvxssl.api.problem import data_of
 from cvxssl.cli.options import add_answer_options, add_problem_options, add_weights_options, given_settings
 from cvxssl.cli.paths import check_outputs
 from cvxssl.errors import InputError
@@ -49,15 +51,15 @@ def run(options: Namespace) -> int:
         case = read_case(options.weights, given_settings(options), options.units, options.intercept)
         task, problem = case.task, case.task.problem
         if options.certificate:
-            problem._require_certifiable()
-        audit, reading = problem.audit(case.model), problem._read(case.model)
+            formulation_of(problem).certificate_problem.require_small()
+        audit, reading = problem.audit(case.model), admissible_weights(problem, case.model)
     classes, rows = problem.classes.tolist(), task.data.labels.unlabeled.nonzero()[0] + 1
     q = audit.responsibilities
     losses = problem.risk(case.model, q), problem.risk(problem.supervised(), q)
     lines = [str(audit), *map(wrapped, case.notes)]
     report = "\n".join([*lines, *_labeling(classes, rows, q, losses, options.labeling)])
     fields = {
-        **weights(problem._setup.model(reading.w)),
+        **weights(data_of(problem).model(reading.w)),
         "converted": reading.is_converted,
         **{name: getattr(audit, name) for name in ("is_safe", "worst_case", "suboptimality", "supervised_excess")},
         "rows": rows,

@@ -89,6 +89,7 @@ def run(options: Namespace) -> int:
                 with atomic_text(options.predictions) as stream:
                     write_predictions(solution.model, solution.model._scores(task.data.X), stream, extra)
             if options.certificate:
+                assert solution.certificate is not None
                 solution.certificate.save(options.certificate)
     finally:  # A full disk must not cost the answer, nor a closed pipe the files.
         print_answer(task, fields, options.json)

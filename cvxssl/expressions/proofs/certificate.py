@@ -7,33 +7,41 @@ from typing import Any
 
 import numpy as np
 
+from cvxssl.arithmetic.rational import Exact
 from cvxssl.checker import limits
 from cvxssl.errors import InputError
 from cvxssl.expressions.graph.game_graph import Statement
 from cvxssl.expressions.graph.graph import Node
+from cvxssl.expressions.proofs import location
 from cvxssl.expressions.proofs.claims import Scores
 from cvxssl.expressions.proofs.feasibility import FeasibleSet, Point
-from cvxssl.expressions.proofs.location import Location, locate
+from cvxssl.expressions.proofs.location import Location
 from cvxssl.expressions.proofs.planes import OBJECTIVE, Bound, Planes
-from cvxssl.linear.proofs.certificate import dumps, finite
-from cvxssl.model.game import LinearGame
+from cvxssl.model.labelings import Labelings
+from cvxssl.solving.certificate import dumps
+from cvxssl.solving.engine import CertificateProblem
+from cvxssl.solving.findings import Document, Fit
 from cvxssl.solving.responsibilities import Responsibilities
 from cvxssl.utils.clock import Clock
 
 
-@dataclass(frozen=True, eq=False)
-class StatedGame:
-    """The game that a certificate is about. ``game`` has its rows and knowledge, and no features."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ExpressionCertificateProblem(CertificateProblem):
+    """``settings`` has the classes and the knowledge."""
 
     statement: Statement
-    game: LinearGame
-    settings: dict[str, Any]
-    feasible: Responsibilities | None
+    settings: Document
+
+    absent_keys = frozenset({"exact", "direction"})
+
+    def weights(self, w: np.ndarray | Exact) -> object:
+        return w
 
     def document(self) -> dict[str, Any]:
         statement = self.statement
         places = statement.variables.places
         return self.settings | {
+            "baseline": self.supplied,
             "size": statement.tree.n_scalars,
             "variables": [{"name": name, "shape": part.shape, "places": part.ravel()} for name, part in places.items()],
             "nodes": [_node(node) for node in statement.tree.nodes[1:]],
@@ -53,7 +61,7 @@ class StatedGame:
         matrices = [node.parameter.matrix if node.atom == "linear" else node.parameter for node in nodes]
         powers = [abs(node.parameter) for node in nodes if node.atom in ("abs_power", "power", "norm")]
         sizes = {
-            "rows": (self.game.n_rows, limits.MAX_ROWS),
+            "rows": (self.labelings.n_rows, limits.MAX_ROWS),
             "labels": (len(self.statement.costs), limits.MAX_COSTS),
             "expressions": (len(nodes) - 1, limits.MAX_NODES),
             "levels of expressions": (max(depths), limits.MAX_DEPTH),
@@ -92,9 +100,11 @@ class Verdict:
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
-    """What both kinds of claim rest on: better weights, a labeling with its planes, and the supervised fit's planes."""
+class ExpressionProof:
+    """Better weights, a labeling with its planes, and the supervised fit's planes."""
 
+    statement: Statement
+    labelings: Labelings
     verdict: Verdict
     better: Point | None
     multipliers: np.ndarray
@@ -103,75 +113,45 @@ class Evidence:
     fitted: Point | None
     supervised: Bound | None
 
-    def located(self, stated: StatedGame, location: Location | None) -> dict[str, Any] | None:
-        """A box around every minimiser of the risk, as a part of a proof."""
-        if location is None or self.fitted is None:
-            return None
-        planes = _planes(stated.statement, self.supervised, location.planes)
-        return {"planes": planes, "anchor": self.fitted.anchor or self.fitted.w, "sides": location.sides}
-
-    def proof(self, stated: StatedGame) -> dict[str, Any]:
-        statement, verdict, membership = stated.statement, self.verdict, None
+    def of_model(self) -> Document:
+        verdict = self.verdict
+        membership = None
         if verdict.is_member:
-            membership = {
-                "kind": "slopes" if verdict.location else "theorem",
-                "scores": verdict.scores and verdict.scores.node,
-            }
+            kind = "slopes" if verdict.location else "theorem"
+            membership = {"kind": kind, "scores": verdict.scores and verdict.scores.node}
         return {
             "multipliers": self.multipliers,
             "anchor": self.better and (self.better.anchor or self.better.w),
-            "q": None if self.lower is None else self.q.by_label(stated.game),
-            "lower": _planes(statement, self.lower),
-            "location": self.located(stated, verdict.location),
+            "location": self._located(verdict.location),
             "membership": membership,
+        }
+
+    def of_baseline(self, fit: Fit, locate: bool) -> Document:
+        minimisers = None
+        if locate and self.supervised is not None:
+            with Clock(interruptible=False) as clock:
+                minimisers = location.locate(self.supervised, clock)
+        supervised = _planes(self.statement, self.supervised) if np.isfinite(fit.supervised_excess) else None
+        return self._of_lower_bound() | {"supervised": supervised, "minimisers": self._located(minimisers)}
+
+    def of_membership(self) -> Document:
+        return self.of_model() | self._of_lower_bound()
+
+    def _of_lower_bound(self) -> Document:
+        statement = self.statement
+        return {
+            "q": None if self.lower is None else self.q.by_label(self.labelings),
+            "lower": _planes(statement, self.lower),
             "factors": list(statement.tree.factors.items()),
             "invariants": list(statement.geometry.invariants.items()) if self.lower or self.supervised else [],
         }
 
-
-@dataclass(frozen=True, eq=False)
-class FitClaim:
-    model: np.ndarray
-    baseline: np.ndarray
-    upper: float
-    lower: float
-    supervised_excess: float
-    violation: float
-    evidence: Evidence
-
-    def parts(self, stated: StatedGame) -> tuple[dict[str, Any], dict[str, Any]]:
-        claim = {key: finite(getattr(self, key)) for key in ("upper", "lower", "supervised_excess", "violation")}
-        supervised = None if claim["supervised_excess"] is None else _planes(stated.statement, self.evidence.supervised)
-        about = {"kind": "fit", "model": self.model, "baseline": self.baseline}
-        claim |= {"is_member": self.evidence.verdict.is_member or None}
-        proof = {"supervised": supervised, "minimisers": self.evidence.located(stated, self._minimisers(stated))}
-        return about | claim, self.evidence.proof(stated) | proof
-
-    def _minimisers(self, stated: StatedGame) -> Location | None:
-        """As for a built-in model."""
-        bound = self.evidence.supervised
-        if bound is None or stated.settings["baseline"] is not None or np.array_equal(self.model, self.baseline):
+    def _located(self, box: Location | None) -> Document | None:
+        """A box around every minimiser of the risk, as a part of a proof."""
+        if box is None or self.fitted is None:
             return None
-        with Clock(interruptible=False) as clock:
-            return locate(bound, clock)
-
-
-@dataclass(frozen=True, eq=False)
-class MembershipClaim:
-    """About ``model``, or about every minimiser of the risk if that is None."""
-
-    model: np.ndarray | None
-    gain_bound: float
-    gain_baseline: np.ndarray | None
-    evidence: Evidence
-
-    def parts(self, stated: StatedGame) -> tuple[dict[str, Any], dict[str, Any]]:
-        bound = finite(self.gain_bound)
-        claim = {"kind": "membership", "model": self.model, "is_member": self.evidence.verdict.is_member}
-        return claim | {
-            "gain_bound": bound,
-            "gain_baseline": None if bound is None else self.gain_baseline,
-        }, self.evidence.proof(stated)
+        planes = _planes(self.statement, self.supervised, box.planes)
+        return {"planes": planes, "anchor": self.fitted.anchor or self.fitted.w, "sides": box.sides}
 
 
 def _planes(statement: Statement, bound: Bound | None, last: Planes | None = None) -> dict[str, Any] | None:

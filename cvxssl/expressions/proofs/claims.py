@@ -7,37 +7,12 @@ import numpy as np
 from cvxssl.arithmetic.interval import Interval
 from cvxssl.expressions.graph.game_graph import Statement
 from cvxssl.expressions.graph.structure import dependence
-from cvxssl.linear.proofs.bounds import Evaluator
-from cvxssl.model.game import LinearGame
+from cvxssl.solving.worst_case import Losses
 
 
-class Values(NamedTuple):
-    """The risk, and each label's costs."""
-
-    risk: Interval
-    costs: list[Interval]
-
-    @classmethod
-    def over(cls, statement: Statement, box: Interval) -> "Values":
-        values = statement.tree.values(box[:, None], [statement.risk, *statement.costs])
-        return cls(values[statement.risk][0, 0], [values[cost][:, 0] for cost in statement.costs])
-
-    def __sub__(self, other: "Values") -> "Values":
-        return Values(self.risk - other.risk, [a - b for a, b in zip(self.costs, other.costs, strict=True)])
-
-    @property
-    def float_costs(self) -> np.ndarray:
-        """(U, K)."""
-        return np.column_stack([cost.midpoint()[0] for cost in self.costs])
-
-    def expected(self, q: Interval) -> Interval:
-        """risk + Σ q·costs, for q (K, U)."""
-        return sum(((cost * q[k]).sum() for k, cost in enumerate(self.costs)), self.risk)
-
-    def worst_case(self, labels: LinearGame, multipliers: np.ndarray) -> float:
-        """Of a difference: the sum of maxes, where ``labels`` is a game with the same rows and knowledge."""
-        rows = iter([(slice(0, labels.n_rows), self.costs)])
-        return (self.risk + Evaluator(labels, np.zeros(0)).sum_of_maxes(rows, multipliers)).upper
+def losses_over(statement: Statement, box: Interval) -> Losses:
+    values = statement.tree.values(box[:, None], [statement.risk, *statement.costs])
+    return Losses(values[statement.risk][0, 0], [values[cost][:, 0] for cost in statement.costs])
 
 
 class Scores(NamedTuple):

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from cvxssl.arithmetic.interval import Interval, IntervalMatrix
-from cvxssl.arithmetic.rational import Exact, ExactMatrix, ExactSparse
+from cvxssl.arithmetic.rational import Exact, ExactMatrix
 from cvxssl.model.atoms import Rigorous
-from cvxssl.model.game import UNLABELED, LinearGame
-from cvxssl.model.row_costs import largest
+from cvxssl.model.game import LinearGame
 from cvxssl.solving.responsibilities import Responsibilities
+from cvxssl.solving.worst_case import sum_of_maxes
 from cvxssl.utils.matrices import blocks
 
 
@@ -25,14 +25,6 @@ def penalty_at(game: LinearGame, w: Rigorous) -> Rigorous:
     return game.penalty.atom.value(w[: game.layout.n_coef]).sum()
 
 
-def worst_label(game: LinearGame, span: slice, differences: list[Rigorous]) -> Rigorous:
-    """Each row's largest gain among the labels that it may have."""
-    labels, worst = game.labels[span], largest(differences)
-    for k in np.flatnonzero(np.bincount(labels[labels != UNLABELED])):
-        worst = differences[k].where(labels == k, worst)
-    return worst
-
-
 class Evaluator:
     """Compares weights with a baseline, in intervals. The baseline may be a box; then results hold throughout it."""
 
@@ -44,9 +36,6 @@ class Evaluator:
 
     def _spans(self) -> Iterator[tuple[slice, Any]]:
         return ((span, IntervalMatrix(self.game.X[span])) for span in spans(self.game, long=True))
-
-    def _transposed_knowledge(self) -> Any:
-        return IntervalMatrix(self.game.knowledge.G.T.tocsr())
 
     def _total(self, parts: list[Rigorous]) -> Rigorous:
         return type(self.baseline).concatenate(parts).sum()
@@ -67,23 +56,11 @@ class Evaluator:
             pairs = zip(self.costs(X, w), self._baseline_costs(span, X), strict=True)
             yield span, [(new - old).weighted(self.game.weight[span]) for new, old in pairs]
 
-    def sum_of_maxes(self, differences: Iterator[tuple[slice, list[Rigorous]]], multipliers: np.ndarray) -> Rigorous:
-        """h·ν + Σ_i max_k [differences_ik − (Gᵀν)_ik]: at least the worst case that the knowledge allows."""
-        game, n_classes = self.game, self.game.template.n_classes
-        parts = [(self._number(multipliers) * game.knowledge.h).sum()]
-        if multipliers.any():
-            Gt_nu = self._transposed_knowledge() @ multipliers
-            Gt_nu = type(Gt_nu).concatenate([self._number(np.zeros(game.n_labeled * n_classes)), Gt_nu])
-        for span, each in differences:
-            if multipliers.any():
-                each = [part - Gt_nu[k::n_classes][span] for k, part in enumerate(each)]
-            parts.append(worst_label(game, span, each).sum())
-        return self._total(parts)
-
     def worst_case(self, w: np.ndarray, multipliers: np.ndarray) -> Rigorous:
         """The sum of maxes, which is at least max_q D(w, q) for any multipliers ν ≥ 0."""
         point = self._number(w)
-        return self.sum_of_maxes(self._differences(point), multipliers) + self._penalty_change(point)
+        rows = sum_of_maxes(self.game.labelings, self._differences(point), multipliers, type(point))
+        return rows + self._penalty_change(point)
 
     def _penalty_change(self, w: Rigorous) -> Rigorous:
         return penalty_at(self.game, w) - penalty_at(self.game, self.baseline)
@@ -112,12 +89,6 @@ class Evaluator:
         return self._expected(costs, q) + penalty_at(game, self.baseline)
 
 
-def is_empty(game: LinearGame, multipliers: np.ndarray) -> bool:
-    """Whether ν ≥ 0 proves that no labeling meets the knowledge: ν·(h − Gq) < 0 for all q."""
-    zeros = ((span, [Interval.of(np.zeros(span.stop - span.start))] * game.template.n_classes) for span in spans(game))
-    return Evaluator(game, np.zeros(game.layout.size)).sum_of_maxes(zeros, multipliers).upper < 0
-
-
 class ExactEvaluator(Evaluator):
     """The same in rationals, for rational losses on small data. Only it can tell that something is exactly 0."""
 
@@ -129,9 +100,6 @@ class ExactEvaluator(Evaluator):
 
     def _spans(self) -> Iterator[tuple[slice, Any]]:
         yield slice(0, self.game.n_rows), self._X
-
-    def _transposed_knowledge(self) -> Any:
-        return ExactSparse(self.game.knowledge.G.T)
 
     def _array(self, q: Responsibilities) -> Rigorous:
         return Exact.of(np.array([q.row(row) for row in range(self.game.n_rows)], dtype=object).T)

@@ -1,14 +1,11 @@
-"""Certificates: the problem, a claim and its proof, in the JSON format of docs/formats.md."""
+"""The problem and the proofs of a built-in model's certificate, in the format of docs/formats.md."""
 
 import hashlib
-import json
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from flint import fmpq
 
 from cvxssl import checker
 from cvxssl.arithmetic.rational import Exact
@@ -21,25 +18,28 @@ from cvxssl.linear.proofs.stationarity import Stationary
 from cvxssl.linear.proofs.sublevel import confine
 from cvxssl.linear.proofs.witness import Interior
 from cvxssl.model.game import LinearGame
+from cvxssl.solving.certificate import dumps
+from cvxssl.solving.engine import CertificateProblem
+from cvxssl.solving.findings import Document, Fit
 from cvxssl.solving.responsibilities import Responsibilities
 from cvxssl.utils.clock import Clock
 from cvxssl.utils.matrices import blocks, dense, is_sparse
-from cvxssl.utils.storage import PathLike, atomic_text
-
-_FORMAT = "cvxssl-certificate"
 
 
-@dataclass(frozen=True, eq=False)
-class StatedProblem:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LinearCertificateProblem(CertificateProblem):
     """The problem that a certificate is about. ``settings`` has its keys other than the data and the baseline."""
 
     game: LinearGame
     settings: dict[str, Any]
-    baseline: np.ndarray | None
-    feasible: Responsibilities | None
+
+    absent_keys = frozenset({"violation", "anchor"})
+
+    def weights(self, w: np.ndarray | Exact) -> object:
+        return _weights(self.game, w)
 
     def _rest(self) -> dict[str, Any]:
-        return self.settings | {"baseline": _weights(self.game, self.baseline)}
+        return self.settings | {"baseline": _weights(self.game, self.supplied)}
 
     @cached_property
     def fingerprint(self) -> str:
@@ -87,139 +87,55 @@ def _nonzero(X: Any) -> tuple[np.ndarray, np.ndarray]:
 
 
 @dataclass(frozen=True, eq=False)
-class FitProof:
-    """The numbers of a solution, and all that proves them."""
+class LinearFitProof:
+    """``multipliers`` prove ``upper``, ``dual`` proves ``lower``, and ``supervised`` the baseline's excess."""
 
-    model: np.ndarray
-    baseline: np.ndarray
-    upper: float
+    game: LinearGame
     multipliers: np.ndarray
-    lower: float
     dual: Dual
-    supervised_excess: float
     supervised: Dual
     verdict: Verdict
-    exact: Optimum | None = None
-    exact_baseline: Location | None = None
+    exact: Optimum | None
+    exact_baseline: Location | None
 
-    def parts(self, stated: StatedProblem) -> tuple[dict[str, Any], dict[str, Any]]:
-        game = stated.game
-        is_member, exact, located = self.verdict.is_member or None, self.exact, self.exact_baseline
-        claim = {
-            "kind": "fit",
-            "model": _weights(game, self.model),
-            "baseline": _weights(game, self.baseline),
-            "upper": self.upper,
-            "lower": finite(self.lower),
-            "supervised_excess": finite(self.supervised_excess),
-            "is_member": is_member,
-            "exact": None,
-        }
-        proof = {
+    def of_model(self) -> Document:
+        game = self.game
+        location = self.exact_baseline
+        membership = None
+        if self.verdict.is_member:
+            location = location or self.verdict.location
+            membership = _membership(game, self.verdict)
+        exact = None
+        if self.exact is not None:
+            exact = {"stationary": _stationary(game, self.exact.proof), "multipliers": self.exact.x[game.layout.size :]}
+        return {
             "multipliers": self.multipliers,
-            "lower": None if claim["lower"] is None else _dual(self.dual),
-            "supervised": None if claim["supervised_excess"] is None else _dual(self.supervised),
-            "membership": _membership(game, self.verdict) if is_member else None,
-            "location": _location(game, located or (self.verdict.location if is_member else None)),
-            "minimisers": _location(game, self._minimisers(stated)),
-            "exact": None,
+            "membership": membership,
+            "location": _location(game, location),
+            "exact": exact,
         }
-        if exact is not None and located is not None:
-            size = game.layout.size
-            claim["exact"] = {
-                "value": exact.value,
-                "model": _weights(game, exact.x[:size]),
-                "baseline": _weights(game, located.point),
-            }
-            proof["exact"] = {"stationary": _stationary(game, exact.proof), "multipliers": exact.x[size:]}
-        return claim, proof
 
-    def _minimisers(self, stated: StatedProblem) -> Location | None:
-        """A box around every minimiser of R, against which the checker can give a verdict with no help from us."""
-        if stated.baseline is not None or np.array_equal(self.model, self.baseline):
-            return None
+    def of_baseline(self, fit: Fit, locate: bool) -> Document:
+        return {
+            "lower": _dual(self.dual) if np.isfinite(fit.lower) else None,
+            "supervised": _dual(self.supervised) if np.isfinite(fit.supervised_excess) else None,
+            "minimisers": _location(self.game, self._minimisers(fit)) if locate else None,
+        }
+
+    def _minimisers(self, fit: Fit) -> Location | None:
         with Clock(interruptible=False) as clock:
-            by_penalty = confine(stated.game.supervised, self.baseline, self.supervised, self.supervised_excess, clock)
-        return by_penalty or enclose(stated.game, self.baseline, np.array(self.supervised.constraints, dtype=float))
+            by_penalty = confine(self.game.supervised, fit.baseline, self.supervised, fit.supervised_excess, clock)
+        return by_penalty or enclose(self.game, fit.baseline, np.array(self.supervised.constraints, dtype=float))
 
 
-@dataclass(frozen=True, eq=False)
-class MembershipProof:
-    """An oracle's answer on ``model``, or on w_sup if that is None, and all that proves it."""
-
-    model: np.ndarray | None
-    verdict: Verdict
-    gain_bound: float
-    dual: Dual | None
-    gain_baseline: np.ndarray | None
-
-    def parts(self, stated: StatedProblem) -> tuple[dict[str, Any], dict[str, Any]]:
-        game = stated.game
-        verdict, gain_bound = self.verdict, finite(self.gain_bound)
-        claim = {
-            "kind": "membership",
-            "model": _weights(game, self.model),
-            "is_member": verdict.is_member,
-            "direction": _weights(game, verdict.proof.step) if isinstance(verdict.proof, Direction) else None,
-            "gain_bound": gain_bound,
-            "gain_baseline": None if gain_bound is None else _weights(game, self.gain_baseline),
-        }
-        needs_location = verdict.is_member is not None or (gain_bound is not None and self.gain_baseline is None)
-        proof = {
-            "location": _location(game, verdict.location) if needs_location else None,
-            "membership": None if verdict.is_member is None else _membership(game, verdict),
-            "lower": None if self.dual is None or gain_bound is None else _dual(self.dual),
-        }
-        return claim, proof
-
-
-class Certificate:
-    """A claim with its proof and all of the data, which :func:`cvxssl.verify` checks without trusting us."""
-
-    def __init__(self, stated: Any, proof: Any) -> None:
-        """A ``StatedProblem`` with one of the proofs above, or their like for a convex model or an audit."""
-        self._stated, self._proof = stated, proof
-
-    def __repr__(self) -> str:
-        return "<Certificate: write it with .save(path), and check it with cvxssl.verify>"
-
-    def save(self, path: PathLike) -> None:
-        """Write the certificate as JSON. It holds every row, so share it only where the data may go."""
-        text = self.text()
-        with atomic_text(path) as stream:
-            stream.write(text)
-
-    @np.errstate(all="ignore")
-    def text(self) -> str:
-        """What ``save`` writes."""
-        stated = self._stated
-        stated.require_small()
-        claim, proof = self._proof.parts(stated)
-        proof["feasible"] = stated.feasible.by_label(stated.game) if stated.feasible else None
-        document = {"format": _FORMAT, "version": checker.VERSION, "problem": stated.document()}
-        text = dumps(document | {"claim": claim, "proof": proof})
-        if len(text) >= checker.MAX_BYTES:
-            raise InputError(f"The certificate would have {len(text):,} bytes, and the limit is {checker.MAX_BYTES:,}.")
-        return text + "\n"
-
-
-def dumps(document: Any, **options: Any) -> str:
-    return json.dumps(document, separators=(",", ":"), allow_nan=False, default=_encoded, **options)
-
-
-def _encoded(value: Any) -> Any:
-    if isinstance(value, Exact):
-        return value.rationals()
-    if not isinstance(value, fmpq | Fraction):
-        return value.tolist()
-    top, bottom = int(value.numerator), int(value.denominator)
-    if top.bit_length() <= 53 and bottom.bit_length() <= 1000 and not bottom & (bottom - 1):
-        return top / bottom
-    return f"{top:#x}/{bottom:#x}"  # Python refuses to write long integers in decimal
-
-
-def finite(bound: float) -> float | None:
-    return bound if np.isfinite(bound) else None
+def membership_proof(game: LinearGame, verdict: Verdict, dual: Dual | None, gain_is_located: bool) -> Document:
+    """``dual`` proves the bound on the gain: over the verdict's location if ``gain_is_located``, else over floats."""
+    is_decided = verdict.is_member is not None
+    return {
+        "location": _location(game, verdict.location) if is_decided or gain_is_located else None,
+        "membership": _membership(game, verdict) if is_decided else None,
+        "lower": None if dual is None else _dual(dual),
+    }
 
 
 def _weights(game: LinearGame, w: Any) -> dict[str, Any] | None:

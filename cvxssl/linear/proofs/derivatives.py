@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from cvxssl.arithmetic.interval import TINY, Interval, IntervalMatrix
-from cvxssl.linear.proofs.bounds import Evaluator, spans
+from cvxssl.linear.proofs.bounds import spans
 from cvxssl.model.game import LinearGame
 from cvxssl.model.row_costs import combine, largest
 from cvxssl.solving.responsibilities import Responsibilities
+from cvxssl.solving.worst_case import sum_of_maxes
 from cvxssl.utils.matrices import Matrix
 
 
@@ -57,7 +58,7 @@ def descends(
     layout, step = game.layout, Interval.of(direction)
     if not layout.constraints.are_kept(direction, layout.constraints.tight(box.low, box.high)):
         return False
-    rows = Evaluator(game, box).sum_of_maxes(_rates(game, box, ball, step), multipliers)
+    rows = sum_of_maxes(game.labelings, _rates(game, box, ball, step), multipliers, Interval)
     return (rows + (game.penalty.atom.subgradients(box[: layout.n_coef]) * step[: layout.n_coef]).sum()).upper < 0
 
 

@@ -77,7 +77,7 @@ def _jump(start: ExactPoint, guess: Candidate, clock: Clock) -> tuple[ExactPoint
             ]
     # Ties whose multipliers have most slack come first: they are the surest.
     pairs = _distinct_pairs(start, support, top)
-    columns = KnowledgeColumns(exact.game)
+    columns = KnowledgeColumns(exact.game.labelings)
     ranked: list[tuple[float, Any]] = [(q[o, row], (_option_tie, row, o, top[row], columns)) for row, o in pairs]
     for t, row, knot in knots:
         left, right = template.atoms[t].float_slopes(np.array([float(knot)]))
@@ -155,7 +155,7 @@ def _regularizer_tie(point: ExactPoint, j: int) -> Tie:
 
 def _ties(point: ExactPoint) -> list[Tie]:
     """Every tie that holds at the point."""
-    exact, top, columns = point.exact, point.active.argmax(0), KnowledgeColumns(point.exact.game)
+    exact, top, columns = point.exact, point.active.argmax(0), KnowledgeColumns(point.exact.game.labelings)
     ties = [_regularizer_tie(point, j) for j in np.flatnonzero(exact.kinked & (point.r_sign == 0)).tolist()]
     for t, (atom, z, paid) in enumerate(zip(exact.template.atoms, point.z, point.paid(point.active), strict=True)):
         for knot in atom.knots:
@@ -175,7 +175,7 @@ def _distinct_pairs(point: ExactPoint, options: np.ndarray, top: np.ndarray) -> 
     for direction in template.directions.T:
         gradients = Exact.stack([combine(weights * direction, point.left) for weights in template.mix])
         parts |= ((gradients - gradients[top, rows]).sign() != 0) & (exact.game.weight > 0)
-    columns, pairs = KnowledgeColumns(exact.game), {}
+    columns, pairs = KnowledgeColumns(exact.game.labelings), {}
     for o, row in np.argwhere(
         options & (np.arange(len(options))[:, None] != top) & (parts | bool(exact.n_multipliers))
     ).tolist():

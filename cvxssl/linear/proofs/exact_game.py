@@ -107,7 +107,7 @@ class ExactGame:
         n_terms = len(self.regularizer.ridge)
         by_w = Exact.concatenate(by_score + [local[r].sum() for r in self.layout.biased])
         by_w = by_w + self.regularizer.C.T @ regularizer_slopes[:n_terms]
-        used = ExactSparse(self.game.knowledge.G) @ self.game.by_label(q).ravel()
+        used = ExactSparse(self.game.knowledge.G) @ self.game.labelings.by_label(q).ravel()
         return Exact.concatenate([by_w, regularizer_slopes[n_terms:] - used])
 
     def hessian(self, curvatures: list[Exact]) -> np.ndarray:

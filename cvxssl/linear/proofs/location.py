@@ -42,7 +42,7 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Sublevel:
-    """The proof of a box in ``linear/proofs/sublevel.py``. The radius holds the coefficients, and the steps the biases."""
+    """The proof of a box in ``sublevel.py``. The radius holds the coefficients, and the steps the biases."""
 
     dual: Dual
     excess: float
@@ -92,7 +92,7 @@ def enclose(whole: LinearGame, w: np.ndarray, multipliers: np.ndarray) -> Locati
     is_tight = layout.constraints.tight(w, w)
     constraints = np.where(is_tight, multipliers, 0)
     point = Interval.of(w)
-    g = gradient(game, point, Responsibilities.of_labeled(game))
+    g = gradient(game, point, Responsibilities.of_labeled(game.labelings))
     g = g - IntervalMatrix(dense(layout.constraints.matrix).T) @ constraints
     # On its kink, the penalty takes up as much of the gradient as it can.
     left, right = game.penalty.atom.slopes(point[: layout.n_coef])

@@ -64,7 +64,7 @@ def _rebalanced(point: ExactPoint, q: np.ndarray, guess: Candidate) -> np.ndarra
 class _Subgradients:
     def __init__(self, point: ExactPoint, guess: Candidate) -> None:
         self.point, self.exact, self.template = point, point.exact, point.exact.template
-        exact, self.columns = self.exact, KnowledgeColumns(point.exact.game)
+        exact, self.columns = self.exact, KnowledgeColumns(point.exact.game.labelings)
         q = np.nan_to_num(guess.q).clip(0, 1) * point.active
         q[:, q.sum(0) < 0.5] += point.active[:, q.sum(0) < 0.5]
         self.q = Responsibilities.near(_rebalanced(point, q, guess))
@@ -77,7 +77,7 @@ class _Subgradients:
                 self.slopes[t] = point.left[t] + (point.right[t] - point.left[t]) * self.taken[t]
         self.regularizer_slopes = point.regularizer_slopes(point.r_sign)
         self.loose = np.flatnonzero(exact.kinked & (point.r_sign == 0)).tolist()
-        used = exact.game.knowledge.G @ exact.game.by_label(q).ravel()
+        used = exact.game.knowledge.G @ exact.game.labelings.by_label(q).ravel()
         wanted = np.nan_to_num(np.concatenate([guess.regularizer_slopes, used]))
         for j in self.loose:
             slope = rational(wanted[j]) if exact.left[j] is None else max(rational(wanted[j]), exact.left[j])

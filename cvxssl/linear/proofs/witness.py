@@ -64,7 +64,7 @@ def interior_witness(
     kept = np.array([position for position in range(layout.size) if position not in invariant], dtype=int)
     if not len(kept):
         return Interior(q, [], {}, np.zeros(0), np.zeros((0, 0)), signs, invariant)
-    columns = KnowledgeColumns(game)
+    columns = KnowledgeColumns(game.labelings)
     slack = columns.slack(q)
     moves = _moves(game, q, candidate, kept, columns, slack, clock)
     # A constraint that is surely tight lends its multiplier as one more move.
@@ -109,7 +109,7 @@ def _tight_constraints(game: LinearGame, location: Location) -> tuple[np.ndarray
         held = np.flatnonzero(constraints.tight(box.low, box.high))
         return held, floors[held]
     # At w_sup, a constraint is tight where R's own multiplier is positive.
-    slopes = gradient(game.supervised, box, Responsibilities.of_labeled(game.supervised))
+    slopes = gradient(game.supervised, box, Responsibilities.of_labeled(game.supervised.labelings))
     floors += 0.5 * (IntervalMatrix(constraints.multiplier_map()) @ slopes).low
     held = np.flatnonzero(floors > _CLEARLY_POSITIVE)
     return held, floors[held]

@@ -5,9 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from cvxssl.api.base import formulation_of
+from cvxssl.api.problem import data_of
 from cvxssl.learn.base import LinearClassifier
 from cvxssl.learn.checks import elastic_net
 from cvxssl.methods._ensemble.proposers import default_proposers, named, proposals
+from cvxssl.solving.route import Options
 
 
 @dataclass(eq=False, repr=False)
@@ -42,16 +45,19 @@ class SafeEnsemble(LinearClassifier):
     @np.errstate(all="ignore")
     def fit(self, X: Any, y: Any) -> Self:
         """Fit on all rows. Where a row has no label, ``y`` holds a missing value or the marker."""
-        from cvxssl.methods._ensemble.formulation import ProposalAnswers  # It needs CVXPY from the start.
+        from cvxssl.methods._ensemble.engine import solve_against  # It needs CVXPY from the start.
 
         rows = self._rows(X, y, unlabeled=self.unlabeled, classes=self.classes)
         codes, classes = rows.labels.codes, rows.labels.classes
         proposers = default_proposers(len(codes)) if self.estimators is None else named(self.estimators)
         problem = rows.problem(loss=self.loss, penalty=elastic_net(self.alpha, 0))
         if rows.labels.unlabeled.any():
-            baseline, found = problem._claims.supervised(), proposals(proposers, rows.X, codes, len(classes))
+            baseline, found = (
+                formulation_of(problem).engine.supervised(),
+                proposals(proposers, rows.X, codes, len(classes)),
+            )
             labelings = np.array(list(found.values()))
-            solution = ProposalAnswers(problem._setup, baseline, list(found), labelings).solve()
+            solution = solve_against(data_of(problem), baseline, found, Options())
         else:
             labelings, solution = np.zeros((0, 0), dtype=int), problem.solve()
         self._keep(rows, solution.model)

@@ -7,8 +7,8 @@ import numpy as np
 
 from cvxssl.arithmetic.definite import Definite, product, transposed
 from cvxssl.arithmetic.interval import Interval, IntervalMatrix
-from cvxssl.expressions.proofs.claims import Values
 from cvxssl.methods._lda.model import Gaussians
+from cvxssl.solving.worst_case import Losses
 from cvxssl.utils.matrices import blocks
 
 #: The bound on a sum's rounding grows with its length, so the rows are summed in blocks.
@@ -27,12 +27,12 @@ class Likelihood:
         return self.covariance.whitened(Interval.of(self.X[:n_rows].T) - self.model.means[k][:, None])
 
     @cached_property
-    def values(self) -> Values:
+    def values(self) -> Losses:
         priors, n_labeled = Interval.of(self.model.priors), len(self.labels)
         offsets = self.covariance.log_det * 0.5 + priors.sum().log() - priors.log()
         costs = [self.covariance.inverse_form(self._deviations(k)) * 0.5 + offsets[k] for k in range(len(priors))]
         risk = Interval.concatenate([cost[np.flatnonzero(self.labels == k)] for k, cost in enumerate(costs)]).sum()
-        return Values(risk, [cost[n_labeled:] for cost in costs])
+        return Losses(risk, [cost[n_labeled:] for cost in costs])
 
     def least(self, q: np.ndarray) -> Interval:
         """The least cost of any model on the first n rows under q (K, n), whose columns sum to exactly 1. With the

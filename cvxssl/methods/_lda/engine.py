@@ -1,68 +1,94 @@
-"""The answer to the game of LDA, by its closed form."""
+"""The engine of LDA, whose best model for any labeling has a closed form."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from cvxssl.linear.audit import difference_up
+from cvxssl.arithmetic.interval import difference_up
 from cvxssl.methods._lda.bounds import Likelihood
-from cvxssl.methods._lda.model import Gaussians
+from cvxssl.methods._lda.model import Gaussians, as_vector
 from cvxssl.methods._lda.search import worst_labeling
-from cvxssl.model.game import LinearGame
 from cvxssl.solving import reports
+from cvxssl.solving.engine import FitEngine
+from cvxssl.solving.findings import Fit
 from cvxssl.solving.responsibilities import Responsibilities
-from cvxssl.solving.results import Solution
-from cvxssl.solving.safety import NEGLIGIBLE
+from cvxssl.solving.route import Options, Route
 
 #: Bounds that are farther apart than this part of 1 + |value| get a note.
 _WIDE = 1e-6
 
 
-def solve(
-    X: np.ndarray,
-    labels: np.ndarray,
-    columns: np.ndarray,
-    predictions: Callable[[Gaussians], np.ndarray],
-    reporter: reports.Reporter,
-) -> Solution:
-    """The labeled rows come first, and every class has one. The game is played on the likelihood of these ``columns``.
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LDAEngine(FitEngine):
+    """The first rows of X have the ``labels``, among them every class. The likelihood is that of these ``columns``."""
 
-    ``predictions`` gives a model's for the unlabeled rows.
-    """
-    given, rows = np.eye(labels.max() + 1)[labels], X[:, columns]
-    game, n_labeled = LinearGame.of_labels(len(X) - len(labels), given.shape[1]), len(labels)
-    baseline = Gaussians.fitted(X[:n_labeled], given)
-    q = Responsibilities.near(worst_labeling(rows, given, baseline._of_columns(columns)).T).grid
-    model = Gaussians.fitted(X, q.T)
+    X: np.ndarray
+    labels: np.ndarray
+    columns: np.ndarray
 
-    new, old = (Likelihood(each._of_columns(columns), rows, labels) for each in (model, baseline))
-    upper = (new.values - old.values).worst_case(game, np.zeros(0))
-    lower = (new.least(q) - old.values.expected(Responsibilities(q[:, n_labeled:]).enclosure)).lower
-    excess = max(difference_up(old.values.risk.upper, old.least(given.T).lower), 0.0)
+    @cached_property
+    def given(self) -> np.ndarray:
+        """The labeled rows' responsibilities, (L, K)."""
+        return np.eye(self.labelings.n_classes)[self.labels]
 
-    # The baseline has a closed form too, so only its rounding could pass for a gain.
-    status = "improved" if -upper > max(NEGLIGIBLE * (1 + n_labeled), excess) else "no_gain_proved"
-    if status != "improved":
-        model, upper, status = baseline, 0.0, status if game.n_rows else "no_gain_exists"
-    changed = np.flatnonzero(predictions(model) != predictions(baseline))
-    # A log-density has no natural zero, so the gain is no share of it.
-    effect = reports.Effect(changed, (-len(changed), len(changed)), len(X), (0.0, 0.0))
-    reason = None if game.n_rows else reports.NO_UNLABELED_ROW
-    notes = [reports.NOT_CONVERGED] * (not upper - lower <= _WIDE * (1 - upper))
-    return Solution(
-        model,
-        baseline,
-        upper,
-        lower,
-        upper - lower,
-        status,
-        q.T[n_labeled:],
-        excess,
-        exact=None,
-        certificate=None,
-        method="newton",
-        runs=[],
-        changed=changed,
-        error_change=effect.error_change,
-        _report=reporter.solution(status, upper, lower, excess, reason, effect, notes),
-    )
+    @cached_property
+    def supervised(self) -> Gaussians:
+        return Gaussians.fitted(self.X[: len(self.labels)], self.given)
+
+    def route(self, options: Options) -> Route:
+        return Route.chosen(options, program_size=0)
+
+    def baseline(self) -> np.ndarray:
+        return as_vector(self.supervised)
+
+    def attempt(self, route: Route) -> "LDAAttempt":
+        return LDAAttempt(self)
+
+    def loss_range(self, w: np.ndarray) -> tuple[float, float]:
+        """A log-density has no natural zero, so a gain is no share of it."""
+        return 0.0, 0.0
+
+
+class LDAAttempt:
+    """An :class:`Attempt`. The baseline has a closed form too, so only its rounding could pass for a gain."""
+
+    is_trusted = True
+
+    def __init__(self, engine: LDAEngine) -> None:
+        rows = engine.X[:, engine.columns]
+        n_labeled = len(engine.labels)
+        baseline = engine.supervised._of_columns(engine.columns)
+        q = Responsibilities.near(worst_labeling(rows, engine.given, baseline).T).grid
+        model = Gaussians.fitted(engine.X, q.T)
+        new = Likelihood(model._of_columns(engine.columns), rows, engine.labels)
+        old = Likelihood(baseline, rows, engine.labels)
+
+        self._engine = engine
+        self._model = model
+        self._q = q[:, n_labeled:]
+        self._lower = (new.least(q) - old.values.expected(Responsibilities(self._q).enclosure)).lower
+        self.gain = -(new.values - old.values).worst_case(engine.labelings, np.zeros(0))
+        self.scale = 1.0 + n_labeled
+        self.baseline_error = max(difference_up(old.values.risk.upper, old.least(engine.given.T).lower), 0.0)
+
+    def is_member(self) -> bool | None:
+        return None if self._engine.labelings.n_unlabeled else True
+
+    def conclude(self, keep: bool) -> Fit:
+        baseline = self._engine.baseline()
+        upper = -self.gain if keep else 0.0
+        is_member = bool(self.is_member())
+        is_tight = upper - self._lower <= _WIDE * (1 - upper)
+        return Fit(
+            as_vector(self._model) if keep else baseline,
+            baseline,
+            upper,
+            self._lower,
+            supervised_excess=self.baseline_error,
+            responsibilities=self._q.T,
+            proof=None,
+            is_member=is_member,
+            reason=reports.NO_UNLABELED_ROW if is_member else None,
+            notes=[] if is_tight else [reports.NOT_CONVERGED],
+        )

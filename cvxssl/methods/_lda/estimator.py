@@ -1,5 +1,6 @@
 """Loog's contrastive pessimistic linear discriminant analysis."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -11,10 +12,14 @@ from cvxssl.api.problem_data import classes_line
 from cvxssl.errors import InputError
 from cvxssl.inputs import column_names
 from cvxssl.learn.base import LinearClassifier
-from cvxssl.methods._lda import engine as gaussians
-from cvxssl.methods._lda.model import Gaussians
+from cvxssl.methods._lda.engine import LDAEngine
+from cvxssl.methods._lda.model import Gaussians, from_vector
+from cvxssl.model.labelings import Labelings
 from cvxssl.model.responses import class_scores
+from cvxssl.solving.formulation import Formulation, Names
 from cvxssl.solving.reports import Reporter
+from cvxssl.solving.route import Options
+from cvxssl.solving.solve import solve
 from cvxssl.tables.columns import Columns
 from cvxssl.utils.matrices import dense
 
@@ -83,8 +88,11 @@ class PessimisticLDA(LinearClassifier):
         heading += classes_line(classes, rows.labels.guessed_marker, names)
         left_out = ", ".join(map(names.name, np.delete(np.arange(ordered.shape[1]), kept).tolist()))
         note = left_out and _LEFT_OUT.format(_DEPENDENT, left_out)
-        reporter = Reporter(hidden.sum(), False, False, heading, [], False, [note, _ASSUMED], gives_advice=False)
-        solution = gaussians.solve(ordered, labels, kept, predictions, reporter)
+        n_unlabeled = int(hidden.sum())
+        reporter = Reporter(heading, len(ordered), n_unlabeled, notes=[note, _ASSUMED], gives_advice=False)
+        engine = LDAEngine(labelings=Labelings.free(n_unlabeled, len(classes)), X=ordered, labels=labels, columns=kept)
+        described = _LDANames(classes, ordered.shape[1], reporter, predictions)
+        solution = solve(Formulation(engine, described), Options(method="newton"))
         self._keep(rows, linear(model := solution.model))
         self.priors_ = model.priors[self._order]
         self.means_ = model.means[self._order]
@@ -102,6 +110,27 @@ class PessimisticLDA(LinearClassifier):
         """The logarithm of ``predict_proba``."""
         scores = self._scores(X)
         return scipy.special.log_softmax(class_scores(self._model, scores), axis=1)[:, self._order]
+
+
+@dataclass(frozen=True, eq=False)
+class _LDANames(Names[Gaussians]):
+    labels: np.ndarray
+    n_features: int
+    wording: Reporter
+    predict: Callable[[Gaussians], np.ndarray]
+
+    @property
+    def classes(self) -> np.ndarray:
+        return self.labels
+
+    def reporter(self) -> Reporter:
+        return self.wording
+
+    def model(self, w: np.ndarray) -> Gaussians:
+        return from_vector(w, len(self.labels), self.n_features)
+
+    def predictions(self, w: np.ndarray) -> np.ndarray:
+        return self.predict(self.model(w))
 
 
 def _usable_columns(X: np.ndarray, labels: np.ndarray, names: Columns) -> np.ndarray:

@@ -49,3 +49,12 @@ class Gaussians:
         centre = self.priors @ self.means
         coef = scipy.linalg.cho_solve(scipy.linalg.cho_factor(self.covariance), (self.means - centre).T).T
         return coef, np.log(self.priors) - (coef * (self.means + centre)).sum(1) / 2
+
+
+def as_vector(model: Gaussians) -> np.ndarray:
+    return np.concatenate([model.priors, model.means.ravel(), model.covariance.ravel()])
+
+
+def from_vector(w: np.ndarray, n_classes: int, n_features: int) -> Gaussians:
+    priors, means, covariance = np.split(w.copy(), [n_classes, n_classes * (1 + n_features)])
+    return Gaussians(priors, means.reshape(n_classes, -1), covariance.reshape(n_features, -1))

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from cvxssl.api.problem import annotate
 from cvxssl.errors import collected_warnings
 from cvxssl.learn.checks import elastic_net
 from cvxssl.learn.task import Settings, Task, read_task
@@ -61,7 +62,7 @@ def _with_penalty(task: Task, penalty: Penalty) -> Task:
         return task
     with collected_warnings():  # They were given for the first problem.
         problem = task.problem.replace(penalty=penalty)
-    problem._annotate(task.data.columns, task.data.labels.guessed_marker)
+    annotate(problem, task.data.columns, task.data.labels.guessed_marker)
     return replace(task, problem=problem)
 
 

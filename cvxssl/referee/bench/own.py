@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from cvxssl import checker
-from cvxssl.api.problem import Problem
+from cvxssl.api.base import formulation_of
+from cvxssl.api.problem import Problem, data_of
 from cvxssl.errors import InputError, SolverError
-from cvxssl.linear.proofs.certificate import fingerprint
+from cvxssl.linear.proofs.certificate import LinearCertificateProblem, fingerprint
 from cvxssl.model.knowledge import Inequality
 from cvxssl.model.losses import LOSSES
 from cvxssl.referee.bench.instance import Instance
@@ -34,7 +35,7 @@ class Own:
             self._count = _count(problem)
 
     def describe(self) -> dict[str, Any]:
-        game = self._problem._setup.game
+        game = data_of(self._problem).game
         return {
             "problem": self.name,
             "loss": self._loss,
@@ -48,14 +49,15 @@ class Own:
 
     @property
     def _loss(self) -> str:
-        assert self._problem._setup.loss is not None
-        return self._problem._setup.loss.name
+        loss = data_of(self._problem).loss
+        assert loss is not None
+        return loss.name
 
     def instance(self) -> Instance:
-        game = self._problem._setup.game
+        game = data_of(self._problem).game
         X, y, X_unlabeled = dense(game.supervised.X), 2.0 * game.supervised.labels - 1, dense(game.unlabeled.X)
         with np.errstate(all="ignore"):
-            baseline = self._problem._baseline()
+            baseline = formulation_of(self._problem).engine.baseline()
         settings = self._loss, game.penalty.l1, game.penalty.l2, self._count
         instance = Instance(self.name, np.array(X), y, np.array(X_unlabeled), *settings, np.array(baseline))
         if _identity(instance.problem()) != _identity(self._problem):
@@ -73,7 +75,7 @@ def naming(name: str) -> Iterator[None]:
 
 
 def _causes(problem: Problem) -> list[str]:
-    setup, game = problem._setup, problem._setup.game
+    setup, game = data_of(problem), data_of(problem).game
     if len(setup.classes) != 2:
         return [f"{len(setup.classes)} classes, only two"]
     if setup.surrogate.name != "binary" or setup.loss is None:
@@ -89,7 +91,7 @@ def _causes(problem: Problem) -> list[str]:
     if causes := [cause for cause, holds in found.items() if holds]:
         return causes
     try:
-        problem._require_certifiable()
+        formulation_of(problem).certificate_problem.require_small()
     except InputError:
         raise InputError(
             f"{game.n_rows:,} rows of {game.layout.n_features:,} features are too large for a certificate of its "
@@ -100,9 +102,9 @@ def _causes(problem: Problem) -> list[str]:
 
 def _count(problem: Problem) -> tuple[int, int] | None:
     """The (low, high) for which low ≤ Σ q ≤ high admits the very q that the knowledge admits; None if that is all."""
-    n = problem._setup.game.n_unlabeled
+    n = data_of(problem).game.n_unlabeled
     low, high, others = Fraction(0), Fraction(n), []
-    for fact in problem._answers.facts:
+    for fact in formulation_of(problem).facts:
         for slopes, bound in map(_in_second_class, fact.inequalities):
             if len(slopes) == n and len(set(slopes)) == 1:
                 limit = bound / slopes[0]
@@ -137,6 +139,7 @@ def _in_second_class(inequality: Inequality) -> tuple[list[Fraction], Fraction]:
 
 def _identity(problem: Problem) -> str:
     """A hash of all that a certificate states, without the classes' names, and with the knowledge as one count."""
-    stated = problem._answers.stated
-    rest = {"classes": None, "knowledge": _count(problem), "baseline": problem._baseline() + 0.0}
+    stated = formulation_of(problem).certificate_problem
+    assert isinstance(stated, LinearCertificateProblem)
+    rest = {"classes": None, "knowledge": _count(problem), "baseline": formulation_of(problem).engine.baseline() + 0.0}
     return fingerprint(stated.game, stated.settings | rest)

@@ -10,14 +10,16 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from cvxssl.api.problem import Problem
+from cvxssl.api.base import formulation_of
+from cvxssl.api.problem import Problem, built_in_game
+from cvxssl.arithmetic.interval import difference_up
 from cvxssl.checker import verify
 from cvxssl.errors import CvxsslError, InputError, SolverError, collected_warnings
-from cvxssl.linear.audit import difference_up, worst_case_bound
-from cvxssl.linear.proofs.certificate import finite
+from cvxssl.linear.audit import worst_case_bound
 from cvxssl.referee.bench.instance import as_model, write_files
 from cvxssl.referee.bench.own import Own, naming
 from cvxssl.referee.bench.suite import Recipe
+from cvxssl.solving.certificate import finite
 from cvxssl.solving.results import Solution
 
 #: What cannot stand in the name of a folder on some system, or would lead out of it; and the mark that escapes it.
@@ -40,6 +42,7 @@ class Reference:
 
     def verify(self, folder: Path | None = None) -> None:
         """Put the certificate of the bounds through the independent checker, and keep it if a folder is given."""
+        assert self.solution.certificate is not None
         with tempfile.TemporaryDirectory(prefix="cvxssl-") as scratch, naming(self.name):
             self.solution.certificate.save(path := Path(folder or scratch, "certificate.json"))
             check = verify(path)
@@ -49,7 +52,7 @@ class Reference:
     @np.errstate(all="ignore")
     def bounds(self, w: np.ndarray) -> tuple[float, float]:
         """The proven worst case and suboptimality of an iterate."""
-        worst_case = worst_case_bound(self.problem._answers.instance, w)
+        worst_case = worst_case_bound(built_in_game(self.problem), formulation_of(self.problem).engine.baseline(), w)
         return worst_case, difference_up(worst_case, self.solution.lower)
 
     def facts(self) -> dict[str, Any]:
@@ -68,7 +71,7 @@ class Reference:
         # Rounding moves the supervised fit out of a thin C. As for the shipped problems, the true fit then decides.
         is_member = None
         with suppress(CvxsslError), np.errstate(all="ignore"), collected_warnings():
-            if self.problem._answers.is_supervised_fit(self.instance.baseline):
+            if formulation_of(self.problem).engine.is_supervised_fit(self.instance.baseline):
                 is_member = self.problem.replace(baseline=None).membership().is_member
         return {True: "member", False: "non-member", None: "undecided"}[is_member]
 

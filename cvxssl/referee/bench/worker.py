@@ -21,6 +21,7 @@ from typing import Any
 import numpy as np
 
 from cvxssl.api.model_weights import read_model
+from cvxssl.api.problem import data_of
 from cvxssl.api.problem_data import Setup
 from cvxssl.referee.bench.instance import Instance
 from cvxssl.utils.matrices import dense
@@ -62,7 +63,7 @@ def _load(solver: str | bytes, home: tuple[str, str] | None) -> Callable[[Instan
 
 @lru_cache(maxsize=1)
 def _setup(instance: Instance) -> Setup:
-    return instance.problem()._setup
+    return data_of(instance.problem())
 
 
 def _vector(answer: Any, instance: Instance) -> np.ndarray:

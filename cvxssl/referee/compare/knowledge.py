@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from cvxssl.errors import InputError
-from cvxssl.model.game import LinearGame
 from cvxssl.model.knowledge import Context, Fact, as_statements, facts_of, polytope_of
+from cvxssl.model.labelings import Labelings
 from cvxssl.solving.knowledge import with_knowledge
 
 
@@ -29,7 +29,7 @@ class Knowledge:
                     "Use ClassShare, ClassCount or MaxErrors, about all unlabeled rows."
                 )
         for size in sizes if stated.statements else ():
-            rows = LinearGame.of_labels(size, len(classes))
+            rows = Labelings.free(size, len(classes))
             # Which labels the baseline predicts is not known yet, so each statement about them is left to the splits.
             facts = stated._facts(np.zeros(size, dtype=int))
             with_knowledge(rows, [fact for fact in facts if hasattr(fact.statement, "label")])
