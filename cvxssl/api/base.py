@@ -10,7 +10,7 @@ from cvxssl.errors import InputError
 from cvxssl.model.atoms import Expression
 from cvxssl.solving.audit import audit
 from cvxssl.solving.engine import Engine
-from cvxssl.solving.formulation import Formulation, Reading
+from cvxssl.solving.formulation import Formulation, ModelWeights
 from cvxssl.solving.membership import membership
 from cvxssl.solving.results import Audit, Membership, Model
 from cvxssl.solving.route import Options
@@ -34,7 +34,7 @@ class StatedModel(ABC, Generic[Model]):
     def _formulation(self) -> Formulation[Model, Engine]: ...
 
     @abstractmethod
-    def _weights(self, model: object, name: str = "The model") -> Reading:
+    def _weights(self, model: object, name: str = "The model") -> ModelWeights:
         """A user's model as a vector."""
 
     @abstractmethod
@@ -121,7 +121,7 @@ def formulation_of(stated: StatedModel[Model]) -> Formulation[Model, Engine]:
     return stated._for_claims()
 
 
-def admissible_weights(stated: StatedModel[Model], model: object, name: str = "The model") -> Reading:
+def admissible_weights(stated: StatedModel[Model], model: object, name: str = "The model") -> ModelWeights:
     """A model that claims are made about, as a vector that meets the constraints."""
     weights = stated._weights(model, name)
     stated._formulation.engine.require_admissible(weights.w, name)

@@ -21,7 +21,7 @@ from cvxssl.model.atoms import Expression
 from cvxssl.model.knowledge import Context, Fact, as_statements, facts_of
 from cvxssl.programs.pessimistic import Costs
 from cvxssl.solving.engine import Engine
-from cvxssl.solving.formulation import Formulation, Names, Reading
+from cvxssl.solving.formulation import Formulation, ModelWeights, Names
 from cvxssl.solving.reports import Reporter
 from cvxssl.solving.results import Solution
 from cvxssl.solving.route import Options
@@ -139,8 +139,8 @@ class Game(StatedModel[Values]):
         context = Context(self.classes.tolist(), self._names.n_rows, formulation.baseline_predictions)
         return facts_of(self._knowledge, context)
 
-    def _weights(self, model: object, name: str = "The model") -> Reading:
-        return Reading(self._names.layout.vector(model, name))
+    def _weights(self, model: object, name: str = "The model") -> ModelWeights:
+        return ModelWeights(self._names.layout.vector(model, name))
 
     def _cvxpy_variables(self) -> dict[str, Expression]:
         return {variable.name(): variable for variable in self._variables}

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cvxssl.api.linear_model import LinearModel
-from cvxssl.api.problem_data import Setup
+from cvxssl.api.problem_data import ProblemData
 from cvxssl.errors import InputError, collected_warnings
 from cvxssl.inputs import as_floats
 from cvxssl.model.surrogates import default_surrogate, get_surrogate
-from cvxssl.solving.formulation import Reading
+from cvxssl.solving.formulation import ModelWeights
 from cvxssl.tables.columns import Columns
 from cvxssl.utils.matrices import blocks, dense
 
@@ -35,7 +35,9 @@ class _Stated(NamedTuple):
     linear: LinearModel | None
 
 
-def read_model(model: Any, setup: Setup, name: str = "The model", *, any_class_names: bool = False) -> Reading:
+def read_model(
+    model: Any, setup: ProblemData, name: str = "The model", *, any_class_names: bool = False
+) -> ModelWeights:
     """The weights of a LinearModel, an array or a fitted linear estimator, or an error that says why not.
 
     With ``any_class_names``, the model may call the classes otherwise, as long as it does not reorder them.
@@ -62,11 +64,11 @@ def read_model(model: Any, setup: Setup, name: str = "The model", *, any_class_n
             "though its own predict follows another rule."
         )
     if type(model) is LinearModel and not is_converted:  # its scores are these by definition
-        return Reading(w, follows_rule=follows_rule, notes=notes)
+        return ModelWeights(w, follows_rule=follows_rule, notes=notes)
     predicted, error = _tested(model, stated, columns, setup.model(w), setup, name)
     if error and not is_converted:
         notes.append(f"{name} gives scores up to {error:.2g} from those of its weights, which the figures are about.")
-    return Reading(w, is_converted, error if is_converted or error else None, predicted, follows_rule, notes)
+    return ModelWeights(w, is_converted, error if is_converted or error else None, predicted, follows_rule, notes)
 
 
 def _from_numbers(model: Any, name: str) -> Any:
@@ -124,7 +126,7 @@ def stated_by(model: Any, name: str) -> _Stated:
     )
 
 
-def _follows_rule(stated: _Stated, setup: Setup, name: str) -> bool:
+def _follows_rule(stated: _Stated, setup: ProblemData, name: str) -> bool:
     """Whether a LinearModel predicts as the problem's models do. Only bare weights may differ in that."""
     if stated.linear is None:
         return True
@@ -138,9 +140,9 @@ def _follows_rule(stated: _Stated, setup: Setup, name: str) -> bool:
     return False
 
 
-def _places(stated: _Stated, setup: Setup, name: str) -> np.ndarray:
+def _places(stated: _Stated, setup: ProblemData, name: str) -> np.ndarray:
     """The problem's column for each of the model's: by name where both have names, else by position."""
-    layout, template, ours, theirs = setup.game.layout, setup.game.template, setup.columns.names, stated.columns.names
+    layout, row_costs, ours, theirs = setup.game.layout, setup.game.row_costs, setup.columns.names, stated.columns.names
     places = np.arange(layout.n_features)
     if ours and theirs and ours != theirs:
         place = {column: k for k, column in enumerate(ours)}
@@ -149,16 +151,16 @@ def _places(stated: _Stated, setup: Setup, name: str) -> np.ndarray:
         if len(place) < len(ours) or len(set(theirs)) < len(theirs):
             raise InputError(f"{name} cannot be matched to the problem's columns, since a name occurs twice.")
         places = np.array([place[column] for column in theirs])
-    wanted = (template.n_scores, len(places))
-    if stated.coef.shape != wanted or len(stated.thresholds) != template.n_thresholds:
+    wanted = (row_costs.n_scores, len(places))
+    if stated.coef.shape != wanted or len(stated.thresholds) != row_costs.n_thresholds:
         is_bare = stated.linear is not None and stated.classes is None
         found, needed = (shape[1:] if shape[0] == 1 else shape for shape in (stated.coef.shape, wanted))
         raise InputError(
             f"{name} has coefficients of the shape {found} and {len(stated.thresholds)} threshold(s), but the "
-            f"problem needs {needed} and {template.n_thresholds}." + f" {_ARRAY}" * is_bare
+            f"problem needs {needed} and {row_costs.n_thresholds}." + f" {_ARRAY}" * is_bare
         )
-    if len(stated.intercept) not in (1, template.n_scores):
-        raise InputError(f"{name} has {len(stated.intercept)} intercepts for {template.n_scores} score(s).")
+    if len(stated.intercept) not in (1, row_costs.n_scores):
+        raise InputError(f"{name} has {len(stated.intercept)} intercepts for {row_costs.n_scores} score(s).")
     return places
 
 
@@ -168,7 +170,7 @@ def _scaling(columns: Columns, width: int) -> np.ndarray:
     return np.array([np.zeros(width) if center is None else center, np.ones(width) if scale is None else scale])
 
 
-def _weights(stated: _Stated, places: np.ndarray, setup: Setup, name: str) -> tuple[np.ndarray, bool]:
+def _weights(stated: _Stated, places: np.ndarray, setup: ProblemData, name: str) -> tuple[np.ndarray, bool]:
     """The problem's vector of weights, and whether it took a conversion."""
     layout, (n_scores, width) = setup.game.layout, stated.coef.shape
     coef, intercept, thresholds = stated.coef, np.broadcast_to(stated.intercept, n_scores), stated.thresholds
@@ -176,7 +178,7 @@ def _weights(stated: _Stated, places: np.ndarray, setup: Setup, name: str) -> tu
         raise InputError(f"{name} has an intercept, but the problem's models have none.")
     old, new = _scaling(stated.columns, width), _scaling(setup.columns, layout.n_features)[:, places]
     if is_converted := not np.array_equal(old, new):
-        if setup.game.template.sum_to_zero and not _sums_to_zero(coef, intercept):
+        if setup.game.row_costs.sum_to_zero and not _sums_to_zero(coef, intercept):
             raise InputError(f"{name} must have scores that sum to zero under the {setup.surrogate.name} surrogate.")
         if len(thresholds):  # A threshold model has no intercept: its thresholds take up the shift of the scores.
             coef, shifted = _rescaled(coef, -thresholds[None], old, new)
@@ -214,7 +216,7 @@ def _rescaled(coef: np.ndarray, offsets: np.ndarray, old: np.ndarray, new: np.nd
 
 
 def _tested(
-    model: Any, stated: _Stated, places: np.ndarray, ours: LinearModel, setup: Setup, name: str
+    model: Any, stated: _Stated, places: np.ndarray, ours: LinearModel, setup: ProblemData, name: str
 ) -> tuple[np.ndarray | None, float]:
     """Refuse a reading that is not what the model does on the given rows.
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from cvxssl.api.base import StatedModel, admissible_weights, quietly
 from cvxssl.api.linear_model import LinearModel
 from cvxssl.api.model_weights import read_model
-from cvxssl.api.problem_data import Setup
+from cvxssl.api.problem_data import ProblemData
 from cvxssl.errors import InputError, warn
 from cvxssl.expressions.frozen import Frozen
 from cvxssl.expressions.loss import ExpressionLoss
@@ -25,7 +25,7 @@ from cvxssl.model.penalties import Penalty
 from cvxssl.model.plausibility import doubts
 from cvxssl.model.surrogates import Surrogate
 from cvxssl.solving.engine import Engine
-from cvxssl.solving.formulation import Formulation, Reading
+from cvxssl.solving.formulation import Formulation, ModelWeights
 from cvxssl.solving.results import Solution
 from cvxssl.solving.route import Options
 from cvxssl.solving.solve import solve
@@ -83,7 +83,7 @@ class Problem(StatedModel[LinearModel]):
     ) -> None:
         settings = _frozen(loss, penalty, constraints) | {"fit_intercept": fit_intercept, "surrogate": surrogate}
         own = {"y": y, "classes": classes, "sample_weight": sample_weight, "unlabeled_weight": unlabeled_weight}
-        self._data = Setup.of(X, X_unlabeled, **settings, **own)
+        self._data = ProblemData.of(X, X_unlabeled, **settings, **own)
         self._stated = Formulation(_engine_for(self._data), self._data)
         self._arguments: dict[str, Any] = settings | copy.deepcopy(own) | {"_row_numbers": _row_numbers}
         self._state(baseline, knowledge)
@@ -117,11 +117,11 @@ class Problem(StatedModel[LinearModel]):
         return self._stated
 
     def _for_claims(self) -> Formulation[LinearModel, Engine]:
-        for atom, _ in self._data.game.template.groups:
+        for atom, _ in self._data.game.row_costs.groups:
             atom.require_entrywise()
         return self._stated
 
-    def _weights(self, model: object, name: str = "The model") -> Reading:
+    def _weights(self, model: object, name: str = "The model") -> ModelWeights:
         return read_model(model, self._data, name)
 
     def _cvxpy_variables(self) -> dict[str, Expression]:
@@ -202,7 +202,7 @@ class Problem(StatedModel[LinearModel]):
         return program.objective.expr, [*program.constraints, (own.coef == given.coef).set_label("coef")]
 
 
-def data_of(problem: Problem) -> Setup:
+def data_of(problem: Problem) -> ProblemData:
     """Its rows and settings, for the package's own tools."""
     return problem._data
 
@@ -237,7 +237,7 @@ def _frozen(loss: Any, penalty: Any, constraints: Any) -> dict[str, Any]:
     }
 
 
-def _engine_for(data: Setup) -> Engine:
+def _engine_for(data: ProblemData) -> Engine:
     classes = data.classes.tolist()
     if data.is_built_in:
         return LinearEngine(

@@ -33,7 +33,7 @@ _SAME_STEP = 1e-5
 
 
 @dataclass(frozen=True, eq=False)
-class Setup:
+class ProblemData:
     """A game with the names that the user knows its parts by."""
 
     game: LinearGame
@@ -45,7 +45,7 @@ class Setup:
     guessed_marker: Any = None
 
     @classmethod
-    def of(cls, X: Any, X_unlabeled: Any, y: Any, **settings: Any) -> "Setup":
+    def of(cls, X: Any, X_unlabeled: Any, y: Any, **settings: Any) -> "ProblemData":
         """From the arguments of ``Problem``."""
         has_stated_classes = settings["classes"] is not None
         if not has_stated_classes and getattr(getattr(y, "dtype", None), "ordered", False):
@@ -83,8 +83,8 @@ class Setup:
                 raise InputError(
                     f"{surrogate.name} needs a labeled row at every level, and the level {label!r} has none."
                 )
-        template = surrogate.template(loss, len(classes))
-        layout = Layout(template, rows.shape[1], fit_intercept and not template.n_thresholds)
+        row_costs = surrogate.row_costs(loss, len(classes))
+        layout = Layout(row_costs, rows.shape[1], fit_intercept and not row_costs.n_thresholds)
         classes.flags.writeable = False
         game = LinearGame(layout, rows, np.append(labels, np.full(n_unlabeled, UNLABELED)), weight, penalty)
         if max(weight.max(), penalty.l1, penalty.l2, game.largest_feature) > _LARGEST:
@@ -94,7 +94,7 @@ class Setup:
     @property
     def is_built_in(self) -> bool:
         """Whether ``game`` is the whole model. If not, the user's expressions add to it."""
-        losses = all(atom.is_built_in for atom in self.game.template.atoms)
+        losses = all(atom.is_built_in for atom in self.game.row_costs.atoms)
         return losses and not self.game.penalty.functions and self.constraints is None
 
     def tables(self) -> dict[str, Any]:
@@ -132,7 +132,7 @@ class Setup:
             game.n_rows,
             game.n_unlabeled,
             has_penalty=bool(game.penalty),
-            needs_knowledge=game.template.is_balanced,
+            needs_knowledge=game.row_costs.is_balanced,
             is_command=bool(self.columns.source),
         )
 
@@ -177,7 +177,7 @@ class Setup:
             "penalty function": bool(game.penalty.functions),
             "cost matrix": self.surrogate.name not in SURROGATES,
             "constraints": self.constraints is not None,
-            "fit_intercept=False": not game.layout.fit_intercept and not game.template.n_thresholds,
+            "fit_intercept=False": not game.layout.fit_intercept and not game.row_costs.n_thresholds,
             "row weights": bool((game.weight != 1).any()),
         }
         return Objective(

@@ -128,7 +128,7 @@ def _fewest_errors(layout: Layout, X: np.ndarray, regions: list[Any], bound: flo
     A, needed = layout.lift(X[list(owners)], local), MARGIN - np.array([approximate(form.constant) for form in forms])
     relief = sparse.csr_array((needed + bound * np.abs(A).sum(1), (range(len(forms)), owners)))
     constraints = [optimize.LinearConstraint(sparse.hstack([sparse.csr_array(A), relief]), needed)]
-    if layout.template.n_thresholds > 1:
+    if layout.row_costs.n_thresholds > 1:
         constraints.append(optimize.LinearConstraint(np.pad(layout.constraints.matrix, ((0, 0), (0, len(X)))), 0))
     is_error = np.arange(layout.size + len(X)) >= layout.size
     result = optimize.milp(

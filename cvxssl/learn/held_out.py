@@ -34,7 +34,7 @@ def measures_of(model: LinearModel, problem: Problem, X: Matrix, truth: np.ndarr
         measures["log_loss"] = -np.log(np.maximum(probability, np.finfo(float).eps))  # scikit-learn's floor
     else:
         layout = setup.game.layout
-        measures["loss"] = layout.template.float_costs(layout.float_local(X, read_model(model, setup).w)).T[own]
+        measures["loss"] = layout.row_costs.float_costs(layout.float_local(X, read_model(model, setup).w)).T[own]
     return measures
 
 

@@ -171,7 +171,7 @@ class LinearAttempt:
         game = self._game
         clock = self._route.clock
         verdict = self._verdict
-        if not game.template.is_rational:
+        if not game.row_costs.is_rational:
             return
         with suppress(NotRational, OutOfTime):
             location = self._oracle.supervised.location_of(self._oracle.model, clock)

@@ -50,7 +50,7 @@ def worst_case(game: LinearGame, baseline: np.ndarray, feasible: Responsibilitie
         # Each score moves by a few units in the last place of its terms, and no loss has a slope above 2·(1 + itself).
         size = max(game.layout.float_local(abs(game.X), np.abs(each)).max() for each in (w, baseline))
         rounding = _SCORE_ROUNDING * (1 + 2 * size) + 4 * score_error
-        return rounding * (game.weight.sum() * game.template.n_classes + both_losses)
+        return rounding * (game.weight.sum() * game.row_costs.n_classes + both_losses)
 
     scores = game.layout.float_local(game.X, w)
     same_scores = np.allclose(scores, game.layout.float_local(game.X, baseline), NEGLIGIBLE, NEGLIGIBLE)

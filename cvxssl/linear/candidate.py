@@ -32,13 +32,13 @@ class Candidate:
     @classmethod
     def at(cls, game: LinearGame, w: np.ndarray, q: np.ndarray | None = None) -> "Candidate":
         """These weights, with the responsibilities q (U, K), by default uniform, and the mean slope at each kink."""
-        template, n_classes = game.template, game.template.n_classes
-        z = template.float_arguments(game.layout.float_local(game.X, w))
-        slopes = np.array([0.5 * sum(atom.float_slopes(x)) for atom, x in zip(template.atoms, z, strict=True)])
+        row_costs, n_classes = game.row_costs, game.row_costs.n_classes
+        z = row_costs.float_arguments(game.layout.float_local(game.X, w))
+        slopes = np.array([0.5 * sum(atom.float_slopes(x)) for atom, x in zip(row_costs.atoms, z, strict=True)])
         q = np.full((game.n_unlabeled, n_classes), 1 / n_classes) if q is None else q
         by_label = np.vstack([np.eye(n_classes)[game.supervised.labels], q]).T
-        largest = template.largest_options(z)
-        by_option = (by_label / (template.owners @ largest))[template.option_label] * largest
+        largest = row_costs.largest_options(z)
+        by_option = (by_label / (row_costs.owners @ largest))[row_costs.option_label] * largest
         return cls(w, np.zeros(len(game.knowledge)), by_option, slopes, np.zeros(len(game.regularizer)))
 
     def constraint_multipliers(self, game: LinearGame) -> np.ndarray:

@@ -167,7 +167,7 @@ class LinearEngine(Engine):
         if not route.refine:
             raise InputError("Exact mode returns the exact optimum, so it cannot keep the solver's weights unrefined.")
         excess = past_limits(self.game, with_knowledge=True)
-        if excess and self.game.template.is_rational:
+        if excess and self.game.row_costs.is_rational:
             raise InputError(
                 f"The problem is too large for exact mode: it has {excess}. Without it, bounds are proved too."
             )

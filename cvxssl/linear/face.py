@@ -45,21 +45,21 @@ class Face(NamedTuple):
 def row_bounds(game: LinearGame, face: Face) -> Iterator[Bound]:
     """The bounds on the labeled rows."""
     support, lines, falling = face[:3]
-    template, weighed = game.template, game.weight > 0
-    directions = [np.array([Fraction(x) for x in row]) for row in template.directions]
-    if template.couples_terms:
+    row_costs, weighed = game.row_costs, game.weight > 0
+    directions = [np.array([Fraction(x) for x in row]) for row in row_costs.directions]
+    if row_costs.couples_terms:
         yield from (
-            Bound(np.flatnonzero(weighed), list(map(Fraction, row)), None) for row in template.effective_directions
+            Bound(np.flatnonzero(weighed), list(map(Fraction, row)), None) for row in row_costs.effective_directions
         )
         return
-    paid = (template.mix.T @ support > 0) & weighed
-    if template.n_options > template.n_classes:
+    paid = (row_costs.mix.T @ support > 0) & weighed
+    if row_costs.n_options > row_costs.n_classes:
         yield from _rival_bounds(game, support & weighed, lines, falling, directions)
-    for t, (atom, direction) in enumerate(zip(template.atoms, directions, strict=True)):
+    for t, (atom, direction) in enumerate(zip(row_costs.atoms, directions, strict=True)):
         yield Bound(np.flatnonzero(paid[t] & (lines[t] == PINNED)), list(direction), None)
         for place, (_, low, high) in enumerate(atom.lines):
             yield from _between(
-                np.flatnonzero(paid[t] & (lines[t] == place)), direction, template.constants[t], low, high
+                np.flatnonzero(paid[t] & (lines[t] == place)), direction, row_costs.constants[t], low, high
             )
 
 
@@ -77,10 +77,10 @@ def _rival_bounds(
     That is linear for an atom that falls, is symmetric or is polyhedral. For a user's other atoms, rivals are held
     where they are, so the least norm is then taken over part of the minimisers only.
     """
-    template = game.template
-    term, atom = template.mix.argmax(1), template.atoms[0]
+    row_costs = game.row_costs
+    term, atom = row_costs.mix.argmax(1), row_costs.atoms[0]
     is_symmetric = atom.is_rational and atom.is_symmetric
-    for own, rival in (pair for options in template.options_of for pair in permutations(options, 2)):
+    for own, rival in (pair for options in row_costs.options_of for pair in permutations(options, 2)):
         ours, theirs = directions[term[own]], directions[term[rival]]
         for place, (slope, low, high) in [*enumerate(atom.lines), (PINNED, (None, None, None))]:
             rows = np.flatnonzero(support[own] & (lines[term[own]] == place))

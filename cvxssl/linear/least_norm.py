@@ -78,6 +78,6 @@ def least_squares_game(A: Matrix, b: np.ndarray, pinned: Matrix, limits: Matrix,
         np.concatenate([b, np.zeros(counts[1]), slacks]),
         *(np.repeat(each, counts) for each in ([1.0, 0, 0], [0, -np.inf, -np.inf], [0, np.inf, 0])),
     )
-    layout = Layout(get_surrogate("binary").template(get_loss("quadratic"), 2), size, fit_intercept=False)
+    layout = Layout(get_surrogate("binary").row_costs(get_loss("quadratic"), 2), size, fit_intercept=False)
     rows = np.zeros((0, size)), np.zeros(0, dtype=int), np.zeros(0)
     return LinearGame(layout, *rows, Penalty(), stated_regularizer=regularizer)

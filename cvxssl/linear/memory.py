@@ -37,10 +37,10 @@ def _swap_space() -> int:
 
 def memory_needed(game: LinearGame, method: str) -> int:
     """A low estimate, in bytes."""
-    template = game.template
+    row_costs = game.row_costs
     return (
         _DATA_BYTES * (game.X.size + game.knowledge.G.nnz)
-        + _ROW_BYTES * game.n_rows * (len(template.atoms) + template.n_options)
+        + _ROW_BYTES * game.n_rows * (len(row_costs.atoms) + row_costs.n_options)
         + _WEIGHT_BYTES * game.layout.size
         + (_PROGRAM_BYTES * size_of(game) if method == "direct" else 0)
     )

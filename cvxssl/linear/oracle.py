@@ -138,7 +138,7 @@ class Oracle:
         if verdict.is_member and verdict.proof is None:
             if not game.n_unlabeled:
                 return reports.NO_UNLABELED_ROW
-            return reports.LOSS_NEVER_RISES if game.template.is_mirrored else reports.BY_OWN_PROBABILITIES
+            return reports.LOSS_NEVER_RISES if game.row_costs.is_mirrored else reports.BY_OWN_PROBABILITIES
         if verdict.is_member is None:
             return self._why_undecided(verdict)
         return reports.reason(

@@ -17,7 +17,7 @@ def best_response(game: LinearGame, baseline: np.ndarray, q: np.ndarray, clock: 
     rows, labels = np.nonzero(q)
     source = np.append(np.arange(game.n_labeled), game.n_labeled + rows)
     amounts = np.append(np.ones(game.n_labeled), q[rows, labels])
-    masses = game.template.masses(found.q) * amounts
+    masses = game.row_costs.masses(found.q) * amounts
 
     def merged(values: np.ndarray) -> np.ndarray:
         return np.array([np.bincount(source, part, game.n_rows) for part in values])

@@ -19,8 +19,8 @@ SAMPLE_ROWS = 1500
 
 def size_of(game: LinearGame) -> int:
     """About the number of entries in the solver's matrix. A term's cone or kink counts as ten."""
-    n_weights = game.X.size * game.template.n_scores + game.layout.size
-    return n_weights + game.n_rows * (1 + 10 * len(game.template.atoms)) + 10 * game.knowledge.G.nnz
+    n_weights = game.X.size * game.row_costs.n_scores + game.layout.size
+    return n_weights + game.n_rows * (1 + 10 * len(game.row_costs.atoms)) + 10 * game.knowledge.G.nnz
 
 
 def best_candidate(route: Route, game: LinearGame, baseline: np.ndarray) -> Candidate:
@@ -68,7 +68,7 @@ def direct(route: Route, game: LinearGame, baseline: np.ndarray) -> Candidate | 
     weights = Weights.variables(game.layout, column_scales(game))
     try:
         if game.n_unlabeled:
-            program = pessimistic_program(game, weights, baseline, range(game.template.n_classes))
+            program = pessimistic_program(game, weights, baseline, range(game.row_costs.n_classes))
             run = route.run(program.problem, "pessimistic", weights.solved)
         else:
             run = route.run(supervised_program(linear_costs(game, weights)), "supervised", weights.solved)

@@ -11,7 +11,7 @@ from cvxssl.model.atoms import Rigorous
 from cvxssl.model.constraints import Constraints, RisingThresholds, ZeroSum
 from cvxssl.model.labelings import Labelings, Polytope
 from cvxssl.model.penalties import Penalty
-from cvxssl.model.row_costs import Template
+from cvxssl.model.row_costs import RowCosts
 from cvxssl.utils.matrices import DENSE_WEIGHTS, Matrix, blocks, dense, is_sparse, power_of_two
 
 UNLABELED = -1
@@ -21,18 +21,18 @@ UNLABELED = -1
 class Layout:
     """Where the weights lie in their vector: coef row by row, then the *biases*, which are intercepts or thresholds."""
 
-    template: Template
+    row_costs: RowCosts
     n_features: int
     fit_intercept: bool
 
     @cached_property
     def n_coef(self) -> int:
-        return self.template.n_scores * self.n_features
+        return self.row_costs.n_scores * self.n_features
 
     @cached_property
     def biased(self) -> range:
         """The local coordinates that have a bias."""
-        return range(0 if self.fit_intercept else self.template.n_scores, self.template.directions.shape[1])
+        return range(0 if self.fit_intercept else self.row_costs.n_scores, self.row_costs.directions.shape[1])
 
     @cached_property
     def size(self) -> int:
@@ -46,33 +46,33 @@ class Layout:
 
     def split(self, w: Any) -> tuple[Any, Any, Any]:
         """coef (S, d), the intercepts (S,), which are zero if there are none, and the thresholds."""
-        n_scores = self.template.n_scores
+        n_scores = self.row_costs.n_scores
         intercept = w[self.n_coef : self.n_coef + n_scores] if self.fit_intercept else np.zeros(n_scores, w.dtype)
-        return w[: self.n_coef].reshape(n_scores, -1), intercept, w[self.size - self.template.n_thresholds :]
+        return w[: self.n_coef].reshape(n_scores, -1), intercept, w[self.size - self.row_costs.n_thresholds :]
 
     def float_local(self, X: Matrix, w: np.ndarray) -> np.ndarray:
         """The local coordinates (R, n) of the rows."""
-        n_scores = self.template.n_scores
+        n_scores = self.row_costs.n_scores
         local = np.ascontiguousarray((X @ w[: self.n_coef].reshape(n_scores, -1).T).T, dtype=float)
-        if self.template.n_thresholds:
-            local = np.vstack([local, np.zeros((self.template.n_thresholds, X.shape[0]))])
+        if self.row_costs.n_thresholds:
+            local = np.vstack([local, np.zeros((self.row_costs.n_thresholds, X.shape[0]))])
         local[self.biased.start :] += w[self.n_coef :, None]
         return local
 
     def local(self, X: Matrix, w: Rigorous) -> list[Rigorous]:
         """:meth:`float_local` in any arithmetic."""
-        local = [X @ w[self.coef(s)] for s in range(self.template.n_scores)]
-        local += [local[0] * 0] * self.template.n_thresholds
+        local = [X @ w[self.coef(s)] for s in range(self.row_costs.n_scores)]
+        local += [local[0] * 0] * self.row_costs.n_thresholds
         return [x + w[self.bias(r) : self.bias(r) + 1] if r in self.biased else x for r, x in enumerate(local)]
 
     def gather(self, X: Matrix, local: np.ndarray) -> np.ndarray:
         """Σ_i of the gradients by w, from gradients (R, n) by the local coordinates."""
-        coef = local[: self.template.n_scores] @ X
+        coef = local[: self.row_costs.n_scores] @ X
         return np.concatenate([coef.ravel(), local[self.biased.start :].sum(1)])
 
     def lift(self, X: Matrix, local: np.ndarray) -> Matrix:
         """Each row's gradient by w, (n, p), from gradients (R, n) by the local coordinates."""
-        scores, biases = local[: self.template.n_scores], local[self.biased.start :].T
+        scores, biases = local[: self.row_costs.n_scores], local[self.biased.start :].T
         if is_sparse(X):
             return scipy.sparse.hstack(
                 [*(X * part[:, None] for part in scores), scipy.sparse.csr_array(biases)], format="csr"
@@ -81,9 +81,9 @@ class Layout:
 
     @cached_property
     def constraints(self) -> Constraints:
-        if self.template.sum_to_zero:
-            return ZeroSum(self.template.n_scores, self.n_features, self.fit_intercept)
-        return RisingThresholds(self.size, self.template.n_thresholds)
+        if self.row_costs.sum_to_zero:
+            return ZeroSum(self.row_costs.n_scores, self.n_features, self.fit_intercept)
+        return RisingThresholds(self.size, self.row_costs.n_thresholds)
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,11 +133,11 @@ class LinearGame:
 
     @cached_property
     def knowledge(self) -> Polytope:
-        return self.stated_knowledge or Polytope.whole(self.n_unlabeled * self.template.n_classes)
+        return self.stated_knowledge or Polytope.whole(self.n_unlabeled * self.row_costs.n_classes)
 
     @cached_property
     def labelings(self) -> Labelings:
-        return Labelings(self.labels[: self.n_labeled], self.n_unlabeled, self.template.option_label, self.knowledge)
+        return Labelings(self.labels[: self.n_labeled], self.n_unlabeled, self.row_costs.option_label, self.knowledge)
 
     @cached_property
     def regularizer(self) -> Regularizer:
@@ -145,11 +145,11 @@ class LinearGame:
 
     @property
     def has_kinks(self) -> bool:
-        return bool(self.penalty.atom.kinks or len(self.template.kinks[0]))
+        return bool(self.penalty.atom.kinks or len(self.row_costs.kinks[0]))
 
     @property
-    def template(self) -> Template:
-        return self.layout.template
+    def row_costs(self) -> RowCosts:
+        return self.layout.row_costs
 
     @property
     def n_rows(self) -> int:
@@ -174,14 +174,14 @@ class LinearGame:
         """A power of two, at most 1, that stands for 1 in tolerances: about what a mistake on a labeled row costs."""
         weights = self.weight[: self.n_labeled]
         margins = np.array([[-1.0, 0.5, 1.0, 3.0]])
-        spread = max(np.ptp(np.nan_to_num(atom.expand(margins)[0], posinf=0)) for atom, _ in self.template.groups)
-        size = weights.max(initial=0) * spread * np.abs(self.template.mix).max()
+        spread = max(np.ptp(np.nan_to_num(atom.expand(margins)[0], posinf=0)) for atom, _ in self.row_costs.groups)
+        size = weights.max(initial=0) * spread * np.abs(self.row_costs.mix).max()
         return power_of_two(size) if 1e-300 < size < 0.5 else 1.0
 
     def allowed(self, rows: slice | np.ndarray = slice(None)) -> np.ndarray:
         """Which options (O, n) each row may take."""
         labels = self.labels[rows]
-        return (self.template.option_label[:, None] == labels) | (labels == UNLABELED)
+        return (self.row_costs.option_label[:, None] == labels) | (labels == UNLABELED)
 
     def rows(self, rows: slice | np.ndarray) -> "LinearGame":
         """The game of some rows, without knowledge."""
@@ -206,9 +206,9 @@ class LinearGame:
 
     def float_costs(self, w: np.ndarray) -> np.ndarray:
         """weight_i·c_ik(w), of the shape (K, n)."""
-        costs = np.empty((self.template.n_classes, self.n_rows))
+        costs = np.empty((self.row_costs.n_classes, self.n_rows))
         for rows in blocks(self.n_rows):
-            unweighted = self.template.float_costs(self.layout.float_local(self.X[rows], w))
+            unweighted = self.row_costs.float_costs(self.layout.float_local(self.X[rows], w))
             costs[:, rows] = np.where(self.weight[rows] > 0, unweighted, 0) * self.weight[rows]
         return costs
 

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from cvxssl.model.atoms import Atom, Expansion, Expression, Rigorous
-from cvxssl.model.row_costs import Template
+from cvxssl.model.row_costs import RowCosts
 
 
 class Minus(Atom):
@@ -40,7 +40,7 @@ def _enclosed_softmax(z: list[Rigorous]) -> list[Rigorous]:
     return [(total + 1).inverse() for total in others]
 
 
-class Multinomial(Template):
+class Multinomial(RowCosts):
     """Term k is the score k, and every option also pays ln Σ_t e^(z_t), whose Hessian is diag(p) − p·pᵀ."""
 
     couples_terms = True

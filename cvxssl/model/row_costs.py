@@ -28,7 +28,7 @@ def combine(coefficients: Iterable[float], arrays: Sequence[Any]) -> Any:
 
 
 @dataclass(frozen=True, eq=False)
-class Template:
+class RowCosts:
     """What one row costs under each label, apart from the row's features.
 
     Attributes
@@ -52,7 +52,7 @@ class Template:
     couples_terms = False
 
     @classmethod
-    def of(cls, labels: Sequence[Sequence[Option]], n_scores: int, sum_to_zero: bool) -> "Template":
+    def of(cls, labels: Sequence[Sequence[Option]], n_scores: int, sum_to_zero: bool) -> "RowCosts":
         """The template in which ``labels[k]`` lists the options of label k."""
         options = [option for choices in labels for option in choices]
         terms = list(dict.fromkeys(term for option in options for weight, term in option if weight))

@@ -12,7 +12,7 @@ from cvxssl.inputs import as_floats
 from cvxssl.model.atoms import Atom, LogGap, Logistic
 from cvxssl.model.losses import Loss, get_loss
 from cvxssl.model.multinomial import Minus, Multinomial
-from cvxssl.model.row_costs import Option, Template, Term
+from cvxssl.model.row_costs import Option, RowCosts, Term
 from cvxssl.tables.labels import MAX_CLASSES
 
 _LOGISTIC, _LOG_GAP, _MINUS = Logistic(), LogGap(), Minus()
@@ -118,7 +118,7 @@ class Surrogate:
     is_ordinal: bool = False
     needs_every_level: bool = False
     sum_to_zero: bool = False
-    form: type[Template] = Template
+    form: type[RowCosts] = RowCosts
 
     def shape(self, n_classes: int) -> tuple[int, int]:
         """The numbers of scores and of thresholds."""
@@ -137,7 +137,7 @@ class Surrogate:
                 f"not {n_scores} and {n_thresholds}."
             )
 
-    def template(self, loss: Loss | None, n_classes: int) -> Template:
+    def row_costs(self, loss: Loss | None, n_classes: int) -> RowCosts:
         n_scores, _ = self.shape(n_classes)
         labels = [self.options(loss and loss._atom, k, n_classes) for k in range(n_classes)]
         return self.form.of(labels, n_scores, self.sum_to_zero)

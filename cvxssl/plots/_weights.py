@@ -101,7 +101,7 @@ def _shade(ax: Axes, problem: Problem, fits: np.ndarray, marks: np.ndarray, name
 def _on_kinks(problem: Problem, low: np.ndarray, high: np.ndarray, count: int) -> np.ndarray:
     """Points of the window on the lines where R_q has a kink. C can have parts there that a grid would miss."""
     game, size = built_in_game(problem), high - low
-    knots = np.unique(np.outer([-1, 1], game.template.kinks[1]))
+    knots = np.unique(np.outer([-1, 1], game.row_costs.kinks[1]))
     lines = [(axis, 0.0) for axis in np.eye(2)[: game.layout.n_coef] if game.penalty.l1]
     lines += [(row, knot) for row in design(problem) if row.any() for knot in knots]
     points = [np.zeros((0, 2))]

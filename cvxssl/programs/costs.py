@@ -11,7 +11,7 @@ import numpy as np
 from cvxssl.errors import InputError
 from cvxssl.model.atoms import Expression
 from cvxssl.model.game import Layout, LinearGame, Regularizer
-from cvxssl.model.row_costs import Template, combine
+from cvxssl.model.row_costs import RowCosts, combine
 from cvxssl.programs.pessimistic import Costs, SumOfMaxes, sum_of_maxes
 
 
@@ -64,10 +64,10 @@ class Weights(NamedTuple):
 
 
 def _shapes(layout: Layout) -> dict[str, tuple[int, ...]]:
-    template = layout.template
-    scores = (template.n_scores,) * (template.n_scores > 1)
+    row_costs = layout.row_costs
+    scores = (row_costs.n_scores,) * (row_costs.n_scores > 1)
     shapes = {"coef": (*scores, layout.n_features)} | ({"intercept": scores} if layout.fit_intercept else {})
-    return shapes | ({"thresholds": (template.n_thresholds,)} if template.n_thresholds else {})
+    return shapes | ({"thresholds": (row_costs.n_thresholds,)} if row_costs.n_thresholds else {})
 
 
 def column_scales(game: LinearGame) -> np.ndarray:
@@ -91,14 +91,14 @@ def linear_costs(game: LinearGame, weights: Weights, plain: bool = False) -> Cos
     """
     if game.stated_regularizer is not None:
         return _least_norm_costs(game.stated_regularizer, weights.coef)
-    template, labels = game.template, range(game.template.n_classes)
+    row_costs, labels = game.row_costs, range(game.row_costs.n_classes)
     risk, constraints = game.penalty.expressions(weights.coef), _constraints(game.layout, weights)
     for k in labels:
         if len(rows := np.flatnonzero((game.labels == k) & (game.weight > 0))):
             common, own, definition = _row_costs(game.rows(rows), weights, [k], f"labeled_{k}", plain)
             risk += map(cp.sum, own if plain else common)
             constraints += definition
-    common, by_label = [], [cp.Constant(0.0)] * template.n_classes
+    common, by_label = [], [cp.Constant(0.0)] * row_costs.n_classes
     if game.n_unlabeled:
         common, by_label, definition = _row_costs(game.unlabeled, weights, labels, "unlabeled", plain)
         constraints += definition
@@ -128,12 +128,12 @@ def _row_costs(
     rows: LinearGame, weights: Weights, labels: Sequence[int], name: str, plain: bool
 ) -> tuple[list[Expression], list[Expression], list[cp.Constraint]]:
     """For these rows: the summands that all of the labels pay, what each pays besides, and the scores' definition."""
-    template = rows.template
+    row_costs = rows.row_costs
     local, definition = _scores(rows, weights, name, plain)
-    z = template.arguments(local)
-    options = np.flatnonzero(np.isin(template.option_label, labels))
-    common, own = ([], _whole_costs(template, z, options)) if plain else _option_costs(template, z, options)
-    by_label = [_largest([own[o] for o in template.options_of[k]]) for k in labels]
+    z = row_costs.arguments(local)
+    options = np.flatnonzero(np.isin(row_costs.option_label, labels))
+    common, own = ([], _whole_costs(row_costs, z, options)) if plain else _option_costs(row_costs, z, options)
+    by_label = [_largest([own[o] for o in row_costs.options_of[k]]) for k in labels]
     if len(labels) == 1 and len(own) > 1 and not plain:
         common.append(by_label[0])
     if (rows.weight != 1).any():
@@ -148,47 +148,49 @@ def _scores(rows: LinearGame, weights: Weights, name: str, plain: bool) -> tuple
     For a solver, the scores are a variable of their own. That states the data once however many terms there are, and
     keeps it out of the atoms, where CVXPY's bound propagation gives HiGHS a wrong problem.
     """
-    template, n_rows = rows.template, rows.n_rows
+    row_costs, n_rows = rows.row_costs, rows.n_rows
     scores = cp.Constant(rows.X, name=f"X_{name}") @ weights.coef.T
-    if weights.intercept is not None and template.n_scores == 1:
+    if weights.intercept is not None and row_costs.n_scores == 1:
         scores += weights.intercept
     elif weights.intercept is not None:
         scores += cp.Constant(np.ones((n_rows, 1)), name="ones") @ cp.reshape(weights.intercept, (1, -1), order="C")
     f = scores if plain else cp.Variable(scores.shape, name=f"f_{name}")
-    local = [f] if template.n_scores == 1 else [f[:, s] for s in range(template.n_scores)]
+    local = [f] if row_costs.n_scores == 1 else [f[:, s] for s in range(row_costs.n_scores)]
     thresholds: Expression = weights.thresholds
-    local += [cp.promote(thresholds[j], (n_rows,)) for j in range(template.n_thresholds)]
+    local += [cp.promote(thresholds[j], (n_rows,)) for j in range(row_costs.n_thresholds)]
     return local, [] if plain else [(f == scores).set_label(f"scores {name}")]
 
 
-def _whole_costs(template: Template, z: list[Expression], options: np.ndarray) -> dict[int, Expression]:
-    values = [atom.expression(x) for atom, x in zip(template.atoms, z, strict=True)]
-    common = template.common_expressions(z)
-    return {o: _total([combine(template.mix[o], values), *common]) for o in options.tolist()}
+def _whole_costs(row_costs: RowCosts, z: list[Expression], options: np.ndarray) -> dict[int, Expression]:
+    values = [atom.expression(x) for atom, x in zip(row_costs.atoms, z, strict=True)]
+    common = row_costs.common_expressions(z)
+    return {o: _total([combine(row_costs.mix[o], values), *common]) for o in options.tolist()}
 
 
 def _option_costs(
-    template: Template, z: list[Expression], options: np.ndarray
+    row_costs: RowCosts, z: list[Expression], options: np.ndarray
 ) -> tuple[list[Expression], dict[int, Expression]]:
     """The summands that all of these options pay, and what each pays besides.
 
     Where φ(−z) = φ(z) + k·z, a term is written by its mirror image. Then the quadratic loss gives a QP, and the
     logistic loss has one cone for each row, outside the max, which solvers find much easier.
     """
-    mix, linear = template.mix[options], np.zeros((len(options), len(z)))
-    arguments = np.column_stack([template.directions, template.constants])
-    for t, atom in enumerate(template.atoms if len(options) > 1 else ()):
+    mix, linear = row_costs.mix[options], np.zeros((len(options), len(z)))
+    arguments = np.column_stack([row_costs.directions, row_costs.constants])
+    for t, atom in enumerate(row_costs.atoms if len(options) > 1 else ()):
         for earlier in np.flatnonzero((arguments[:t] == -arguments[t]).all(1)):
-            if atom.mirror_slope is not None and template.atoms[earlier] is atom:
+            if atom.mirror_slope is not None and row_costs.atoms[earlier] is atom:
                 mix[:, earlier] += mix[:, t]
                 linear[:, earlier] += float(atom.mirror_slope) * mix[:, t]
                 mix[:, t] = 0
-    values = [atom.expression(x) if used else None for atom, x, used in zip(template.atoms, z, mix.any(0), strict=True)]
+    values = [
+        atom.expression(x) if used else None for atom, x, used in zip(row_costs.atoms, z, mix.any(0), strict=True)
+    ]
     table, terms = np.hstack([mix, linear]), values + z
     shared = table.min(0)
     common = [combine(shared, terms)] if shared.any() else []
     own = [combine(row, terms) if row.any() else cp.Constant(0.0) for row in table - shared]
-    return common + template.common_expressions(z), dict(zip(options.tolist(), own, strict=True))
+    return common + row_costs.common_expressions(z), dict(zip(options.tolist(), own, strict=True))
 
 
 def _largest(parts: list[Expression]) -> Expression:

@@ -29,27 +29,27 @@ def membership_lp(game: LinearGame, w: np.ndarray, column_scales: np.ndarray | N
     In the program, ``mix`` takes responsibilities to terms, ``slopes`` is φ′, and ``directions`` takes terms to scores.
     For two classes, mix = I and directions = (−1, 1).
     """
-    layout, template = game.layout, game.template
-    z = template.float_arguments(layout.float_local(game.X, w))
+    layout, row_costs = game.layout, game.row_costs
+    z = row_costs.float_arguments(layout.float_local(game.X, w))
     q, constraints = None, list[cp.Constraint]()
-    by_label = cp.Constant(np.eye(template.n_classes)[game.supervised.labels], name="labels")
+    by_label = cp.Constant(np.eye(row_costs.n_classes)[game.supervised.labels], name="labels")
     if game.n_unlabeled:
-        q = cp.Variable((game.n_unlabeled, template.n_classes), nonneg=True, name="q")
+        q = cp.Variable((game.n_unlabeled, row_costs.n_classes), nonneg=True, name="q")
         by_label = cp.vstack([by_label, q])
         constraints.append((cp.sum(q, axis=1) == 1).set_label("simplex"))
         if len(game.knowledge):
             G, h = cp.Constant(game.knowledge.G, name="G"), cp.Constant(game.knowledge.h, name="h")
             constraints.append((G @ cp.vec(q, order="C") <= h).set_label("knowledge"))
-    mass = _times(template.mix.T, "mix", _by_option(game, z, by_label.T, constraints))
+    mass = _times(row_costs.mix.T, "mix", _by_option(game, z, by_label.T, constraints))
     slopes = _subgradients(game, z, mass, constraints)
     weight = cp.Constant(np.tile(game.weight, (len(z), 1)), name="weight")
-    local = _times(template.directions.T, "directions", cp.multiply(weight, slopes))
-    by_coef = cp.vec(local[: template.n_scores] @ cp.Constant(game.X, name="X"), order="C")
+    local = _times(row_costs.directions.T, "directions", cp.multiply(weight, slopes))
+    by_coef = cp.vec(local[: row_costs.n_scores] @ cp.Constant(game.X, name="X"), order="C")
     gradient = cp.hstack([by_coef, *(cp.sum(local[r], keepdims=True) for r in layout.biased)])
     if len(game.regularizer):
         gradient += _regularizer_subgradient(game.regularizer, w, constraints)
     if column_scales is not None:
-        scales = np.append(np.tile(column_scales, template.n_scores), np.ones(len(layout.biased)))
+        scales = np.append(np.tile(column_scales, row_costs.n_scores), np.ones(len(layout.biased)))
         gradient = cp.multiply(1 / scales, gradient)
     return MembershipLP(cp.Problem(cp.Minimize(0), [*constraints, (gradient == 0).set_label("stationary")]), q)
 
@@ -61,23 +61,23 @@ def _times(table: np.ndarray, name: str, per_row: Expression) -> Expression:
 
 def _by_option(game: LinearGame, z: np.ndarray, by_label: Expression, constraints: list[cp.Constraint]) -> Expression:
     """A label that has several options divides its responsibility among the largest."""
-    template = game.template
-    if template.n_options == template.n_classes:
+    row_costs = game.row_costs
+    if row_costs.n_options == row_costs.n_classes:
         return by_label
-    by_option = cp.Variable((template.n_options, game.n_rows), nonneg=True, name="options")
-    not_largest = cp.Constant(~template.largest_options(z, _NEAR) * 1.0, name="not_largest")
-    constraints.append((_times(template.owners, "owners", by_option) == by_label).set_label("options"))
+    by_option = cp.Variable((row_costs.n_options, game.n_rows), nonneg=True, name="options")
+    not_largest = cp.Constant(~row_costs.largest_options(z, _NEAR) * 1.0, name="not_largest")
+    constraints.append((_times(row_costs.owners, "owners", by_option) == by_label).set_label("options"))
     constraints.append((cp.multiply(not_largest, by_option) == 0).set_label("largest options"))
     return by_option
 
 
 def _subgradients(game: LinearGame, z: np.ndarray, mass: Expression, constraints: list[cp.Constraint]) -> Expression:
     """mass·φ′(z) for each term and row. On a kink it adds any part of mass·jump, which keeps the program linear."""
-    template = game.template
-    terms, knots, jumps = template.kinks
-    left = template.expand(z)[1] + template.per_term(jumps * (z[terms] > knots + _NEAR))
+    row_costs = game.row_costs
+    terms, knots, jumps = row_costs.kinks
+    left = row_costs.expand(z)[1] + row_costs.per_term(jumps * (z[terms] > knots + _NEAR))
     slopes = cp.multiply(cp.Constant(left, name="slopes"), mass)
-    common, _ = template.derivatives(z, np.full(z.shape, 1 / len(z)), 0 * z, 0 * z)
+    common, _ = row_costs.derivatives(z, np.full(z.shape, 1 / len(z)), 0 * z, 0 * z)
     if common.any():  # the gradient of what every option pays
         slopes += cp.Constant(common, name="common_slopes")
     if (on_kink := np.abs(z[terms] - knots) <= _NEAR).any():

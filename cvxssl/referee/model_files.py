@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from cvxssl.api.linear_model import LinearModel
-from cvxssl.api.problem_data import Setup
+from cvxssl.api.problem_data import ProblemData
 from cvxssl.checker import Invalid, require
 from cvxssl.errors import InputError, collected_warnings
 from cvxssl.learn.task import Settings
@@ -71,7 +71,7 @@ def _are_equal(X: Matrix, other: Matrix) -> bool:
     return np.array_equal(dense(X), dense(other))
 
 
-def require_own_fit(model: LinearModel, setup: Setup, data: Dataset) -> None:
+def require_own_fit(model: LinearModel, setup: ProblemData, data: Dataset) -> None:
     """The model of a fit has that fit's labels, probabilities, objective and fills. ``data`` is unscaled."""
     labels = list(map(str, model.classes.tolist()))
     require(labels == list(map(str, setup.classes.tolist())), "the given model predicts other labels than its classes")

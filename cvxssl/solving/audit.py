@@ -12,7 +12,7 @@ from cvxssl.solving import reports
 from cvxssl.solving.certificate import AuditClaim, Certificate
 from cvxssl.solving.engine import Engine
 from cvxssl.solving.findings import AuditResult, Fit, WorstCase
-from cvxssl.solving.formulation import Formulation, Reading
+from cvxssl.solving.formulation import Formulation, ModelWeights
 from cvxssl.solving.knowledge import worst_real_labeling
 from cvxssl.solving.responsibilities import Responsibilities
 from cvxssl.solving.results import Audit, Model
@@ -23,7 +23,7 @@ from cvxssl.solving.solve import safe_fit
 _KNOWLEDGE_TOLERANCE = 1e-6
 
 
-def audit(formulation: Formulation[Model, Engine], weights: Reading, responsibilities: object) -> Audit:
+def audit(formulation: Formulation[Model, Engine], weights: ModelWeights, responsibilities: object) -> Audit:
     engine = formulation.engine
     q = None
     if responsibilities is not None:

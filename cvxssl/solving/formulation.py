@@ -22,7 +22,7 @@ SomeEngine = TypeVar("SomeEngine", bound=FitEngine, covariant=True)
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class ModelWeights:
     """The weights w that give a model's scores on the problem's features.
 
     Attributes
@@ -68,12 +68,12 @@ class Formulation(Generic[Model, SomeEngine]):
     engine: SomeEngine
     names: Names[Model]
     facts: list[Fact] = field(default_factory=list)
-    supplied: Reading | None = None
+    supplied: ModelWeights | None = None
     notes: list[str] = field(default_factory=list)
     #: The solve that all audits share, once one has needed it.
     audited_fit: list[Fit] = field(default_factory=list, init=False)
 
-    def restated(self, supplied: Reading | None, facts_for: Callable[[Self], list[Fact]]) -> Self:
+    def restated(self, supplied: ModelWeights | None, facts_for: Callable[[Self], list[Fact]]) -> Self:
         """With another baseline, and other knowledge, which may refer to it. The supervised fit serves again."""
         engine = replace(self.engine, supplied=None if supplied is None else supplied.w)
         with_baseline = replace(self, engine=engine, supplied=supplied)
@@ -121,7 +121,7 @@ class Formulation(Generic[Model, SomeEngine]):
         """A user's q, checked and of the shape (U, K)."""
         return as_responsibilities(q, self.engine.labelings.shape)
 
-    def score_error(self, weights: Reading | None) -> float | None:
+    def score_error(self, weights: ModelWeights | None) -> float | None:
         """How far the scores of these weights, or of the baseline's, are from their models' own; None if hardly."""
         errors = (each.score_error for each in (weights, self.supplied) if each is not None)
         return max((error for error in errors if error is not None), default=None)

@@ -3,12 +3,14 @@
 from cvxssl.arithmetic.rational import Exact
 from cvxssl.solving.certificate import Certificate, MembershipClaim
 from cvxssl.solving.engine import Engine
-from cvxssl.solving.formulation import Formulation, Reading
+from cvxssl.solving.formulation import Formulation, ModelWeights
 from cvxssl.solving.results import Membership, Model
 from cvxssl.solving.route import Options
 
 
-def membership(formulation: Formulation[Model, Engine], weights: Reading | None, options: Options) -> Membership[Model]:
+def membership(
+    formulation: Formulation[Model, Engine], weights: ModelWeights | None, options: Options
+) -> Membership[Model]:
     """The answer on exactly these weights or, if there are none, on the true w_sup."""
     engine = formulation.engine
     route = engine.route(options)

@@ -90,7 +90,8 @@ def test_the_oracles_default_is_the_lp(spread, status):
 
 
 def test_a_named_solver_gets_a_sample_of_a_large_program(monkeypatch):
-    monkeypatch.setattr(routes, "MODERATE", 1000), monkeypatch.setattr(routes, "SAMPLE_ROWS", 50)
+    monkeypatch.setattr("cvxssl.solving.route.MODERATE_PROGRAM", 1000)
+    monkeypatch.setattr(routes, "SAMPLE_ROWS", 50)
     problem = generated(0, 20, 400).problem()
     solution = problem.solve(solver="SCS")
     assert solution.method == "newton" and "got 50 of the unlabeled rows" in words(solution)

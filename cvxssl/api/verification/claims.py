@@ -12,7 +12,7 @@ from cvxssl.checker import Invalid, Verdict, number, require, verdicts
 from cvxssl.errors import InputError, SolverError
 from cvxssl.solving.audit import judge
 from cvxssl.solving.engine import Engine
-from cvxssl.solving.formulation import Reading
+from cvxssl.solving.formulation import ModelWeights
 
 OTHER_WEIGHTS = "it is about other weights than the given model's"
 SOLVE_AGAIN = "For a certificate of this problem, solve again"
@@ -95,7 +95,7 @@ def match_claim(certificate: dict[str, Any], verdict: Verdict, problem: Any, mod
 
 
 def _against_our_baseline(
-    certificate: dict[str, Any], verdict: Verdict, problem: Any, reading: Reading | None
+    certificate: dict[str, Any], verdict: Verdict, problem: Any, reading: ModelWeights | None
 ) -> Verdict:
     """The verdict of a fit or an audit, now that the problem's own baseline is known.
 

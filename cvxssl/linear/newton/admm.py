@@ -80,27 +80,27 @@ def _patience(program: Program) -> float:
 
 def _reflected(point: Point, before: State) -> Point:
     """The point with each multiplier twice as far from where it was. Its gradient gives the method's step."""
-    program, template, rows = point.program, point.program.layout.template, point.rows
-    q, z = 2 * rows.q - before.q, template.float_arguments(point.local)
-    pull = template.derivatives(z, template.masses(q) * program.weight, rows.slopes, np.zeros(1))[0]
+    program, row_costs, rows = point.program, point.program.layout.row_costs, point.rows
+    q, z = 2 * rows.q - before.q, row_costs.float_arguments(point.local)
+    pull = row_costs.derivatives(z, row_costs.masses(q) * program.weight, rows.slopes, np.zeros(1))[0]
     if len(before.kinks):
-        further = template.per_term(template.kinks[2] * (rows.kinks - before.kinks))
-        pull += template.masses(rows.q) * program.weight * further
+        further = row_costs.per_term(row_costs.kinks[2] * (rows.kinks - before.kinks))
+        pull += row_costs.masses(rows.q) * program.weight * further
     return replace(
         point,
-        rows=rows._replace(q=q, gradient=template.directions.T @ pull),
+        rows=rows._replace(q=q, gradient=row_costs.directions.T @ pull),
         regularizer_gradient=point.regularizer_gradient + point.regularizer_slopes - before.regularizer_slopes,
     )
 
 
 def _stiffest(program: Program, state: State) -> Hessian:
     """The Hessian with all the options of each row tied, and every term on its kink."""
-    template, regularizer, smoothed = program.layout.template, program.whole_regularizer, Smoothed(program, state)
+    row_costs, regularizer, smoothed = program.layout.row_costs, program.whole_regularizer, Smoothed(program, state)
     point = Smoothed(program, replace(state, width=1e9)).at(state.x, program.local(state.x))
     # A row on a flat part of its loss may move to a curved one.
     curvature = np.maximum(point.rows.curvature, point.rows.curvature.mean(1, keepdims=True))
     if len(state.kinks):
-        curvature += template.masses(state.q) * program.weight * template.per_term(template.kinks[2] / state.width)
+        curvature += row_costs.masses(state.q) * program.weight * row_costs.per_term(row_costs.kinks[2] / state.width)
     on_kinks = 2 * regularizer.ridge + (regularizer.left < regularizer.right) / smoothed.regularizer_mu
     rows = point.rows._replace(q=state.q, curvature=curvature)
     return Hessian(replace(point, rows=rows, regularizer_curvature=on_kinks), smoothed.row_mu)
@@ -109,7 +109,7 @@ def _stiffest(program: Program, state: State) -> Hessian:
 def _shared_inverse(hessian: Hessian) -> Inverse | None:
     """Of a matrix above the Hessian, in which all scores have one and the same block."""
     program, layout = hessian.program, hessian.program.layout
-    n_scores, n_features, C = layout.template.n_scores, layout.n_features, abs(program.regularizer.C)
+    n_scores, n_features, C = layout.row_costs.n_scores, layout.n_features, abs(program.regularizer.C)
     places = np.arange(layout.n_coef).reshape(n_scores, n_features)
     X = program.X
     if layout.fit_intercept:

@@ -23,12 +23,12 @@ def assemble(layout: Layout, grams: Grams, local_hessian: Callable[[int, int], n
     full = np.zeros((n_local, width, n_local, width))
     for r, s in combinations_with_replacement(range(n_local), 2):
         weight = local_hessian(r, s)
-        if r >= layout.template.n_scores:
+        if r >= layout.row_costs.n_scores:
             full[r, -1, s, -1] = full[s, -1, r, -1] = weight.sum()
         elif weight.any():
             full[r, :, s] = full[s, :, r] = grams(weight)
     places = np.arange(n_local * width).reshape(n_local, width)
-    used = np.concatenate([places[: layout.template.n_scores, :-1].ravel(), places[layout.biased.start :, -1]])
+    used = np.concatenate([places[: layout.row_costs.n_scores, :-1].ravel(), places[layout.biased.start :, -1]])
     return full.reshape(places.size, -1)[used][:, used]
 
 
@@ -40,13 +40,13 @@ class Hessian:
 
     def __init__(self, point: Point, row_mu: np.ndarray) -> None:
         self.point, self.program = point, point.program
-        program, template = point.program, point.program.layout.template
+        program, row_costs = point.program, point.program.layout.row_costs
         support = point.rows.q > 0
         tied = np.flatnonzero(support[0] & support[1] if len(support) == 2 else support.sum(0) > 1)
         if len(support) == 2:
             slopes = point.rows.slopes.take(tied, axis=1) * program.weight[tied]
             self.tie_rows, scale = tied, 1 / np.sqrt(2 * row_mu[0, tied])
-            self.tie_local = (template.directions.T * (template.mix[1] - template.mix[0])) @ slopes * scale
+            self.tie_local = (row_costs.directions.T * (row_costs.mix[1] - row_costs.mix[0])) @ slopes * scale
             self.tie_knowledge = (program.Gt[tied] - program.Gt[program.n_rows + tied]) * scale[:, None]
             return
         spans = list(blocks(len(tied), 1 + 2**19 // len(support) ** 2)) or [slice(0)]  # to keep the temporaries small
@@ -56,19 +56,19 @@ class Hessian:
 
     def _ties(self, tied: np.ndarray, support: np.ndarray, row_mu: np.ndarray) -> tuple[np.ndarray, np.ndarray, Matrix]:
         """The e of these rows. Each row has one fewer than it has options in its support."""
-        program, template = self.program, self.program.layout.template
+        program, row_costs = self.program, self.program.layout.row_costs
         slopes = self.point.rows.slopes.take(tied, axis=1) * program.weight[tied]
         which, options = np.nonzero(support[:, tied].T)
         rows = tied[which]
         contrasts = _contrasts(which, 1 / np.broadcast_to(row_mu, support.shape)[options, rows])
-        local = contrasts((template.mix[options] * slopes.T[which]) @ template.directions).T
+        local = contrasts((row_costs.mix[options] * slopes.T[which]) @ row_costs.directions).T
         return rows[1:][np.diff(which) == 0], local, contrasts(-program.Gt[options * program.n_rows + rows])
 
     def _per_row(self, per_tie: np.ndarray) -> np.ndarray:
         return np.bincount(self.tie_rows, per_tie, self.program.n_rows)
 
     def local(self, r: int, s: int) -> np.ndarray:
-        terms = self.program.layout.template.hessian_entry(self.point.rows.curvature, r, s)
+        terms = self.program.layout.row_costs.hessian_entry(self.point.rows.curvature, r, s)
         return terms + self._per_row(self.tie_local[r] * self.tie_local[s])
 
     def solve(self, damping: np.ndarray) -> np.ndarray:
@@ -111,12 +111,12 @@ class Hessian:
         per_row = (
             known @ scipy.sparse.csr_array((local, *places), (len(local), program.n_rows)) for local in self.tie_local
         )
-        by_coef = [dense(part @ program.X) for part in islice(per_row, layout.template.n_scores)]
+        by_coef = [dense(part @ program.X) for part in islice(per_row, layout.row_costs.n_scores)]
         return np.column_stack(by_coef + [known @ self.tie_local[r] for r in layout.biased])
 
     def local_times(self, change: np.ndarray, knowledge_change: Any = 0.0) -> tuple[np.ndarray, np.ndarray]:
         """Each row's Hessian times a change (R, n) of its local coordinates, and how far that moves each tie."""
-        local = self.program.layout.template.hessian_times(self.point.rows.curvature, change)
+        local = self.program.layout.row_costs.hessian_times(self.point.rows.curvature, change)
         along = (self.tie_local * change.take(self.tie_rows, 1)).sum(0) + knowledge_change
         return local + [self._per_row(part * along) for part in self.tie_local], along
 
@@ -138,7 +138,7 @@ class Hessian:
         diagonal = damping + np.concatenate([curvature[:n_terms] @ (C * C), curvature[n_terms:]])
         diagonal[layout.size :] += (self.tie_knowledge * self.tie_knowledge).sum(0)
         coef_diagonal = (diagonal[: layout.n_coef] + 1e-9 * rows[: layout.n_coef]).reshape(-1, layout.n_features)
-        scores = slice(layout.template.n_scores)
+        scores = slice(layout.row_costs.n_scores)
         inverse = program.preconditioner.inverse(own[scores], coef_diagonal, self.tie_rows, self.tie_local[scores])
         # On wide data the Hessian is the regularizer's diagonal plus a part of low rank. Scaling by that diagonal
         # alone keeps the rank low.

@@ -79,10 +79,10 @@ class Program:
 
     def differences(self, x: np.ndarray, rows: slice) -> tuple[np.ndarray, np.ndarray]:
         """The terms' arguments (T, n) of these rows, and what each option (O, n) is worth, but for what all pay."""
-        template = self.layout.template
-        z = template.float_arguments(self.local(x)[:, rows])
+        row_costs = self.layout.row_costs
+        z = row_costs.float_arguments(self.local(x)[:, rows])
         differences = (
-            template.mixed(np.minimum(template.expand(z)[0], 1e130)) * self.weight[rows] + self.offset[:, rows]
+            row_costs.mixed(np.minimum(row_costs.expand(z)[0], 1e130)) * self.weight[rows] + self.offset[:, rows]
         )
         return z, differences - self.knowledge_terms(x, rows)
 
@@ -152,19 +152,19 @@ class Program:
 
         The shape is (O, n), or (1, n) where one number serves a row.
         """
-        template = self.layout.template
+        row_costs = self.layout.row_costs
         spread = np.ones((1, 1))
-        if (self.labels == UNLABELED).any() and any(atom.mirror_slope is None for atom, _ in template.groups):
-            slopes = np.maximum(template.expand(template.float_arguments(self.base))[1], -1e100)
-            for direction in template.directions.T:
-                gradients = (template.mix * direction) @ slopes
+        if (self.labels == UNLABELED).any() and any(atom.mirror_slope is None for atom, _ in row_costs.groups):
+            slopes = np.maximum(row_costs.expand(row_costs.float_arguments(self.base))[1], -1e100)
+            for direction in row_costs.directions.T:
+                gradients = (row_costs.mix * direction) @ slopes
                 cheapest = np.take_along_axis(gradients, self.offset.argmax(0)[None], 0) if len(gradients) > 2 else 0
                 parting = np.abs(gradients - cheapest if len(gradients) > 2 else gradients[1] - gradients[0])
                 spread = np.maximum(spread, parting * (self.labels == UNLABELED))
             if spread.max() < 16:
                 spread = spread.max(0, keepdims=True)
         else:
-            spread *= max(abs(float(atom.mirror_slope or 0)) for atom, _ in template.groups) or 1
+            spread *= max(abs(float(atom.mirror_slope or 0)) for atom, _ in row_costs.groups) or 1
         if (self.weight == 1).all():
             return np.broadcast_to(spread, (len(spread), self.n_rows))
         return spread * np.where(self.weight > 0, self.weight, 1)
@@ -193,11 +193,11 @@ class Program:
 
 def knowledge_columns(game: LinearGame) -> Matrix:
     """Gᵀ with one row for each place in an (O, n) array."""
-    template, G = game.template, game.knowledge.G
+    row_costs, G = game.row_costs, game.knowledge.G
     if not G.nnz:
-        return np.zeros((template.n_options * game.n_rows, G.shape[0]))
-    cells = np.arange(game.n_unlabeled) * template.n_classes + template.option_label[:, None]
-    places = np.hstack([np.full((template.n_options, game.n_labeled), G.shape[1]), cells]).ravel()
+        return np.zeros((row_costs.n_options * game.n_rows, G.shape[0]))
+    cells = np.arange(game.n_unlabeled) * row_costs.n_classes + row_costs.option_label[:, None]
+    places = np.hstack([np.full((row_costs.n_options, game.n_labeled), G.shape[1]), cells]).ravel()
     if G.shape[0] <= _FEW_INEQUALITIES:
         return np.vstack([G.T.toarray(), np.zeros(G.shape[0])])[places]
     return scipy.sparse.vstack([G.T, scipy.sparse.csr_array((1, G.shape[0]))], format="csr")[places]
@@ -207,10 +207,10 @@ def offsets(game: LinearGame, local: np.ndarray | None) -> np.ndarray:
     """−weight_i·c_ik for each option that a row may take, else −∞; from the baseline's local coordinates."""
     if local is None:
         return np.where(game.allowed(), 0.0, -np.inf)
-    template, offset = game.template, np.empty((game.template.n_options, game.n_rows))
+    row_costs, offset = game.row_costs, np.empty((game.row_costs.n_options, game.n_rows))
     for rows in blocks(game.n_rows):
-        costs = np.minimum(template.float_costs(local[:, rows]), 1e150)
-        offset[:, rows] = costs[template.option_label] * -game.weight[rows]
+        costs = np.minimum(row_costs.float_costs(local[:, rows]), 1e150)
+        offset[:, rows] = costs[row_costs.option_label] * -game.weight[rows]
     offset[:, : game.n_labeled][~game.allowed(slice(game.n_labeled))] = -np.inf
     return offset
 
@@ -229,16 +229,16 @@ class State:
     @classmethod
     def cold(cls, program: Program) -> "State":
         """The centre, with a q inverse to the options' steepness: the one that balances a row, where any does."""
-        template = program.layout.template
-        terms, knots, _ = template.kinks
+        row_costs = program.layout.row_costs
+        terms, knots, _ = row_costs.kinks
         q, kinks = np.empty_like(program.offset), np.empty((len(terms), program.n_rows))
         for rows in blocks(program.n_rows):
-            z = template.float_arguments(program.base[:, rows])
-            slopes = template.expand(z)[1]
+            z = row_costs.float_arguments(program.base[:, rows])
+            slopes = row_costs.expand(z)[1]
             if len(terms):
                 kinks[:, rows] = np.clip(z[terms] - knots + 0.5, 0, 1)
-                slopes = slopes + template.per_term(template.kinks[2] * kinks[:, rows])
-            ease = np.isfinite(program.offset[:, rows]) / np.clip(template.mixed(np.abs(slopes)), 1e-100, 1e130)
+                slopes = slopes + row_costs.per_term(row_costs.kinks[2] * kinks[:, rows])
+            ease = np.isfinite(program.offset[:, rows]) / np.clip(row_costs.mixed(np.abs(slopes)), 1e-100, 1e130)
             q[:, rows] = ease / ease.sum(0)
         slopes = np.concatenate([np.zeros(len(program.regularizer)), program.h])
         return cls(np.zeros(program.size), q, kinks, slopes, 0.5)
@@ -246,7 +246,7 @@ class State:
     @classmethod
     def settled(cls, program: Program, x: np.ndarray, slopes: np.ndarray, width: float) -> "State":
         """The point x, where each row takes its best option alone, and each kink is taken wholly or not at all."""
-        terms, knots, _ = program.layout.template.kinks
+        terms, knots, _ = program.layout.row_costs.kinks
         q, kinks = np.empty_like(program.offset), np.empty((len(terms), program.n_rows))
         for rows in blocks(program.n_rows):
             z, differences = program.differences(x, rows)

@@ -69,30 +69,30 @@ class Scaled:
         else:
             x = self._with_scores(self.game.layout.float_local(self.game.X, step))
         x = np.append(x, start.multipliers / (self.game.knowledge.row_scale * self.unit))
-        terms, knots, _ = program.layout.template.kinks
-        beyond = program.layout.template.float_arguments(program.local(x))[terms] - knots
+        terms, knots, _ = program.layout.row_costs.kinks
+        beyond = program.layout.row_costs.float_arguments(program.local(x))[terms] - knots
         kinks, slopes = np.clip(beyond / _SOLVER_WIDTH + 0.5, 0, 1), State.cold(program).regularizer_slopes
         return State(x, start.q.copy(), kinks, slopes, _SOLVER_WIDTH)
 
     def _with_scores(self, local: np.ndarray) -> np.ndarray:
         """Where P leaves out dependent columns, x cannot give a solver's weights, but it can give their scores."""
-        layout, n_scores = self.program.layout, self.program.layout.template.n_scores
+        layout, n_scores = self.program.layout, self.program.layout.row_costs.n_scores
         ones = np.full((self.program.n_rows, 1), float(bool(layout.biased)))
         fit = np.linalg.lstsq(np.hstack([self.program.X, ones]), local[:n_scores].T)[0]
         biases = fit[-1] if layout.fit_intercept else local[n_scores:, 0] - fit[-1, 0]
         return np.append(fit[:-1].T, biases)
 
     def candidate(self, state: State, converged: bool) -> Candidate:
-        layout, program, template = self.game.layout, self.program, self.game.template
+        layout, program, row_costs = self.game.layout, self.program, self.game.row_costs
         w = self.centre + self.P @ state.x[: program.layout.size]
         slopes = state.regularizer_slopes[: len(program.regularizer)].copy()
         w = self._on_kinks(w, slopes) if converged else w
         mixed = slice(len(slopes) - len(self._mixing), None)
         slopes[mixed] = slopes[mixed] @ self._mixing
-        local, u = program.local(state.x), np.empty((len(template.atoms), program.n_rows))
+        local, u = program.local(state.x), np.empty((len(row_costs.atoms), program.n_rows))
         for rows in blocks(program.n_rows):
-            u[:, rows] = template.expand(template.float_arguments(local[:, rows]))[1]
-        for term, jump, taken in zip(template.kinks[0], template.kinks[2], state.kinks, strict=True):
+            u[:, rows] = row_costs.expand(row_costs.float_arguments(local[:, rows]))[1]
+        for term, jump, taken in zip(row_costs.kinks[0], row_costs.kinks[2], state.kinks, strict=True):
             u[term] += jump * taken
         multipliers = np.maximum(state.x[program.layout.size :], 0) * self.game.knowledge.row_scale * self.unit
         moved = float(np.linalg.norm(state.x[: program.layout.size]))

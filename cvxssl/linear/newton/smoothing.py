@@ -92,14 +92,14 @@ def project(centre: np.ndarray, differences: np.ndarray, mu: np.ndarray) -> np.n
 
 class Smoothed:
     def __init__(self, program: Program, state: State) -> None:
-        self.program, self.state, self.template = program, state, program.layout.template
+        self.program, self.state, self.row_costs = program, state, program.layout.row_costs
         self.row_mu = state.width * program.row_softness
         self.regularizer_mu = state.width * program.regularizer_softness
 
     def at(self, x: np.ndarray, local: np.ndarray) -> Point:
         program, state, regularizer = self.program, self.state, self.program.whole_regularizer
         Gt_nu = np.broadcast_to(program.knowledge_terms(x, slice(None)), program.offset.shape)
-        spans = list(blocks(program.n_rows, 32768 // len(self.template.atoms))) or [slice(0)]
+        spans = list(blocks(program.n_rows, 32768 // len(self.row_costs.atoms))) or [slice(0)]
         if len(spans) == 1:
             value, noise, rows = self._rows(spans[0], local, Gt_nu)
         else:
@@ -129,28 +129,28 @@ class Smoothed:
         )
 
     def _rows(self, span: slice, local: np.ndarray, Gt_nu: np.ndarray) -> tuple[float, float, Rows]:
-        program, template, width = self.program, self.template, self.state.width
-        z = template.float_arguments(local[:, span])
-        values, slopes, curvature = template.expand(z)
+        program, row_costs, width = self.program, self.row_costs, self.state.width
+        z = row_costs.float_arguments(local[:, span])
+        values, slopes, curvature = row_costs.expand(z)
         # An overflow must not spoil options with q = 0.
-        if not template.is_rational and z.min(initial=0) < -300:
+        if not row_costs.is_rational and z.min(initial=0) < -300:
             values, slopes, curvature = np.minimum(values, 1e130), np.maximum(slopes, -1e130), np.fmin(curvature, 1e130)
-        terms, knots, jumps = template.kinks
+        terms, knots, jumps = row_costs.kinks
         taken = before = self.state.kinks[:, span]
         if len(terms):
             beyond = z[terms] - knots
             raised = before + beyond / width
             taken = np.minimum(np.maximum(raised, 0), 1)
             excess = jumps * (taken * beyond - np.maximum(beyond, 0) - 0.5 * width * (taken - before) ** 2)
-            values, slopes = values + template.per_term(excess), slopes + template.per_term(jumps * taken)
-            curvature = curvature + template.per_term((taken == raised) * (jumps / width))
+            values, slopes = values + row_costs.per_term(excess), slopes + row_costs.per_term(jumps * taken)
+            curvature = curvature + row_costs.per_term((taken == raised) * (jumps / width))
         weight = program.weight[span]
-        costs = template.option_values(z, values) * weight
+        costs = row_costs.option_values(z, values) * weight
         differences = costs + program.offset[:, span]
         differences -= Gt_nu[:, span]
         q, value = self._smooth_max(differences, self.state.q[:, span], self.row_mu[:, span])
-        pull, curvature = template.derivatives(z, template.masses(q) * weight, slopes, curvature)
-        rows = Rows(q, taken, slopes, curvature, template.directions.T @ pull)
+        pull, curvature = row_costs.derivatives(z, row_costs.masses(q) * weight, slopes, curvature)
+        rows = Rows(q, taken, slopes, curvature, row_costs.directions.T @ pull)
         return value, float(np.vdot(q, np.abs(costs))), rows
 
     @staticmethod
@@ -173,9 +173,9 @@ class Smoothed:
         gain, pull = np.vdot(pull, moved), np.abs(pull)
         worst, total = (pull / program.steepness).max(initial=0), pull.sum() / 2
         if len(state.kinks):
-            terms, _, jumps = self.template.kinks
+            terms, _, jumps = self.row_costs.kinks
             moved = point.rows.kinks - state.kinks
-            felt = state.width * moved * self.template.masses(point.rows.q)[terms]
+            felt = state.width * moved * self.row_costs.masses(point.rows.q)[terms]
             gain += np.vdot(felt * jumps, moved * program.weight)
             worst, total = max(worst, np.abs(felt).max(initial=0)), total + np.abs(felt * program.weight).sum()
         moved = point.regularizer_slopes - state.regularizer_slopes

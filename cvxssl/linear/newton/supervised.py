@@ -30,8 +30,8 @@ _OUTLYING_SCORE = 1e3
 def some_minimiser(game: LinearGame, classes: list[Any], clock: Clock, rescue: Rescue) -> Candidate:
     """A minimiser of R, for a game whose rows are all labeled."""
     layout, start = game.layout, np.zeros(game.layout.size)
-    start[layout.size - game.template.n_thresholds :] = np.arange(game.template.n_thresholds)
-    attained = all(atom.has_minimum for atom, _ in game.template.groups)
+    start[layout.size - game.row_costs.n_thresholds :] = np.arange(game.row_costs.n_thresholds)
+    attained = all(atom.has_minimum for atom, _ in game.row_costs.groups)
     absent = [label for k, label in enumerate(classes) if not game.weight[game.labels == k].any()]
     if not attained and absent and _escapes(game, biases_only=True):
         raise InputError(
@@ -71,12 +71,12 @@ def _escapes(game: LinearGame, biases_only: bool) -> bool:
     else:
         scaled = Scaled(game, np.zeros(game.layout.size))
         layout, X = scaled.program.layout, scaled.program.X
-    template = game.template
-    rows, local = template.margins(game.allowed())
+    row_costs = game.row_costs
+    rows, local = row_costs.margins(game.allowed())
     if not len(rows):
         return False
     # A max of several terms falls only if all of them do, so those share their row's measure of progress.
-    owner = rows if template.n_options > template.n_classes else np.arange(len(rows))
+    owner = rows if row_costs.n_options > row_costs.n_classes else np.arange(len(rows))
     progress = scipy.sparse.csr_array((np.ones(len(rows)), (np.arange(len(rows)), owner)))
     rises = scipy.sparse.hstack([-scipy.sparse.csr_array(layout.lift(X[rows], local.T)), progress])
     kept = -scipy.sparse.csr_array(layout.constraints.matrix)
@@ -98,7 +98,7 @@ def shortest_minimiser(game: LinearGame, candidate: Candidate, clock: Clock, res
     """The minimiser of least norm; None if the candidate is the only one."""
     regularizer, slopes = game.regularizer, candidate.regularizer_slopes
     lines = np.full(candidate.slopes.shape, PINNED)
-    for t, atom in enumerate(game.template.atoms):
+    for t, atom in enumerate(game.row_costs.atoms):
         for place, (slope, _, _) in enumerate(atom.lines):
             lines[t, np.abs(candidate.slopes[t] - float(slope)) <= _TOLERANCE] = place
     near = _TOLERANCE * (regularizer.right[np.isfinite(regularizer.right)].max(initial=0) or game.weight.mean())

@@ -56,7 +56,7 @@ class Grams:
 def whiten(game: LinearGame, weight: np.ndarray) -> tuple[Grams, Matrix]:
     """Features whose weighted second moments, the penalty's included, are about the identity; and the map P."""
     layout, X, total = game.layout, game.X, weight.sum() or 1.0
-    n_scores, n_biases = layout.template.n_scores, len(layout.biased)
+    n_scores, n_biases = layout.row_costs.n_scores, len(layout.biased)
     ridge = game.penalty.typical_curvature(total)
     if not game.n_rows:
         size = layout.size

@@ -72,7 +72,7 @@ class _WorkingSet:
         return error <= admm.TARGET
 
     def solve(self, reach: float | None) -> tuple[State, bool]:
-        program, atoms = self.program, [atom for atom, _ in self.program.layout.template.groups]
+        program, atoms = self.program, [atom for atom, _ in self.program.layout.row_costs.groups]
         model_is_exact = all(atom.is_rational and (atom.is_polyhedral or not atom.knots) for atom in atoms)
         pinned, is_guess = np.zeros(program.n_rows, dtype=bool), reach is not None
         for _ in range(30):
@@ -153,7 +153,7 @@ def _clearance_of(program: Program, state: State, rows: slice) -> np.ndarray:
 
     It is negative where the row has left them, and 0 where the state has it on a tie or a kink.
     """
-    template, q = program.layout.template, state.q[:, rows]
+    row_costs, q = program.layout.row_costs, state.q[:, rows]
     z, differences = program.differences(state.x, rows)
     chosen = q > 0
     if len(differences) == 2:
@@ -162,23 +162,23 @@ def _clearance_of(program: Program, state: State, rows: slice) -> np.ndarray:
         lead = np.where(chosen, differences, -np.inf).max(0) - np.where(chosen, -np.inf, differences).max(0)
         lead[chosen.sum(0) > 1] = 0
     clearance = lead / reduce(np.maximum, program.steepness[:, rows])
-    terms, knots, _ = template.kinks
+    terms, knots, _ = row_costs.kinks
     if len(terms):
         taken = state.kinks[:, rows]
         slack = (z[terms] - knots) * ((taken == 1).astype(float) - (taken == 0))
-        clearance = np.minimum(clearance, np.where(template.masses(q)[terms] > 0, slack, np.inf).min(0))
+        clearance = np.minimum(clearance, np.where(row_costs.masses(q)[terms] > 0, slack, np.inf).min(0))
     return clearance / program.leverage[rows]
 
 
 def _restricted(program: Program, state: State, near: np.ndarray) -> Program:
     """The program on the near rows. The others keep their multipliers, and enter by their second-order expansion."""
     p = program.layout.size
-    layout, template = program.layout, program.layout.template
-    linear, curvature = np.zeros(p), np.empty((len(template.atoms), program.n_rows))
+    layout, row_costs = program.layout, program.layout.row_costs
+    linear, curvature = np.zeros(p), np.empty((len(row_costs.atoms), program.n_rows))
     for span in blocks(program.n_rows):
         gradient, curvature[:, span] = _expansion(program, state, near, span)
         linear += gradient
-    quadratic = assemble(layout, program.grams, partial(template.hessian_entry, curvature))
+    quadratic = assemble(layout, program.grams, partial(row_costs.hessian_entry, curvature))
     linear -= quadratic @ state.x[:p]
     if program.quadratic is not None:
         linear, quadratic = linear + program.linear, quadratic + program.quadratic
@@ -188,11 +188,11 @@ def _restricted(program: Program, state: State, near: np.ndarray) -> Program:
 
 def _expansion(program: Program, state: State, near: np.ndarray, span: slice) -> tuple[np.ndarray, np.ndarray]:
     """The gradient and the terms' curvature of those of these rows that are not near."""
-    layout, template, X = program.layout, program.layout.template, program.X[span]
-    z, weight = template.float_arguments(program.local(state.x)[:, span]), program.weight[span] * ~near[span]
-    _, slopes, bend = template.expand(z)
+    layout, row_costs, X = program.layout, program.layout.row_costs, program.X[span]
+    z, weight = row_costs.float_arguments(program.local(state.x)[:, span]), program.weight[span] * ~near[span]
+    _, slopes, bend = row_costs.expand(z)
     if len(state.kinks):
-        slopes = slopes + template.per_term(template.kinks[2] * state.kinks[:, span])
-    mass = template.masses(state.q[:, span]) * weight
-    pull, curvature = template.derivatives(z, mass, np.maximum(slopes, -1e130), np.minimum(bend, 1e130))
-    return layout.gather(X, template.directions.T @ pull), curvature
+        slopes = slopes + row_costs.per_term(row_costs.kinks[2] * state.kinks[:, span])
+    mass = row_costs.masses(state.q[:, span]) * weight
+    pull, curvature = row_costs.derivatives(z, mass, np.maximum(slopes, -1e130), np.minimum(bend, 1e130))
+    return layout.gather(X, row_costs.directions.T @ pull), curvature

@@ -17,7 +17,7 @@ from cvxssl.utils.matrices import blocks
 
 def spans(game: LinearGame, *, long: bool = False) -> Iterator[slice]:
     """Blocks of rows. Long ones are faster, but a matrix product that sums over them has a wider enclosure."""
-    return blocks(game.n_rows, max(1024, (32768 if long else 16384) // len(game.template.atoms)))
+    return blocks(game.n_rows, max(1024, (32768 if long else 16384) // len(game.row_costs.atoms)))
 
 
 def penalty_at(game: LinearGame, w: Rigorous) -> Rigorous:
@@ -42,8 +42,8 @@ class Evaluator:
 
     def costs(self, X: Any, w: Rigorous) -> list[Rigorous]:
         """c_ik(w), for each label."""
-        template = self.game.template
-        return template.by_label(template.option_costs(template.arguments(self.game.layout.local(X, w))))
+        row_costs = self.game.row_costs
+        return row_costs.by_label(row_costs.option_costs(row_costs.arguments(self.game.layout.local(X, w))))
 
     def _baseline_costs(self, span: slice, X: Any) -> list[Rigorous]:
         if span.start not in self._known_costs:
@@ -71,7 +71,7 @@ class Evaluator:
     def _expected(self, per_label: Iterator[tuple[slice, list[Rigorous]]], q: Responsibilities) -> Rigorous:
         array, parts = self._array(q), []
         for span, each in per_label:
-            for option, label in enumerate(self.game.template.option_label):
+            for option, label in enumerate(self.game.row_costs.option_label):
                 # An option with q = 0 adds 0, even if its value overflowed.
                 parts.append((each[label] * array[option, span]).where(q.enclosure.high[option, span] > 0, 0.0).sum())
         return self._total(parts)

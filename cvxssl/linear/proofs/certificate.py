@@ -47,7 +47,7 @@ class LinearCertificateProblem(CertificateProblem):
 
     def require_small(self) -> None:
         game = self.game
-        most = min(checker.MAX_ROWS, checker.MAX_CELLS // max(game.layout.n_features, *game.template.mix.shape))
+        most = min(checker.MAX_ROWS, checker.MAX_CELLS // max(game.layout.n_features, *game.row_costs.mix.shape))
         if game.n_rows > most:
             raise InputError(
                 f"With these features and classes a certificate holds at most {most:,} rows, and there are "

@@ -62,7 +62,7 @@ def invariant_directions(game: LinearGame) -> dict[int, np.ndarray]:
 
     Each is 1 at the position under which it is listed, and 0 at the others' positions.
     """
-    layout, template = game.layout, game.template
+    layout, row_costs = game.layout, game.row_costs
     first, width = layout.n_coef if game.penalty else 0, layout.n_features + 1
     spanning_rows = np.eye(width, dtype=int)[: 1 if first else width].astype(object)
     if not first and len(_float_null_space(_triangle(game))) > (not layout.biased):
@@ -71,9 +71,9 @@ def invariant_directions(game: LinearGame) -> dict[int, np.ndarray]:
             gram = gram + exact_product(_design(game, rows).T, _design(game, rows))
         spanning_rows = gram.rationals()  # a Gram matrix has the row space of its design
     equations = [
-        [int(a) * x for a in direction[: template.n_scores] for x in row[1:]]
+        [int(a) * x for a in direction[: row_costs.n_scores] for x in row[1:]]
         + [int(direction[r]) * row[0] for r in layout.biased]
-        for direction in np.unique(template.effective_directions, axis=0)
+        for direction in np.unique(row_costs.effective_directions, axis=0)
         for row in spanning_rows
     ]
     equations += dense(layout.constraints.matrix).tolist()

@@ -29,24 +29,24 @@ def score_change(X: Matrix, radius: float) -> np.ndarray:
 
 def arguments(game: LinearGame, X: IntervalMatrix, box: Interval, ball: Ball | None = None) -> list[Interval]:
     """The terms' arguments over the box, or over its part that has the coefficients in the ball."""
-    layout, template = game.layout, game.template
+    layout, row_costs = game.layout, game.row_costs
     if ball is None:
-        return template.arguments(layout.local(X, box))
+        return row_costs.arguments(layout.local(X, box))
     local = layout.local(X, Interval.concatenate([Interval.of(ball.coef), box[layout.n_coef :]]))
     change = score_change(X.matrix, ball.radius)
-    scores = [score + Interval(-change, change) for score in local[: template.n_scores]]
-    return template.arguments(scores + local[template.n_scores :])
+    scores = [score + Interval(-change, change) for score in local[: row_costs.n_scores]]
+    return row_costs.arguments(scores + local[row_costs.n_scores :])
 
 
 def gradient(game: LinearGame, box: Interval, q: Responsibilities) -> Interval:
     """The gradient of the rows' costs at these responsibilities."""
-    layout, template, total = game.layout, game.template, Interval.of(np.zeros(game.layout.size))
+    layout, row_costs, total = game.layout, game.row_costs, Interval.of(np.zeros(game.layout.size))
     for span in spans(game):
         X = IntervalMatrix(game.X[span])
-        z, each = arguments(game, X, box), [q.enclosure[o, span] for o in range(template.n_options)]
-        pulls = template.expected_slopes(z, each)
-        local = [combine(column, pulls).weighted(game.weight[span]) for column in template.directions.T]
-        parts = [X.T @ part for part in local[: template.n_scores]] + [local[r].sum() for r in layout.biased]
+        z, each = arguments(game, X, box), [q.enclosure[o, span] for o in range(row_costs.n_options)]
+        pulls = row_costs.expected_slopes(z, each)
+        local = [combine(column, pulls).weighted(game.weight[span]) for column in row_costs.directions.T]
+        parts = [X.T @ part for part in local[: row_costs.n_scores]] + [local[r].sum() for r in layout.biased]
         total = total + Interval.concatenate(parts)
     return total
 
@@ -66,14 +66,14 @@ def _rates(
     game: LinearGame, box: Interval, ball: Ball | None, step: Interval
 ) -> Iterator[tuple[slice, list[Interval]]]:
     """Upper ends for each label's weighted derivative, block by block."""
-    template = game.template
+    row_costs = game.row_costs
     for span in spans(game):
         X = IntervalMatrix(game.X[span])
-        z, change = arguments(game, X, box, ball), template.arguments(game.layout.local(X, step), linear=True)
-        rates = template.option_rates(z, change)
-        if template.n_options > template.n_classes:  # an option that is surely not its label's largest does not count
-            costs = template.option_costs(z)
-            floors = [largest([costs[o] for o in options]).low for options in template.options_of]
-            beaten = [cost.high < floors[label] for cost, label in zip(costs, template.option_label, strict=True)]
+        z, change = arguments(game, X, box, ball), row_costs.arguments(game.layout.local(X, step), linear=True)
+        rates = row_costs.option_rates(z, change)
+        if row_costs.n_options > row_costs.n_classes:  # an option that is surely not its label's largest does not count
+            costs = row_costs.option_costs(z)
+            floors = [largest([costs[o] for o in options]).low for options in row_costs.options_of]
+            beaten = [cost.high < floors[label] for cost, label in zip(costs, row_costs.option_label, strict=True)]
             rates = [rate.where(~out, -1e300) for rate, out in zip(rates, beaten, strict=True)]
-        yield span, [rate.weighted(game.weight[span]) for rate in template.by_label(rates)]
+        yield span, [rate.weighted(game.weight[span]) for rate in row_costs.by_label(rates)]

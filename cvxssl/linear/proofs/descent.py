@@ -66,11 +66,11 @@ class _Descent(ActiveSet):
 
 def _jump(start: ExactPoint, guess: Candidate, clock: Clock) -> tuple[ExactPoint | None, bool]:
     """The minimiser on the guessed face, if it meets the constraints; and whether the guess seems right."""
-    exact, template = start.exact, start.exact.template
+    exact, row_costs = start.exact, start.exact.row_costs
     q = np.nan_to_num(guess.q) * exact.allowed + 1e-300 * exact.allowed
     top, support = q.argmax(0), q > _NO_RESPONSIBILITY
     knots = []
-    for t, (atom, z, paid) in enumerate(zip(template.atoms, start.z, start.paid(support), strict=True)):
+    for t, (atom, z, paid) in enumerate(zip(row_costs.atoms, start.z, start.paid(support), strict=True)):
         for knot, _ in atom.kinks:
             knots += [
                 (t, row, knot) for row in np.flatnonzero(paid & (np.abs((z - knot).floats()) < _ON_KNOT)).tolist()
@@ -80,7 +80,7 @@ def _jump(start: ExactPoint, guess: Candidate, clock: Clock) -> tuple[ExactPoint
     columns = KnowledgeColumns(exact.game.labelings)
     ranked: list[tuple[float, Any]] = [(q[o, row], (_option_tie, row, o, top[row], columns)) for row, o in pairs]
     for t, row, knot in knots:
-        left, right = template.atoms[t].float_slopes(np.array([float(knot)]))
+        left, right = row_costs.atoms[t].float_slopes(np.array([float(knot)]))
         slack = min(guess.slopes[t, row] - left[0], right[0] - guess.slopes[t, row])
         ranked.append((max(slack, 1e-6), (_knot_tie, row, t, knot)))
     ranked.sort(key=lambda entry: -entry[0])
@@ -128,7 +128,7 @@ def _regularizer_sizes(exact: ExactGame, guess: Candidate) -> np.ndarray:
 
 
 def _option_tie(point: ExactPoint, row: int, option: int, top: int, columns: KnowledgeColumns) -> Tie:
-    exact, mix = point.exact, point.exact.template.mix
+    exact, mix = point.exact, point.exact.row_costs.mix
     local = point.option_gradient(row, option) - point.option_gradient(row, top)
     gap = point.gains.item(top, row) - point.gains.item(option, row)
     if gap and len(local) == 1 and local[0] and exact.baseline is not None and not exact.n_multipliers:
@@ -145,7 +145,7 @@ def _option_tie(point: ExactPoint, row: int, option: int, top: int, columns: Kno
 
 
 def _knot_tie(point: ExactPoint, row: int, t: int, knot: Any) -> Tie:
-    direction = [rational(entry) for entry in point.exact.template.directions[t]]
+    direction = [rational(entry) for entry in point.exact.row_costs.directions[t]]
     return point.exact.lift(row, direction), rational(knot) - point.z[t].item(row)
 
 
@@ -157,7 +157,7 @@ def _ties(point: ExactPoint) -> list[Tie]:
     """Every tie that holds at the point."""
     exact, top, columns = point.exact, point.active.argmax(0), KnowledgeColumns(point.exact.game.labelings)
     ties = [_regularizer_tie(point, j) for j in np.flatnonzero(exact.kinked & (point.r_sign == 0)).tolist()]
-    for t, (atom, z, paid) in enumerate(zip(exact.template.atoms, point.z, point.paid(point.active), strict=True)):
+    for t, (atom, z, paid) in enumerate(zip(exact.row_costs.atoms, point.z, point.paid(point.active), strict=True)):
         for knot in atom.knots:
             ties += [_knot_tie(point, row, t, knot) for row in np.flatnonzero(paid & ((z - knot).sign() == 0)).tolist()]
     return ties + [
@@ -170,10 +170,10 @@ def _distinct_pairs(point: ExactPoint, options: np.ndarray, top: np.ndarray) -> 
 
     Where two options run parallel, as on the absolute loss's plateaus, the tie constrains ν alone.
     """
-    exact, template, rows = point.exact, point.exact.template, np.arange(len(top))
+    exact, row_costs, rows = point.exact, point.exact.row_costs, np.arange(len(top))
     parts = np.zeros(options.shape, dtype=bool)
-    for direction in template.directions.T:
-        gradients = Exact.stack([combine(weights * direction, point.left) for weights in template.mix])
+    for direction in row_costs.directions.T:
+        gradients = Exact.stack([combine(weights * direction, point.left) for weights in row_costs.mix])
         parts |= ((gradients - gradients[top, rows]).sign() != 0) & (exact.game.weight > 0)
     columns, pairs = KnowledgeColumns(exact.game.labelings), {}
     for o, row in np.argwhere(
@@ -200,9 +200,9 @@ def _independent(point: ExactPoint, ties: list[Tie]) -> list[Tie]:
 
 def _quadratic(point: ExactPoint, top: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The gradient and the Hessian, with each row on its option ``top``."""
-    exact, template = point.exact, point.exact.template
-    masses = [Exact.of(weights[top]) * exact.weight for weights in template.mix.T]
-    hard = (np.arange(template.n_options)[:, None] == top).astype(float)
+    exact, row_costs = point.exact, point.exact.row_costs
+    masses = [Exact.of(weights[top]) * exact.weight for weights in row_costs.mix.T]
+    hard = (np.arange(row_costs.n_options)[:, None] == top).astype(float)
     slopes = Exact.of([slope or ZERO for slope in point.regularizer_slopes(point.r_sign)]) + exact.ridge * point.r * 2
     gradient = exact.gradient([m * u for m, u in zip(masses, point.left, strict=True)], hard, slopes).rationals()
     return gradient, exact.hessian([m * pair[0] for m, pair in zip(masses, point.curvatures, strict=True)])
@@ -220,17 +220,17 @@ def _least_ratio(distance: Exact, rate: Exact, among: Any = True) -> list[Any]:
 
 def _step_length(point: ExactPoint, direction: Exact) -> Any:
     """The step along a descent direction to the minimum or, if that comes first, to the next knot or tie."""
-    exact, template, rows = point.exact, point.exact.template, np.arange(point.exact.game.n_rows)
+    exact, row_costs, rows = point.exact, point.exact.row_costs, np.arange(point.exact.game.n_rows)
     change, rates = point.along(direction)
     bends = [b.where(dz.sign() > 0, a) * dz.square() for (a, b), dz in zip(point.curvatures, change, strict=True)]
-    halves = exact.by_option([combine(weights, bends) for weights in template.mix], None) * fmpq(1, 2)
+    halves = exact.by_option([combine(weights, bends) for weights in row_costs.mix], None) * fmpq(1, 2)
     lead = best_of(halves, best_of(rates, point.active)).argmax(0)
     regularizer_change = exact.regularizer_change(direction)
     slope = rates[lead, rows].sum().item() + point.regularizer_derivative(direction)
     half = halves[lead, rows].sum().item() + (exact.ridge * regularizer_change.square()).sum().item()
     stops = [-slope / (2 * half)] if half else []
     stops += _least_ratio(-point.r, regularizer_change, exact.kinked)
-    for atom, z, dz, paid in zip(template.atoms, point.z, change, point.paid(exact.allowed), strict=True):
+    for atom, z, dz, paid in zip(row_costs.atoms, point.z, change, point.paid(exact.allowed), strict=True):
         for knot in atom.knots:
             stops += _least_ratio(knot - z, dz, paid)
     if exact.allowed.sum() > len(rows):

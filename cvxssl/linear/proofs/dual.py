@@ -101,7 +101,7 @@ class _Flat:
 
     def __init__(self, game: LinearGame, features: np.ndarray) -> None:
         self.game, self.features = game, np.flatnonzero(features)
-        self.mask = np.append(np.tile(features, game.template.n_scores), np.ones(len(game.layout.biased), dtype=bool))
+        self.mask = np.append(np.tile(features, game.row_costs.n_scores), np.ones(len(game.layout.biased), dtype=bool))
         self.positions = np.flatnonzero(self.mask).tolist()
         self.layout = replace(game.layout, n_features=len(self.features))
 
@@ -110,14 +110,14 @@ class _Flat:
 
     def groups(self) -> list[_Group] | None:
         """Parts that can be repaired one by one, such as the scores of one-vs-rest; None if that is too much work."""
-        template, size = self.game.template, len(self.positions)
-        reaches = template.directions != 0
+        row_costs, size = self.game.row_costs, len(self.positions)
+        reaches = row_costs.directions != 0
         if size <= MAX_FLAT:
             return [_Group(np.arange(size), np.ones(len(reaches), dtype=bool))]
-        if template.couples_terms or self.game.layout.constraints.matrix.shape[0]:
+        if row_costs.couples_terms or self.game.layout.constraints.matrix.shape[0]:
             return None
         count, group_of = scipy.sparse.csgraph.connected_components(reaches.T @ reaches)
-        outputs = [*np.repeat(range(template.n_scores), len(self.features)), *self.layout.biased]
+        outputs = [*np.repeat(range(row_costs.n_scores), len(self.features)), *self.layout.biased]
         groups = [_Group(np.flatnonzero(group_of[outputs] == g), reaches @ (group_of == g)) for g in range(count)]
         return groups if sum(len(group.weights) ** 3 for group in groups) <= MAX_FLAT**3 else None
 
@@ -141,7 +141,7 @@ def _flat_choices(game: LinearGame, slopes: np.ndarray) -> Iterator[np.ndarray]:
 
 
 def _masses(game: LinearGame, q: Responsibilities) -> np.ndarray:
-    mass = game.template.masses(q.floats)
+    mass = game.row_costs.masses(q.floats)
     if mass is q.grid and (game.weight == 1).all():
         return mass
     mass = mass * game.weight
@@ -149,22 +149,22 @@ def _masses(game: LinearGame, q: Responsibilities) -> np.ndarray:
 
 
 def _float_slopes(game: LinearGame, q: Responsibilities, candidate: Candidate) -> np.ndarray:
-    template, mass = game.template, _masses(game, q)
+    row_costs, mass = game.row_costs, _masses(game, q)
     slopes = np.empty_like(mass)
-    for t, atom in enumerate(template.atoms):
+    for t, atom in enumerate(row_costs.atoms):
         low, high = (None if end is None else float(end) for end in atom.slope_range)
         np.clip(candidate.slopes[t], -1e130 if low is None else low, high, out=slopes[t])
     for rows in blocks(game.n_rows):
-        z = template.float_arguments(game.layout.float_local(game.X[rows], candidate.w))
-        slopes[:, rows] = template.derivatives(z, mass[:, rows], slopes[:, rows], np.zeros(1))[0]
+        z = row_costs.float_arguments(game.layout.float_local(game.X[rows], candidate.w))
+        slopes[:, rows] = row_costs.derivatives(z, mass[:, rows], slopes[:, rows], np.zeros(1))[0]
     return slopes if np.isfinite(slopes).all() else np.zeros_like(slopes)
 
 
 def _in_range(game: LinearGame, q: Responsibilities, slopes: np.ndarray, factor: float) -> np.ndarray:
     """Slopes that are in range in spite of the masses' rounding. Every range holds 0, so shrinking does it."""
-    slopes = slopes * (factor * (1 - (game.template.n_options + 8) * 2.0**-52))
+    slopes = slopes * (factor * (1 - (game.row_costs.n_options + 8) * 2.0**-52))
     slopes *= (slopes >= 1e-250) | (slopes <= -1e-250)
-    if game.template.couples_terms:
+    if game.row_costs.couples_terms:
         # A row's slopes must sum to 0. On a grid they can, and the entry with most slack takes up the rest.
         grid = np.spacing(4 * game.weight)
         slopes = np.trunc(slopes / grid) * grid
@@ -174,7 +174,7 @@ def _in_range(game: LinearGame, q: Responsibilities, slopes: np.ndarray, factor:
 
 def _cancelling(game: LinearGame, slopes: np.ndarray) -> np.ndarray:
     """The part of the slopes that cancels between terms of opposite directions. On wide data that is all of them."""
-    directions, kept = game.template.directions, np.zeros_like(slopes)
+    directions, kept = game.row_costs.directions, np.zeros_like(slopes)
     for t, direction in enumerate(directions):
         opposite = np.flatnonzero((directions == -direction).all(1))
         if len(opposite) == 1 == (directions == direction).all(1).sum():
@@ -186,7 +186,7 @@ def _cancelling(game: LinearGame, slopes: np.ndarray) -> np.ndarray:
 def _shrinking(flat: _Flat, slopes: np.ndarray, multipliers: np.ndarray, margin: float) -> float:
     """The factor that brings ‖g‖∞ within the penalty's steepest slope, with a margin for the repair's change."""
     game = flat.game
-    layout, directions = game.layout, game.template.directions.T
+    layout, directions = game.layout, game.row_costs.directions.T
     gradient = layout.gather(game.X, directions @ slopes) - multipliers @ layout.constraints.matrix
     sizes = layout.gather(abs(game.X), np.abs(directions) @ np.abs(slopes))
     needed = (np.abs(gradient) + margin * sizes)[~flat.mask].max(initial=0)
@@ -196,7 +196,7 @@ def _shrinking(flat: _Flat, slopes: np.ndarray, multipliers: np.ndarray, margin:
 
 def _flat_gradient(flat: _Flat, dual: Dual) -> dict[int, Any]:
     """g at the flat positions, exactly."""
-    game, template = flat.game, flat.game.template
+    game, row_costs = flat.game, flat.game.row_costs
     sums = Exact.of(np.zeros((len(dual.slopes), len(flat.features) + 1)))
     for span in blocks(game.n_rows, 8192 if len(flat.features) else 65536):
         slopes = dual.slopes[:, span]
@@ -205,8 +205,8 @@ def _flat_gradient(flat: _Flat, dual: Dual) -> dict[int, Any]:
             if len(flat.features)
             else exact_sums(slopes)
         )
-    local = [combine(column, [sums[t] for t in range(len(sums))]).rationals() for column in template.directions.T]
-    values = [x for part in local[: template.n_scores] for x in part[:-1]] + [local[r][-1] for r in game.layout.biased]
+    local = [combine(column, [sums[t] for t in range(len(sums))]).rationals() for column in row_costs.directions.T]
+    values = [x for part in local[: row_costs.n_scores] for x in part[:-1]] + [local[r][-1] for r in game.layout.biased]
     gradient = dict(zip(flat.positions, values, strict=True))
     for j, row in flat.constraints():
         for position, entry in row.items():
@@ -229,13 +229,13 @@ def _repaired(flat: _Flat, dual: Dual, clock: Clock) -> Dual | None:
 
 def _repaired_group(flat: _Flat, group: _Group, gradient: dict[int, Any], dual: Dual, clock: Clock) -> Dual | None:
     """``gradient`` is g at the group's positions."""
-    game, template, size = flat.game, flat.game.template, len(gradient)
+    game, row_costs, size = flat.game, flat.game.row_costs, len(gradient)
     if not any(gradient.values()):
         return dual
 
     def columns(entries: np.ndarray) -> np.ndarray:
         terms, rows = np.divmod(entries, game.n_rows)
-        return flat.layout.lift(flat.rows(rows), template.directions[terms].T).T[group.weights]
+        return flat.layout.lift(flat.rows(rows), row_costs.directions[terms].T).T[group.weights]
 
     near, far = _slack(game, dual)
     near[~group.terms] = 0
@@ -244,13 +244,13 @@ def _repaired_group(flat: _Flat, group: _Group, gradient: dict[int, Any], dual: 
         entries = set(chosen.tolist())
         for t in np.flatnonzero(group.terms).tolist() if extra else ():
             entries.update((t * game.n_rows + np.argsort(-far[t] - 1e3 * near[t])[:extra]).tolist())
-        if template.couples_terms:  # a row's slopes move together
+        if row_costs.couples_terms:  # a row's slopes move together
             entries = {entry % game.n_rows + t * game.n_rows for entry in entries for t in range(len(far))}
         lp, places, ordered = FeasibilityLP(), {}, np.array(sorted(entries), dtype=int)
         for entry, column in zip(ordered.tolist(), columns(ordered).T.tolist(), strict=True):
             t, row = divmod(entry, game.n_rows)
             equations: dict[Any, Any] = {j: rational(x) for j, x in zip(gradient, column, strict=True) if x}
-            if template.couples_terms:
+            if row_costs.couples_terms:
                 equations["row", row] = ONE
             places[lp.add(equations, *_bounds(game, dual, t, row))] = (t, row)
         owners = {}
@@ -270,9 +270,9 @@ def _repaired_group(flat: _Flat, group: _Group, gradient: dict[int, Any], dual: 
 def _slack(game: LinearGame, dual: Dual) -> tuple[np.ndarray, np.ndarray]:
     """How far each slope can move both ways, and how far one way."""
     mass = _masses(game, dual.q)
-    far = np.broadcast_to(game.weight, mass.shape) if game.template.couples_terms else mass
+    far = np.broadcast_to(game.weight, mass.shape) if game.row_costs.couples_terms else mass
     near = far.copy()
-    for atom, terms in game.template.groups:
+    for atom, terms in game.row_costs.groups:
         for end in atom.slope_range:
             if end is not None:
                 slack = np.abs(mass[terms] * float(end) - dual.slopes[terms])
@@ -282,26 +282,26 @@ def _slack(game: LinearGame, dual: Dual) -> tuple[np.ndarray, np.ndarray]:
 
 def _bounds(game: LinearGame, dual: Dual, t: int, row: int) -> tuple[Any, Any]:
     """How far a slope may fall and rise, exactly."""
-    template, slope = game.template, rational(dual.slopes[t, row])
-    pairs = zip(template.mix[:, t], dual.q.row(row), strict=True)
+    row_costs, slope = game.row_costs, rational(dual.slopes[t, row])
+    pairs = zip(row_costs.mix[:, t], dual.q.row(row), strict=True)
     mass = rational(game.weight[row]) * sum((rational(weight) * q_io for weight, q_io in pairs if weight), ZERO)
-    if not (game.weight[row] if template.couples_terms else mass):
+    if not (game.weight[row] if row_costs.couples_terms else mass):
         return ZERO, ZERO
-    low, high = (None if end is None else mass * rational(end) - slope for end in template.atoms[t].slope_range)
+    low, high = (None if end is None else mass * rational(end) - slope for end in row_costs.atoms[t].slope_range)
     return low, high
 
 
 def _evaluate(game: LinearGame, dual: Dual, flat: np.ndarray) -> float:
     """The bound, for a dual whose slopes are in range and whose g is 0 at the flat positions."""
-    layout, template = game.layout, game.template
+    layout, row_costs = game.layout, game.row_costs
     parts, gradient = [], Interval.of(np.zeros(layout.n_coef))
     for span in spans(game, long=True):
-        q = [dual.q.enclosure[o, span] for o in range(template.n_options)]
-        parts += [values.sum() for values in template.dual_values(dual.enclosures(span), q, game.weight[span])]
+        q = [dual.q.enclosure[o, span] for o in range(row_costs.n_options)]
+        parts += [values.sum() for values in row_costs.dual_values(dual.enclosures(span), q, game.weight[span])]
     if not flat.all():
         for span in spans(game):
             Xt, y = IntervalMatrix(game.X[span]).T, dual.enclosures(span)
-            by_score = [Xt @ combine(column, y) for column in template.directions.T[: template.n_scores]]
+            by_score = [Xt @ combine(column, y) for column in row_costs.directions.T[: row_costs.n_scores]]
             gradient = gradient + Interval.concatenate(by_score)
         pulled = IntervalMatrix(layout.constraints.matrix.T) @ Interval.of_rationals(dual.constraints)
         slopes, steepest = (

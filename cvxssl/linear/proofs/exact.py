@@ -35,21 +35,21 @@ def past_limits(game: LinearGame, *, with_knowledge: bool = False) -> str | None
 
 def is_within_reach(game: LinearGame) -> bool:
     """Whether the game can be evaluated in rationals."""
-    return game.template.is_rational and not past_limits(game)
+    return game.row_costs.is_rational and not past_limits(game)
 
 
 def is_quadratic_program(game: LinearGame) -> bool:
     """Whether the game is an LP or a QP, or splits into some, so that its optimum is rational."""
-    template = game.template
-    if not template.is_rational:
+    row_costs = game.row_costs
+    if not row_costs.is_rational:
         return False
-    if all(atom.is_polyhedral for atom in template.atoms) or (
-        template.directions.shape[1] == 1 and not len(game.knowledge)
+    if all(atom.is_polyhedral for atom in row_costs.atoms) or (
+        row_costs.directions.shape[1] == 1 and not len(game.knowledge)
     ):
         return True
-    bends = np.array([float(atom.pieces[0][0]) for atom in template.atoms])
-    hessians = np.einsum("ot,tr,ts->ors", template.mix * bends, template.directions, template.directions)
-    return not any(atom.knots for atom in template.atoms) and bool((hessians == hessians[0]).all())
+    bends = np.array([float(atom.pieces[0][0]) for atom in row_costs.atoms])
+    hessians = np.einsum("ot,tr,ts->ors", row_costs.mix * bends, row_costs.directions, row_costs.directions)
+    return not any(atom.knots for atom in row_costs.atoms) and bool((hessians == hessians[0]).all())
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,13 +85,13 @@ def _rationals(numbers: Matrix) -> np.ndarray:
 
 
 def _face(point: ExactPoint, proof: Stationary) -> Face:
-    exact, template = point.exact, point.exact.template
-    lines = np.full((len(template.atoms), exact.game.n_rows), PINNED)
-    for t, atom in enumerate(template.atoms):
+    exact, row_costs = point.exact, point.exact.row_costs
+    lines = np.full((len(row_costs.atoms), exact.game.n_rows), PINNED)
+    for t, atom in enumerate(row_costs.atoms):
         for place, (slope, _, _) in enumerate(atom.lines):
             lines[t, (point.left[t] - slope).sign() == 0] = place
     for (row, t), slope in proof.kinks.items():
-        places = [place for place, line in enumerate(template.atoms[t].lines) if rational(line[0]) == slope]
+        places = [place for place, line in enumerate(row_costs.atoms[t].lines) if rational(line[0]) == slope]
         lines[t, row] = places[0] if places else PINNED
     falling = np.array([slope.sign() < 0 for slope in point.left])
     at_left, at_right = (

@@ -43,7 +43,7 @@ class ExactGame:
         clock: Clock | None = None,
     ) -> None:
         self._clock = clock
-        self.game, self.layout, self.template, self.baseline = game, game.layout, game.template, baseline
+        self.game, self.layout, self.row_costs, self.baseline = game, game.layout, game.row_costs, baseline
         self.X, self.weight, self.allowed = ExactMatrix(game.X), Exact.of(game.weight), game.allowed()
         self.regularizer = ExactRegularizer.of(game.regularizer) if regularizer is None else regularizer
         self.n_multipliers = len(game.knowledge)
@@ -68,8 +68,8 @@ class ExactGame:
     def offsets(self) -> list[Any]:
         """c_ik(w0), for each label."""
         if self.baseline is None:
-            return [0] * self.template.n_classes
-        return self.template.by_label(self.template.option_costs(self.template.arguments(self.baseline_local)))
+            return [0] * self.row_costs.n_classes
+        return self.row_costs.by_label(self.row_costs.option_costs(self.row_costs.arguments(self.baseline_local)))
 
     def by_option(self, costs: list[Exact], x: Exact | None) -> Exact:
         """weight·costs − Gᵀν, of the shape (O, n)."""
@@ -77,9 +77,9 @@ class ExactGame:
         gains = Exact.stack(costs) * self.weight
         if x is None or not x[self.layout.size :].sign().any():
             return gains
-        n_classes = self.template.n_classes
+        n_classes = self.row_costs.n_classes
         Gt_nu = Exact.concatenate([np.zeros(self.game.n_labeled * n_classes), self._Gt @ x[self.layout.size :]])
-        return gains - Gt_nu[np.arange(self.game.n_rows) * n_classes + self.template.option_label[:, None]]
+        return gains - Gt_nu[np.arange(self.game.n_rows) * n_classes + self.row_costs.option_label[:, None]]
 
     def regularizer_change(self, x: Exact) -> Exact:
         return Exact.concatenate([self.regularizer.C @ x[: self.layout.size], x[self.layout.size :]])
@@ -95,15 +95,15 @@ class ExactGame:
         self.check_time()
         layout, features = self.layout, dense(self.game.X[row : row + 1])[0]
         entries = [(j, rational(x)) for j, x in enumerate(features.tolist()) if x]
-        scores = [(layout.coef(s).start, local[s]) for s in range(self.template.n_scores) if local[s]]
+        scores = [(layout.coef(s).start, local[s]) for s in range(self.row_costs.n_scores) if local[s]]
         gradient = {start + j: slope * x for start, slope in scores for j, x in entries}
         return gradient | {layout.bias(r): local[r] for r in layout.biased if local[r]}
 
     def gradient(self, pulls: list[Exact], q: np.ndarray, regularizer_slopes: Exact) -> Exact:
         """The gradient by x, from each term's slope times its mass, a float q (O, n), and the regularizer's slopes."""
         self.check_time()
-        local = [combine(column, pulls) for column in self.template.directions.T]
-        by_score = [self.X.T @ part for part in local[: self.template.n_scores]]
+        local = [combine(column, pulls) for column in self.row_costs.directions.T]
+        by_score = [self.X.T @ part for part in local[: self.row_costs.n_scores]]
         n_terms = len(self.regularizer.ridge)
         by_w = Exact.concatenate(by_score + [local[r].sum() for r in self.layout.biased])
         by_w = by_w + self.regularizer.C.T @ regularizer_slopes[:n_terms]
@@ -112,7 +112,7 @@ class ExactGame:
 
     def hessian(self, curvatures: list[Exact]) -> np.ndarray:
         """The Hessian by x, from each term's second derivative times its mass."""
-        layout, directions = self.layout, self.template.directions
+        layout, directions = self.layout, self.row_costs.directions
         hessian = np.full((self.size, self.size), ZERO, dtype=object)
         if self.regularizer.ridge.any():
             doubled = self.regularizer.C.entries * (2 * self.regularizer.ridge[:, None])
@@ -134,7 +134,7 @@ class ExactGame:
     def _block(self, r: int) -> tuple[list[int], list[int]]:
         """The positions of a local coordinate's weights, and their columns in [X, 1]."""
         layout = self.layout
-        columns = list(range(layout.n_features)) if r < self.template.n_scores else []
+        columns = list(range(layout.n_features)) if r < self.row_costs.n_scores else []
         positions = [layout.coef(r).start + j for j in columns]
         return ([*positions, layout.bias(r)], [*columns, -1]) if r in layout.biased else (positions, columns)
 
@@ -149,12 +149,12 @@ class ExactPoint:
     """An exact game at the point x."""
 
     def __init__(self, exact: ExactGame, x: Exact) -> None:
-        self.exact, self.x, template = exact, x, exact.template
+        self.exact, self.x, row_costs = exact, x, exact.row_costs
         exact.check_time()
         self.local = exact.layout.local(exact.X, x[: exact.layout.size])
-        self.z = template.arguments(self.local)
+        self.z = row_costs.arguments(self.local)
         self.left, self.right = zip(
-            *(atom.slopes(z) for atom, z in zip(template.atoms, self.z, strict=True)), strict=True
+            *(atom.slopes(z) for atom, z in zip(row_costs.atoms, self.z, strict=True)), strict=True
         )
         self.r = exact.regularizer_change(x) + Exact.concatenate(
             [exact.regularizer.shift, np.zeros(exact.n_multipliers)]
@@ -164,20 +164,20 @@ class ExactPoint:
     @cached_property
     def gains(self) -> Exact:
         """weight·Δ − Gᵀν, of the shape (O, n)."""
-        exact, template = self.exact, self.exact.template
+        exact, row_costs = self.exact, self.exact.row_costs
         exact.check_time()
-        pairs = zip(template.option_costs(self.z), template.option_label, strict=True)
+        pairs = zip(row_costs.option_costs(self.z), row_costs.option_label, strict=True)
         return exact.by_option([cost - exact.offsets[label] for cost, label in pairs], self.x)
 
     @cached_property
     def active(self) -> np.ndarray:
         """The options that attain their row's max."""
-        allowed, template = self.exact.allowed, self.exact.template
-        if template.n_options > template.n_classes and not self.exact.game.weight.all():  # no weight ties them all
-            costs = template.option_costs(self.z)
-            largest = template.by_label(costs)
+        allowed, row_costs = self.exact.allowed, self.exact.row_costs
+        if row_costs.n_options > row_costs.n_classes and not self.exact.game.weight.all():  # no weight ties them all
+            costs = row_costs.option_costs(self.z)
+            largest = row_costs.by_label(costs)
             allowed = allowed & [
-                (cost - largest[k]).sign() == 0 for cost, k in zip(costs, template.option_label, strict=True)
+                (cost - largest[k]).sign() == 0 for cost, k in zip(costs, row_costs.option_label, strict=True)
             ]
         return allowed if allowed.sum() == allowed.shape[1] else best_of(self.gains, allowed)
 
@@ -188,20 +188,20 @@ class ExactPoint:
         return jumps & self.paid(self.active)
 
     def paid(self, options: np.ndarray) -> np.ndarray:
-        return (self.exact.template.mix.T @ options > 0) & (self.exact.game.weight > 0)
+        return (self.exact.row_costs.mix.T @ options > 0) & (self.exact.game.weight > 0)
 
     @cached_property
     def curvatures(self) -> list[tuple[Exact, Exact]]:
         """Each term's second derivative to the left and to the right."""
-        return [atom.curvatures(z) for atom, z in zip(self.exact.template.atoms, self.z, strict=True)]
+        return [atom.curvatures(z) for atom, z in zip(self.exact.row_costs.atoms, self.z, strict=True)]
 
     def option_gradient(self, row: int, option: int) -> np.ndarray:
         """The gradient of weight·cost by the local coordinates, with left derivatives."""
-        template, weight = self.exact.template, rational(self.exact.game.weight[row])
-        gradient = np.full(template.directions.shape[1], ZERO, dtype=object)
-        for t in np.flatnonzero(template.mix[option]):
-            slope = weight * rational(template.mix[option, t]) * self.left[t].item(row)
-            gradient += objects(slope * int(entry) for entry in template.directions[t])
+        row_costs, weight = self.exact.row_costs, rational(self.exact.game.weight[row])
+        gradient = np.full(row_costs.directions.shape[1], ZERO, dtype=object)
+        for t in np.flatnonzero(row_costs.mix[option]):
+            slope = weight * rational(row_costs.mix[option, t]) * self.left[t].item(row)
+            gradient += objects(slope * int(entry) for entry in row_costs.directions[t])
         return gradient
 
     def regularizer_slopes(self, signs: np.ndarray) -> list[Any]:
@@ -219,10 +219,10 @@ class ExactPoint:
 
     def along(self, direction: Exact) -> tuple[list[Exact], Exact]:
         """The change of each term's argument along a direction, and each option's one-sided derivative (O, n)."""
-        exact, template = self.exact, self.exact.template
-        change = template.arguments(exact.layout.local(exact.X, direction[: exact.layout.size]), linear=True)
+        exact, row_costs = self.exact, self.exact.row_costs
+        change = row_costs.arguments(exact.layout.local(exact.X, direction[: exact.layout.size]), linear=True)
         rates = [b.where(dz.sign() > 0, a) * dz for a, b, dz in zip(self.left, self.right, change, strict=True)]
-        return change, exact.by_option([combine(weights, rates) for weights in template.mix], direction)
+        return change, exact.by_option([combine(weights, rates) for weights in row_costs.mix], direction)
 
     def regularizer_derivative(self, direction: Exact) -> Any:
         """The regularizer's one-sided derivative along a direction; None if it leaves the constraints."""

@@ -84,8 +84,8 @@ def enclose(whole: LinearGame, w: np.ndarray, multipliers: np.ndarray) -> Locati
     R(w + δ) ≥ R(w) + g·δ + ½·δᵀ·H·δ in the box. If that exceeds R(w) all over the ellipsoid inside the box,
     then by convexity no minimiser is outside.
     """
-    game, layout, template = whole.supervised, whole.layout, whole.template
-    if layout.size > MAX_WEIGHTS or template.n_options > template.n_classes:
+    game, layout, row_costs = whole.supervised, whole.layout, whole.row_costs
+    if layout.size > MAX_WEIGHTS or row_costs.n_options > row_costs.n_classes:
         return None
     invariant = invariant_directions(whole)  # minimisers that the unlabeled rows tell apart are different baselines
     moving = np.array([position not in invariant for position in range(layout.size)])
@@ -124,12 +124,12 @@ def enclose(whole: LinearGame, w: np.ndarray, multipliers: np.ndarray) -> Locati
 
 def _least_hessian(game: LinearGame, box: Interval) -> Interval:
     """A matrix that R's curvature is at least, throughout the box."""
-    layout, template = game.layout, game.template
+    layout, row_costs = game.layout, game.row_costs
     by_coef = game.penalty.atom.least_curvature(box[: layout.n_coef])
     total = Interval.of(np.diag(np.pad(by_coef, (0, layout.size - layout.n_coef))))
     for span in spans(game):
         z = arguments(game, IntervalMatrix(game.X[span]), box)
-        for direction, bend in template.least_curvatures(z, game.labels[span]):
+        for direction, bend in row_costs.least_curvatures(z, game.labels[span]):
             least = np.maximum(bend.weighted(game.weight[span]).low, 0)
             rows = np.flatnonzero(~(least < 1e-200))
             lifted = dense(layout.lift(game.X[span][rows], np.outer(direction, np.ones(len(rows)))))

@@ -40,14 +40,14 @@ class Verdict:
 
 def holds_by_theorem(game: LinearGame) -> bool:
     """Whether w_sup is in C wherever it lies."""
-    return not game.n_unlabeled or (game.template.is_balanced and not len(game.knowledge))
+    return not game.n_unlabeled or (game.row_costs.is_balanced and not len(game.knowledge))
 
 
 def balanced(game: LinearGame, supervised: Candidate) -> Candidate:
     """The solution of a game that :func:`holds_by_theorem`: w_sup, with the responsibilities that balance each row."""
-    template, rest = game.template, Candidate.at(game.unlabeled, supervised.w)
-    z = template.float_arguments(game.layout.float_local(game.unlabeled.X, supervised.w))
-    q = np.hstack([supervised.q, template.balancing(z, rest.slopes)])
+    row_costs, rest = game.row_costs, Candidate.at(game.unlabeled, supervised.w)
+    z = row_costs.float_arguments(game.layout.float_local(game.unlabeled.X, supervised.w))
+    q = np.hstack([supervised.q, row_costs.balancing(z, rest.slopes)])
     return replace(
         supervised, multipliers=rest.multipliers, q=q, slopes=np.hstack([supervised.slopes, rest.slopes]), moved=0.0
     )
@@ -65,7 +65,7 @@ def risk_at(game: LinearGame, location: Location, q: Responsibilities) -> Interv
 
     class Located(Evaluator):
         def costs(self, X: IntervalMatrix, w: Interval) -> list[Interval]:
-            return game.template.by_label(game.template.option_costs(arguments(game, X, w, location.ball)))
+            return game.row_costs.by_label(game.row_costs.option_costs(arguments(game, X, w, location.ball)))
 
     return Located(game, location.box).baseline_risk(q)
 
@@ -82,27 +82,27 @@ def exact_membership(game: LinearGame, w: Exact, guess: Candidate, clock: Clock)
 
 def sufficient_condition(game: LinearGame, verdict: Verdict) -> str | None:
     """Which of the paper's sufficient conditions explains a verdict on w_sup: "inside", "outside" or "far"."""
-    template, location = game.template, verdict.location
-    if location is None or location.proof is None or len(game.knowledge) or not template.is_mirrored:
+    row_costs, location = game.row_costs, verdict.location
+    if location is None or location.proof is None or len(game.knowledge) or not row_costs.is_mirrored:
         return None
     inside = outside = True
     for span in spans(game.unlabeled):
-        slopes = template.subgradients(arguments(game, IntervalMatrix(game.unlabeled.X[span]), location.box))
+        slopes = row_costs.subgradients(arguments(game, IntervalMatrix(game.unlabeled.X[span]), location.box))
         inside &= all(bool((u.high <= 0).all()) for u in slopes)
         outside &= bool(((slopes[0].low > 0) | (slopes[1].low > 0)).all())
         if not (inside or outside):
             break
     if verdict.is_member:
         return "inside" if inside else None
-    z = template.float_arguments(game.layout.float_local(game.supervised.X, location.centre))
-    terms, knots, _ = template.kinks
+    z = row_costs.float_arguments(game.layout.float_local(game.supervised.X, location.centre))
+    terms, knots, _ = row_costs.kinks
     if (
         verdict.is_member is None
         or game.penalty.atom.kinks
         or (np.abs(z[terms] - knots) < _CLEAR)[game.supervised.allowed()[terms]].any()
     ):
         return None
-    atom = template.atoms[0]
+    atom = row_costs.atoms[0]
     if outside:
         return "outside"
     scores = game.layout.float_local(game.unlabeled.X, location.centre)

@@ -21,7 +21,7 @@ def valid_responsibilities(
     without_any = np.flatnonzero(floats.max(0) == 0)
     floats[:, without_any] = game.allowed(without_any)
     steep = np.zeros(0, dtype=int)
-    if not game.template.is_rational and candidate.slopes.min() < -_STEEP:
+    if not game.row_costs.is_rational and candidate.slopes.min() < -_STEEP:
         is_mixed = (floats > 0).sum(0) > 1
         steep = np.flatnonzero((candidate.slopes.min(0) < -_STEEP) & is_mixed)[:MAX_FREE_ROWS]
     return repaired(game.labelings, Responsibilities.near(floats, steep), feasible, clock)

@@ -50,10 +50,10 @@ def _rebalanced(point: ExactPoint, q: np.ndarray, guess: Candidate) -> np.ndarra
 
     A term that floats put on a kink can lie a rounding beside it, where its slope is quite another.
     """
-    template = point.exact.template
-    if not template.is_mirrored or not len(template.kinks[0]) or point.exact.n_multipliers:
+    row_costs = point.exact.row_costs
+    if not row_costs.is_mirrored or not len(row_costs.kinks[0]) or point.exact.n_multipliers:
         return q
-    exact, guessed = (template.directions * u for u in (np.array([u.floats() for u in point.left]), guess.slopes))
+    exact, guessed = (row_costs.directions * u for u in (np.array([u.floats() for u in point.left]), guess.slopes))
     differs = (np.abs(exact - guessed) > 1e-6).any(0) & (exact[0] != exact[1])
     rows = np.flatnonzero(differs & point.active.all(0) & ~point.on_kink.any(0))
     second = (((q * guessed).sum(0) - exact[0])[rows] / (exact[1] - exact[0])[rows]).clip(0, 1)
@@ -63,7 +63,7 @@ def _rebalanced(point: ExactPoint, q: np.ndarray, guess: Candidate) -> np.ndarra
 
 class _Subgradients:
     def __init__(self, point: ExactPoint, guess: Candidate) -> None:
-        self.point, self.exact, self.template = point, point.exact, point.exact.template
+        self.point, self.exact, self.row_costs = point, point.exact, point.exact.row_costs
         exact, self.columns = self.exact, KnowledgeColumns(point.exact.game.labelings)
         q = np.nan_to_num(guess.q).clip(0, 1) * point.active
         q[:, q.sum(0) < 0.5] += point.active[:, q.sum(0) < 0.5]
@@ -83,33 +83,33 @@ class _Subgradients:
             slope = rational(wanted[j]) if exact.left[j] is None else max(rational(wanted[j]), exact.left[j])
             self.regularizer_slopes[j] = slope if exact.right[j] is None else min(slope, exact.right[j])
         grid = [Exact.of(part) * exact.weight for part in self.q.grid]
-        pulls = [combine(weights, grid) * u for weights, u in zip(self.template.mix.T, self.slopes, strict=True)]
+        pulls = [combine(weights, grid) * u for weights, u in zip(self.row_costs.mix.T, self.slopes, strict=True)]
         regularizer_slopes = exact.ridge * point.r * 2 + Exact.of(self.regularizer_slopes)
         self.gradient = exact.gradient(pulls, self.q.grid, regularizer_slopes)
         self.guess = guess
 
     def first_rows(self) -> np.ndarray:
         """Rows that have slack to move, and that together can move the gradient in every direction."""
-        exact, point, grid, template = self.exact, self.point, self.q.grid, self.template
+        exact, point, grid, row_costs = self.exact, self.point, self.q.grid, self.row_costs
         movable = np.flatnonzero((point.active.sum(0) > 1) | point.on_kink.any(0))
         if len(movable) <= 2 * exact.layout.size:
             return movable
         top, n_rows = grid.argmax(0), exact.game.n_rows
         option_slack = np.where(np.arange(len(grid))[:, None] == top, 0, grid)
-        kink_slack = np.minimum(self.taken, 1 - self.taken) * template.masses(grid)
+        kink_slack = np.minimum(self.taken, 1 - self.taken) * row_costs.masses(grid)
 
         def columns(entries: np.ndarray) -> np.ndarray:
             which, rows = np.divmod(entries, n_rows)
-            mix = template.mix[np.minimum(which, len(grid) - 1)] - template.mix[top[rows]]
-            ties = (mix * np.nan_to_num(self.guess.slopes.T[rows])) @ template.directions
-            local = np.where((which < len(grid))[:, None], ties, template.directions[np.maximum(which - len(grid), 0)])
+            mix = row_costs.mix[np.minimum(which, len(grid) - 1)] - row_costs.mix[top[rows]]
+            ties = (mix * np.nan_to_num(self.guess.slopes.T[rows])) @ row_costs.directions
+            local = np.where((which < len(grid))[:, None], ties, row_costs.directions[np.maximum(which - len(grid), 0)])
             return dense(exact.layout.lift(exact.game.X[rows], local.T * exact.game.weight[rows])).T
 
         entries = spanning(np.vstack([option_slack, kink_slack]).ravel(), columns, exact.layout.size)
         return self.columns.neighbours(np.unique(entries % n_rows))
 
     def solve(self, free: np.ndarray, clock: Clock) -> Stationary | Exact:
-        exact, point, template = self.exact, self.point, self.template
+        exact, point, row_costs = self.exact, self.point, self.row_costs
         lp, p = FeasibilityLP(), exact.layout.size
         places, scales, kink_variables = {}, {}, {}
 
@@ -128,13 +128,13 @@ class _Subgradients:
             reference = point.option_gradient(row, top) if len(options) > 1 else None
             for o in options if len(options) > 1 else ():
                 others: dict[Any, Any] = {p + j: -entry for j, entry in self.columns(row, o).items()}
-                others |= {("row", row): ONE} | {("kink", row, t): -rational(template.mix[o, t]) for t in kinks}
+                others |= {("row", row): ONE} | {("kink", row, t): -rational(row_costs.mix[o, t]) for t in kinks}
                 local = point.option_gradient(row, o) - reference
                 places[add(row, local, others, -q[o], ONE - q[o])] = (row, o)
             for t in kinks:
                 mass, taken = self._mass(q, t), rational(self.taken[t, row])
                 jump = rational(exact.game.weight[row]) * (point.right[t].item(row) - point.left[t].item(row))
-                local = [jump * int(entry) for entry in template.directions[t]]
+                local = [jump * int(entry) for entry in row_costs.directions[t]]
                 kink_variables[row, t] = add(row, local, {("kink", row, t): ONE}, -mass * taken, None)
                 lp.add({("kink", row, t): ONE}, -mass * (1 - taken), None)
         regularizer_variables = {}
@@ -163,7 +163,7 @@ class _Subgradients:
         return Stationary(moved, slopes, regularizer_slopes)
 
     def _mass(self, q: list[Any], term: int) -> Any:
-        pairs = zip(self.template.mix[:, term], q, strict=True)
+        pairs = zip(self.row_costs.mix[:, term], q, strict=True)
         return sum((rational(weight) * q_io for weight, q_io in pairs if weight), ZERO)
 
     def helpful_rows(self, direction: Exact, count: int, free: np.ndarray) -> np.ndarray:
@@ -174,7 +174,7 @@ class _Subgradients:
         if worst.sum().item() + point.regularizer_derivative(direction) < 0:
             return np.zeros(0, dtype=int)
         held = [u * dz for u, dz in zip(self.slopes, change, strict=True)]
-        guessed = exact.by_option([combine(weights, held) for weights in self.template.mix], direction) * self.q.grid
+        guessed = exact.by_option([combine(weights, held) for weights in self.row_costs.mix], direction) * self.q.grid
         excess = (worst - Exact(guessed.numerators.sum(0), guessed.denominator)).numerators
         excess[free] = 0
         order = np.argsort(-excess, kind="stable")[:count]

@@ -65,15 +65,15 @@ def confine(game: LinearGame, w: np.ndarray, dual: Dual, excess: float, clock: C
 
 
 def _gaps(game: LinearGame, w: np.ndarray, dual: Dual) -> Iterator[_Gap]:
-    template = game.template
+    row_costs = game.row_costs
     z, slopes = arguments(game, IntervalMatrix(game.X), Interval.of(w)), dual.enclosures(slice(0, game.n_rows))
-    q = [dual.q.enclosure[o] for o in range(template.n_options)]
-    for t, (direction, atom) in enumerate(zip(template.directions, template.atoms, strict=True)):
-        mass = combine(template.mix[:, t], q).weighted(game.weight)
-        if template.couples_terms:
+    q = [dual.q.enclosure[o] for o in range(row_costs.n_options)]
+    for t, (direction, atom) in enumerate(zip(row_costs.directions, row_costs.atoms, strict=True)):
+        mass = combine(row_costs.mix[:, t], q).weighted(game.weight)
+        if row_costs.couples_terms:
             # The row's gap is a relative entropy. It is at least that of the classes t and 0 alone, a logistic gap.
             own, first = mass + slopes[t], q[0].weighted(game.weight) + slopes[0]
-            yield _Gap(direction - template.directions[0], Logistic(), z[t] - z[0], own + first, -first)
+            yield _Gap(direction - row_costs.directions[0], Logistic(), z[t] - z[0], own + first, -first)
         else:
             yield _Gap(direction, atom, z[t], mass, slopes[t])
 
@@ -84,7 +84,7 @@ def _bounds(
     """For each term and each side, the bound from the row that gives the best."""
     change = Interval.of(score_change(game.X, radius))
     for term, gap in enumerate(_gaps(game, w, dual)):
-        n_scores = np.count_nonzero(gap.direction[: game.template.n_scores])
+        n_scores = np.count_nonzero(gap.direction[: game.row_costs.n_scores])
         for side in (1, -1) if gap.direction.any() else ():
             clock.check("locating the supervised fit")
             sizes = _step_sizes(gap, side, excess)
@@ -112,10 +112,10 @@ def _step_sizes(gap: _Gap, side: int, excess: float) -> np.ndarray:
 
 def _chained(game: LinearGame, bounds: list[_Bound]) -> tuple[np.ndarray, list[Step]]:
     """How far each bias can move, by shortest paths from what has no bias; and the steps, in the order of their use."""
-    layout, template = game.layout, game.template
-    up = np.zeros(template.directions.shape[1] + 1)
+    layout, row_costs = game.layout, game.row_costs
+    up = np.zeros(row_costs.directions.shape[1] + 1)
     up[layout.biased] = np.inf
-    if layout.fit_intercept and not template.effective_directions.sum(1).any():
+    if layout.fit_intercept and not row_costs.effective_directions.sum(1).any():
         up[0] = 0  # A common shift of the intercepts changes no cost of any row, so the first may be held.
     steps: list[Step] = []
     down, used = up.copy(), -1

@@ -46,8 +46,8 @@ def interior_witness(
     game: LinearGame, location: Location, q: Responsibilities, candidate: Candidate, clock: Clock
 ) -> Interior | None:
     """The proof for responsibilities that meet the knowledge exactly; None if it does not go through."""
-    layout, template, box = game.layout, game.template, location.box
-    if layout.size > MAX_WEIGHTS or template.n_options > template.n_classes or not game.n_unlabeled:
+    layout, row_costs, box = game.layout, game.row_costs, location.box
+    if layout.size > MAX_WEIGHTS or row_costs.n_options > row_costs.n_classes or not game.n_unlabeled:
         return None
     if location.proof is None:
         wanted = candidate.regularizer_slopes[: layout.n_coef] if game.penalty else np.zeros(layout.n_coef)
@@ -125,13 +125,13 @@ def _moves(
     clock: Clock,
 ) -> list[Move]:
     """Moves among rows with slack that keep each row's sum, and each inequality that has no slack."""
-    template, floats = game.template, q.floats
+    row_costs, floats = game.row_costs, q.floats
     top = floats.argmax(0) if len(floats) > 2 else (floats[1] > floats[0]).astype(int)
     movable = np.where(np.arange(len(floats))[:, None] == top, 0, floats) * (game.weight > 0)
 
     def float_columns(entries: np.ndarray) -> np.ndarray:
         options, rows = np.divmod(entries, game.n_rows)
-        local = ((template.mix[options] - template.mix[top[rows]]) * candidate.slopes.T[rows]) @ template.directions
+        local = ((row_costs.mix[options] - row_costs.mix[top[rows]]) * candidate.slopes.T[rows]) @ row_costs.directions
         return dense(game.layout.lift(game.X[rows], local.T)).T[kept]
 
     rows = spanning(movable.ravel(), float_columns, len(kept)) % game.n_rows
@@ -153,14 +153,16 @@ def _moves(
 
 def _jacobian(game: LinearGame, box: Interval, moves: list[Move]) -> Interval:
     """The change (p, moves) of the gradient."""
-    layout, template = game.layout, game.template
+    layout, row_costs = game.layout, game.row_costs
     owners, rows, options = np.array([(m, row, o) for m, move in enumerate(moves) for row, o in move]).T
     X = dense(game.X[rows])
     amounts = Interval.of_rationals([x for move in moves for x in move.values()]) * game.weight[rows]
-    slopes = template.subgradients(arguments(game, IntervalMatrix(X), box))
-    pulls = [u * template.mix[options, t] for t, u in enumerate(slopes)]
-    local = [(combine(column, pulls) * amounts)[:, None] for column in template.directions.T]
-    lifted = Interval.concatenate([part * X for part in local[: template.n_scores]] + [local[r] for r in layout.biased])
+    slopes = row_costs.subgradients(arguments(game, IntervalMatrix(X), box))
+    pulls = [u * row_costs.mix[options, t] for t, u in enumerate(slopes)]
+    local = [(combine(column, pulls) * amounts)[:, None] for column in row_costs.directions.T]
+    lifted = Interval.concatenate(
+        [part * X for part in local[: row_costs.n_scores]] + [local[r] for r in layout.biased]
+    )
     total = IntervalMatrix((np.arange(len(moves))[:, None] == owners).astype(float)) @ lifted
     return Interval(total.low.T, total.high.T)
 

@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 
 from cvxssl.api.linear_model import LinearModel
-from cvxssl.api.problem_data import Setup
+from cvxssl.api.problem_data import ProblemData
 from cvxssl.expressions.attempt import ExpressionAttempt
 from cvxssl.expressions.engine import ExpressionEngine
 from cvxssl.expressions.instance import Answer, ConvexInstance
@@ -28,7 +28,7 @@ _TIGHT = 1e-6
 
 
 def solve_against(
-    data: Setup, baseline: np.ndarray, proposals: dict[str, np.ndarray], options: Options
+    data: ProblemData, baseline: np.ndarray, proposals: dict[str, np.ndarray], options: Options
 ) -> Solution[LinearModel]:
     """``proposals`` has the classes' positions (U,) by each proposer's name, and ``baseline`` is the supervised fit."""
     positions = np.array(list(proposals.values()))
@@ -47,7 +47,7 @@ def solve_against(
 
 @dataclass(frozen=True, eq=False)
 class _ProposalNames(Names[LinearModel]):
-    data: Setup
+    data: ProblemData
     proposers: list[str]
 
     @property
@@ -69,7 +69,7 @@ class _ProposalNames(Names[LinearModel]):
 class ProposalEngine(ExpressionEngine):
     """``positions`` (T, U) has each proposal's classes."""
 
-    data: Setup
+    data: ProblemData
     positions: np.ndarray
 
     @cached_property

@@ -22,7 +22,7 @@ import numpy as np
 
 from cvxssl.api.model_weights import read_model
 from cvxssl.api.problem import data_of
-from cvxssl.api.problem_data import Setup
+from cvxssl.api.problem_data import ProblemData
 from cvxssl.referee.bench.instance import Instance
 from cvxssl.utils.matrices import dense
 
@@ -62,7 +62,7 @@ def _load(solver: str | bytes, home: tuple[str, str] | None) -> Callable[[Instan
 
 
 @lru_cache(maxsize=1)
-def _setup(instance: Instance) -> Setup:
+def _setup(instance: Instance) -> ProblemData:
     return data_of(instance.problem())
 
 
