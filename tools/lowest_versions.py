@@ -63,7 +63,7 @@ def main() -> None:
         subprocess.run([python, Path(__file__).resolve(), "--installed"], cwd=folder, env=environment, check=True)
         # CVXPY changes its atoms between releases, so their rules are tested on the oldest one too.
         # So are the formats that rest on Arrow, openpyxl and liac-arff.
-        tests = ["tests/trees", "tests/game", "tests/tables/formats"]
+        tests = ["tests/expressions", "tests/tables/formats"]
         subprocess.run([python, "-m", "pytest", "-q", *tests], cwd=ROOT, env=environment, check=True)
     print("The lowest versions work.")
 

@@ -73,7 +73,7 @@ def test_knowledge_that_is_one_count_is_converted_exactly(knowledge, count):
     assert instance.count == count
     ours = judge(formulation_of(problem(knowledge=knowledge)).engine, np.append(model.coef, model.intercept), None)
     theirs = judge(formulation_of(instance.problem()).engine, np.append(model.coef, model.intercept), None)
-    assert theirs.worst_case == pytest.approx(ours.worst_case, rel=1e-12)
+    assert theirs.upper == pytest.approx(ours.upper, rel=1e-12)
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,7 @@ def test_exact_mode_that_runs_out_of_time_says_so_and_stays_proved(tmp_path):
 
 @pytest.mark.parametrize("penalty", [cvxssl.L2(1), cp.norm2])
 def test_the_report_says_when_the_supervised_fit_overran(penalty, monkeypatch):
-    monkeypatch.setattr(memory, "_NOTICEABLE_SECONDS", 0)
+    monkeypatch.setattr("cvxssl.solving.route._NOTICEABLE_SECONDS", 0)
     problem = generated(0).problem().replace(penalty=penalty)
     assert "overran the time limit" in words(problem.solve(time_limit=0))
     assert "overran" not in words(problem.solve(time_limit=1e6))
