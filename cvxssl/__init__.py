@@ -39,75 +39,48 @@ _HOMES = {
 }
 _MODULES = ["consistency", "methods", "plots"]
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
-__all__ = [
-    "L1",
-    "L2",
-    "Audit",
-    "Candidates",
-    "ClassCount",
-    "ClassShare",
-    "CostSensitive",
-    "CvxsslError",
-    "CvxsslWarning",
-    "DifferentLabel",
-    "ExpressionLoss",
-    "Game",
-    "InputError",
-    "LabeledKFold",
-    "LinearKnowledge",
-    "LinearModel",
-    "MaxErrors",
-    "Membership",
-    "PessimisticClassifier",
-    "PessimisticOrdinalClassifier",
-    "PiecewiseLoss",
-    "Problem",
-    "SameLabel",
-    "Solution",
-    "SolverError",
-    "Verdict",
-    "bench",
-    "compare",
-    "consistency",
-    "gain_curve",
-    "get_loss",
-    "load_model",
-    "methods",
-    "pairs",
-    "plots",
-    "verify",
-]
 
-# Type checkers and editors read the imports, and Python runs __getattr__. A test holds the two to the same names.
+# Type checkers and editors read the imports, in which "as" exports a name. Python runs the other branch.
+# tests/test_typing.py holds the two to the same names.
 if TYPE_CHECKING:
-    from cvxssl import consistency, methods, plots
-    from cvxssl.api.game import Game
-    from cvxssl.api.linear_model import LinearModel, load_model
-    from cvxssl.api.problem import Problem
-    from cvxssl.api.verification import verify
-    from cvxssl.checker import Verdict
-    from cvxssl.errors import CvxsslError, CvxsslWarning, InputError, SolverError
-    from cvxssl.expressions.loss import ExpressionLoss
-    from cvxssl.learn.estimators import PessimisticClassifier, PessimisticOrdinalClassifier
-    from cvxssl.learn.ranking import pairs
-    from cvxssl.learn.splitting import LabeledKFold
-    from cvxssl.model.knowledge import (
-        Candidates,
-        ClassCount,
-        ClassShare,
-        DifferentLabel,
-        LinearKnowledge,
-        MaxErrors,
-        SameLabel,
-    )
-    from cvxssl.model.losses import PiecewiseLoss, get_loss
-    from cvxssl.model.penalties import L1, L2
-    from cvxssl.model.surrogates import CostSensitive
-    from cvxssl.referee.bench.run import bench
-    from cvxssl.referee.compare.run import compare
-    from cvxssl.referee.sensitivity import gain_curve
-    from cvxssl.solving.results import Audit, Membership, Solution
+    from cvxssl import consistency as consistency
+    from cvxssl import methods as methods
+    from cvxssl import plots as plots
+    from cvxssl.api.game import Game as Game
+    from cvxssl.api.linear_model import LinearModel as LinearModel
+    from cvxssl.api.linear_model import load_model as load_model
+    from cvxssl.api.problem import Problem as Problem
+    from cvxssl.api.verification import verify as verify
+    from cvxssl.checker import Verdict as Verdict
+    from cvxssl.errors import CvxsslError as CvxsslError
+    from cvxssl.errors import CvxsslWarning as CvxsslWarning
+    from cvxssl.errors import InputError as InputError
+    from cvxssl.errors import SolverError as SolverError
+    from cvxssl.expressions.loss import ExpressionLoss as ExpressionLoss
+    from cvxssl.learn.estimators import PessimisticClassifier as PessimisticClassifier
+    from cvxssl.learn.estimators import PessimisticOrdinalClassifier as PessimisticOrdinalClassifier
+    from cvxssl.learn.ranking import pairs as pairs
+    from cvxssl.learn.splitting import LabeledKFold as LabeledKFold
+    from cvxssl.model.knowledge import Candidates as Candidates
+    from cvxssl.model.knowledge import ClassCount as ClassCount
+    from cvxssl.model.knowledge import ClassShare as ClassShare
+    from cvxssl.model.knowledge import DifferentLabel as DifferentLabel
+    from cvxssl.model.knowledge import LinearKnowledge as LinearKnowledge
+    from cvxssl.model.knowledge import MaxErrors as MaxErrors
+    from cvxssl.model.knowledge import SameLabel as SameLabel
+    from cvxssl.model.losses import PiecewiseLoss as PiecewiseLoss
+    from cvxssl.model.losses import get_loss as get_loss
+    from cvxssl.model.penalties import L1 as L1
+    from cvxssl.model.penalties import L2 as L2
+    from cvxssl.model.surrogates import CostSensitive as CostSensitive
+    from cvxssl.referee.bench.run import bench as bench
+    from cvxssl.referee.compare.run import compare as compare
+    from cvxssl.referee.sensitivity import gain_curve as gain_curve
+    from cvxssl.solving.results import Audit as Audit
+    from cvxssl.solving.results import Membership as Membership
+    from cvxssl.solving.results import Solution as Solution
 else:
+    __all__ = sorted([*_HOME_OF, *_MODULES])
 
     def __getattr__(name: str) -> object:
         if name in _MODULES:
@@ -116,6 +89,5 @@ else:
             raise AttributeError(f"module 'cvxssl' has no attribute {name!r}")
         return getattr(import_module(f"cvxssl.{_HOME_OF[name]}"), name)
 
-
-def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

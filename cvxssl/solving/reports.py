@@ -11,33 +11,46 @@ import numpy as np
 
 from cvxssl.programs.solvers import Run
 
+_LINE_WIDTH = 110
+_MOST_FACTS_LISTED = 6
+#: A fraction with fewer bits than this fits on a line.
+_SHORT_FRACTION_BITS = 260
+
 _SCOPE = "This concerns the surrogate loss on the given rows. It promises nothing about accuracy or about new rows."
 _SOFT_MAY_BAR = (
     "With this knowledge a soft labeling need not be a mixture of hard ones. Only a soft one may bar a gain, so a "
     "model may still gain under every real labeling."
 )
 _SUFFICIENT = {
-    "inside": " Each row has a responsibility in [0, 1] that balances it by itself (the paper's Table 1).",
-    "outside": " Every unlabeled row lies outside the margin, where the loss rises again (the paper's Theorem 3).",
-    "far": " The unlabeled rows' scores have a mean square above 1, which suffices for the quadratic loss.",
+    "inside": "Each row has a responsibility in [0, 1] that balances it by itself (the paper's Table 1).",
+    "outside": "Every unlabeled row lies outside the margin, where the loss rises again (the paper's Theorem 3).",
+    "far": "The unlabeled rows' scores have a mean square above 1, which suffices for the quadratic loss.",
 }
 
 
 def wrapped(paragraph: str) -> str:
-    return textwrap.fill(paragraph, 110, subsequent_indent="  ")
+    return textwrap.fill(paragraph, _LINE_WIDTH, subsequent_indent="  ")
 
 
-def up(x: float, rounding: str = ROUND_CEILING) -> str:
-    """A bound to six digits, rounded so that it stays one."""
-    return f"{float(Context(prec=6, rounding=rounding).plus(Decimal(x))) + 0.0:.6g}" if math.isfinite(x) else str(x)
+def rounded(x: float | Decimal, digits: int, rounding: str) -> float:
+    """x to so many significant digits, in one of the ``decimal`` module's directions."""
+    return float(Context(prec=digits, rounding=rounding).plus(Decimal(x))) + 0.0  # Adding 0.0 turns −0.0 into 0.0.
 
 
-def down(x: float) -> str:
-    return up(x, ROUND_FLOOR)
+def up(x: float, digits: int = 6) -> str:
+    """An upper bound as text, rounded so that it stays one."""
+    return f"{rounded(x, digits, ROUND_CEILING):.{digits}g}"
+
+
+def down(x: float, digits: int = 6) -> str:
+    """A lower bound as text, rounded so that it stays one."""
+    return f"{rounded(x, digits, ROUND_FLOOR):.{digits}g}"
 
 
 def _labelings(has_knowledge: bool) -> str:
-    return "labeling that the stated knowledge allows" if has_knowledge else "labeling of the unlabeled rows"
+    if has_knowledge:
+        return "labeling that the stated knowledge allows"
+    return "labeling of the unlabeled rows"
 
 
 def reason(is_member: bool | None, of_model: bool, has_knowledge: bool, sufficient_condition: str | None = None) -> str:
@@ -52,18 +65,33 @@ def reason(is_member: bool | None, of_model: bool, has_knowledge: bool, sufficie
         text = f"There is a soft labeling under which {point} is optimal (as in the paper's Lemma 1)."
     else:
         text = f"From {point}, there is a direction along which the loss falls under every {_labelings(has_knowledge)}."
-    return text + _SUFFICIENT.get(sufficient_condition or "", "")
+    if sufficient_condition in _SUFFICIENT:
+        text += f" {_SUFFICIENT[sufficient_condition]}"
+    return text
 
 
 def run_line(run: Run, in_full: bool) -> str:
     """Only a solver that was asked for shows its time, so that a default report is the same in every run."""
-    value, steps = run.value is not None and run.program != "membership", run.iterations is not None
-    facts = [run.status, *[f"value {run.value or 0:.6g}"] * (value and in_full)]
-    facts += [f"{run.iterations} iteration(s)"] * (steps and in_full) + [f"{run.seconds:.2g} s"] * in_full
-    if in_full and run.model is not None:
-        facts.append(f"weights {np.array2string(np.asarray(run.model), 10**6, 4, threshold=6, edgeitems=2)}")
-    name = "membership LP" if run.program == "membership" else f"{run.program} program"
-    return f"{run.solver} on the {name}, not proved: {', '.join(facts)}."
+    details = [run.status]
+    if in_full:
+        details += _figures(run)
+    name = f"{run.program} program"
+    if run.program == "membership":
+        name = "membership LP"
+    return f"{run.solver} on the {name}, not proved: {', '.join(details)}."
+
+
+def _figures(run: Run) -> list[str]:
+    figures = []
+    if run.value is not None and run.program != "membership":
+        figures.append(f"value {run.value + 0.0:.6g}")
+    if run.iterations is not None:
+        figures.append(f"{run.iterations} iteration(s)")
+    figures.append(f"{run.seconds:.2g} s")
+    if run.model is not None:
+        weights = np.array2string(np.asarray(run.model), max_line_width=10**6, precision=4, threshold=6, edgeitems=2)
+        figures.append(f"weights {weights}")
+    return figures
 
 
 class Effect(NamedTuple):
@@ -74,17 +102,32 @@ class Effect(NamedTuple):
     losses: tuple[float, float]
 
 
-def _signed(count: int) -> str:
-    return f"{abs(count):,} {'fewer' if count < 0 else 'more'}"
+def _fewer_or_more(count: int) -> str:
+    if count < 0:
+        return f"{-count:,} fewer"
+    return f"{count:,} more"
+
+
+def _percentage(part: float, whole: float) -> str:
+    """To two significant digits, without an exponent where the number is large."""
+    two_digits = float(f"{100 * part / whole:.2g}")
+    return f"{two_digits:g}%"
 
 
 @dataclass(frozen=True, eq=False)
 class Reporter:
-    """``setting`` opens every report, and ``facts`` are the knowledge in words.
+    """Writes the reports of one problem.
 
-    ``needs_knowledge`` says that a theorem rules out any gain without it. ``notes`` go into every report.
-    ``assumption`` says which few labelings the game is played on. ``is_command`` says that the caller has flags, and
-    not Python's names. ``has_soft_corners`` says that the knowledge may admit soft labelings that mix no hard ones.
+    Attributes
+    ----------
+    setting : opens every report
+    needs_knowledge : whether a theorem rules out any gain without knowledge
+    facts : the knowledge in words
+    is_supplied : whether the baseline is the user's, and not the supervised fit
+    notes : go into every report
+    assumption : which few labelings the game is played on, if not on all
+    is_command : whether the caller has flags, and not Python's names
+    has_soft_corners : whether the knowledge may admit soft labelings that are no mixture of hard ones
     """
 
     setting: str
@@ -100,66 +143,18 @@ class Reporter:
     is_command: bool = False
     has_soft_corners: bool = False
 
-    @property
-    def _baseline(self) -> str:
-        return "the supplied baseline" if self.is_supplied else "the supervised fit"
-
-    @property
-    def _labelings(self) -> str:
-        return "proposed labeling" if self.assumption else _labelings(bool(self.facts))
-
-    @property
-    def _barring(self) -> str:
-        """The labelings, for a statement that no model gains more."""
-        return f"{self._labelings}, soft ones included" if self.has_soft_corners else self._labelings
-
-    @property
-    def _soft_note(self) -> str | None:
-        return _SOFT_MAY_BAR if self.has_soft_corners else None
-
     def page(self, *paragraphs: str | None) -> str:
-        texts = filter(None, [*paragraphs, *self.notes])
-        lines = [self.setting, *map(wrapped, texts)]
+        """A whole report around these paragraphs. Empty ones are left out."""
+        lines = [self.setting]
+        lines += [wrapped(text) for text in [*paragraphs, *self.notes] if text]
         if self.assumption:
             lines.append(wrapped(f"All of this rests on an assumption, which is rarely true: {self.assumption}."))
         if self.facts:
-            lines.append("This rests on the stated knowledge, and holds only if it is true:")
-            lines += [f"  - {fact}" for fact in self.facts[:6]]
-            lines += [f"  - and {len(self.facts) - 6:,} more statements"] * (len(self.facts) > 6)
-        return "\n".join([*lines, *["The loss includes the penalty."] * self.has_penalty, _SCOPE])
-
-    def _advice(self) -> str:
-        if not self.n_unlabeled:
-            return "To try: add unlabeled rows."
-        if not self.gives_advice:
-            return ""
-        advice = "To try, for a better model: label more rows."
-        if self.facts:
-            return advice
-        advice += f" If you know a class's true share, state it with {'--share' if self.is_command else 'ClassShare'}"
-        return f"{advice}: this loss can gain only from such knowledge." if self.needs_knowledge else f"{advice}."
-
-    def _scale(self, gain: float, effect: Effect) -> str:
-        """A loss that can be negative has no shares."""
-        least, most = effect.losses
-        per_row = f"That is {gain / self.n_rows:.2g} averaged over the {self.n_rows:,} rows"
-        if not 0 < least <= most < math.inf:
-            return f"{per_row}."
-        low, high = (f"{float(f'{100 * gain / loss:.2g}'):g}%" for loss in (most, least))
-        if low == high:
-            return f"{per_row}, and {low} of the baseline's loss."
-        return f"{per_row}, and {low} to {high} of the baseline's loss, which depends on the labeling."
-
-    def _mistakes(self, effect: Effect) -> str:
-        (low, high), count = effect.error_change, len(effect.changed)
-        if not count:
-            return "No prediction for an unlabeled row changes, so the model makes the same mistakes there."
-        change = f"exactly {_signed(low)}" if low == high else f"between {_signed(low)} and {_signed(high)}"
-        return (
-            f"It changes {count:,} of the {self.n_unlabeled:,} predictions for the unlabeled rows, and makes {change} "
-            "mistakes on them than the baseline. Labeling the changed rows settles which of the two makes fewer; "
-            "solution.changed lists them, and so does --predictions with --changed."
-        )
+            lines += self._knowledge_lines()
+        if self.has_penalty:
+            lines.append("The loss includes the penalty.")
+        lines.append(_SCOPE)
+        return "\n".join(lines)
 
     def solution(
         self,
@@ -173,32 +168,27 @@ class Reporter:
         is_feasible: bool = True,
     ) -> str:
         """Only weights that are feasible, or have a feasible anchor, bound the best worst case from above."""
-        bounds = f"Proved: {down(lower)} <= best worst case{f' <= {up(upper)}' * is_feasible}"
-        bounds += ", over soft labelings too." if self.has_soft_corners else "."
+        bounds = f"Proved: {down(lower)} <= best worst case"
+        if is_feasible:
+            bounds += f" <= {up(upper)}"
+        if self.has_soft_corners:
+            bounds += ", over soft labelings too"
+        paragraphs = [self._solution_verdict(status, upper, lower, effect), f"{bounds}."]
+        if self.is_supplied:
+            paragraphs.append(
+                f"On the labeled rows alone, the supplied baseline is at most {up(excess)} worse than the best fit. "
+                "A gain may come from that, and not from the unlabeled rows."
+            )
+        if reason:
+            paragraphs.append(f"Why: {reason}")
         if status == "improved":
-            verdict = (
-                f"Improved: under every {self._labelings}, the model's loss on all rows is lower than that of "
-                f"{self._baseline} by at least {down(-upper)}. {self._scale(-upper, effect)}"
-            )
-        elif status == "no_gain_exists":
-            verdict = (
-                f"No safe gain exists: no model is better than {self._baseline} under every {self._barring}, "
-                "so that is the model returned."
-            )
+            paragraphs.append(self._mistakes(effect))
         else:
-            verdict = (
-                f"No gain proved: the model returned is {self._baseline}. No model gains more than {up(-lower)} "
-                f"under every {self._barring}."
-            )
-        supplied = (
-            f"On the labeled rows alone, the supplied baseline is at most {up(excess)} worse than the best fit. "
-            "A gain may come from that, and not from the unlabeled rows."
-        )
-        extras = [reason and f"Why: {reason}"]
-        extras += [self._mistakes(effect)] if status == "improved" else [self._soft_note, self._advice()]
-        return self.page(verdict, bounds, supplied if self.is_supplied else None, *extras, *notes)
+            paragraphs += [self._soft_note, self._advice()]
+        return self.page(*paragraphs, *notes)
 
     def estimate(self, upper: float, lower: float, notes: list[str]) -> str:
+        """The report of a solution that was not to be proved."""
         verdict = f"the model returned is {self._baseline}, since no clear gain was found"
         if upper < 0:
             verdict = f"the model seems to gain {-upper:.6g} on {self._baseline} under the worst {self._labelings}"
@@ -208,21 +198,19 @@ class Reporter:
     def membership(
         self, is_member: bool | None, of_model: bool, reason: str, gain_bound: float, located: bool, notes: list[str]
     ) -> str:
-        point = "The model" if of_model else "w_sup"
-        if is_member:
-            verdict = f"{point} is in C: no model is better than it under every {self._barring}."
-        elif is_member is None:
-            verdict = f"Undecided whether {point[0].lower() + point[1:]} is in C."
-        else:
-            verdict = f"{point} is not in C: some model is better than it under every {self._labelings}."
-        bound = f"No safe gain {'' if located else 'over the float supervised fit '}exceeds {up(gain_bound)}"
-        bound += ", if soft labelings count too." if self.has_soft_corners else "."
-        aside = NOT_THE_BASELINE if self.is_supplied and not of_model else None
-        if is_member:
-            extras = [self._soft_note, None if of_model else self._advice()]
-        else:
-            extras = [bound, self._soft_note if is_member is None else None]
-        return self.page(aside, verdict, f"Why: {reason}", *extras, *notes)
+        """Unless the point is ``located``, the bound on the gain is against the supervised fit's floats."""
+        paragraphs = []
+        if self.is_supplied and not of_model:
+            paragraphs.append(NOT_THE_BASELINE)
+        paragraphs.append(self._membership_verdict(is_member, of_model))
+        paragraphs.append(f"Why: {reason}")
+        if not is_member:
+            paragraphs.append(self._gain_limit(gain_bound, located))
+        if is_member or is_member is None:
+            paragraphs.append(self._soft_note)
+        if is_member and not of_model:
+            paragraphs.append(self._advice())
+        return self.page(*paragraphs, *notes)
 
     def audit(
         self,
@@ -234,42 +222,155 @@ class Reporter:
         is_baseline: bool,
         notes: list[str],
     ) -> str:
-        against, most = self._baseline, f"at most {up(worst)}"
-        soft = ", if soft labelings count too" if self.has_soft_corners else ""
-        if is_safe:
-            verdict = f"Safe: under every {self._labelings}, the model's loss less that of {against} is {most}."
-        elif is_baseline:
-            verdict = f"The model is the baseline, {against}, to rounding. Through that rounding it loses {most}."
-        elif is_safe is None:
-            verdict = f"Undecided: the model is not proved to be safe, nor unsafe. It loses {most} to {against}."
-        else:
-            verdict = f"Not safe: under the worst {self._labelings}, the model loses to {against}, by {most}."
-        return self.page(
-            verdict,
-            f"Its worst case is at most {up(suboptimality)} above the best one{soft}.",
+        paragraphs = [
+            self._audit_verdict(is_safe, worst, is_baseline),
+            f"Its worst case is at most {up(suboptimality)} above the best one{self._if_soft_count}.",
             f"On the labeled rows alone, it is at most {up(excess)} worse than the best fit.",
-            None
-            if adversary is None
-            else f"The given responsibilities are at most {up(adversary)} short of the adversary's best.",
-            *notes,
+        ]
+        if adversary is not None:
+            paragraphs.append(f"The given responsibilities are at most {up(adversary)} short of the adversary's best.")
+        return self.page(*paragraphs, *notes)
+
+    def _solution_verdict(self, status: str, upper: float, lower: float, effect: Effect) -> str:
+        if status == "improved":
+            return (
+                f"Improved: under every {self._labelings}, the model's loss on all rows is lower than that of "
+                f"{self._baseline} by at least {down(-upper)}. {self._gain_in_proportion(-upper, effect)}"
+            )
+        if status == "no_gain_exists":
+            return (
+                f"No safe gain exists: no model is better than {self._baseline} under every "
+                f"{self._labelings_with_soft}, so that is the model returned."
+            )
+        return (
+            f"No gain proved: the model returned is {self._baseline}. No model gains more than {up(-lower)} "
+            f"under every {self._labelings_with_soft}."
         )
+
+    def _membership_verdict(self, is_member: bool | None, of_model: bool) -> str:
+        point = "The model" if of_model else "w_sup"
+        if is_member is None:
+            return f"Undecided whether {point.lower()} is in C."
+        if is_member:
+            return f"{point} is in C: no model is better than it under every {self._labelings_with_soft}."
+        return f"{point} is not in C: some model is better than it under every {self._labelings}."
+
+    def _audit_verdict(self, is_safe: bool | None, worst: float, is_baseline: bool) -> str:
+        baseline = self._baseline
+        limit = f"at most {up(worst)}"
+        if is_safe:
+            return f"Safe: under every {self._labelings}, the model's loss less that of {baseline} is {limit}."
+        if is_baseline:
+            return f"The model is the baseline, {baseline}, to rounding. Through that rounding it loses {limit}."
+        if is_safe is None:
+            return f"Undecided: the model is not proved to be safe, nor unsafe. It loses {limit} to {baseline}."
+        return f"Not safe: under the worst {self._labelings}, the model loses to {baseline}, by {limit}."
+
+    def _gain_limit(self, gain_bound: float, located: bool) -> str:
+        subject = "No safe gain"
+        if not located:
+            subject += " over the float supervised fit"
+        return f"{subject} exceeds {up(gain_bound)}{self._if_soft_count}."
+
+    def _gain_in_proportion(self, gain: float, effect: Effect) -> str:
+        """The gain for each row, and as a share of the baseline's loss. A loss that can be negative has no shares."""
+        least, most = effect.losses
+        per_row = f"That is {gain / self.n_rows:.2g} averaged over the {self.n_rows:,} rows"
+        if not 0 < least <= most < math.inf:
+            return f"{per_row}."
+        low = _percentage(gain, most)
+        high = _percentage(gain, least)
+        if low == high:
+            return f"{per_row}, and {low} of the baseline's loss."
+        return f"{per_row}, and {low} to {high} of the baseline's loss, which depends on the labeling."
+
+    def _mistakes(self, effect: Effect) -> str:
+        count = len(effect.changed)
+        if not count:
+            return "No prediction for an unlabeled row changes, so the model makes the same mistakes there."
+        low, high = effect.error_change
+        if low == high:
+            change = f"exactly {_fewer_or_more(low)}"
+        else:
+            change = f"between {_fewer_or_more(low)} and {_fewer_or_more(high)}"
+        return (
+            f"It changes {count:,} of the {self.n_unlabeled:,} predictions for the unlabeled rows, and makes {change} "
+            "mistakes on them than the baseline. Labeling the changed rows settles which of the two makes fewer; "
+            "solution.changed lists them, and so does --predictions with --changed."
+        )
+
+    def _advice(self) -> str:
+        if not self.n_unlabeled:
+            return "To try: add unlabeled rows."
+        if not self.gives_advice:
+            return ""
+        advice = "To try, for a better model: label more rows."
+        if self.facts:
+            return advice
+        means = "--share" if self.is_command else "ClassShare"
+        advice += f" If you know a class's true share, state it with {means}"
+        if self.needs_knowledge:
+            advice += ": this loss can gain only from such knowledge"
+        return f"{advice}."
+
+    def _knowledge_lines(self) -> list[str]:
+        lines = ["This rests on the stated knowledge, and holds only if it is true:"]
+        lines += [f"  - {fact}" for fact in self.facts[:_MOST_FACTS_LISTED]]
+        n_unlisted = len(self.facts) - _MOST_FACTS_LISTED
+        if n_unlisted > 0:
+            lines.append(f"  - and {n_unlisted:,} more statements")
+        return lines
+
+    @property
+    def _baseline(self) -> str:
+        if self.is_supplied:
+            return "the supplied baseline"
+        return "the supervised fit"
+
+    @property
+    def _labelings(self) -> str:
+        if self.assumption:
+            return "proposed labeling"
+        return _labelings(bool(self.facts))
+
+    @property
+    def _labelings_with_soft(self) -> str:
+        """The labelings, for a statement that no model gains more."""
+        if self.has_soft_corners:
+            return f"{self._labelings}, soft ones included"
+        return self._labelings
+
+    @property
+    def _if_soft_count(self) -> str:
+        if self.has_soft_corners:
+            return ", if soft labelings count too"
+        return ""
+
+    @property
+    def _soft_note(self) -> str:
+        if self.has_soft_corners:
+            return _SOFT_MAY_BAR
+        return ""
 
 
 def exact_note(value: Fraction) -> str:
-    if value.denominator.bit_length() + value.numerator.bit_length() < 260:
+    if value.denominator.bit_length() + value.numerator.bit_length() < _SHORT_FRACTION_BITS:
         return f"Exact value: {value}."
     near = Context(prec=12).divide(Decimal(value.numerator), Decimal(value.denominator))
     return f"Exact value: about {near:g}, a fraction whose denominator has {value.denominator.bit_length():,} bits."
 
 
 def baseline_in_doubt(excess: float) -> str:
-    amount = f": it may be up to {up(excess)} worse" if math.isfinite(excess) else ""
-    return f"The baseline is not proved to be the best fit of the labeled rows{amount}."
+    doubt = "The baseline is not proved to be the best fit of the labeled rows"
+    if math.isfinite(excess):
+        return f"{doubt}: it may be up to {up(excess)} worse."
+    return f"{doubt}."
 
 
 def violation_notes(violation: float) -> list[str]:
-    text = f"The model breaks the constraints by at most {up(violation)}. Floats cannot always meet them exactly."
-    return [text] * (violation > 0)
+    if violation > 0:
+        return [f"The model breaks the constraints by at most {up(violation)}. Floats cannot always meet them exactly."]
+    return []
 
 
 NO_UNLABELED_ROW = "No row is unlabeled, so there is nothing to gain from: C holds only the minimisers of R."

@@ -1,6 +1,6 @@
 """The answers that users hold. Each prints as a short report in words."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Generic, NoReturn, TypeVar
 
@@ -21,6 +21,14 @@ class Reported:
 
     def __repr__(self) -> str:
         return self._report
+
+
+Result = TypeVar("Result", bound=Reported)
+
+
+def with_report(result: Result, report: str) -> Result:
+    """A copy that prints as this text."""
+    return replace(result, _report=report)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,6 +77,17 @@ class Solution(Reported, Generic[Model]):
     error_change : proven limits (low, high) on the model's mistakes minus the baseline's on the unlabeled rows, under
         every labeling that the knowledge admits. They are attained without knowledge, and with one count.
     is_proved : False after ``solve(prove=False)``. The figures are then estimates, and ``certificate`` is None.
+
+    Examples
+    --------
+    >>> problem = cvxssl.Problem([[-1], [1]], [-1, 1], [[4]], fit_intercept=False)
+    >>> solution = problem.solve()
+    >>> solution.status
+    'improved'
+    >>> solution.lower <= solution.upper < 0
+    True
+    >>> round(solution.guaranteed_gain, 6)
+    8.0
     """
 
     model: Model
@@ -95,7 +114,10 @@ class Solution(Reported, Generic[Model]):
 
     @property
     def guaranteed_gain(self) -> float:
-        return 0.0 - self.upper if self.is_proved else 0.0
+        """−upper: by at least this much, the model's loss is below the baseline's under every labeling."""
+        if not self.is_proved:
+            return 0.0
+        return 0.0 - self.upper  # −0.0 would print with its sign
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -108,7 +130,18 @@ class Membership(Reported, Generic[Model]):
     responsibilities : when True, the witness q (U, K), to rounding
     direction : when False, a step of the weights along which the loss falls for every labeling, to rounding
     gain_bound : a proven limit on any safe gain
+    reason : why, in words
+    certificate : the proof of the answer
     runs : a record for each program that a CVXPY solver ran, in order
+
+    Examples
+    --------
+    >>> problem = cvxssl.Problem([[-1], [1]], [-1, 1], [[4]], fit_intercept=False)
+    >>> answer = problem.membership()
+    >>> answer.is_member
+    False
+    >>> answer.direction.coef < 0
+    array([ True])
     """
 
     is_member: bool | None
@@ -136,6 +169,15 @@ class Audit(Reported):
     supervised_excess : a proven upper bound on R(model) − min R
     adversary_suboptimality : for a given q, a proven upper bound on value − min_w D(w, q); else None
     certificate : the proof of ``is_safe``, of ``worst_case``, and of a lower bound on the value
+
+    Examples
+    --------
+    >>> problem = cvxssl.Problem([[-1], [1]], [-1, 1], [[4]], fit_intercept=False)
+    >>> audit = problem.audit(cvxssl.LinearModel([2.0]))
+    >>> audit.is_safe, audit.labels
+    (False, array([-1]))
+    >>> round(audit.worst_case, 6)
+    58.0
     """
 
     worst_case: float
