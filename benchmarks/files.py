@@ -3,6 +3,8 @@
     python benchmarks/files.py [--rows 1000000] [--repeats 3]
 
 Target, at 1,000,000 × 20: the whole command takes at most 6 times as long as that one call, in under 2 GB.
+A file of 200 rows and 20,000 columns is fitted in at most 3 times as long as a tall one
+of as many cells.
 The command's time includes starting Python and its imports; the yardstick's does not. Needs Linux or macOS.
 """
 
@@ -31,10 +33,14 @@ pandas.read_csv(sys.argv[1], float_precision="round_trip")
 print(time.perf_counter() - start)
 """
 
+WIDE = (200, 20_000)
+TALL = (200_000, 20)
+MOST_WIDE_RATIO = 3.0
 
-def write_rows(path: Path, n_rows: int) -> None:
+
+def write_rows(path: Path, n_rows: int, n_features: int = N_FEATURES) -> None:
     """Two Gaussian classes, with every float in full and a label in the first rows only."""
-    X, y, X_unlabeled, _ = generated(n_rows - N_LABELED, n_features=N_FEATURES)
+    X, y, X_unlabeled, _ = generated(n_rows - N_LABELED, n_features=n_features)
     columns = {f"x{k}": column for k, column in enumerate(np.vstack([X, X_unlabeled]).T)}
     columns["label"] = pa.array([*y, *[None] * len(X_unlabeled)])
     pyarrow.csv.write_csv(pa.table(columns), path)
@@ -50,6 +56,14 @@ def measure(*arguments: str) -> tuple[str, float, int]:
     if status:
         sys.exit(f"{arguments} failed.")
     return output, time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def fitting_time(shape: tuple[int, int], repeats: int) -> float:
+    """The seconds of the whole command on a CSV file of this shape."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "rows.csv")
+        alone(write_rows, path, *shape)
+        return min(measure("-m", "cvxssl", "fit", str(path))[1] for _ in range(repeats))
 
 
 def main() -> int:
@@ -73,7 +87,12 @@ def main() -> int:
     print(f"pandas.read_csv  {read:6.2f} s")
     print(f"cvxssl fit       {fit:6.2f} s, peak {peak / 1e9:.2f} GB, bounds {answer['lower']} to {answer['upper']}")
     print(f"ratio            {fit / read:6.2f}; at most {MOST_RATIO:g} in under 2 GB: {'met' if is_met else 'MISSED'}")
-    return 0 if is_met else 1
+    wide = fitting_time(WIDE, options.repeats)
+    tall = fitting_time(TALL, options.repeats)
+    is_wide_met = wide <= MOST_WIDE_RATIO * tall
+    print(f"rows and features {WIDE}: {wide:.2f} s; {TALL}: {tall:.2f} s")
+    print(f"ratio            {wide / tall:6.2f}; at most {MOST_WIDE_RATIO:g}: {'met' if is_wide_met else 'MISSED'}")
+    return 0 if is_met and is_wide_met else 1
 
 
 if __name__ == "__main__":

@@ -1,18 +1,17 @@
 """Checks that turn what users pass into arrays, or into an error that names the cause."""
 
-from dataclasses import replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import scipy
 
-from cvxssl.errors import InputError, warn
-from cvxssl.tables.entries import Entries
-from cvxssl.tables.entries import label_array as label_array
-from cvxssl.tables.entries import plain as plain
-from cvxssl.tables.labels import Reader
-from cvxssl.tables.terms import Terms
+from cvxssl.errors import InputError
+from cvxssl.tables.codes import LabelCodes, as_pandas
+from cvxssl.tables.codes import label_array as label_array
+from cvxssl.tables.codes import plain as plain
+from cvxssl.tables.labels import LabelRule, without_markers
+from cvxssl.tables.messages import MessageStyle
 from cvxssl.utils.matrices import is_sparse
 
 
@@ -44,18 +43,26 @@ def as_matrix(X: Any, name: str, *, copy: bool = True) -> Any:
             place = f"row {np.searchsorted(matrix.indptr, entry, side='right') - 1}, column {matrix.indices[entry]}"
             raise InputError(f"{name} has a NaN or infinite value at {place} (counting from 0).")
         return matrix
-    for column, dtype in X.dtypes.items() if hasattr(X, "columns") and hasattr(X.dtypes, "items") else ():
-        subject = f"Column {column!r} of {name} (leave it out with .drop(columns={column!r}))"
-        if dtype.kind in "mM":
-            raise InputError(f"{subject} holds dates or durations, not numbers.")
-        if dtype.kind not in "biuf":
-            as_floats(X[column], subject)
+    X = as_pandas(X)
+    require_numeric_columns(X, name)
     matrix = as_floats(X, name, copy=copy)
     if matrix.ndim != 2:
         raise InputError(
             f"{name} must have the shape (rows, features), not {matrix.shape}. For one feature, use .reshape(-1, 1)."
         )
     return matrix
+
+
+def require_numeric_columns(X: Any, name: str) -> None:
+    """Name the column of a pandas frame that holds dates or text."""
+    if not (hasattr(X, "iloc") and X.ndim == 2):
+        return
+    for column, dtype in X.dtypes.items():
+        subject = f"Column {column!r} of {name} (leave it out, in pandas with .drop(columns={column!r}))"
+        if dtype.kind in "mM":
+            raise InputError(f"{subject} holds dates or durations, not numbers.")
+        if dtype.kind not in "biuf":
+            as_floats(X[column], subject)
 
 
 def as_weights(weights: Any, n_rows: int, name: str) -> np.ndarray:
@@ -77,25 +84,27 @@ def as_number(value: Any, name: str) -> float:
 
 def column_names(X: Any) -> tuple[str, ...] | None:
     """The names of a data frame's columns, if they are text."""
-    names = tuple(getattr(X, "columns", ()))
+    names = tuple(getattr(as_pandas(X), "columns", ()))
     return names if names and all(isinstance(name, str) for name in names) else None
 
 
-def encode_labels(y: Any, classes: Any) -> tuple[np.ndarray, np.ndarray]:
+def encode_labels(y: Any, classes: Any, has_unlabeled_rows: bool = False) -> tuple[np.ndarray, np.ndarray]:
     """The classes, and the position of each label among them. Every row must have a label."""
-    entries = Entries.of(y.data if np.ma.isMaskedArray(y) else y)
-    if not len(entries.codes):
+    column = LabelCodes.of(y)
+    if not len(column.codes):
         raise InputError("There is no labeled row. The supervised fit needs at least one.")
-    for row in np.flatnonzero(entries.codes < 0)[:1]:
-        raise InputError(f"y has a missing label at row {row}. Pass rows without a label as X_unlabeled.")
     if classes is not None and not np.iterable(classes):
         raise InputError(f"classes must be a list of labels, in order, not {classes!r}.")
+    if (column.codes < 0).any():
+        row = np.argmax(column.codes < 0)
+        raise InputError(f"y has a missing label at row {row}. Pass rows without a label as X_unlabeled.")
+    style = MessageStyle(mark="pass its rows as X_unlabeled")
     stated = None if classes is None else [plain(label) for label in classes]
-    reader = Reader(Terms(mark="pass its rows as X_unlabeled"), classes=stated, guesses=False, expects_unlabeled=False)
-    if np.ma.isMaskedArray(y) and np.ma.is_masked(y):
-        warn("The mask of y is ignored, so its masked rows count as labeled. Pass them as X_unlabeled, or pass y.data.")
-        reader = replace(reader, unlabeled=None)  # A marker beneath the mask is the same doubt.
-    labels = reader.read(entries)
+    rule = LabelRule(style, classes=stated, may_guess=False, has_unlabeled_rows=has_unlabeled_rows)
+    labeled = without_markers(column, None, stated or ())
+    if (labeled.codes < 0).any():
+        raise rule.doubt(column.values[column.codes[np.argmax(labeled.codes < 0)]])
+    labels = rule.read(column)
     return labels.classes, labels.codes
 
 

@@ -62,7 +62,7 @@ def main() -> None:
         environment = os.environ | {"PYTHONPATH": str(ROOT)}
         subprocess.run([python, Path(__file__).resolve(), "--installed"], cwd=folder, env=environment, check=True)
         # CVXPY changes its atoms between releases, so their rules are tested on the oldest one too.
-        # So are the formats that rest on Arrow, openpyxl and liac-arff.
+        # So are the formats that rest on Arrow, openpyxl and CleverCSV.
         tests = ["tests/expressions", "tests/tables/formats"]
         subprocess.run([python, "-m", "pytest", "-q", *tests], cwd=ROOT, env=environment, check=True)
     print("The lowest versions work.")

@@ -13,6 +13,7 @@ from cvxssl.inputs import as_floats, as_matrix, as_number, column_names, label_a
 from cvxssl.model.objective import Objective
 from cvxssl.model.responses import Link, probability_link
 from cvxssl.model.surrogates import default_surrogate, get_surrogate
+from cvxssl.tables.codes import as_pandas
 from cvxssl.tables.columns import Columns
 from cvxssl.tables.encoding import encode
 from cvxssl.tables.frames import cells_of
@@ -20,8 +21,10 @@ from cvxssl.utils.matrices import Matrix
 from cvxssl.utils.storage import PathLike, atomic_text
 
 _FORMAT = "cvxssl-model"
-#: Version 2 adds the encoding, and version 3 the loss and the penalty.
+#: Version 2 adds the encoding, and version 3 the loss, the penalty and the flags for reading.
 _VERSIONS = (1, 2, 3)
+_TEXT_FLAGS = ("separator", "decimal", "encoding", "sheet", "format", "unlabeled")
+_FLAG_TYPES = dict.fromkeys(_TEXT_FLAGS, str) | {"header_row": int}
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -98,7 +101,9 @@ class LinearModel:
         encodes and standardises them as the fit did. A data frame's columns are matched by name, where the model has
         names.
         """
-        names, given = self._columns.raw_names, column_names(X)
+        X = as_pandas(X)
+        names = self._columns.raw_names
+        given = column_names(X)
         if names and given and names != given:
             if missing := [name for name in names if name not in given]:
                 raise InputError(f"X lacks the model's column(s) {', '.join(map(repr, missing))}.")
@@ -217,6 +222,9 @@ def _from_document(document: dict[str, Any]) -> LinearModel:
     if log_odds is not None and log_odds <= 0:
         raise ValueError("log_odds must be positive.")
     columns = Columns(None if names is None else tuple(names), center, scale, dict(document["source"]))
+    flags = columns.source.get("flags", {})
+    if not isinstance(flags, dict) or any(type(value) is not _FLAG_TYPES.get(flag) for flag, value in flags.items()):
+        raise ValueError("source has flags that are not those for reading a file.")
     version = document["version"]
     encoding = None
     if version == 2 or (version == 3 and document["encoding"] is not None):

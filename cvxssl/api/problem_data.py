@@ -22,8 +22,9 @@ from cvxssl.model.surrogates import SURROGATES, Surrogate, get_surrogate, model_
 from cvxssl.solving.findings import ExactOptimum
 from cvxssl.solving.reports import Reporter
 from cvxssl.solving.results import ExactModel, ExactSolution
+from cvxssl.tables.codes import as_pandas, stated_levels
 from cvxssl.tables.columns import Columns
-from cvxssl.tables.terms import listed
+from cvxssl.tables.messages import listed
 from cvxssl.utils.matrices import Matrix, is_sparse
 
 #: Past this size the squares of features, weights or penalties could overflow.
@@ -48,9 +49,12 @@ class ProblemData:
     def of(cls, X: Any, X_unlabeled: Any, y: Any, **settings: Any) -> "ProblemData":
         """From the arguments of ``Problem``."""
         has_stated_classes = settings["classes"] is not None
-        if not has_stated_classes and getattr(getattr(y, "dtype", None), "ordered", False):
-            settings["classes"] = y.dtype.categories  # an ordered pandas Categorical states the order
-        classes, labels = encode_labels(y, settings["classes"])
+        X = as_pandas(X)
+        X_unlabeled = as_pandas(X_unlabeled)
+        rows, n_labeled = _stacked(X, X_unlabeled)
+        if not has_stated_classes:
+            settings["classes"] = stated_levels(y) or None
+        classes, labels = encode_labels(y, settings["classes"], rows.shape[0] > n_labeled)
         name = settings["surrogate"]
         surrogate = get_surrogate(("binary" if len(classes) == 2 else "one_vs_rest") if name is None else name)
         if surrogate.is_ordinal and settings["classes"] is None and any(isinstance(k, str) for k in classes.tolist()):
@@ -66,7 +70,6 @@ class ProblemData:
                 "constraints must be a function that gives them, such as lambda coef, intercept: [coef >= 0], "
                 f"not {type(constraints).__name__}."
             )
-        rows, n_labeled = _stacked(X, X_unlabeled)
         if n_labeled != len(labels):
             raise InputError(f"X has {n_labeled} rows, but y has {len(labels)} labels.")
         n_unlabeled = rows.shape[0] - n_labeled
@@ -122,7 +125,8 @@ class ProblemData:
 
     def heading(self) -> str:
         """The opening of a report: the setting, the classes, and what was done to the columns."""
-        classes = classes_line(self.classes, self.guessed_marker, self.columns, self.surrogate.is_ordinal)
+        labels = self.game.supervised.labels
+        classes = classes_line(self.classes, labels, self.guessed_marker, self.columns, self.surrogate.is_ordinal)
         return "\n".join([self.setting(), classes, *self.columns.notes])
 
     def reporter(self) -> Reporter:
@@ -202,12 +206,17 @@ def require_even_levels(surrogate: Surrogate, classes: np.ndarray, argument: str
     )
 
 
-def classes_line(classes: np.ndarray, guessed_marker: Any, columns: Columns, are_ordered: bool = False) -> str:
-    """The second line of a report."""
+def classes_line(
+    classes: np.ndarray, labels: np.ndarray, guessed_marker: object, columns: Columns, are_ordered: bool = False
+) -> str:
+    """The second line of a report. ``labels`` has each labeled row's place among the classes."""
     column = columns.source.get("label")
     where = "" if column is None else f" in the column {column!r}"
     guess = "" if guessed_marker is None else f"; {guessed_marker!r} was taken to mean no label"
-    return f"Classes{where}: {(' < ' if are_ordered else ', ').join(map(repr, classes.tolist()))}{guess}"
+    counts = np.bincount(labels, minlength=len(classes))
+    parts = [f"{label!r} ({count:,} labeled)" for label, count in zip(classes.tolist(), counts, strict=True)]
+    separator = " < " if are_ordered else ", "
+    return f"Classes{where}: {separator.join(parts)}{guess}"
 
 
 def _stacked(X: Any, X_unlabeled: Any) -> tuple[Matrix, int]:

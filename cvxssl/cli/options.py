@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from cvxssl.learn.task import Settings
+    from cvxssl.tables.files.dataset import DataOptions
 
 DATA_HELP = "a table: CSV, Parquet, .xlsx, ARFF, KEEL or svmlight, also packed; - is standard input"
 REPEATED: dict[str, Any] = {"action": "append", "default": []}
@@ -19,10 +20,15 @@ def add_problem_options(parser: ArgumentParser, *, chooses_alpha: bool = False) 
     parser.add_argument("data", metavar="DATA", help=DATA_HELP)
     add = parser.add_argument_group("data").add_argument
     add_reading_options(add)
-    add("--classes", metavar="A,B,...", type=_cells, help="the classes in order; ordered levels from lowest to highest")
+    add("--classes", metavar="A,B,...", type=cells, help="the classes in order; ordered levels from lowest to highest")
     add("--no-standardize", action="store_true", help="use the features as they are, not scaled over all rows")
+    add_file_options(parser)
     add = parser.add_argument_group("model").add_argument
-    add("--loss", metavar="NAME", help="one of 'cvxssl losses' (default: quadratic; logistic for thresholds)")
+    add(
+        "--loss",
+        metavar="NAME",
+        help="one of 'cvxssl losses' (default: quadratic, and logistic for the threshold surrogates)",
+    )
     add("--surrogate", metavar="NAME", help="for more classes or ordered levels (default: binary, else one_vs_rest)")
     strength, auto = (_number_or_auto, "; auto cross-validates it") if chooses_alpha else (at_least_zero, "")
     add("--alpha", metavar="A", type=strength, default=1.0, help=f"the strength of the penalty (default: 1){auto}")
@@ -42,6 +48,17 @@ def add_reading_options(add: Callable[..., object]) -> None:
     add("--unlabeled", metavar="MARKER", help="a label that means unlabeled, as an empty cell and ? always do")
     add("--unlabeled-file", metavar="FILE", help="more unlabeled rows, with the same feature columns")
     add("--ignore", metavar="COLUMNS", **REPEATED, help="columns to leave out, as in id,notes or 1,7")
+
+
+def add_file_options(parser: ArgumentParser) -> None:
+    """The flags of :class:`cvxssl.tables.files.table.FileOptions`."""
+    add = parser.add_argument_group("reading a file (an ordinary one needs none of these)").add_argument
+    add("--separator", metavar="CHARACTER", type=_separator, help="between the cells, such as ';', tab or space")
+    add("--decimal", metavar="MARK", choices=[".", ","], help="point or comma; the other separates thousands")
+    add("--encoding", metavar="NAME", help="of a text, such as cp1252 or utf-16 (default: UTF-8)")
+    add("--sheet", metavar="SHEET", help="name or number of a workbook's sheet (default: the first visible one)")
+    add("--header-row", metavar="N", type=_row_number, help="the row with the columns' names, from 1; 0 for none")
+    add("--format", metavar="ENDING", help="in place of the name's: csv, xlsx, parquet, arff or svmlight; or as csv.gz")
 
 
 def add_weights_options(add: Callable[..., Any]) -> None:
@@ -71,6 +88,14 @@ def settings_of(options: Namespace) -> "Settings":
     return Settings(**given_settings(options))
 
 
+def data_options(options: Namespace) -> "DataOptions":
+    """Those of a command's arguments that say how to read its data."""
+    from cvxssl.tables.files.dataset import DataOptions
+
+    names = [field.name for field in fields(DataOptions)]
+    return DataOptions(**{name: value for name, value in vars(options).items() if name in names})
+
+
 def _number(text: str, most: float, wanted: str) -> float:
     try:
         value = float(text)
@@ -95,11 +120,21 @@ def fold_count(text: str) -> int:
     return int(text)
 
 
+def _separator(text: str) -> str:
+    return {"tab": "\t", "\\t": "\t", "space": " "}.get(text.lower(), text)
+
+
+def _row_number(text: str) -> int:
+    if not text.isdecimal():
+        raise ArgumentTypeError(f"{text!r} is not the number of a row, or 0 for none")
+    return int(text)
+
+
 def _share(text: str) -> float:
     return _number(text, 1, "a number from 0 to 1, such as 0.3")
 
 
-def _cells(text: str) -> list[str]:
+def cells(text: str) -> list[str]:
     return next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True))
 
 

@@ -11,11 +11,12 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from cvxssl.api.linear_model import LinearModel
 from cvxssl.api.problem import Problem, annotate
 from cvxssl.errors import InputError
-from cvxssl.inputs import as_matrix, as_weights, column_names
-from cvxssl.learn.labels import entries_of, read_labels
+from cvxssl.inputs import as_weights, column_names, require_numeric_columns
+from cvxssl.learn.labels import label_codes, read_labels
 from cvxssl.model.responses import class_scores, reordered_scores
+from cvxssl.tables.codes import as_pandas
 from cvxssl.tables.columns import Columns
-from cvxssl.tables.labels import Labels
+from cvxssl.tables.labels import Labels, without_markers
 from cvxssl.utils.matrices import Matrix
 
 
@@ -50,7 +51,9 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
 
     def _rows(self, X: Any, y: Any, sample_weight: Any = None, **rule: Any) -> Rows:
         """``rule`` holds the keywords of ``read_labels``."""
-        features, labels = self._features(X), read_labels(y, **rule)
+        X = as_pandas(X)
+        features = self._features(X)
+        labels = read_labels(y, **rule)
         n_rows = features.shape[0]
         if n_rows != len(labels.codes):
             raise InputError(
@@ -77,16 +80,14 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
 
     def _features(self, X: Any, *, as_fitted: bool = False) -> Matrix:
         form: dict[str, Any] = {"accept_sparse": "csr", "dtype": np.float64}
+        X = as_pandas(X)
+        if not as_fitted or column_names(X) == self._model._columns.names:
+            require_numeric_columns(X, "X")  # scikit-learn takes dates for numbers, and names no column.
         try:
             if as_fitted:
                 return validate_data(self, X, reset=False, **form)
             return check_array(X, estimator=self, input_name="X", **form)
-        except (TypeError, ValueError) as error:
-            has_other_columns = as_fitted and column_names(X) != self._model._columns.names
-            if hasattr(X, "columns") and not has_other_columns:
-                as_matrix(X, "X", copy=False)  # names the column, which scikit-learn's message does not
-            if isinstance(error, TypeError):
-                raise
+        except ValueError as error:
             raise InputError(str(error)) from error
 
     def _scores(self, X: Any) -> np.ndarray:
@@ -114,7 +115,8 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy on the labeled rows. Unlabeled ones, marked as in ``fit``, are left out."""
         scores = self._scores(X)
-        codes = entries_of(y).without(self._marker).among(self._stated_classes.tolist())
+        classes = self._stated_classes.tolist()
+        codes = without_markers(label_codes(y), self._marker, classes).among(classes)
         if len(codes) != len(scores):
             raise InputError(f"X has {len(scores)} rows, but y has {len(codes)} entries.")
         weights = _weights(sample_weight, len(codes)) * (codes >= 0)

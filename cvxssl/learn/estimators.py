@@ -179,8 +179,8 @@ class PessimisticClassifier(_Pessimistic):
     surrogate : a name; by default binary for two classes, else one_vs_rest
     fit_intercept : whether scores have an intercept, which is not penalised
     classes : the labels, in order; by default the sorted ones of ``y``
-    unlabeled : the marker of an unlabeled row, beside NaN, None and ``pd.NA``. "auto" is −1 if no label is missing
-        and two other classes remain. None is no marker.
+    unlabeled : the marker of an unlabeled row, beside NaN, None and ``pd.NA``. "auto" is −1 or a word such as NA,
+        where no other row is unlabeled and the labels leave no doubt. None is no marker.
     knowledge : statements that name no row, such as ``ClassShare``; ``fit`` takes the others. The guarantee then
         holds only if they are true.
     method, solver, solver_params, time_limit, exact : as in ``Problem.solve``
@@ -209,7 +209,8 @@ class PessimisticOrdinalClassifier(_Pessimistic):
     surrogate : all_threshold, immediate_threshold, cumulative_link, least_absolute_error or ``CostSensitive(matrix)``
     fit_intercept : ignored by surrogates that have thresholds
     classes : the levels, from lowest to highest. Words need it, unless ``y`` is an ordered categorical.
-    unlabeled : the marker of an unlabeled row, beside NaN, None and ``pd.NA``. None is guessed.
+    unlabeled : the marker of an unlabeled row, beside NaN, None and ``pd.NA``. With "auto" none is guessed,
+        and a level that looks like one is an error. None is no marker.
 
     Attributes
     ----------
@@ -222,7 +223,6 @@ class PessimisticOrdinalClassifier(_Pessimistic):
     loss: Any = None
     _: KW_ONLY
     surrogate: Any = "all_threshold"
-    unlabeled: Any = None
 
     @property
     def levels_(self) -> np.ndarray:

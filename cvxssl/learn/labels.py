@@ -8,32 +8,27 @@ import numpy as np
 from sklearn.exceptions import DataConversionWarning
 
 from cvxssl.errors import InputError, warn
-from cvxssl.tables.entries import Entries, as_column, plain, stated_levels
-from cvxssl.tables.labels import AUTO, MAX_CLASSES, Labels, Reader, named_marker
-from cvxssl.tables.terms import Terms
+from cvxssl.tables.codes import LabelCodes, as_column, plain, stated_levels
+from cvxssl.tables.labels import MAX_CLASSES, LabelRule, Labels, named_marker
 
 
 def read_labels(y: Any, unlabeled: Any = "auto", classes: Any = None, *, ordered: bool = False) -> Labels:
     """An estimator's reading of y. With ``ordered`` the classes are levels, which an ordered categorical states too."""
-    marker = named_marker(unlabeled)
-    if ordered and marker is AUTO:
-        raise InputError("Ordinal fits never guess, since -1 may be a level. Pass unlabeled=-1 or unlabeled=None.")
     if classes is not None and (isinstance(classes, str | set | frozenset) or not np.iterable(classes)):
         raise InputError(f"classes must be a list of labels, in order, not {classes!r}.")
-    if classes is None and ordered and (levels := stated_levels(y)):
-        classes = Entries.of(levels).without(marker).values
     stated = None if classes is None else [plain(label) for label in classes]
-    # None is the ordinal estimator's default, so there it does not say that the user has thought of markers.
-    return read_with(Reader(Terms(), AUTO if ordered and marker is None else marker, stated, ordered), y)
+    levels = stated_levels(y) if ordered else []
+    return read_with(LabelRule(unlabeled=named_marker(unlabeled), classes=stated, levels=levels, is_ordinal=ordered), y)
 
 
-def read_with(reader: Reader, y: Any) -> Labels:
-    entries = entries_of(y)
-    if reader.classes is None:
-        _refuse_measurements(entries.without(reader.marker(entries)))
-    labels = reader.read(entries)
-    classes, dtype = labels.classes.tolist(), as_column(y).dtype
-    if reader.classes is None and dtype.kind != "O":
+def read_with(rule: LabelRule, y: Any) -> Labels:
+    column = label_codes(y)
+    if rule.classes is None:
+        _refuse_measurements(column)
+    labels = rule.read(column)
+    classes = labels.classes.tolist()
+    dtype = as_column(y).dtype
+    if rule.classes is None and dtype.kind != "O":
         return replace(labels, classes=np.array(classes, dtype))
     # [0.5, 1] becomes floats, since scikit-learn's metrics refuse numbers in an array of objects.
     if {type(label) for label in classes} == {int, float} and np.array(classes).tolist() == classes:
@@ -41,16 +36,16 @@ def read_with(reader: Reader, y: Any) -> Labels:
     return labels
 
 
-def entries_of(y: Any) -> Entries:
+def label_codes(y: Any) -> LabelCodes:
     if y is None:
         raise InputError("This requires y to be passed, but the target y is None.")
     if as_column(y).shape[1:] == (1,):
         message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel() or a single column."
         warn(message, DataConversionWarning)
-    return Entries.of(y)
+    return LabelCodes.of(y)
 
 
-def _refuse_measurements(labeled: Entries) -> None:
+def _refuse_measurements(labeled: LabelCodes) -> None:
     floats, count = [label for label in labeled.values if isinstance(label, float)], len(labeled.values)
     if not all(map(math.isfinite, floats)):
         raise InputError("y has an infinite label. Mark a row that has no label with NaN or None.")

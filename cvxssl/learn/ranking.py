@@ -7,15 +7,15 @@ from scipy import sparse
 
 from cvxssl.errors import InputError
 from cvxssl.inputs import as_floats, as_matrix
-from cvxssl.tables.entries import Entries, as_column, stated_levels
-from cvxssl.tables.labels import Reader
-from cvxssl.tables.terms import Terms
+from cvxssl.tables.codes import LabelCodes, as_column, stated_levels
+from cvxssl.tables.labels import LabelRule
+from cvxssl.tables.messages import MessageStyle
 from cvxssl.utils.matrices import Matrix
 
 #: The most numbers that the differences may hold: 2 GB of floats.
 MAX_ENTRIES = 250_000_000
 
-_TERMS = Terms(mark="replace it by NaN", keep="make y an ordered pandas Categorical", classes=None)
+_STYLE = MessageStyle("replace it by NaN", "make y an ordered pandas Categorical", "an ordered pandas Categorical")
 
 
 def pairs(X: Any, y: Any, qid: Any = None) -> tuple[Matrix, np.ndarray, Matrix]:
@@ -63,10 +63,10 @@ def pairs(X: Any, y: Any, qid: Any = None) -> tuple[Matrix, np.ndarray, Matrix]:
     return rows[a] - rows[b], signs, rows[earlier] - rows[later]
 
 
-def _entries(values: Any, n_rows: int, name: str) -> Entries:
+def _entries(values: Any, n_rows: int, name: str) -> LabelCodes:
     if (shape := as_column(values).shape) not in ((n_rows,), (n_rows, 1)):
         raise InputError(f"{name} must have one entry for each of the {n_rows} rows, not the shape {shape}.")
-    return Entries.of(values, name)
+    return LabelCodes.of(values, name)
 
 
 def _grades(y: Any, n_rows: int) -> np.ndarray:
@@ -77,7 +77,7 @@ def _grades(y: Any, n_rows: int) -> np.ndarray:
     if any(isinstance(grade, str | bytes) for grade in entries.values):
         raise InputError("Grades that are text have no order. Pass numbers, or pd.Categorical(y, order, ordered=True).")
     as_floats(np.array([*entries.values, 0], dtype=object)[entries.codes], "y")
-    Reader(_TERMS, ordered=True, expects_unlabeled=False).warn_of_doubts(entries, None)
+    entries = LabelRule(_STYLE, is_ordinal=True).labeled(entries)
     return entries.among(sorted(entries.values))
 
 

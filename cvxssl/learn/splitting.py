@@ -10,10 +10,10 @@ from sklearn.utils import check_random_state
 from cvxssl.errors import InputError
 from cvxssl.inputs import as_flag
 from cvxssl.learn.checks import as_count
-from cvxssl.learn.labels import entries_of
-from cvxssl.tables.entries import Entries
-from cvxssl.tables.labels import Reader, named_marker
-from cvxssl.tables.terms import MARKER_ONLY
+from cvxssl.learn.labels import label_codes
+from cvxssl.tables.codes import LabelCodes
+from cvxssl.tables.labels import LabelRule, named_marker
+from cvxssl.tables.messages import MARKER_ONLY
 
 
 class LabeledKFold(BaseCrossValidator):
@@ -46,11 +46,11 @@ class LabeledKFold(BaseCrossValidator):
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The row numbers of each training fold and its test fold, in rising order."""
-        reader, entries = Reader(MARKER_ONLY, named_marker(self.unlabeled), expects_unlabeled=False), entries_of(y)
-        marker = reader.marker(entries)
-        reader.warn_of_doubts(entries, marker)
-        kept = entries.without(marker)
-        labels, codes = kept.values, kept.codes
+        rule = LabelRule(MARKER_ONLY, named_marker(self.unlabeled))
+        column = label_codes(y)
+        kept = rule.labeled(column)
+        labels = kept.values
+        codes = kept.codes
         n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
         if n_rows != len(codes):
             raise InputError(f"X has {n_rows} rows, but y has {len(codes)} entries.")
@@ -67,6 +67,8 @@ class LabeledKFold(BaseCrossValidator):
             folds[labeled] = self._folds(codes[labeled])
         else:
             folds = self._group_folds(codes, _group_codes(groups, n_rows))
+            for fold in range(self.n_splits):
+                _require_same_reading(rule, column, labeled, folds != fold)
         held_out = (folds == fold for fold in range(self.n_splits))
         return ((np.flatnonzero(~rows), np.flatnonzero(rows & labeled)) for rows in held_out)
 
@@ -113,8 +115,16 @@ class LabeledKFold(BaseCrossValidator):
         return folds
 
 
+def _require_same_reading(rule: LabelRule, column: LabelCodes, labeled: np.ndarray, training: np.ndarray) -> None:
+    """The estimator reads a training fold anew. Without the unlabeled rows, it could take a class for their marker."""
+    fold = LabelCodes(column.values, column.codes[training])
+    fold = fold.keeping(list(fold.counts > 0))
+    if not np.array_equal(rule.labeled(fold).codes >= 0, labeled[training]):
+        raise InputError("A training fold's labels have two readings. Pass unlabeled=, here and to the estimator.")
+
+
 def _group_codes(groups: Any, n_rows: int) -> np.ndarray:
-    codes = Entries.of(groups, "groups").codes
+    codes = LabelCodes.of(groups, "groups").codes
     if len(codes) != n_rows:
         raise InputError(f"X has {n_rows} rows, but groups has {len(codes)} entries. Unlabeled rows need one too.")
     if (codes < 0).any():

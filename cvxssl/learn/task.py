@@ -1,7 +1,7 @@
 """From a data file and the settings of a command to a :class:`cvxssl.Problem`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from cvxssl.api.base import formulation_of
@@ -13,22 +13,17 @@ from cvxssl.model.knowledge import ClassShare
 from cvxssl.model.losses import LOSSES
 from cvxssl.model.surrogates import SURROGATES
 from cvxssl.tables.encoding import Column
-from cvxssl.tables.files.dataset import Dataset, read_dataset
-from cvxssl.tables.files.labels import Label, LabelRule, find_class
+from cvxssl.tables.files.dataset import DataOptions, Dataset, read_dataset
+from cvxssl.tables.files.labels import Label, find_class
+from cvxssl.tables.messages import listed
 from cvxssl.tables.scaling import standardize
-from cvxssl.tables.terms import listed
 
 
 @dataclass(frozen=True)
-class Settings:
+class Settings(DataOptions):
     """How to read the data and what to fit. Each field is the command-line argument of the same name."""
 
     data: str = "-"
-    label: str | None = None
-    ignore: Sequence[str] = ()
-    unlabeled: str | None = None
-    unlabeled_file: str | None = None
-    classes: Sequence[str] | None = None
     no_standardize: bool = False
     loss: str | None = None
     surrogate: str | None = None
@@ -41,16 +36,7 @@ class Settings:
     def read(
         self, is_ordinal: bool, features: Sequence[str] | None = None, encoding: Sequence[Column] | None = None
     ) -> Dataset:
-        rule = LabelRule(self.unlabeled, self.classes, is_ordinal)
-        return read_dataset(
-            self.data,
-            rule,
-            label=self.label,
-            ignore=self.ignore,
-            unlabeled_path=self.unlabeled_file,
-            features=features,
-            encoding=encoding,
-        )
+        return read_dataset(self.data, replace(self, is_ordinal=is_ordinal), features, encoding)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ import numpy as np
 
 from cvxssl.api.linear_model import LinearModel
 from cvxssl.errors import InputError
-from cvxssl.tables.entries import Entries
+from cvxssl.tables.codes import LabelCodes
+from cvxssl.tables.labels import AUTO, without_markers
 
 #: Points go to a model in blocks, since its steps may give each thousands of features.
 _BLOCK = 5000
@@ -38,9 +39,7 @@ class Classifier:
     def codes(self, y: Any) -> np.ndarray:
         """Each label's place among the classes, or −1 where it is missing or is the marker of the fit."""
         marker = getattr(self._last, "_marker", None)
-        if marker is None and -1 not in self.classes:
-            marker = -1
-        entries = Entries.of(y).without(marker)
+        entries = without_markers(LabelCodes.of(y), AUTO if marker is None else marker, self.classes)
         if unknown := [label for label in entries.values if label not in self.classes]:
             raise InputError(
                 f"y has the label {unknown[0]!r}, which is not among the {self._kind}'s classes {self.classes}. "

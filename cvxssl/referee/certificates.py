@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
+from itertools import product
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from cvxssl.api.linear_model import LinearModel, load_model
 from cvxssl.api.problem import Problem, built_in_game, data_of
 from cvxssl.api.verification import Match
 from cvxssl.api.verification.matching import adding, fractions, match_claim
 from cvxssl.checker import Invalid, Verdict, require, states_expressions
-from cvxssl.errors import InputError
+from cvxssl.errors import InputError, collected_warnings, warn
 from cvxssl.learn.task import Settings, problem_on, standardized
 from cvxssl.linear.proofs.certificate import fingerprint
 from cvxssl.model.losses import PiecewiseLoss
@@ -19,13 +22,15 @@ from cvxssl.model.responses import log_odds_of
 from cvxssl.model.surrogates import CostSensitive, get_surrogate, model_surrogate
 from cvxssl.referee.audit.case import model_of
 from cvxssl.referee.audit.reading import read_weights
+from cvxssl.referee.audit.weights import Weights
 from cvxssl.referee.model_files import require_own_fit, require_own_probabilities, require_same_features, rereadable
 from cvxssl.tables.columns import Columns
 from cvxssl.tables.files.dataset import Dataset
 from cvxssl.tables.files.labels import as_typed
-from cvxssl.tables.files.weights import Weights
 
 _ROWS = ("labeled", "unlabeled", "labels", "labeled_weight", "unlabeled_weight")
+#: The version of the certificates from which on a fit reads files as they are read here.
+_FIRST_WITH_THIS_READER = 5
 
 
 class _Rows(NamedTuple):
@@ -49,10 +54,10 @@ def file_matcher(settings: Settings, model_file: str | None, units: str | None, 
         is_about_weights = model_file is not None and certificate["claim"]["kind"] == "audit"
         if (units or intercept_place) and not is_about_weights:
             raise InputError("--units and --intercept are for the --model of an audit's certificate.")
-        if model_file is None:
-            rows = _rows(settings, certificate["problem"], verdict.fingerprint, Columns(), None)
-            return match_claim(certificate, adding(verdict, _about(rows.scaled.columns)), rows.problem, None)
         with rereadable(settings) as files:
+            if model_file is None:
+                rows = _rows(files, certificate, verdict.fingerprint, Columns(), None)
+                return match_claim(certificate, adding(verdict, _about(rows.scaled.columns)), rows.problem, None)
             if is_about_weights:
                 return _match_weights(certificate, verdict, files, read_weights(model_file), units, intercept_place)
             return _match_model(certificate, verdict, files, load_model(model_file))
@@ -61,7 +66,9 @@ def file_matcher(settings: Settings, model_file: str | None, units: str | None, 
 
 
 def _match_model(certificate: dict[str, Any], verdict: Verdict, settings: Settings, model: LinearModel) -> Verdict:
-    rows = _rows(settings, certificate["problem"], verdict.fingerprint, model._columns, model)
+    columns = model._columns
+    settings = settings.for_model(columns, settings.data)
+    rows = _rows(settings, certificate, verdict.fingerprint, columns, model)
     verdict = match_claim(certificate, adding(verdict, _about(rows.scaled.columns)), rows.problem, model)
     require_same_features(model, settings, rows.unscaled, slice(None))
     require_own_probabilities(model)
@@ -79,8 +86,10 @@ def _match_weights(
     intercept_place: str | None,
 ) -> Verdict:
     settings = replace(settings, label=settings.label or weights.stated.get("label_column"))
-    columns = Columns(encoding=(weights.scaling or Columns()).encoding)
-    rows = _rows(settings, certificate["problem"], verdict.fingerprint, columns, None)
+    scaling = weights.scaling or Columns()
+    settings = settings.for_model(scaling, settings.data)
+    columns = Columns(encoding=scaling.encoding)
+    rows = _rows(settings, certificate, verdict.fingerprint, columns, None)
     setup = data_of(rows.problem)
     saved = weights.stated.get("model")
     try:
@@ -103,31 +112,60 @@ def _match_weights(
 
 
 def _rows(
-    settings: Settings, stated: dict[str, Any], proved: str, columns: Columns, model: LinearModel | None
+    settings: Settings, certificate: dict[str, Any], proved: str, columns: Columns, model: LinearModel | None
 ) -> _Rows:
-    """The file's rows, scaled so that they have the fingerprint that was ``proved``."""
+    """The file's rows, read and scaled so that they have the fingerprint that was ``proved``."""
+    stated = certificate["problem"]
     arguments = _arguments(stated)
-    data = _read(settings, stated["classes"], get_surrogate(arguments["surrogate"]).is_ordinal, columns)
-    if model is not None and list(map(str, model.classes.tolist())) == stated["classes"]:
-        data = replace(data, labels=replace(data.labels, classes=model.classes))  # a file knows no types of labels
+    is_ordinal = get_surrogate(arguments["surrogate"]).is_ordinal
     rest = {key: stated[key] for key in stated if key not in _ROWS}
-    for scaled in _scalings(data, model):
-        problem = problem_on(scaled, **arguments)
-        if data.X.shape[1] == stated["n_features"] and fingerprint(built_in_game(problem), rest) == proved:
-            return _Rows(data, scaled, problem)
-    raise Invalid(
-        f"its rows or labels are not those of {settings.data}{', as the model scales them' * bool(model)}. If the "
-        "fit had --label, --ignore, --unlabeled or --unlabeled-file, repeat them here"
-    )
+    is_former = certificate["version"] < _FIRST_WITH_THIS_READER
+    failures = []
+    for reading in _readings(settings, is_former):
+        try:
+            with collected_warnings() as messages:
+                data = _read(reading, stated["classes"], is_ordinal, columns)
+        except Invalid as failure:
+            failures.append(str(failure))
+            continue
+        if model is not None and list(map(str, model.classes.tolist())) == stated["classes"]:
+            data = replace(data, labels=replace(data.labels, classes=model.classes))  # a file knows no types of labels
+        for scaled in _scalings(data, model):
+            problem = problem_on(scaled, **arguments)
+            if data.X.shape[1] == stated["n_features"] and fingerprint(built_in_game(problem), rest) == proved:
+                for message in messages:
+                    warn(message)
+                return _Rows(data, scaled, problem)
+        failures.append(
+            f"its rows or labels are not those of {settings.data}{', as the model scales them' * bool(model)}. If the "
+            "fit had --label, --ignore, --unlabeled, --unlabeled-file or a flag for reading a file, repeat them here"
+        )
+    if is_former:
+        raise Invalid(f"{failures[0]}. If an earlier release read this very file otherwise, solve again")
+    raise Invalid(failures[0])
+
+
+def _readings(settings: Settings, is_former: bool) -> Iterator[Settings]:
+    """The ways in which a fit may have read the file. Earlier releases also took −1 or 0 for no label more often."""
+    markers = [settings.unlabeled]
+    if is_former:
+        settings = replace(settings, trusts_marks=True)
+        if settings.unlabeled is None:
+            markers += ["-1", "0"]
+    for marker, keeps_ids in product(markers, (False, True)):
+        yield replace(settings, unlabeled=marker, keeps_ids=keeps_ids)
 
 
 def _about(columns: Columns) -> str:
+    """The flags may come from the model or from a guess, so the verdict states them."""
+    is_scaled = columns.scale is not None
+    flags = [f"--{flag.replace('_', '-')} {value!r}" for flag, value in columns.source["flags"].items()]
+    rows = "the rows of the data file"
+    if flags:
+        rows += f", read with {' '.join(flags)}"
     if not columns.notes:
-        return f"It is about the rows of the data file, {'as they are' if columns.scale is None else 'scaled'}."
-    opening = (
-        f"It is about the rows of the data file, after these changes{' and scaling' * (columns.scale is not None)}:"
-    )
-    return "\n  ".join([opening, *columns.notes])
+        return f"It is about {rows}, {'scaled' if is_scaled else 'as they are'}."
+    return "\n  ".join([f"It is about {rows}, after these changes{' and scaling' * is_scaled}:", *columns.notes])
 
 
 def _arguments(stated: dict[str, Any]) -> dict[str, Any]:
@@ -161,3 +199,5 @@ def _scalings(data: Dataset, model: LinearModel | None) -> Iterator[Dataset]:
         return
     yield data
     yield standardized(replace(data, X=copy(data.X)))  # The copy keeps the order in memory, and so of the sums.
+    if isinstance(data.X, np.ndarray):  # Earlier releases had the other order if the unlabeled rows were svmlight.
+        yield standardized(replace(data, X=np.array(data.X, order="C")))

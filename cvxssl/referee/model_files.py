@@ -18,7 +18,7 @@ from cvxssl.learn.task import Settings
 from cvxssl.model.losses import get_loss
 from cvxssl.model.responses import log_odds_of
 from cvxssl.model.surrogates import get_surrogate, model_surrogate
-from cvxssl.tables.files.dataset import Dataset, read_features
+from cvxssl.tables.files.dataset import Dataset, read_rows
 from cvxssl.utils.matrices import Matrix, dense, is_sparse
 
 #: Two means of a column, summed in different orders, agree to this part of its largest value.
@@ -51,10 +51,12 @@ def _copy_of_pipe(path: str, folder: Path) -> str:
 def require_same_features(model: LinearModel, settings: Settings, data: Dataset, order: list[int] | slice) -> None:
     """``cvxssl predict`` must find the unscaled features of ``data`` in the files, at the model's places ``order``."""
     start = 0
-    for path in filter(None, (settings.data, settings.unlabeled_file)):
+    for path, options in ((settings.data, settings), (settings.unlabeled_file, settings.for_unlabeled_file())):
+        if path is None:
+            continue
         try:
             with collected_warnings():  # They were given when the data were read.
-                X = read_features(path, model._columns, model.coef.shape[-1])
+                X, _ = read_rows(path, options, model._columns, model.coef.shape[-1])
         except InputError as error:
             raise Invalid(f"the given model cannot predict the data: {str(error).rstrip('.')}") from error
         rows = data.X[start : start + X.shape[0]]

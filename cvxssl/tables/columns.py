@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from cvxssl.tables.encoding import Column, changes_cells, feature_names
+from cvxssl.tables.encoding import Column, feature_names
 from cvxssl.utils.matrices import Matrix, dense, is_sparse
 
 
@@ -39,7 +39,7 @@ class Columns:
     @property
     def is_encoded(self) -> bool:
         """Whether the fit had categories or missing cells."""
-        return changes_cells(self.encoding or ())
+        return any(column.categories or column.n_missing for column in self.encoding or ())
 
     def encoding_as_json(self) -> list[dict[str, Any]] | None:
         return [vars(column) for column in self.encoding or ()] if self.is_encoded else None

@@ -1,36 +1,46 @@
-"""The one reader of labels: which rows have none, and what the classes are.
+"""The one rule for labels: which rows have none, and what the classes are. docs/files.md has it as a table."""
 
-A missing entry is always unlabeled, and the caller may name a marker. Otherwise −1 is the marker if no entry is
-missing and two other classes remain. Where the labels could be meant otherwise, a warning names the remedy.
-"""
-
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from cvxssl.errors import InputError
-from cvxssl.tables.entries import Entries, is_missing, label_array, plain
-from cvxssl.tables.lookalikes import OFTEN_MISSING, marker_numbers, marker_words, spellings_of_one
-from cvxssl.tables.terms import Terms, listed
+from cvxssl.errors import InputError, warn
+from cvxssl.tables.codes import LabelCodes, is_missing, label_array, plain
+from cvxssl.tables.messages import MessageStyle, listed, shown
+from cvxssl.tables.spelling import MISSING_CELLS, normal_form
 
 MAX_CLASSES = 32
+_ALWAYS_UNLABELED = ("", "?", "unlabeled", "unlabelled")
+_OFTEN_UNLABELED = (-1, *MISSING_CELLS)
+_SELDOM_A_CLASS = ("none", "unknown", "missing", ".")
+#: −1 as an unsigned byte holds it, and the code of surveys.
+_FAR_CODES = (255, 999)
+
+
+class _Default(Enum):
+    AUTO = "auto"
+
+
 #: Stands for a marker that the user did not name. None says that there is no marker.
-AUTO = object()
+AUTO = _Default.AUTO
 
 
 @dataclass(frozen=True, eq=False)
 class Labels:
     """Row i has the label ``classes[codes[i]]``, or none where ``codes[i]`` is −1.
 
-    ``marker`` is what stands for no label beside the missing values, here and in any y that is scored later.
+    ``marker`` stands for no label, here and in any y that is scored later. It stays AUTO if no row was unlabeled.
     ``guessed_marker`` is the same, if nobody named it and some row has it.
     """
 
     classes: np.ndarray
     codes: np.ndarray
-    marker: Any = None
-    guessed_marker: Any = None
+    marker: object = None
+    guessed_marker: object = None
 
     @property
     def unlabeled(self) -> np.ndarray:
@@ -43,150 +53,161 @@ class Labels:
 
 
 @dataclass(frozen=True, eq=False)
-class Reader:
-    """What the user said about the labels, and what the caller knows of them."""
+class LabelRule:
+    """What the user and the file say about the labels.
 
-    terms: Terms
-    unlabeled: Any = AUTO
-    classes: list[Any] | None = None
-    #: The classes are levels: words have no order of their own, and −1 may be one.
-    ordered: bool = False
-    #: Whether a marker may be guessed.
-    guesses: bool = True
-    #: Whether it is odd if every row has a label.
-    expects_unlabeled: bool = True
-    has_unlabeled_file: bool = False
-    is_svmlight: bool = False
+    Attributes
+    ----------
+    classes : all classes, in order
+    declared : labels that are classes wherever they occur
+    levels : the order of an ordered categorical
+    sorts_as_text : whether numbers may stand among words, and then sort as their text does
+    may_guess : False where a likely marker is an error
+    has_unlabeled_rows : whether there are any beside these rows
+    """
 
-    def read(self, entries: Entries) -> Labels:
-        """The classes are the stated ones, else the sorted labels."""
-        marker = self.marker(entries)
-        labeled = entries.without(marker)
+    style: MessageStyle = field(default_factory=MessageStyle)
+    unlabeled: object = AUTO
+    classes: Sequence[object] | None = None
+    declared: Sequence[object] = ()
+    levels: Sequence[object] = ()
+    is_ordinal: bool = False
+    sorts_as_text: bool = False
+    may_guess: bool = True
+    has_unlabeled_rows: bool = False
+
+    def read(self, column: LabelCodes) -> Labels:
+        marker = self.marker(column)
+        labeled = self.labeled(column)
         if not labeled.values:
-            other = ", or name another column with --label" * self.terms.is_file
-            raise self.terms.error(f"no row has a label. Label some{other}.")
-        is_used = len(labeled.values) < len(entries.values)
-        if self.classes is None:
-            classes = self._sorted(labeled.values)
-        else:  # An estimator keeps its marker for later rows, so there even an unused one must not be a class.
-            classes = self._stated(self.classes, labeled, marker if is_used or not self.terms.is_file else None)
-        self.warn_of_doubts(entries, marker)
-        is_guessed = self.unlabeled is AUTO and is_used
-        return Labels(label_array(classes), labeled.among(classes), marker, marker if is_guessed else None)
+            raise self.style.error("no row has a label.", None)
+        classes = self._classes(labeled.values, marker)
+        is_used = any(_matches(label, marker) for label in column.values)
+        if not is_used and marker not in (AUTO, None):
+            warn(f"No row has the label {marker!r} that was named as the marker. The labels are {listed(classes)}.")
+        guessed_marker = marker if is_used and self.unlabeled is AUTO else None
+        return Labels(label_array(classes), labeled.among(classes), marker, guessed_marker)
 
-    def marker(self, entries: Entries) -> Any:
-        """What stands for no label, beside the missing values; None if nothing does."""
-        if self.unlabeled is not AUTO:
-            return self.unlabeled
-        if self.terms.is_file and set(entries.values) == {-1, 0, 1} and not {-1, 0, 1} <= set(self.classes or ()):
-            if self.is_svmlight and not self.ordered:  # SVMlight's own convention
-                return 0
-            if not self._has_gaps(entries):
-                three = "--classes -1,0,1" if self.terms.classes else "--unlabeled '?'"
-                raise self.terms.error(
-                    "the labels are -1, 0 and 1, and either -1 or 0 may mean unlabeled. "
-                    f"Pass --unlabeled -1 or --unlabeled 0 or, for three classes, {three}."
-                )
-        others = [label for label in self.classes or entries.values if not entries.matches(label, -1)]
-        is_class = len(others) < (len(self.classes) if self.classes else 2)
-        return -1 if self.guesses and not (self.ordered or is_class or self._has_gaps(entries)) else None
+    def labeled(self, column: LabelCodes) -> LabelCodes:
+        """The column with its unlabeled rows emptied, whatever its classes are."""
+        return without_markers(column, _named(self.marker(column)), self._known)
 
-    def warn_of_doubts(self, entries: Entries, marker: Any) -> None:
-        terms, labeled = self.terms, entries.without(marker)
-        is_used = len(labeled.values) < len(entries.values)
-        is_unmatched = self.unlabeled not in (AUTO, None) and not is_used
-        if self.unlabeled is AUTO and is_used:
-            self._warn_of_guess(marker, labeled.values)
-        suspects = {} if self.classes else self._suspects(labeled, is_unmatched)
-        # A marker that matches nothing and a class that looks like one are a single mistake, as with 255 for −1.
-        unmatched = f"no row has the label {marker!r} that was named as the marker" * is_unmatched
-        if unmatched and not suspects:
-            argument = "--unlabeled" if terms.is_file else "unlabeled="
-            terms.warn(f"{unmatched}. The labels are {listed(labeled.values)}. Correct {argument}, or leave it out.")
-        for label, doubt in suspects.items():
-            lead, unmatched = unmatched and f"{unmatched}, and ", ""
-            terms.warn(f"{lead}{doubt}. If it means no label, {terms.marking(label)}; if not, {terms.keep}.", label)
-        if not self.classes and len(labeled.values) <= MAX_CLASSES:
-            for rare, common in spellings_of_one(labeled.keeping([label not in suspects for label in labeled.values])):
-                remedy = f"list both in {terms.classes}" if terms.classes else "rename one"
-                doubt = f"{listed([rare])} and {listed([common])} are read as two classes"
-                terms.warn(f"{doubt}. If they are one, spell them alike; if not, {remedy}.", rare)
+    def marker(self, column: LabelCodes) -> object:
+        """The named marker or the guessed one, as :class:`Labels` has it. A doubtful label is an error."""
+        named = _named(self.unlabeled)
+        labeled = without_markers(column, named, self._known)
+        undecided = [label for label in labeled.values if label not in self._known]
+        self._refuse_lookalikes(undecided)
+        if self.unlabeled is None:
+            return None
+        has_unlabeled = self.has_unlabeled_rows or bool((labeled.codes < 0).any())
+        forms = {normal_form(label) for label in [*labeled.values, *(self.classes or ())]}
+        markers = [label for label in undecided if _is_likely_marker(normal_form(label), forms, has_unlabeled)]
+        may_guess = self.may_guess and self.unlabeled is AUTO and not self.is_ordinal
+        if len(markers) == 1 and may_guess and not has_unlabeled:
+            return markers[0]
+        if not has_unlabeled:
+            markers += [label for label in undecided if _is_seldom_a_class(normal_form(label), forms)]
+        if markers:
+            raise self.doubt(markers[0])
+        return named if has_unlabeled else self.unlabeled
 
-    def _has_gaps(self, entries: Entries) -> bool:
-        return self.has_unlabeled_file or bool((entries.codes < 0).any())
+    def doubt(self, label: object) -> InputError:
+        remedy = f"If it means no label, {self.style.mark.format(repr(label))}; if not, {self.style.keep}."
+        return self.style.error(f"the label {shown(label)} may be a class or mean no label. {remedy}", label)
 
-    def _warn_of_guess(self, marker: Any, others: list[Any]) -> None:
-        """In Python −1 is scikit-learn's convention, and in doubt only beside other negative labels."""
-        if marker == 0:
-            remedy = "If -1 marks them, as in scikit-learn, pass --unlabeled -1; if 0 does, --unlabeled 0"
-            self.terms.warn(f"rows with 0 are read as unlabeled, as in SVMlight. {remedy}.")
-        elif self.terms.is_file or any(isinstance(label, int | float) and label < 0 for label in others):
-            remedy = self.terms.marking("?" if self.terms.is_file else None)
-            self.terms.warn(f"rows with -1 are read as unlabeled. If -1 is a class, {remedy}.")
+    @property
+    def _known(self) -> list[object]:
+        return [*(self.classes or ()), *self.declared]
 
-    def _suspects(self, labeled: Entries, is_unmatched: bool) -> dict[Any, str]:
-        """The classes that may be meant as a marker, each with how it is read."""
-        labels, has_gaps = labeled.values, self._has_gaps(labeled)
-        # --unlabeled '?' is no denial of other markers, as unlabeled=None is.
-        suspects = marker_words(labels) if self.unlabeled is not None or self.terms.is_file else []
-        if self.unlabeled is AUTO or is_unmatched:
-            suspects += [code for code in marker_numbers(labels) if not (self.ordered and has_gaps and code == -1)]
-        kind = "a level" if self.ordered else "a class"
-        doubts = {label: f"{listed([label])} is read as {kind}" for label in suspects}
-        if self.unlabeled is AUTO and self.expects_unlabeled and len(labels) == 2 and not has_gaps:
-            doubt = "-1 is read as one of the two classes, so no row is unlabeled"
-            doubts |= {label: doubt for label in labels if labeled.matches(label, -1)}
-        return doubts
+    def _refuse_lookalikes(self, undecided: list[object]) -> None:
+        seen = {normal_form(label): label for label in self._known}
+        for label in undecided:
+            form = normal_form(label)
+            if form in seen:
+                remedy = f"If they are one class, spell them alike; if not, list all classes in {self.style.classes}."
+                raise self.style.error(f"the labels {listed([label, seen[form]])} look alike. {remedy}", label)
+            seen[form] = label
 
-    def _stated(self, classes: list[Any], labeled: Entries, marker: Any) -> list[Any]:
-        terms = self.terms
-        if len(Entries.of(label_array(classes)).values) < max(len(classes), 2):
-            raise InputError(f"{terms.classes} needs two or more distinct labels, none missing, not {classes}.")
-        for label in classes:
-            if labeled.matches(label, marker):
-                raise InputError(f"{terms.classes} names {label!r}, which marks an unlabeled row.")
-        for label in labeled.values:
-            if label not in classes:
-                raise terms.error(
-                    f"the label {listed([label])} is not among the classes {listed(classes)}. "
-                    f"Add it to {terms.classes} or, if it means no label, {terms.marking(label)}.",
-                    label,
-                )
-        return classes
-
-    def _sorted(self, labels: list[Any]) -> list[Any]:
-        terms, words = self.terms, [label for label in labels if isinstance(label, str | bytes)]
+    def _classes(self, labels: list[Any], marker: object) -> list[object]:
+        """The stated classes, else the levels, else the sorted labels."""
+        style = self.style
+        if self.classes is not None:
+            self._check_stated(list(self.classes), labels, marker)
+            return list(self.classes)
+        if self.levels:
+            labels = without_markers(LabelCodes.of(label_array(self.levels)), _named(marker), labels).values
         if len(labels) > MAX_CLASSES:
-            raise too_many(len(labels), terms)
+            raise style.error(f"there are {len(labels)} different labels, and the limit is {MAX_CLASSES}.", None)
         if len(labels) < 2:
-            name_both = f", or name both with {terms.classes}" if terms.classes else ""
-            raise terms.error(f"there is only one class, {listed(labels)}. Label a row of another{name_both}.")
-        if terms.is_file and len(words) == 1 and words[0].lower() in OFTEN_MISSING:
-            remedy = f"If it means no label, {terms.marking(words[0])}; if not, {terms.keep}."
-            raise terms.error(f"{words[0]!r} stands among numbers. {remedy}", words[0])
-        if self.ordered and words:
-            example = "--classes low,medium,high" if terms.is_file else "classes=['low', 'medium', 'high']"
-            raise terms.error(
-                f"the levels {listed(labels)} are words, so their order must be stated. "
-                f"List them from lowest to highest, as in {example}."
-            )
+            remedy = f"Label a row of another, or list all classes in {style.classes}."
+            raise style.error(f"there is only one class, {listed(labels)}. {remedy}", None)
+        if self.levels:
+            return labels
+        has_words = any(isinstance(label, str | bytes) for label in labels)
+        if self.is_ordinal and has_words:
+            remedy = f"List them from lowest to highest in {style.classes}."
+            raise style.error(f"the levels {listed(labels)} are words, so their order must be stated. {remedy}", None)
+        if self.sorts_as_text and has_words:
+            return sorted(labels, key=str)
         try:
-            return sorted(labels, key=str) if terms.is_file and words else sorted(labels)
+            return sorted(labels)
         except TypeError as error:
-            remedy = f"If one means no label, {terms.mark.format('...')}; if all are classes, give them one type"
-            state = f" or list them in {terms.classes}" if terms.classes else ""
-            raise terms.error(f"the labels {listed(labels)} cannot be sorted. {remedy}{state}.") from error
+            remedy = f"If one means no label, {style.mark.format('...')}; if not, list them in {style.classes}."
+            raise style.error(f"the labels {listed(labels)} cannot be sorted. {remedy}", None) from error
+
+    def _check_stated(self, classes: list[object], labels: list[object], marker: object) -> None:
+        style = self.style
+        if len(set(LabelCodes.of(label_array(classes)).values)) < max(len(classes), 2):
+            raise InputError(f"{style.classes} needs two or more distinct labels, none missing, not {classes}.")
+        if any(_matches(label, marker) for label in classes):
+            raise InputError(f"{style.classes} names {marker!r}, which marks an unlabeled row.")
+        for label in labels:
+            if label not in classes:
+                remedy = f"Add it to {style.classes} or, if it means no label, {style.mark.format(repr(label))}."
+                raise style.error(f"the label {shown(label)} is not among {listed(classes)}. {remedy}", label)
 
 
-def named_marker(unlabeled: Any) -> Any:
-    """The argument ``unlabeled=`` as :class:`Reader` takes it."""
-    if isinstance(unlabeled, str | bytes):
-        return AUTO if unlabeled == "auto" else plain(unlabeled)
-    if np.iterable(unlabeled) or callable(unlabeled):
+def without_markers(column: LabelCodes, marker: object, classes: Collection[object]) -> LabelCodes:
+    """Empties the rows that a reading with this marker and these classes takes for unlabeled."""
+    forms: tuple[object, ...] = _ALWAYS_UNLABELED
+    if marker is AUTO:
+        forms += _OFTEN_UNLABELED
+    column = column.keeping([not _matches(label, marker) for label in column.values])
+    return column.keeping([label in classes or normal_form(label) not in forms for label in column.values])
+
+
+def named_marker(unlabeled: object) -> object:
+    """The argument ``unlabeled=`` as :class:`LabelRule` takes it."""
+    if isinstance(unlabeled, str) and unlabeled == "auto":
+        return AUTO
+    if callable(unlabeled) or (np.iterable(unlabeled) and not isinstance(unlabeled, str | bytes)):
         raise InputError(f"unlabeled must be one marker, such as -1 or '?', not {unlabeled!r}.")
     return None if is_missing(unlabeled) else plain(unlabeled)
 
 
-def too_many(count: int, terms: Terms) -> InputError:
-    other = " If another column holds the labels, name it with --label." * terms.is_file
-    return terms.error(f"there are {count} different labels, and the limit is {MAX_CLASSES} classes.{other}")
+def _named(marker: object) -> object:
+    return None if marker is AUTO else marker
+
+
+def _matches(label: object, marker: object) -> bool:
+    """NumPy and pandas turn ["a", −1] into strings, so a number matches its text."""
+    if isinstance(label, str) and isinstance(marker, Real):
+        return label in (str(marker), str(float(marker)))
+    return bool(label == marker)
+
+
+def _is_likely_marker(form: object, forms: set[object], has_unlabeled: bool) -> bool:
+    """−1, or a word such as NA, unless the other labels show it to be a class. All are in their normal form."""
+    if form != -1:
+        return form in _OFTEN_UNLABELED and not (has_unlabeled and len(forms) == 2)
+    others = [other for other in forms if other not in _OFTEN_UNLABELED]
+    is_among_numbers = all(isinstance(other, Real) for other in others)
+    return not (is_among_numbers and (has_unlabeled or len(others) == 1))
+
+
+def _is_seldom_a_class(form: Any, forms: set[object]) -> bool:
+    if form not in _FAR_CODES:
+        return form in _SELDOM_A_CLASS
+    others = [other for other in forms if isinstance(other, Real) and other != form]
+    return len(forms) > 2 and all(abs(other) < form / 4 for other in others)

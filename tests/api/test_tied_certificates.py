@@ -134,9 +134,9 @@ def test_a_model_names_its_columns_and_its_scaling_is_checked(cli):
 def test_sparse_rows_are_matched(cli):
     case = generated(1)
     dump_svmlight_file(np.vstack([case.X, case.unlabeled]), np.append(case.y, 0 * case.hidden), "data.svm")
-    cli("fit data.svm --model model.json --certificate proof.json")
+    cli("fit data.svm --unlabeled 0 --model model.json --certificate proof.json")
     cli("verify proof.json --model model.json --data data.svm")
-    cli("verify proof.json --data data.svm")
+    cli("verify proof.json --data data.svm --unlabeled 0")
 
 
 def test_the_supervised_weights_in_another_order_are_called_the_baseline(cli):

@@ -172,7 +172,7 @@ def test_a_table_with_a_score_for_each_class(cli):
 def test_sparse_rows_are_scaled_but_not_centred(cli):
     dump_svmlight_file(X, SIGNS * KNOWN, "data.svm")
     np.savetxt("w.txt", W)
-    answer = cli("audit w.txt data.svm --units raw --intercept last --json")
+    answer = cli("audit w.txt data.svm --unlabeled 0 --units raw --intercept last --json")
     assert answer["worst_case"] == pytest.approx(WORST, rel=1e-7)
 
 
@@ -212,14 +212,14 @@ def test_other_classes_and_settings_do_not_pass_silently(cli):
         ("1\n2\n3\n", "", "--intercept none"),
         ("0.1x\n2\n3\n4\n", "--intercept last", "needs 3 and an intercept"),
         ("1\n2\n3\n4\n", "--intercept none", "needs 3"),
-        ("1\nnan\n3\n4\n", "--intercept last", "line 2: 'nan' is not a finite number"),
+        ("1\nnan\n3\n4\n", "--intercept last", "row 2, column 1: a number is missing"),
         ("0,5\n1,5\n2,5\n3,5\n", "--intercept last", "one number or two"),
         ("age,1\ndose,2\nintercept,3\n", "", "no weight for the column(s) 'mass'"),
         ("age,1\ndose,2\nmass,3\nheight,4\n", "", "'height', which are not among"),
         ("age,1\ndose,2\nmass,3\nage,4\n", "", "occurs twice"),
-        ("age,1\ndose,2,5\nmass,3\n", "", "line 2"),
-        ("name,weight\nage,n/a\ndose,2\n", "", "line 2: 'n/a' is not a finite number"),
-        ("hello\n", "", "no row of numbers"),
+        ("age,1\ndose,2,5\nmass,3\n", "", "row 2"),
+        ("name,weight\nage,n/a\ndose,2\n", "", "row 2, column 'weight': a number is missing"),
+        ("hello\n", "", "is not a finite number"),
         ('{"coef": [1, 2, 3], "b0": 4}', "", "names no intercept"),
         ('{"coef": [1, 2, 3], "intercept": NaN}', "", "NaN"),
         ('{"coef": [1, 2, 3], "intercept": 1, "scale": [1, 2, 3]}', "", "both center and scale"),

@@ -120,7 +120,7 @@ def test_a_separate_file_of_unlabeled_rows_gives_the_same_fit(cli):
 
 def test_svmlight_is_scaled_but_not_centred(cli):
     dump_svmlight_file(X, np.where(np.arange(60) < N_LABELED, SIGNS, 0), "data.svm", zero_based=False)
-    answer = cli("fit data.svm --model model.json --predictions fit.csv --share -1=0:1 --json").json
+    answer = cli("fit data.svm --unlabeled 0 --model model.json --predictions fit.csv --share -1=0:1 --json").json
     assert (answer["classes"], answer["center"], answer["scale"]) == ([-1, 1], None, pytest.approx(X.std(0)))
     assert answer["upper"] == pytest.approx(problem(sparse.csr_array(X / X.std(0))).solve().upper, rel=1e-6)
     assert cli("predict model.json data.svm").out == Path("fit.csv").read_text()
@@ -260,7 +260,7 @@ def test_a_failed_solve_has_status_one(cli, monkeypatch):
 def test_a_warning_is_one_line_beside_clean_json(cli):
     outcome = cli("fit data.csv --unlabeled unknown --json")
     assert outcome.json["improved"]
-    assert (outcome.err[:25], outcome.err.count("\n")) == ("cvxssl: warning: data.csv", 1)
+    assert (outcome.err[:25], outcome.err.count("\n")) == ("cvxssl: warning: No row h", 1)
 
 
 def test_losses_lists_every_name(cli):

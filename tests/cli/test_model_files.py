@@ -169,11 +169,11 @@ def test_a_surrogate_with_other_probabilities_is_not_the_fits(run):
 @pytest.mark.parametrize("base", [0, 1])
 def test_the_first_index_of_sparse_rows_is_tied(run, base, is_audit):
     dump_svmlight_file(ROWS, np.append(CASE.y, 0 * CASE.hidden), "data.svm", zero_based=not base)
-    run("fit data.svm --model model.json --certificate proof.json")
+    run("fit data.svm --unlabeled 0 --model model.json --certificate proof.json")
     if is_audit:
         run("audit model.json data.svm --certificate proof.json")
     run("verify proof.json --model model.json --data data.svm")
-    edit(source={"index_base": 1 - base})
+    edit(source={"index_base": 1 - base, "flags": {"unlabeled": "0"}})
     assert "Invalid" in run("verify proof.json --model model.json --data data.svm", 1)
 
 
@@ -203,3 +203,38 @@ def test_rows_from_standard_input_and_from_two_files_are_scored(run, monkeypatch
     run("fit data.csv --unlabeled-file rest.csv --model model.json --certificate proof.json")
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(Path("data.csv").read_bytes())))
     run("verify proof.json --model model.json --data - --unlabeled-file rest.csv")
+
+
+def test_a_model_repeats_the_flags_of_its_fit(run):
+    text = "1;2;3;4\n" + TABLE.fillna("später").to_csv(index=False, sep=";", decimal=",")
+    Path("data.csv").write_text(text, encoding="cp1252")
+    flags = "--encoding cp1252 --header-row 2 --decimal , --separator ; --unlabeled später"
+    run(f"fit data.csv {flags} --model model.json --certificate proof.json --predictions fit.csv")
+    assert run("predict model.json data.csv") == Path("fit.csv").read_text()
+    assert "--header-row 2 --unlabeled 'später'" in run(VERIFY)
+    run("audit model.json data.csv")
+    assert "--encoding" in run("predict model.json data.csv --encoding utf-8", 2)
+    for damaged in ({"header_row": "2"}, {"ignore": "a"}, ["sheet"]):
+        edit(source={"label": "label", "flags": damaged})
+        assert "damaged model file" in run("predict model.json data.csv", 2)
+
+
+def test_the_sample_of_version_3_reads_with_its_flags(run):
+    Path("new.csv").write_text("age;town\n30;Köln\n", encoding="cp1252")
+    assert run(f"predict {SAMPLES / 'model-v3.json'} new.csv") == "prediction\nno\n"
+
+
+def test_a_fit_of_the_first_release_keeps_its_id_its_marks_and_its_marker(run):
+    model, proof, rows = (SAMPLES / "with-an-id" / name for name in ("model-v1.json", "fit-v1.json", "rows.csv"))
+    scores = pd.read_csv(io.StringIO(run(f"predict {model} {rows} --scores")))["score"]
+    assert scores[[0, 5]].tolist() == pytest.approx([-0.674056737455777, 0.6542371347333653], rel=1e-14)
+    for tied in ("", f"--model {model}"):
+        assert "read with --unlabeled '0'" in run(f"verify {proof} --data {rows} {tied}")
+    Path("total.csv").write_text(rows.read_text() + "Total;1;\n")
+    assert "solve again" in run(f"verify {proof} --data total.csv", 1)
+
+
+def test_weights_that_name_an_id_keep_it(run):
+    TABLE.assign(id=range(len(TABLE))).to_csv("data.csv", index=False)
+    Path("w.json").write_text(json.dumps({"a": 1, "b": 1, "c": 1, "id": 1, "intercept": 0}))
+    assert run("audit w.json data.csv --units raw --json", 3)["columns"] == ["a", "b", "c", "id"]

@@ -222,4 +222,4 @@ def test_warnings_point_at_the_call():
     with pytest.warns(Warning) as caught:
         PessimisticClassifier().fit([[0], [1]], [[-1], [1]])
         PessimisticClassifier(classes=[0, 1]).fit([[0], [1]], [1, 1])
-    assert [warning.filename for warning in caught] == [__file__] * 3
+    assert [warning.filename for warning in caught] == [__file__] * 2

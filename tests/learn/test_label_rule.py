@@ -34,6 +34,7 @@ LEVELS = ["low", "medium", "high"]
         (pd.Series([1, 0, None, None], dtype="int64[pyarrow]"), [0, 1]),
         (pd.Categorical(["b", "a", None, None], ["c", "b", "a"]), ["a", "b"]),
         (pd.Series(pd.Categorical([1, 0, None, None])), [0, 1]),
+        (np.array(["b", "a", np.nan, np.nan]), ["a", "b"]),
         (np.ma.masked_equal([1, 0, 9, 9], 9), [0, 1]),
     ],
 )
@@ -54,7 +55,7 @@ def test_two_classes_and_two_unlabeled_rows(y, classes):
         ([-1, 0, 1], {"classes": [1, 0, -1]}, [1, 0, -1], [2, 1, 0]),
         ([-1, 1, 1], {"classes": [0, 1]}, [0, 1], [-1, 1, 1]),
         (["a", 1, None], {"classes": ["a", 1]}, ["a", 1], [0, 1, -1]),
-        ([-1, 0, 1, None], {"unlabeled": None, "ordered": True}, [-1, 0, 1], [0, 1, 2, -1]),
+        ([-1, 0, 1, None], {"ordered": True}, [-1, 0, 1], [0, 1, 2, -1]),
         (pd.Categorical(["high", None, "low"], LEVELS, True), {"unlabeled": None, "ordered": True}, LEVELS, [2, -1, 0]),
         (
             pd.Series(pd.Categorical(["high", "?", "low"], ["?", *LEVELS], True)),
@@ -67,21 +68,6 @@ def test_two_classes_and_two_unlabeled_rows(y, classes):
 def test_what_is_stated_is_followed_without_a_warning(y, settings, classes, codes):
     labels = read_labels(y, **settings)
     assert (labels.classes.tolist(), labels.codes.tolist()) == (classes, codes)
-
-
-@pytest.mark.parametrize(
-    ("y", "settings", "warning", "n_classes"),
-    [
-        ([-1, -1, 1], {}, "no row is unlabeled", 2),
-        ([-1, 0, 1, None], {}, "-1 is read as a class", 3),
-        ([-1, 1, 2, 3], {"unlabeled": None, "ordered": True}, "-1 is read as a level", 4),
-        (np.array(["a", "b", np.nan]), {}, "unlabeled='nan'", 3),
-        (["a", "b", ""], {}, "unlabeled=''", 3),
-    ],
-)
-def test_a_doubtful_class_is_kept_with_a_warning(y, settings, warning, n_classes):
-    with pytest.warns(cvxssl.CvxsslWarning, match=warning):
-        assert len(read_labels(y, **settings).classes) == n_classes
 
 
 @pytest.mark.parametrize("y", [[[1], [0], [None]], pd.DataFrame({"y": pd.array([1, 0, None])})])
@@ -100,7 +86,7 @@ def test_a_column_is_read_with_scikit_learns_warning(y):
         ([0, 1, np.inf], {}, "infinite"),
         (np.linspace(0, 1, 20), {}, "continuous"),
         (np.arange(100_000), {}, "limit is 32"),
-        (["a", "b", -1, None], {}, "cannot be sorted"),
+        (["a", "b", 7, None], {}, "cannot be sorted"),
         (np.eye(2), {}, "1d array"),
         ("ab", {}, "1d array"),
         ([[0], [0, 1]], {}, "one label for each row"),
@@ -110,7 +96,7 @@ def test_a_column_is_read_with_scikit_learns_warning(y):
         ([0, 1], {"classes": [0, 1, None]}, "none missing"),
         ([0, 1], {"classes": {0, 1}}, "in order"),
         ([0, 1], {"classes": [0, 1], "unlabeled": 0}, "marks an unlabeled row"),
-        ([0, 1, -1], {"ordered": True}, "never guess"),
+        ([0, 1, -1], {"ordered": True}, "may be a class"),
         (pd.Categorical(LEVELS), {"unlabeled": None, "ordered": True}, "order must be stated"),
         ([1, 2, -1], {"unlabeled": None, "ordered": True, "classes": [1, 2]}, "unlabeled=-1"),
     ],

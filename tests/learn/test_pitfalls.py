@@ -41,12 +41,11 @@ def command(tmp_path, capsys):
 
 
 def test_minus_one_and_one_are_two_classes(command):
-    with pytest.warns(cvxssl.CvxsslWarning, match="no row is unlabeled"):
-        fit = PessimisticClassifier().fit(sorted(LINE), [-1, -1, 1, 1])
+    fit = PessimisticClassifier().fit(sorted(LINE), [-1, -1, 1, 1])
     assert fit.classes_.tolist() == [-1, 1] and not fit.unlabeled_mask_.any()
     assert fit.predict(sorted(LINE)).tolist() == [-1, -1, 1, 1]
     _, result, err = command(pd.DataFrame({"x": [-2, -1, 1, 2], "label": [-1, -1, 1, 1]}))
-    assert result["classes"] == [-1, 1] and "no row is unlabeled" in err
+    assert result["classes"] == [-1, 1] and not err
 
 
 @pytest.mark.parametrize("form", [list, np.array, pd.Series])

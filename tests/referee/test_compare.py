@@ -344,7 +344,7 @@ def command(capsys, *arguments):
 
 
 def test_the_command_gives_the_functions_table_a_file_and_a_plot(capsys, data, tmp_path):
-    expected = small("self_learning")
+    expected = small("self_learning", y=2 * Y - 1)
     assert command(capsys, data, "--csv", "out.csv", "--plot", "out.png") == (0, f"{expected}\n", "")
     assert read("out.csv")[MEASURES].equals(expected.results[MEASURES])
     assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")

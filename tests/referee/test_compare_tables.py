@@ -149,7 +149,7 @@ def test_the_command_writes_one_table_in_three_forms(command):
 def test_a_statement_goes_to_the_files_that_it_fits(command):
     status, out, _ = command("--method intercept_shift --prevalence sick=0.5 --share two:1=0:0.1 --repeats 1")
     first, second = out.split("\ntwo: ")
-    assert status == 0 and first.count("'sick'") == 2 and second.count("It is false on 4 of the 4") == 2
+    assert status == 0 and first.count("label 'sick'") == 2 and second.count("It is false on 4 of the 4") == 2
 
 
 @pytest.mark.parametrize(

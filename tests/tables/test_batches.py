@@ -1,10 +1,10 @@
 """A large CSV file is parsed in batches, and where they end changes nothing."""
 
 import pytest
+from reading import read
 
 from cvxssl import InputError
 from cvxssl.tables.files import delimited
-from cvxssl.tables.files.dataset import read_dataset
 
 ROWS = "a,b,label\n" + "".join(f"{k}.5,-{k}e-3,{['yes', 'no', ''][k % 3]}\n" for k in range(30))
 CELLS = ["nan", "inf", "1e999", "", " 1", "+1", "1.", "0x10", "1_0", "true", '"2"', '"', "1,2", "−1", "1\r"]
@@ -13,7 +13,7 @@ LABELS = ['"yes"', '"y,es"', '"y\nes"', '"\n1,2,no\n"', '"no', " yes ", "?", '""
 
 def outcome(path):
     try:
-        data = read_dataset(str(path))
+        data = read(str(path))
     except InputError as error:
         return str(error)
     return data.X.tolist(), data.labels.codes.tolist(), data.labels.classes.tolist()

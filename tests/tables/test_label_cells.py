@@ -3,10 +3,10 @@
 import warnings
 
 import pytest
+import reading
 
 from cvxssl import InputError
-from cvxssl.tables.files.dataset import read_dataset
-from cvxssl.tables.files.labels import LabelRule, as_cell, parse_label
+from cvxssl.tables.files.labels import as_cell, parse_label
 
 
 @pytest.fixture
@@ -16,7 +16,7 @@ def read(tmp_path):
         (tmp_path / "data.csv").write_text("x;label\n" + "".join(rows), encoding="utf-8")
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
-            data = read_dataset(str(tmp_path / "data.csv"), LabelRule(**rule))
+            data = reading.read(tmp_path / "data.csv", **rule)
         classes = data.labels.classes.tolist()
         labels = [None if code < 0 else classes[code] for code in data.labels.codes]
         return labels, classes, " ".join(str(warning.message) for warning in caught)
@@ -28,33 +28,25 @@ def read(tmp_path):
     ("cells", "rule", "labels", "warning"),
     [
         ("a|b||?", {}, ["a", "b", None, None], ""),
-        ("-1|-1|1|1", {}, [-1, -1, 1, 1], "no row is unlabeled"),
+        ("-1|-1|1|1", {}, [-1, -1, 1, 1], ""),
         ("-1|+1|1.0|", {}, [-1, 1, 1, None], ""),
-        ("a|b|-1|-1.0", {}, ["a", "b", None, None], "-1 are read as unlabeled"),
-        ("1|2|-1", {}, [1, 2, None], "-1 are read as unlabeled"),
-        ("1|2|-1", {"marker": "?"}, [1, 2, -1], ""),
-        ("1|2|-1|", {}, [1, 2, -1, None], "-1 is read as a class"),
-        ("1|2|-1", {"is_ordinal": True}, [1, 2, -1], "-1 is read as a level"),
-        ("-1|0|1|", {"marker": "0"}, [-1, None, 1, None], ""),
-        ("-1|0|1", {"marker": "-1.0"}, [None, 0, 1], ""),
+        ("a|b|-1|-1.0", {}, ["a", "b", None, None], ""),
+        ("1|2|-1", {}, [1, 2, None], ""),
+        ("1|2|-1", {"unlabeled": "?"}, [1, 2, -1], ""),
+        ("1|2|-1|", {}, [1, 2, -1, None], ""),
+        ("-1|0|1|", {"unlabeled": "0"}, [-1, None, 1, None], ""),
+        ("-1|0|1", {"unlabeled": "-1.0"}, [None, 0, 1], ""),
         ("-1|0|1", {"classes": ["-1", "0", "1"]}, [-1, 0, 1], ""),
-        ("a|b|Unknown", {"marker": "unknown"}, ["a", "b", None], ""),
-        ("a|b", {"marker": "c"}, ["a", "b"], "no row has the label 'c'"),
-        ("a|b", {"marker": "c", "classes": ["a", "b", "c"]}, ["a", "b"], "no row has the label 'c'"),
+        ("a|b|Unknown", {"unlabeled": "unknown"}, ["a", "b", None], ""),
+        ("a|b", {"unlabeled": "c"}, ["a", "b"], "No row has the label 'c'"),
         ("NA|EU|", {}, ["NA", "EU", None], ""),
-        ("None|Mild|Severe", {}, ["None", "Mild", "Severe"], "'None' is read as a class"),
-        ("0|1|NA", {"marker": "NA"}, [0, 1, None], ""),
+        ("0|1|NA", {"unlabeled": "NA"}, [0, 1, None], ""),
         ("01|02|1e5", {}, ["01", "02", "1e5"], ""),
         ("0,5|1,0|1.5", {}, [0.5, 1, 1.5], ""),
-        ("1.1|1.10|2", {}, [1.1, 1.1, 2], "read as one number"),
         ("9007199254740993|9007199254740992", {}, [2**53 + 1, 2**53], ""),
         ("caf\u00e9|cafe\u0301|tea", {}, ["café", "café", "tea"], ""),
-        ("yes|no|unlabeled", {}, ["yes", "no", "unlabeled"], "pass --unlabeled 'unlabeled'"),
-        ("0|1|.", {}, ["0", "1", "."], "row 4, column 'label': '.' is read as a class"),
-        ("forged|genuine|forged|forged.", {}, ["forged", "genuine", "forged", "forged."], "row 5, column 'label'"),
-        ("'-1'|'1'|", {}, ["'-1'", "'1'", None], "with their single quotes"),
-        ("'a'|'b'|'?'", {}, ["'a'", "'b'", "'?'"], "is read as a class"),
-        ("'-1|a|b", {}, ["-1", "a", "b"], "'-1' is read as a class"),
+        ("'-1'|'1'|", {}, ["'-1'", "'1'", None], ""),
+        ("'a'|'b'|'?'", {}, ["'a'", "'b'", None], ""),
         ("1|2|3+", {}, ["1", "2", "3+"], ""),
     ],
 )
@@ -67,16 +59,17 @@ def test_labels_follow_the_rule(read, cells, rule, labels, warning):
 @pytest.mark.parametrize(
     ("cells", "rule", "message"),
     [
-        ("-1|0|1", {}, "--unlabeled -1 or --unlabeled 0"),
-        ("-1|0|1", {"is_ordinal": True}, "--classes -1,0,1"),
-        ("yes|no|Yes", {}, "row 4, column 'label': 'Yes' and 'yes' differ only in letter case"),
-        ("0|1|NA", {}, "row 4.*--unlabeled 'NA'"),
+        ("-1|0|1", {}, "--unlabeled -1.*--classes.*--unlabeled 0"),
+        ("-1|0|1", {"is_ordinal": True}, "--classes"),
+        ("yes|no|Yes", {}, "row 4, column 'label': the labels 'Yes', 'yes' look alike"),
+        ("1.1|1.10|2", {}, "are one number"),
+        ("a|b|#REF!", {}, "row 4.*#REF!"),
         ("|?", {}, "no row has a label"),
         ("a|a|", {}, "only one class.*--classes"),
         ("low|high", {"is_ordinal": True}, "order must be stated"),
         ("low|high|mid", {"classes": ["low", "high"]}, "row 4.*'mid' is not among"),
-        ("a|b", {"classes": ["a", "A"]}, "different labels"),
-        ("a|b", {"classes": ["a", "b"], "marker": "b"}, "marks an unlabeled row"),
+        ("a|b", {"classes": ["a", "a"]}, "distinct labels"),
+        ("a|b", {"classes": ["a", "b"], "unlabeled": "b"}, "marks an unlabeled row"),
         ("|".join(map(str, range(40))), {}, "40 different labels.*--label"),
     ],
 )

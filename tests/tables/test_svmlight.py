@@ -2,14 +2,12 @@
 
 import numpy as np
 import pytest
+from reading import read, read_features
 from sklearn.datasets import load_svmlight_file
 
 from cvxssl import CvxsslWarning, InputError
 from cvxssl.tables.columns import Columns
-from cvxssl.tables.files.dataset import read_dataset, read_features
-from cvxssl.tables.files.labels import LabelRule
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*rows with 0 are read as unlabeled")
 CLEAN = "+1 1:0.5 3:2\n-1 2:-1.5\n0 1:1 2:1\n"
 
 
@@ -34,15 +32,15 @@ def save(tmp_path):
         "1 qid:1 0:0.5 2:2\n-1 qid:1 1:-1.5\n0 qid:2 0:1 1:1\n",
     ],
 )
-def test_zero_is_unlabeled_beside_plus_and_minus_one(save, text):
-    data = read_dataset(save(text))
+def test_a_way_of_writing_gives_the_same_rows(save, text):
+    data = read(save(text), unlabeled="0")
     assert data.X.toarray().tolist() == [[0.5, 0, 2], [0, -1.5, 0], [1, 1, 0]]
     assert (data.labels.classes.tolist(), data.labels.codes.tolist()) == ([-1, 1], [1, 0, -1])
 
 
 def test_zero_is_otherwise_a_class(save):
-    assert read_dataset(save("0 1:1\n1 1:2\n2\n")).labels.classes.tolist() == [0, 1, 2]
-    assert read_dataset(save(CLEAN), LabelRule(marker="-1")).labels.classes.tolist() == [0, 1]
+    assert read(save("0 1:1\n1 1:2\n2\n")).labels.classes.tolist() == [0, 1, 2]
+    assert read(save(CLEAN), unlabeled="-1").labels.classes.tolist() == [0, 1]
 
 
 @pytest.mark.parametrize(
@@ -53,20 +51,22 @@ def test_zero_is_otherwise_a_class(save):
         ("1 3:1 2:1", "line 5.*rising indices"),
         ("yes 1:1", "line 5.*number or '\\?' as its label"),
         ("1:1 2:1", "line 5"),
-        ("1 2:nan", "line 5, index 2: the value is not a finite"),
+        ("1 2:nan", "line 5, index 2: the value must be finite"),
         ("1 2000000000:1", "line 5, index 2000000000: .*limit"),
         ("1 99999999999999999999:1", "line 5"),
     ],
 )
 def test_an_error_names_the_line(save, row, message):
     with pytest.raises(InputError, match=message):
-        read_dataset(save(f"# comment\n{CLEAN}{row}\n{CLEAN}"))
+        read(save(f"# comment\n{CLEAN}{row}\n{CLEAN}"))
 
 
 def test_another_file_keeps_the_base_and_the_width(save):
-    from_zero = read_dataset(save("1 0:1 2:1\n-1 1:1\n? 1:2\n")).columns
+    from_zero = read(save("1 0:1 2:1\n-1 1:1\n? 1:2\n")).columns
     assert read_features(save("0 1:5\n"), from_zero, 3).toarray().tolist() == [[0, 5, 0]]
-    from_one = read_dataset(save(CLEAN)).columns
+    with pytest.raises(InputError, match=r"--unlabeled -1.*--classes.*--unlabeled 0"):
+        read(save(CLEAN))
+    from_one = read(save(CLEAN), unlabeled="0").columns
     with pytest.warns(CvxsslWarning, match="indices above 3"):
         assert read_features(save("0 1:5 9:1\n"), from_one, 3).toarray().tolist() == [[5, 0, 0]]
     with pytest.raises(InputError, match="count from 1"):
@@ -76,15 +76,14 @@ def test_another_file_keeps_the_base_and_the_width(save):
 
 
 def test_a_file_of_unlabeled_rows_may_widen_the_features(save):
-    data = read_dataset(save("1 1:1\n-1 1:2\n"), unlabeled_path=save("1 0:3 2:4\n", "more"))
+    data = read(save("1 1:1\n-1 1:2\n"), unlabeled_file=save("1 0:3 2:4\n", "more"))
     assert data.X.toarray().tolist() == [[0, 1, 0], [0, 2, 0], [3, 0, 4]]
     assert data.labels.codes.tolist() == [1, 0, -1]
 
 
 def test_published_heart_file(shared):
     path = str(shared / "data/as-published/heart_scale")
-    with pytest.warns(CvxsslWarning, match="no row is unlabeled"):
-        data = read_dataset(path)
+    data = read(path)
     X, y = load_svmlight_file(path)
     assert np.array_equal(data.X.toarray(), X.toarray())
     assert np.array_equal(data.labels.classes[data.labels.codes], y)

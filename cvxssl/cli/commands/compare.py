@@ -4,11 +4,20 @@ import os
 import re
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from cvxssl.cli.options import DATA_HELP, REPEATED, add_knowledge_options, at_least_zero
+from cvxssl.cli.options import (
+    DATA_HELP,
+    REPEATED,
+    add_file_options,
+    add_knowledge_options,
+    at_least_zero,
+    cells,
+    data_options,
+)
 from cvxssl.cli.paths import check_outputs
 from cvxssl.errors import InputError
 from cvxssl.utils.storage import atomic_text, saved_together
@@ -38,8 +47,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("data").add_argument
     add("--label", metavar="COLUMN", help="name or number of the label column (default: 'label', else the last)")
     add("--unlabeled", metavar="MARKER", help="a label that means none; such rows are left out")
+    add("--classes", metavar="A,B,...", type=cells, help="all classes, where one looks like a marker")
     add("--ignore", metavar="COLUMNS", action="append", default=[], help="columns to leave out, as in id,notes or 1,7")
     add("--no-standardize", action="store_true", help="use the features as they are, not scaled on each split")
+    add_file_options(parser)
     add = parser.add_argument_group("methods").add_argument
     add("--method", metavar="NAME", action="append", help="one to compare; repeat it (default: ours for the loss)")
     add("--loss", metavar="NAME", default="quadratic", help="the margin loss (default: quadratic)")
@@ -77,15 +88,15 @@ def run(options: Namespace) -> int:
     from cvxssl.plots._axes import prepare_picture, save_picture
     from cvxssl.referee.compare.run import about, compare
     from cvxssl.tables.files.dataset import read_dataset
-    from cvxssl.tables.files.labels import LabelRule
 
     if options.plot:
         prepare_picture(options.plot)
     methods = options.method and [_method(text) for text in options.method]
-    rule, data = LabelRule(options.unlabeled, is_for_comparison=True), {}
+    reading = replace(data_options(options), expects_all_labels=True)
+    data = {}
     for name, path in files.items():
         with about(name):
-            data[name] = read_dataset(path, rule, label=options.label, ignore=options.ignore)
+            data[name] = read_dataset(path, reading)
     knowledge = _knowledge(options, files, {name: each.labels.classes.tolist() for name, each in data.items()})
     sets = {name: (Features.of(each.X, each.columns), each.labels) for name, each in data.items()}
     names = ("loss", "alpha", "n_labeled", "n_unlabeled", "repeats", "folds", "seed", "cluster")

@@ -4,7 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 
-from cvxssl.cli.options import DATA_HELP, REPEATED
+from cvxssl.cli.options import DATA_HELP, REPEATED, add_file_options, data_options
 from cvxssl.errors import InputError
 
 SUMMARY = "print a saved model's label for each row, as CSV"
@@ -23,6 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--proba", action="store_true", help="the probability of each class, where the loss gives one")
     add("--scores", action="store_true", help="the model's scores")
     add("--keep", metavar="COLUMNS", **REPEATED, help="columns of DATA to copy, as in id,name or 1,7")
+    add_file_options(parser)
 
 
 def run(options: Namespace) -> int:
@@ -40,7 +41,7 @@ def run(options: Namespace) -> int:
             f"{options.model} gives no probabilities. Use --scores, or fit it again with --loss logistic and the "
             "default surrogate."
         )
-    X, kept = read_rows(options.data, model._columns, model.coef.shape[-1], options.keep)
+    X, kept = read_rows(options.data, data_options(options), model._columns, model.coef.shape[-1], options.keep)
     extra: list[tuple[str, np.ndarray]] = []
     with np.errstate(all="ignore"):  # An overflow ends as an error that names the row.
         scores = model._encoded_scores(X)

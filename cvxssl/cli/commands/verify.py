@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from cvxssl import checker
 from cvxssl.api.verification import verify, verify_with
-from cvxssl.cli.options import DATA_HELP, add_reading_options, add_weights_options, settings_of
+from cvxssl.cli.options import DATA_HELP, add_file_options, add_reading_options, add_weights_options, settings_of
 from cvxssl.errors import InputError
 
 SUMMARY = "check a certificate, and say what it proves"
@@ -18,6 +18,8 @@ examples:
   cvxssl verify proof.json
   cvxssl verify proof.json --model model.json --data data.csv
   cvxssl verify audit.json --model weights.csv --data data.csv --units raw"""
+_READING: tuple[str, ...] = ("label", "unlabeled", "unlabeled_file", "ignore")
+_READING += ("separator", "decimal", "encoding", "sheet", "header_row", "format")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -27,12 +29,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--data", metavar="FILE", help=f"the rows that it must be about: {DATA_HELP}")
     add_reading_options(parser.add_argument_group("how the fit read the data").add_argument)
+    add_file_options(parser)
     add_weights_options(parser.add_argument_group("how an audit read plain weights").add_argument)
 
 
 def run(options: Namespace) -> int:
-    if options.data is None and (options.label or options.unlabeled or options.unlabeled_file or options.ignore):
-        raise InputError("--label, --ignore, --unlabeled and --unlabeled-file tell how to read --data. Pass that too.")
+    flags = [name for name in _READING if getattr(options, name) not in (None, [])]
+    if options.data is None and flags:
+        raise InputError(f"--{flags[0].replace('_', '-')} tells how to read --data. Pass that too.")
     if options.data is not None:
         from cvxssl.referee.certificates import file_matcher
 

@@ -85,7 +85,7 @@ class PessimisticLDA(LinearClassifier):
             return rule._positions(rule._scores(rows.X[hidden]))
 
         heading = f"LDA; {len(labels):,} labeled and {hidden.sum():,} unlabeled rows\n"
-        heading += classes_line(classes, rows.labels.guessed_marker, names)
+        heading += classes_line(classes, labels, rows.labels.guessed_marker, names)
         left_out = ", ".join(map(names.name, np.delete(np.arange(ordered.shape[1]), kept).tolist()))
         note = left_out and _LEFT_OUT.format(_DEPENDENT, left_out)
         n_unlabeled = int(hidden.sum())

@@ -10,11 +10,11 @@ from cvxssl.learn.task import Task
 from cvxssl.model.surrogates import SURROGATES
 from cvxssl.referee.audit.reading import read_weights
 from cvxssl.referee.audit.settings import has_stand_ins, task_for
+from cvxssl.referee.audit.weights import Weights
 from cvxssl.tables.columns import Columns
 from cvxssl.tables.files.dataset import Dataset
 from cvxssl.tables.files.labels import Label, as_typed, find_class
-from cvxssl.tables.files.weights import Weights
-from cvxssl.tables.terms import listed
+from cvxssl.tables.messages import listed
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,11 @@ import numpy as np
 from cvxssl.api.linear_model import load_model
 from cvxssl.errors import InputError
 from cvxssl.inputs import as_floats, as_number
+from cvxssl.referee.audit.weights import INTERCEPTS, Weights
 from cvxssl.tables.columns import Columns
-from cvxssl.tables.files.source import read_source
-from cvxssl.tables.files.weights import INTERCEPTS, Weights, weights_from_text
+from cvxssl.tables.files.arrays import read_array
+from cvxssl.tables.files.formats import File, read_file
+from cvxssl.tables.files.table import FileOptions
 
 _NAMES = ("columns", "feature_names_in", "feature_names", "features", "names")
 _PENALTY = ("alpha", "l1_ratio")
@@ -19,12 +21,12 @@ _PENALTY = ("alpha", "l1_ratio")
 def read_weights(path: str) -> Weights:
     if path.lower().endswith(".npy"):
         return Weights(path, _table(_read_array(path), path))
-    source = read_source(path)
-    text = source.lines().read()
-    if not text.lstrip().startswith(("{", "[")):
-        return weights_from_text(source, text)
+    file = read_file(path, FileOptions())
+    source = file.origin
+    if not file.data.lstrip().startswith((b"{", b"[")):
+        return weights_from_table(file)
     try:
-        document = json.loads(text, object_pairs_hook=without_repeats)
+        document = json.loads(file.data, object_pairs_hook=without_repeats)
     except (ValueError, RecursionError) as error:
         raise source.error(f"this is not valid JSON ({error}).") from error
     if isinstance(document, list):
@@ -45,6 +47,16 @@ def read_weights(path: str) -> Weights:
         stated["penalty"] = model._objective.penalty
     parts = np.atleast_2d(model.coef), np.atleast_1d(model.intercept), model.thresholds
     return Weights(path, *parts, columns.names, columns, stated)
+
+
+def weights_from_table(file: File) -> Weights:
+    """Numbers in a row, a column or a table, with the features' names beside them, above them, or nowhere."""
+    array = read_array(file, is_weights=True)
+    above = array.column_names if len(array.column_names) > 1 else []
+    if array.row_names and not any(name.casefold() in INTERCEPTS for name in above):
+        return Weights(file.origin.name, array.values.T, names=tuple(array.row_names), stated={"scores": above})
+    scores = array.row_names if len(array.values) > 1 else []
+    return Weights(file.origin.name, array.values, names=tuple(above) or None, stated={"scores": scores})
 
 
 def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -9,9 +9,10 @@ from cvxssl.learn.checks import elastic_net
 from cvxssl.learn.task import Settings, Task, read_task
 from cvxssl.model.penalties import Penalty
 from cvxssl.model.surrogates import SURROGATES
+from cvxssl.referee.audit.weights import Weights
 from cvxssl.tables.columns import Columns
+from cvxssl.tables.files.kinds import is_id_name
 from cvxssl.tables.files.labels import Label, as_typed
-from cvxssl.tables.files.weights import Weights
 
 
 def has_stand_ins(classes: list[Label]) -> bool:
@@ -22,6 +23,8 @@ def has_stand_ins(classes: list[Label]) -> bool:
 def task_for(weights: Weights, given: dict[str, Any], units: str | None) -> Task:
     """``given`` has the fields of :class:`Settings` that the user set."""
     settings = Settings(**_stated_settings(weights, units) | given)
+    settings = settings.for_model(weights.scaling or Columns(), settings.data)
+    settings = replace(settings, keeps_ids=any(map(is_id_name, weights.names or ())))
     surrogate = SURROGATES.get(settings.surrogate or "binary")
     takes_loss = surrogate is None or surrogate.takes_loss
     if not takes_loss:

@@ -1,6 +1,5 @@
 """Reading problems from folders, as ``--export`` writes them and as people write them by hand."""
 
-import csv
 import json
 from pathlib import Path
 from typing import Any
@@ -10,15 +9,14 @@ import numpy as np
 from cvxssl.errors import InputError
 from cvxssl.inputs import as_number
 from cvxssl.model.losses import LOSSES
-from cvxssl.referee.audit.reading import without_repeats
+from cvxssl.referee.audit.reading import weights_from_table, without_repeats
+from cvxssl.referee.audit.weights import INTERCEPTS
 from cvxssl.referee.bench.instance import FILES, FORMAT, Instance
 from cvxssl.referee.text import is_name
-from cvxssl.tables.files.delimited import Body
-from cvxssl.tables.files.header import NUMBER
-from cvxssl.tables.files.layout import Layout
-from cvxssl.tables.files.source import Source, read_source
-from cvxssl.tables.files.weights import INTERCEPTS, weights_from_text
-from cvxssl.tables.terms import listed, shown
+from cvxssl.tables.files.arrays import read_array
+from cvxssl.tables.files.formats import read_file
+from cvxssl.tables.files.table import FileOptions
+from cvxssl.tables.messages import listed
 
 _WHOLE = ("n_labeled", "n_unlabeled", "n_features", "count_low", "count_high")
 _KEYS = ("format", "version", "name", "loss", "l1", "l2", *_WHOLE)
@@ -81,59 +79,25 @@ def _settings(path: Path) -> dict[str, Any]:
     return settings
 
 
-def _layout(source: Source) -> Layout:
-    """All data here are numbers, so they begin with the first row that has one. The row above may name the columns."""
-    lines, last = source.data.splitlines(keepends=True), source.data.rstrip().rpartition(b"\n")[2]
-    separator = source.separator or next((mark for mark in "\t;" if mark.encode() in last), ",")
-    above: list[str] = []
-    for k, line in enumerate(lines):
-        try:
-            cells = [cell.strip() for cell in next(csv.reader([line.decode()], delimiter=separator))]
-        except csv.Error as error:
-            raise source.error(f"this is not a table of numbers ({error}).", f"row {k + 1}") from error
-        is_from_pandas = cells == ["", *map(str, range(len(cells) - 1))]
-        if any(map(NUMBER.fullmatch, cells)) and not is_from_pandas:
-            # R's write.table leaves out the name of the rows' names.
-            header = [""] * (len(above) == len(cells) - 1 > 0) + above
-            names = header if len(header) == len(cells) else [""] * len(cells)
-            return Layout(separator, tuple(names), len(names) * any(names), sum(map(len, lines[:k])), k + 1)
-        above = cells if any(cells) else above
-    raise source.error("there is no row of numbers in it.")
-
-
 def _table(path: Path, n_rows: int, width: int) -> tuple[np.ndarray, list[str]]:
-    """The numbers and the columns' names, if any. A first column with no name holds row names, as from R or pandas."""
-    source = read_source(str(path))
-    layout = _layout(source)
-    body = Body(source, layout)
-    empty = body.empty_columns(range(len(layout.names)))
-    columns = [k for k in range(len(layout.names)) if k not in empty]
-    if len(columns) > 1 and not layout.names[columns[0]] and all(layout.names[k] for k in columns[1:]):
-        columns = columns[1:]
-    table, strays, _ = body.numbers(columns)
-    for text, place in strays.values():
-        raise source.error(f"{shown(text)} is not a finite number.", place)
-    for row, k in np.argwhere(np.isnan(table))[:1]:
-        raise source.error("a number is missing.", f"row {body.row_numbers()[row]}", layout.column(columns[k]))
-    if table.shape != (n_rows, width):
-        below = f" below the header {listed(list(layout.names))}" * layout.has_header
-        advice = " If its first row only numbers the columns, delete it." * (table.shape == (n_rows + 1, width))
-        found = f"{len(table)} row(s) of {len(columns)} number(s){below}"
-        raise source.error(f"it has {found}, but by problem.json it must have {n_rows} of {width}.{advice}")
-    names = [layout.names[k] for k in columns]
-    return np.ascontiguousarray(table), names if all(names) else []
+    """The numbers and the columns' names, if any."""
+    array = read_array(read_file(str(path), FileOptions()))
+    if array.values.shape != (n_rows, width):
+        found = "{} row(s) of {} number(s)".format(*array.values.shape)
+        advice = " If its first row only numbers the columns, delete it." * (array.values.shape == (n_rows + 1, width))
+        raise InputError(f"{path}: it has {found}, but by problem.json it must have {n_rows} of {width}.{advice}")
+    return array.values, array.column_names
 
 
 def _baseline(path: Path, n_features: int, columns: list[str]) -> np.ndarray:
-    source = read_source(str(path))
-    weights = weights_from_text(source, source.lines().read())
+    weights = weights_from_table(read_file(str(path), FileOptions()))
     if weights.table.shape not in ((1, n_features + 1), (n_features + 1, 1)):
-        raise source.error(
+        raise weights.error(
             f"it has {' × '.join(map(str, weights.table.shape))} numbers, but by problem.json it must list "
             f"{n_features} coefficient(s) and then the intercept."
         )
     # R puts the intercept first, so names must show that the order is the format's.
     names = list(weights.names or ())
     if names and (names[-1].casefold() not in INTERCEPTS or (columns and names[:-1] != columns)):
-        raise source.error(f"it lists {listed(names)}. The order must be that of X.csv's columns, then 'intercept'.")
+        raise weights.error(f"it lists {listed(names)}. The order must be that of X.csv's columns, then 'intercept'.")
     return weights.table.ravel()

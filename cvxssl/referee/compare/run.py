@@ -24,8 +24,8 @@ from cvxssl.referee.compare.knowledge import Knowledge
 from cvxssl.referee.compare.results import Comparison
 from cvxssl.referee.compare.splits import Protocol, counts
 from cvxssl.referee.compare.trial import Outcome, Trial
-from cvxssl.tables.labels import Labels, Reader, named_marker
-from cvxssl.tables.terms import MARKER_ONLY, listed
+from cvxssl.tables.labels import LabelRule, Labels, named_marker
+from cvxssl.tables.messages import MARKER_ONLY, listed
 from cvxssl.utils.matrices import Matrix
 
 _CONNECT_SECONDS = 10
@@ -147,8 +147,9 @@ def about(name: str) -> Iterator[None]:
 
 
 def _described(X: Matrix, labels: Labels) -> str:
-    guess = "" if labels.guessed_marker is None else f" ({labels.guessed_marker!r} was taken to mean no label)"
-    return f"{X.shape[0]:,} rows, {X.shape[1]:,} features, {len(labels.classes)} classes{guess}"
+    counts = np.bincount(labels.codes[~labels.unlabeled])
+    classes = ", ".join(f"{label!r} ({count:,})" for label, count in zip(labels.classes.tolist(), counts, strict=True))
+    return f"{X.shape[0]:,} rows, {X.shape[1]:,} features, {len(counts)} classes: {classes}"
 
 
 def _probed(trial: Trial, X: Features, y: np.ndarray) -> Trial:
@@ -167,13 +168,13 @@ def _run(trial: Trial, X: Features, y: np.ndarray, split: tuple[int, int]) -> Ou
 def _labeled_rows(X: Any, y: Any, unlabeled: Any) -> tuple[Features, np.ndarray, Labels]:
     features = X if isinstance(X, Features) else Features(as_matrix(X, "X", copy=False))
     X = features.X
-    reader = Reader(MARKER_ONLY, named_marker(unlabeled), expects_unlabeled=False)
-    labels = y if isinstance(y, Labels) else read_with(reader, y)  # The command has read them, and warned, already.
+    rule = LabelRule(MARKER_ONLY, named_marker(unlabeled), may_guess=False)
+    labels = y if isinstance(y, Labels) else read_with(rule, y)  # The command has read them already.
     if X.shape[0] != len(labels.codes) or not X.shape[1]:
         raise InputError(f"X has the shape {X.shape}, but needs {len(labels.codes)} rows, as y has, and a feature.")
     known = np.flatnonzero(~labels.unlabeled)
-    for label in labels.classes[np.bincount(labels.codes[known]) < 2].tolist()[:1]:
-        raise InputError(f"The class {label!r} has one row, so it cannot be held out and learned too. Leave it out.")
+    for label in labels.classes[np.bincount(labels.codes[known], minlength=len(labels.classes)) < 2].tolist()[:1]:
+        raise InputError(f"The class {label!r} has one row or none, too few to hold out and learn. Leave it out.")
     if n_unknown := X.shape[0] - len(known):
         warn(f"{n_unknown:,} row(s) have no label and are left out: a comparison needs the true labels.")
     return features.rows(known), labels.codes[known], labels

@@ -1,146 +1,131 @@
-"""Weka's ARFF, and KEEL's dialect of it, as CSV text with each row under the number of its line.
+"""Weka's ARFF, and KEEL's dialect of it. As in Weka, commas and white space alike separate values."""
 
-liac-arff reads the rows. It knows neither dates nor KEEL's additions, so it gets a header without them.
-"""
-
-import csv
-import io
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
-import arff
+import numpy as np
+import pyarrow as pa
 
-from cvxssl.errors import InputError, warn
-from cvxssl.tables.files.packing import check_cells
-from cvxssl.tables.files.source import Source
-from cvxssl.tables.terms import listed, shown
+from cvxssl.errors import warn
+from cvxssl.tables.files.table import Field, Origin, Table
+from cvxssl.tables.messages import listed, shown
 
-KEEL_MARKER = "unlabeled"
-
-_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+["]"""
-_VALUE = rf"""\s*+(?:{_QUOTED}|[^\s,'"{{}}]++)\s*+"""
-_ATTRIBUTE = re.compile(
-    rf"""(?P<name>{_QUOTED}|[^\s{{]++) \s*+
-    (?: \{{ (?P<values>{_VALUE}(?:,{_VALUE})*+) \}}
-      | (?P<number>numeric|real|integer) \s* (?P<range>[\[(].*[\])])?
-      | string | date\b.*
-    ) \s* (?:%.*)?""",
-    re.IGNORECASE | re.VERBOSE,
-)
-_CAUSES = {
-    arff.BadDataFormat: "does not have one value for each @attribute. Write ? for a missing one",
-    arff.BadNominalValue: "has a value that its @attribute does not list",
-    arff.BadNumericalValue: "has text where its @attribute declares a number",
-}
+_TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|%.*|[{}]|[^\s,{}%]+""")
+_TYPE = re.compile(r"(numeric|real|integer)\b|string$|date$|\{$", re.IGNORECASE)
+_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
 
 @dataclass
-class _Header:
-    names: list[str] = field(default_factory=list)
-    #: As liac-arff takes them.
-    types: list[str] = field(default_factory=list)
-    inputs: list[int] = field(default_factory=list)
-    outputs: list[int] = field(default_factory=list)
-    is_keel: bool = False
-    n_lines: int = 0
+class _Attribute:
+    """``kind`` is "number", "string", "date" or "{", which is nominal and has ``values``."""
+
+    name: str
+    kind: str
+    values: dict[str, None]
+    is_keel_label: bool = False
+    cells: list[str | float | None] = field(default_factory=list)
+
+    def append(self, token: str | None) -> None:
+        """None is a value that a sparse row omits."""
+        if token == "?" or (token == "unlabeled" and self.is_keel_label):
+            self.cells.append(None)
+            return
+        text = next(iter(self.values), "0") if token is None else _unquoted(token)
+        if self.kind == "{" and text not in self.values:
+            raise ValueError(f"@attribute {self.name} does not list {shown(text)}")
+        self.cells.append(float(text) if self.kind == "number" else text)
+
+    def as_field(self) -> Field:
+        cells = pa.chunked_array([self.cells], pa.float64() if self.kind == "number" else pa.string())
+        return Field(self.name.strip(), cells, self.kind == "{", self.kind == "date", list(self.values))
 
 
-def from_arff(file: Source) -> Source:
-    lines = [line.strip() for line in file.lines()]
-    header = _header(file, lines)
-    body = {n: line for n, line in enumerate(lines[header.n_lines :], header.n_lines + 1) if line and line[0] != "%"}
+def is_arff(data: bytes) -> bool:
+    return re.match(rb"(?i)(?:\s++|%[^\r\n]*+)*+@(?:relation|attribute)\s", data) is not None
+
+
+def read_arff(origin: Origin, data: bytes) -> Table:
+    lines = {number: line.decode() for number, line in enumerate(data.splitlines(), 1)}
+    lines = {number: line for number, line in lines.items() if line.strip()[:1] not in ("", "%")}
+    attributes, inputs, outputs, start = _header(origin, lines)
+    body = {number: line for number, line in lines.items() if number > start}
     if not body:
-        raise file.error("there is no row below @data.")
-    if any(line[0] == "{" for line in body.values()):
-        check_cells(file.name, len(body) * len(header.names), "Save it in the svmlight format, which stays sparse.")
-    columns, label = _columns(file, header)
-    if label is not None and header.types[label].startswith("{"):  # KEEL's files do not all list the marker.
-        header.types[label] = f"{header.types[label][:-1]},{KEEL_MARKER}}}"
-
-    text, marker, previous = io.StringIO(), None, header.n_lines
-    writer = csv.writer(text)
-    writer.writerow(header.names[k] for k in columns)
-    for number, row in _rows(file, header, body):
-        text.write("\r\n" * (number - previous - 1))
-        writer.writerow(["?" if row[k] is None else row[k] for k in columns])
-        previous = number
-        if label is not None and row[label] == KEEL_MARKER:
-            marker = KEEL_MARKER
-    return Source(
-        file.name,
-        text.getvalue().encode(),
-        label=header.names[label] if label is not None and (header.inputs or header.outputs) else None,
-        marker=marker,
-        categorical=frozenset(position for position, k in enumerate(columns) if header.types[k].startswith("{")),
-        separator=",",
-        first_row=header.n_lines + 1,
-    )
-
-
-def _header(file: Source, lines: list[str]) -> _Header:
-    header = _Header(is_keel=bool(re.search(r"\.dat(\.\w+)?$", file.name, re.IGNORECASE)))
-    for number, line in enumerate(lines, 1):
-        keyword, rest = [*line.split(None, 1), "", ""][:2]
-        keyword = keyword.lower()
-        if keyword == "@data" and header.names and rest[:1] in ("", "%"):
-            header.n_lines = number
-            return header
-        if keyword == "@attribute":
-            if not (match := _ATTRIBUTE.fullmatch(rest)):
-                raise file.error(
-                    f"{shown(rest)} is not a name and a type. The types that are read are numeric, real, integer, "
-                    "string, date and {a,b,...}; put a name or a value with spaces in quotation marks.",
-                    f"line {number}",
-                )
-            header.names.append(_unquoted(match["name"]))
-            plain = "real" if match["number"] else "string"  # liac-arff would cut the decimals off an "integer".
-            header.types.append(f"{{{match['values']}}}" if match["values"] else plain)
-            header.is_keel |= (match["range"] or "").startswith("[")
-        elif keyword in ("@input", "@inputs", "@output", "@outputs"):
-            names = [_unquoted(name) for name in re.findall(rf"{_QUOTED}|[^\s,]+", rest)]
-            if unknown := [name for name in names if name not in header.names]:
-                raise file.error(f"no @attribute is named {listed(unknown)}.", f"line {number}")
-            (header.inputs if keyword.startswith("@in") else header.outputs).extend(map(header.names.index, names))
-            header.is_keel = True
-        elif line and keyword != "@relation" and line[0] != "%":
-            raise file.error(f"{shown(line)} is neither an @attribute nor the @data below them.", f"line {number}")
-    raise file.error("there is no @data line. Is the file cut off?")
-
-
-def _unquoted(name: str) -> str:
-    return re.sub(r"\\(.)", r"\1", name[1:-1]) if re.fullmatch(_QUOTED, name) else name
-
-
-def _columns(file: Source, header: _Header) -> tuple[list[int], int | None]:
-    """The attributes that are in use and, for KEEL, the label among them."""
-    columns = list(range(len(header.names)))
-    if not header.is_keel:
-        return columns, None
-    outputs = header.outputs or [k for k in columns if k not in header.inputs][-1:] or columns[-1:]
+        raise origin.error("there is no row below @data.")
+    if any(line.lstrip().startswith("{") for line in body.values()):
+        origin.check_size(n_cells=len(body) * len(attributes))
+    names = [attribute.name for attribute in attributes]
+    outputs = outputs or [name for name in names if name not in inputs][-1:] or names[-1:]
     if len(outputs) > 1:
-        raise file.error(f"@outputs names {listed([header.names[k] for k in outputs])}. Keep one, as the label.")
-    used = {*(header.inputs or columns), *outputs}
-    if unused := [header.names[k] for k in columns if k not in used]:
-        warn(f"{file.name}: neither @inputs nor @outputs names {listed(unused)}, so these are left out.")
-    return sorted(used), outputs[0]
-
-
-def _rows(file: Source, header: _Header, body: dict[int, str]) -> Iterator[tuple[int, list[Any]]]:
-    """Each row with the number of its line. None is a missing value."""
-    declarations = [f"@attribute a{k} {kind}" for k, kind in enumerate(header.types)]
-    lines = [line.replace("<null>", "?") for line in body.values()] if header.is_keel else body.values()
-    rows = arff.load(["@relation data", *declarations, "@data", *lines], return_type=arff.DENSE_GEN)["data"]
+        raise origin.error(f"@outputs names {listed(outputs)}. Keep one, as the label.")
+    header = "\n".join(line for number, line in lines.items() if number < start)
+    has_roles = re.search(r"(?im)^\s*@(in|out)put", header)
+    is_keel = has_roles or re.search(r"(?i)\b(real|integer)\s*\[", header) or re.search(r"(?i)\.dat\b", origin.name)
+    attributes[names.index(outputs[0])].is_keel_label = bool(is_keel)
     for number, line in body.items():
         try:
-            yield number, next(rows)
-        except (arff.ArffException, ValueError, csv.Error) as error:
-            raise _bad_row(file, number, line, error) from None
+            _append_row(attributes, _tokens(line.replace("<null>", "?") if is_keel else line))
+        except ValueError as error:
+            raise origin.error(f"{shown(line)} is not a valid row: {error}.", f"line {number}") from None
+    unused = [name for name in names if inputs and name not in inputs + outputs]
+    if unused:
+        warn(f"{origin.name}: neither @inputs nor @outputs names {listed(unused)}, so these are left out.")
+    fields = [attribute.as_field() for attribute in attributes if attribute.name not in unused]
+    return Table(origin, fields, np.array(list(body)), label=outputs[0] if has_roles else None)
 
 
-def _bad_row(file: Source, number: int, line: str, error: Exception) -> InputError:
-    cause = _CAUSES.get(type(error), "is not a row of values between commas. Put one with spaces in quotation marks")
-    if re.search(r",\s*\{[\d.\s]+\}$", line):
-        cause = "ends in a weight, and rows cannot be weighted here. Remove the weights"
-    return file.error(f"{shown(line)} {cause}.", f"line {number}")
+def _tokens(line: str) -> list[str]:
+    return [token for token in _TOKEN.findall(line) if token[0] != "%"]
+
+
+def _unquoted(token: str) -> str:
+    if token[0] not in "'\"":
+        return token
+    if len(token) < 2 or token[-1] != token[0]:
+        raise ValueError("a quotation mark is never closed")
+    return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), token[1:-1])
+
+
+def _header(origin: Origin, lines: dict[int, str]) -> tuple[list[_Attribute], list[str], list[str], int]:
+    """The attributes, the names of KEEL's inputs and outputs, and the number of the line with @data."""
+    attributes: list[_Attribute] = []
+    roles: dict[str, list[str]] = {"@input": [], "@output": []}
+    for number, line in lines.items():
+        keyword, *tokens = _tokens(line) or [""]
+        keyword = keyword.lower().removesuffix("s")
+        try:
+            if keyword == "@data" and attributes and not tokens:
+                return attributes, roles["@input"], roles["@output"], number
+            if keyword == "@attribute":
+                attributes.append(_attribute(tokens))
+            elif keyword in roles:
+                roles[keyword] += map(_unquoted, tokens)
+                if not set(roles[keyword]) <= {attribute.name for attribute in attributes}:
+                    raise ValueError("it names what is no @attribute")
+            elif keyword != "@relation":
+                raise ValueError("it is neither an @attribute nor the @data below them")
+        except ValueError as error:
+            raise origin.error(f"{shown(line)} cannot be read: {error}.", f"line {number}") from None
+    raise origin.error("there is no @data line. Is the file cut off?")
+
+
+def _attribute(tokens: list[str]) -> _Attribute:
+    kind = _TYPE.match("".join(tokens[1:2]))
+    if kind is None or (kind[0] == "{" and tokens[-1] != "}"):
+        raise ValueError("it needs a name, quoted if it has spaces, and numeric, real, integer, string, date or {a,b}")
+    values = dict.fromkeys(map(_unquoted, tokens[2:-1])) if kind[0] == "{" else {}
+    return _Attribute(_unquoted(tokens[0]), "number" if kind[1] else kind[0].lower(), values)
+
+
+def _append_row(attributes: list[_Attribute], tokens: list[str]) -> None:
+    values: list[str | None] = list(tokens)
+    if "{" in tokens[1:]:
+        raise ValueError("rows cannot have a weight here")
+    if tokens[:1] == ["{"]:
+        given = dict(zip(map(int, tokens[1:-1:2]), tokens[2:-1:2], strict=False))
+        if tokens[-1] != "}" or 2 * len(given) + 2 != len(tokens) or not all(0 <= k < len(attributes) for k in given):
+            raise ValueError("a sparse row has pairs of an attribute's number and its value, between braces")
+        values = [given.get(k) for k in range(len(attributes))]
+    if len(values) != len(attributes):
+        raise ValueError("it needs one value for each @attribute, with ? for a missing one and quotes around spaces")
+    for attribute, token in zip(attributes, values, strict=True):
+        attribute.append(token)

@@ -1,33 +1,59 @@
 """A file's columns as features and labels, and another file's columns to match them."""
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Self
 
 import numpy as np
+import pyarrow as pa
 
 from cvxssl.errors import InputError, warn
 from cvxssl.tables.columns import Columns
 from cvxssl.tables.encoding import Column
-from cvxssl.tables.files.delimited import Body
-from cvxssl.tables.files.features import Part, categorical_columns, fitted_features, model_features
-from cvxssl.tables.files.labels import LabelCells, LabelRule, resolve_labels
-from cvxssl.tables.files.layout import NAME_THE_LABEL, Layout, find_layout
-from cvxssl.tables.files.source import Source, read_source
-from cvxssl.tables.files.svmlight import index_base, is_svmlight, joined, read_svmlight, reindexed
+from cvxssl.tables.files import kinds, svmlight
+from cvxssl.tables.files.features import fitted_features, model_features
+from cvxssl.tables.files.formats import File, read_file, read_table, tells_format
+from cvxssl.tables.files.labels import LabelOptions, as_typed, read_labels
+from cvxssl.tables.files.numbers import read_numbers
+from cvxssl.tables.files.odd_rows import check_first_row, check_later_rows
+from cvxssl.tables.files.table import Field, FileOptions, Table
 from cvxssl.tables.labels import Labels
-from cvxssl.tables.terms import listed, shown
+from cvxssl.tables.messages import listed, shown
 from cvxssl.utils.matrices import Matrix, dense
+
+_FLAGS = [field.name for field in fields(FileOptions)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataOptions(FileOptions, LabelOptions):
+    """How to read a data file. The last two fields are for repeating a fit, which may be of an earlier release.
+
+    With ``trusts_marks``, the mark in 1.234 between semicolons is a decimal mark.
+    """
+
+    ignore: Sequence[str] = ()
+    keeps_ids: bool = False
+    trusts_marks: bool = False
+
+    def for_model(self, columns: Columns, path: str) -> Self:
+        """With the flags and the marker of a model's fit, where the user gave none."""
+        stored = dict(columns.source.get("flags", {}))
+        if tells_format(path):
+            stored.pop("format", None)
+        stored = {flag: value for flag, value in stored.items() if getattr(self, flag) is None}
+        return replace(self, **stored, trusts_marks=bool(columns.source) and "flags" not in columns.source)
+
+    def for_unlabeled_file(self) -> Self:
+        """--format holds for that file only if its name tells none."""
+        if tells_format(self.unlabeled_file or ""):
+            return replace(self, format=None)
+        return self
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """All rows, in the files' order.
-
-    ``columns.source`` has "index_base" for svmlight. For CSV it has "label", the label column's name, and for CSV
-    without a header "width", the number of columns.
-    """
+    """All rows, in the files' order. docs/formats.md has the keys of ``columns.source``."""
 
     X: Matrix
     labels: Labels
@@ -35,267 +61,211 @@ class Dataset:
 
 
 def read_dataset(
-    path: str,
-    rule: LabelRule | None = None,
-    *,
-    label: str | None = None,
-    ignore: Sequence[str] = (),
-    unlabeled_path: str | None = None,
-    features: Sequence[str] | None = None,
-    encoding: Sequence[Column] | None = None,
+    path: str, options: DataOptions, features: Sequence[str] | None = None, encoding: Sequence[Column] | None = None
 ) -> Dataset:
     """Read a data file and, after its rows, those of a file of unlabeled rows.
 
     ``features`` names the feature columns in order, as a model does; by default they are all the others. Those
     that a model's ``encoding`` names are read as that model reads them.
     """
-    if path == unlabeled_path == "-":
+    if path == options.unlabeled_file == "-":
         raise InputError("Only one file can come from standard input.")
-    rule = replace(rule or LabelRule(), has_unlabeled_file=unlabeled_path is not None)
-    source = read_source(path)
-    if is_svmlight(source):
-        if label is not None or ignore:
-            raise source.error("this is an svmlight file, which has no columns for --label or --ignore to name.")
-        return _from_svmlight(source, rule, unlabeled_path)
-    rule = replace(rule, marker=source.marker) if rule.marker is None else rule
-    label = source.label if label is None else label
-    body = _body(source, [label or "", *ignore], rule.marker)
-    places, target, facts = _choose(body, label, ignore, features)
-    known = _known(body, places, encoding or ())
-    categorical = {j for j, k in enumerate(places) if k in source.categorical and j not in known}
-    categorical |= {j for j, column in known.items() if column.categories}
-    parts, extra = [Part.read(body, places, categorical, target)], None
-    if unlabeled_path is not None:
-        other, names = read_source(unlabeled_path), tuple(body.layout.names[k] for k in places)
-        if is_svmlight(other):
-            extra = dense(_match_indices(other, None, len(places)))
-        else:
-            parts.append(Part.read(*_match(other, Columns(names, source=facts), len(places))[:2], categorical))
-    X, columns = fitted_features(parts, known, categorical, extra)
-    return Dataset(X, _padded(_labels(parts[0], rule, target), X), replace(columns, source=facts))
-
-
-def read_features(path: str, columns: Columns, width: int) -> Matrix:
-    """The ``width`` features that ``columns`` describes, unscaled, from any file that has their columns."""
-    return read_rows(path, columns, width)[0]
+    file = read_file(path, options)
+    if file.format == "svmlight":
+        X, labels, columns = _from_svmlight(file, options)
+    else:
+        X, labels, columns = _from_table(file, options, features, encoding or ())
+    flags = {flag: getattr(options, flag) for flag in [*_FLAGS, "unlabeled"] if getattr(options, flag) is not None}
+    if labels.guessed_marker is not None:
+        flags["unlabeled"] = as_typed(labels.guessed_marker)
+    codes = np.pad(labels.codes, (0, X.shape[0] - len(labels.codes)), constant_values=-1)
+    return Dataset(X, replace(labels, codes=codes), replace(columns, source=columns.source | {"flags": flags}))
 
 
 def read_rows(
-    path: str, columns: Columns, width: int, keep: Sequence[str] = ()
+    path: str, options: DataOptions, columns: Columns, width: int, keep: Sequence[str] = ()
 ) -> tuple[Matrix, list[tuple[str, np.ndarray]]]:
-    """The same features, and the name and the cells of each column that --keep names."""
-    source = read_source(path)
-    if is_svmlight(source):
-        if keep:
-            raise source.error("this is an svmlight file, which has no columns for --keep to name.")
-        if categorical_columns(columns.encoding or ()):
-            raise source.error("the model takes columns of categories, which an svmlight file cannot hold.")
-        return _match_indices(source, columns.source.get("index_base"), width), []
-    body, places, kept = _match(source, columns, len(columns.encoding or range(width)), keep)
-    X = model_features(body, places, columns.encoding)
-    cells = [np.array(texts, dtype=object)[codes] for texts, codes in body.texts(kept)]
-    return X, [(body.layout.names[k], each) for k, each in zip(kept, cells, strict=True)]
+    """A model's ``width`` features, unscaled, from any file that has their columns; and the columns to ``keep``."""
+    options = options.for_model(columns, path)
+    file = read_file(path, options)
+    if file.format == "svmlight":
+        if keep or any(column.categories for column in columns.encoding or ()):
+            raise file.origin.error("an svmlight file has no columns for --keep, nor for a model's categories.")
+        return svmlight.matched_features(file.origin, file.data, columns.source.get("index_base"), width), []
+    table, places, kept = _match(file, options, columns, len(columns.encoding or range(width)), keep)
+    copies = []
+    for k in kept:
+        cells = table.texts(k)
+        copies.append((table.names[k], np.array([*cells.values, ""], dtype=object)[cells.codes]))
+    return model_features(table, places, columns.encoding), copies
 
 
-def _match(source: Source, columns: Columns, width: int, keep: Sequence[str] = ()) -> tuple[Body, list[int], list[int]]:
-    """Another file's body, and the places of the ``width`` raw columns and of those to ``keep``."""
-    names = columns.raw_names
-    body = _body(source, [*(names or ()), str(columns.source.get("label", ""))])
-    kept = list(dict.fromkeys(k for each in keep for k in _listed(body, each, "--keep")))
-    if not names or "width" in columns.source:
-        return body, _match_positions(body, columns, width, kept), kept
-    if not body.layout.has_header:
-        raise source.error(f"there is no header, and columns are matched by name. Add one with {listed(list(names))}.")
-    return body, _named(body, names), kept
+def _table(file: File, options: DataOptions, expected: Collection[str] | None) -> Table:
+    table = read_table(file, options, expected)
+    return replace(table, trusts_marks=options.trusts_marks and table.separator == ";")
 
 
-def _padded(labels: Labels, X: Matrix) -> Labels:
-    """The further rows of X are unlabeled."""
-    return replace(labels, codes=np.pad(labels.codes, (0, X.shape[0] - len(labels.codes)), constant_values=-1))
+def _from_svmlight(file: File, options: DataOptions) -> tuple[Matrix, Labels, Columns]:
+    if options.label is not None or options.ignore:
+        raise file.origin.error("svmlight has no columns for --label or --ignore. For a table, pass --format csv.")
+    X, table = svmlight.read_svmlight(file.origin, file.data)
+    matrices = [X]
+    if options.unlabeled_file is not None:
+        other = read_file(options.unlabeled_file, options.for_unlabeled_file())
+        if other.format != "svmlight":
+            raise other.origin.error(f"this must be an svmlight file, as {file.origin.name} is.")
+        matrices.append(svmlight.read_svmlight(other.origin, other.data)[0])
+    X, base = svmlight.joined(matrices)
+    return X, read_labels(table, 0, options), Columns(source={"index_base": base})
 
 
-def _from_svmlight(source: Source, rule: LabelRule, unlabeled_path: str | None) -> Dataset:
-    X, cells = read_svmlight(source)
-    labels = resolve_labels(cells, rule)
-    parts = [X]
-    if unlabeled_path is not None:
-        other = read_source(unlabeled_path)
-        if not is_svmlight(other):
-            raise other.error(f"this must be an svmlight file, as {source.name} is.")
-        parts.append(read_svmlight(other)[0])
-    X, base = joined(parts)
-    return Dataset(X, _padded(labels, X), Columns(source={"index_base": base}))
-
-
-def _body(source: Source, names: Sequence[str], marker: str | None = None) -> Body:
-    layout = find_layout(source, names, marker)
-    body = Body(source, layout)
-    beyond = range(layout.header_width, len(layout.names)) if layout.has_header else ()
-    if len(body.empty_columns(beyond)) < len(beyond):  # R leaves out the first name, so all others would shift.
-        raise source.error(
-            f"the header has {layout.header_width} cell(s), but the rows have {len(layout.names)}. Name every column.",
-            f"row {layout.first_row - 1}",
+def _from_table(
+    file: File, options: DataOptions, features: Sequence[str] | None, encoding: Sequence[Column]
+) -> tuple[Matrix, Labels, Columns]:
+    ignored_names = [name.strip() for text in options.ignore for name in (text, *text.split(","))]
+    table = _table(file, options, [options.label or "", *ignored_names, *(features or ())])
+    if len(table.fields) < 2:
+        remedy = " Name what separates the cells with --separator." if table.separator else ""
+        raise table.origin.error(f"there is only one column.{remedy}")
+    ignored = {k for text in options.ignore for k in table.select(text, "--ignore")}
+    used = [k for k in table.used_columns() if k not in ignored]
+    target = _label_column(table, options.label or table.label, used)
+    source: dict[str, object] = {"label": table.names[target]}
+    if not table.has_header:
+        source["width"] = max([*used, *ignored]) + 1
+    if options.header_row is None:
+        check_first_row(table, None if options.classes else target)
+    places = [k for k in used if k != target]
+    check_later_rows(table, places)
+    ids = []
+    if features is None:
+        ids = _ids(table, places, options.keeps_ids, {column.name.casefold() for column in encoding})
+        places = _named(table, [table.names[k] for k in places if k not in ids])
+    else:
+        places = _named(table, features)
+    names = [table.names[k] for k in places]
+    tables = [(table, places)]
+    if options.unlabeled_file is not None:
+        tables.append(_unlabeled_table(options.unlabeled_file, options, Columns(tuple(names), source=source)))
+    left_out = [table.names[k] or f"column {k + 1}" for k in ids]
+    X, columns = fitted_features(tables, _known(names, encoding), left_out, options.keeps_ids or bool(features))
+    labels = read_labels(table, target, options)
+    if not table.has_header and options.header_row is None:
+        warn(
+            f"{table.origin.name} has no header. The data start in row {table.rows[0]}, column {target + 1} is the "
+            f"label, and the features are the columns {listed([k + 1 for k in places])}; --ignore leaves out an id."
         )
-    return body
+    return X, labels, replace(columns, source=source)
 
 
-def _columns_in_use(body: Body) -> list[int]:
-    """All columns but those with neither a name nor a value, which spreadsheets add."""
-    layout = body.layout
-    unnamed = [k for k, name in enumerate(layout.names) if not (name and layout.has_header)]
-    empty = body.empty_columns(unnamed)
-    return [k for k in range(len(layout.names)) if k not in empty]
+def _unlabeled_table(path: str, options: DataOptions, columns: Columns) -> tuple[Table, list[int]]:
+    file = read_file(path, options.for_unlabeled_file())
+    width = len(columns.names or ())
+    if file.format == "svmlight":
+        X = dense(svmlight.matched_features(file.origin, file.data, None, width))
+        numbers = [Field(str(k + 1), pa.chunked_array([column])) for k, column in enumerate(X.T)]
+        return Table(file.origin, numbers, 1 + np.arange(len(X))), list(range(width))
+    table, places, _ = _match(file, options, columns, width)
+    check_later_rows(table, places)
+    return table, places
 
 
-def _choose(
-    body: Body, label: str | None, ignore: Sequence[str], names: Sequence[str] | None
-) -> tuple[list[int], int, dict[str, Any]]:
-    """The feature columns, the label column, and the ``source`` of their Columns."""
-    source, layout = body.source, body.layout
-    if len(layout.names) < 2:
-        raise source.error("there is only one column. Separate the cells by commas, semicolons, tabs or spaces.")
-    ignored = {k for names in ignore for k in _listed(body, names, "--ignore")}
-    columns = [k for k in _columns_in_use(body) if k not in ignored]
-    named = [k for k in layout.find("label") if k not in ignored] if label is None else _chosen(body, label, "--label")
-    if len(named) > 1:
-        raise _same_name(body, named)
-    if ignored.intersection(named):
-        raise InputError(f"--label and --ignore both name {layout.column(named[0])}.")
-    target = (named or columns or [0])[-1]
-    if not named and not layout.names[target]:
-        raise source.error(f"column {target + 1} has no name. Pass --label {target + 1} or --ignore {target + 1}.")
-    features = _features(body, [k for k in columns if k != target]) if names is None else _named(body, names)
-    facts: dict[str, Any] = {"label": layout.names[target]}
-    if not layout.has_header:
-        facts["width"] = max(*columns, *ignored, target) + 1
-    return features, target, facts
+def _label_column(table: Table, label: str | None, used: list[int]) -> int:
+    """The one that is named, else the one named label, else the last."""
+    if label is not None:
+        named = table.select(label, "--label")
+    else:
+        named = [k for k in table.find("label") if k in used] or used[-1:]
+    if len(named) != 1 or named[0] not in used:
+        raise table.origin.error(f"the label must be one column that is not ignored. Name it with --label. {table}")
+    number = named[0] + 1
+    if label is None and not table.names[named[0]]:
+        raise table.origin.error(f"column {number} has no name. Pass --label {number} or --ignore {number}.")
+    return named[0]
 
 
-def _known(body: Body, places: list[int], encoding: Sequence[Column]) -> dict[int, Column]:
+def _ids(table: Table, places: list[int], keeps_ids: bool, known: Collection[str]) -> list[int]:
+    """A first column without a name, which holds row names, and the ids among the columns that no model knows."""
+    ids = []
+    for k in places:
+        name = table.names[k]
+        if not name and k > 0:
+            raise table.origin.error(f"column {k + 1} has no name. Name it, or leave it out with --ignore {k + 1}.")
+        may_be_id = not keeps_ids and kinds.is_id_name(name) and name.casefold() not in known
+        if not name or (may_be_id and kinds.are_ids(read_numbers(replace(table, trusts_marks=True), [k])[k])):
+            ids.append(k)
+    if len(ids) == len(places):
+        raise table.origin.error(f"no column is left for the features, as ids are left out. {table}")
+    return ids
+
+
+def _known(names: list[str], encoding: Sequence[Column]) -> dict[int, Column]:
     """The encoding of each of these columns that a model has, under the file's spelling of its name."""
-    names = [body.layout.names[k] for k in places] if encoding else []
-    exact, present = {column.name: column for column in encoding}, set(names)
+    present = set(names)
+    exact = {column.name: column for column in encoding}
     loose = {name.casefold(): column for name, column in exact.items() if name not in present}
     found = [exact.get(name) or loose.get(name.casefold()) for name in names]
     return {j: replace(column, name=names[j]) for j, column in enumerate(found) if column}
 
 
-def _labels(part: Part, rule: LabelRule, target: int) -> Labels:
-    source, layout = part.body.source, part.body.layout
-    assert part.labels is not None
-    labels = resolve_labels(part.labels, rule)
-    if not layout.has_header:
-        _check_first_row(part.labels, labels, rule)
-        warn(
-            f"{source.name} has no header. The data start in row {layout.first_row}, column {target + 1} is the label, "
-            f"and the features are the columns {listed([k + 1 for k in part.places])}; --ignore leaves out an id."
-        )
-    return labels
+def _match(
+    file: File, options: DataOptions, columns: Columns, width: int, keep: Sequence[str] = ()
+) -> tuple[Table, list[int], list[int]]:
+    """Another file's table, and the places of the ``width`` raw columns and of those to ``keep``."""
+    names = columns.raw_names or ()
+    is_by_position = not names or "width" in columns.source
+    table = _table(file, options, None if is_by_position else [*names, str(columns.source.get("label", ""))])
+    if options.header_row is None:
+        check_first_row(table)
+    kept = list(dict.fromkeys(k for text in keep for k in table.select(text, "--keep")))
+    if is_by_position:
+        return table, _by_position(table, columns, width, kept), kept
+    if not table.has_header:
+        raise table.origin.error(f"there is no header, and columns are matched by name. Add one with {listed(names)}.")
+    return table, _named(table, names), kept
 
 
-def _lookup(layout: Layout, name: str) -> list[int]:
-    """The columns that a user means by a name or, failing that, by a number that counts from 1."""
-    name = name.strip()
-    return (layout.find(name) if name else []) or [k for k in range(len(layout.names)) if str(k + 1) == name]
-
-
-def _chosen(body: Body, name: str, flag: str) -> list[int]:
-    if not (found := _lookup(body.layout, name)):
-        raise body.source.error(f"there is no column {shown(name)} for {flag}. {body.layout}")
-    return found
-
-
-def _listed(body: Body, names: str, flag: str) -> list[int]:
-    return _lookup(body.layout, names) or [k for name in names.split(",") for k in _chosen(body, name, flag)]
-
-
-def _same_name(body: Body, columns: list[int]) -> InputError:
-    return body.source.error(
-        f"the columns {listed([k + 1 for k in columns])} are all named {shown(body.layout.names[columns[0]])}. "
-        "Rename all but one."
-    )
-
-
-def _features(body: Body, columns: list[int]) -> list[int]:
-    """These columns without a leading one of row names, once each is known to have a name of its own."""
-    source, names = body.source, body.layout.names
-    if columns[:1] == [0] and not names[0]:
-        warn(f"{source.name}: column 1 has no name, so it is taken for row names and left out.")
-        columns = columns[1:]
-    if not columns:
-        raise source.error("no column is left for the features.")
-    uses = Counter(names)
-    for k in columns:
-        if not names[k]:
-            raise source.error(f"column {k + 1} has no name. Name it, or leave it out with --ignore {k + 1}.")
-        if uses[names[k]] > 1:
-            raise _same_name(body, body.layout.find(names[k]))
-        if names[k].casefold() in ("id", "index", "unnamed: 0"):
-            warn(f"{source.name}: {body.layout.column(k)} is used as a feature. --ignore {k + 1} leaves it out.")
-    return columns
-
-
-def _check_first_row(cells: LabelCells, labels: Labels, rule: LabelRule) -> None:
-    """A header such as 400,410,420,species looks like data, but its word is the label of no other row."""
-    first, classes = labels.codes[0], labels.classes.tolist()
-    is_alone = first >= 0 and isinstance(classes[first], str) and (labels.codes == first).sum() == 1
-    if is_alone and len(classes) > 2 and rule.classes is None:
-        raise InputError(f"{cells.place(cells.codes[0])}: no other row has {classes[first]!r}. {NAME_THE_LABEL}")
-
-
-def _named(body: Body, names: Sequence[str]) -> list[int]:
-    layout = body.layout
-    exact: dict[str, list[int]] = {}
-    for k, name in enumerate(layout.names):
-        exact.setdefault(name, []).append(k)
+def _named(table: Table, names: Sequence[str]) -> list[int]:
+    exact = defaultdict(list)
+    for k, name in enumerate(table.names):
+        exact[name].append(k)
     # Of two features that differ only in letter case, one must not stand in for the other.
     spellings = Counter(name.casefold() for name in names)
-    found = [exact.get(name) or (layout.find(name) if spellings[name.casefold()] == 1 else []) for name in names]
-    if missing := [name for name, matches in zip(names, found, strict=True) if not matches]:
-        raise body.source.error(f"the column(s) {listed(missing)} are missing. {layout}")
-    for matches in found:
-        if len(matches) > 1:
-            raise _same_name(body, matches)
-    return [matches[0] for matches in found]
+    for name in names:
+        if not exact[name] and spellings[name.casefold()] == 1:
+            exact[name] = table.find(name)
+        if len(exact[name]) > 1:
+            numbers = listed([k + 1 for k in exact[name]])
+            raise table.origin.error(f"the columns {numbers} are all named {shown(name)}. Rename all but one.")
+    missing = [name for name in names if not exact[name]]
+    if missing:
+        raise table.origin.error(f"the column(s) {listed(missing)} are missing. {table}")
+    return [exact[name][0] for name in names]
 
 
-def _match_positions(body: Body, columns: Columns, width: int, kept: list[int]) -> list[int]:
+def _by_position(table: Table, columns: Columns, width: int, kept: list[int]) -> list[int]:
     """The features have no names, so the file must have the original's columns, those but the label, or just them."""
-    present = _columns_in_use(body)
-    original, raw = columns.source.get("width"), columns.raw_names
-    if raw and isinstance(original, int):
-        everything = [str(k + 1) for k in range(min(original, len(body.layout.names) + 2))]
+    present = table.used_columns()
+    original = columns.source.get("width")
+    if columns.raw_names and isinstance(original, int):
+        everything = [str(k + 1) for k in range(min(original, len(table.fields) + 2))]
         for names in (everything, [name for name in everything if name != columns.source.get("label")]):
-            if present[-1] < len(names) <= len(body.layout.names) and set(raw) <= set(names):
-                return [names.index(name) for name in raw]
+            places = {name: k for k, name in enumerate(names)}
+            if present[-1] < len(names) <= len(table.fields) and places.keys() >= set(columns.raw_names):
+                return [places[name] for name in columns.raw_names]
     else:
         original = width + 1
-        present = [k for k in present if k not in body.layout.find("label")]
-        if len(present) > width and (ids := set(kept).intersection(present)):
-            present = [k for k in present if k not in ids]
-            features = listed([k + 1 for k in present[:width]])
-            warn(f"{body.source.name}: the model has no names for its features, so it takes the columns {features}.")
-        if len(present) == original and not body.layout.find("label"):
+        labels = table.find("label")
+        present = [k for k in present if k not in labels]
+        if len(present) > width and set(kept) & set(present):
+            present = [k for k in present if k not in kept]
+            numbers = listed([k + 1 for k in present[:width]])
+            warn(f"{table.origin.name}: the model has no names for its features, so it takes the columns {numbers}.")
+        if len(present) == original and not labels:
             present.pop()
     if len(present) != width:
-        raise body.source.error(
+        raise table.origin.error(
             f"there are {len(present)} columns, and they are matched by position. "
             f"Give the {width} features alone, or all {original} columns with the label."
         )
     return present
-
-
-def _match_indices(source: Source, base: int | None, width: int) -> Matrix:
-    X, _ = read_svmlight(source)
-    if base is None or base not in (0, 1):
-        base = index_base(X)
-        if X.shape[1] - base > width or (base and X.shape[1] <= width):
-            raise source.error(
-                f"the {width} features were not read from an svmlight file, and this file's indices run from neither "
-                f"0 to {width - 1} nor 1 to {width}. Give the rows as CSV."
-            )
-    if base > index_base(X):
-        raise source.error("this file uses the index 0, but the model's indices count from 1.")
-    if X.shape[1] > base + width:
-        warn(f"{source.name}: the model has no weight for indices above {base + width - 1}, so they are left out.")
-    return reindexed(X, base, width)

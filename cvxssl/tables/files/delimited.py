@@ -1,169 +1,161 @@
-"""The body of a CSV file as people and spreadsheets write it, or an error that names the row and the column.
+"""Delimited text as people and spreadsheets write it.
 
 Arrow does the parsing because it reports a short row. pandas pads one, and it would pass for an unlabeled row.
 """
 
-from collections.abc import Collection, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import partial
+import csv
+import io
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
-from cvxssl.tables.files.labels import LabelCells
-from cvxssl.tables.files.layout import Layout
-from cvxssl.tables.files.numbers import NotANumber, Numbers, trimmed
-from cvxssl.tables.files.quotes import check_quotes
-from cvxssl.tables.files.source import Source
-from cvxssl.tables.terms import shown
-
-#: Some rows as text, with the numbers that a spreadsheet gives them.
-Batch = tuple[pa.RecordBatch, np.ndarray]
-#: The first cell of a column that is neither a number nor missing, and its place.
-Stray = tuple[str, str]
+from cvxssl.tables.files.header import Layout, find_layout
+from cvxssl.tables.files.table import Field, FileOptions, Origin, Table, is_blank
+from cvxssl.tables.messages import shown
 
 MAX_ROW_BYTES = 2**22
-_UNCLOSED = "Is a quotation mark never closed?"
+_SNIFFED_BYTES = 2**21
+_SEPARATORS = ",;\t| "
+_SPACED_CELL = re.compile(rb'"(?:[^"]|"")*+"(?!\S)|\S+')
 
 
-@dataclass(frozen=True)
-class Body:
-    """The rows of a CSV file below its header, as text."""
-
-    source: Source
-    layout: Layout
-
-    def numbers(
-        self, columns: Sequence[int], skipped: Collection[int] = (), label: int | None = None
-    ) -> tuple[np.ndarray, dict[int, Stray], LabelCells | None]:
-        """These columns as floats, each together in memory, with NaN for a missing cell; and any label column.
-
-        The columns with a stray cell and the ``skipped`` ones, both counted within ``columns``, hold nothing of use.
-        """
-        check_quotes(self.source, self.layout)
-        numbers = Numbers(self.source, self.layout.separator)
-        strays: dict[int, Stray] = {}
-        blocks, labels, rows = [], [], []
-        for batch, row_numbers in _one_ahead(self._batches()):
-            block = np.empty((len(columns), len(batch)))
-            for j, k in enumerate(columns):
-                place = partial(self._place, row_numbers, k)
-                try:
-                    is_text = j in strays or j in skipped
-                    block[j] = 0 if is_text else numbers.convert(batch[k], place, may_be_missing=True)
-                except NotANumber as wrong:
-                    block[j], strays[j] = 0, (wrong.text, place(wrong.position))
-            blocks.append(block)
-            rows.append(row_numbers)
-            labels += [] if label is None else [batch[label]]
-        if not blocks:
-            raise self.source.error("there is no data row below the header.")
-        numbers.finish()
-        X = np.concatenate(blocks, axis=1).T
-        if label is None:
-            return X, strays, None
-        return X, strays, LabelCells(self.source.name, self.layout.column(label), *_coded(labels), np.concatenate(rows))
-
-    def texts(self, columns: Sequence[int]) -> list[tuple[list[str], np.ndarray]]:
-        """For each of these columns, its different cells exactly as they are, and each row's place among them."""
-        batches = [[batch[k] for k in columns] for batch, _ in self._batches()] if columns else []
-        return [_coded(chunks) for chunks in zip(*batches, strict=True)]
-
-    def row_numbers(self) -> np.ndarray:
-        """Those that a spreadsheet gives the data rows."""
-        return np.concatenate([rows for _, rows in self._batches()])
-
-    def empty_columns(self, columns: Sequence[int]) -> set[int]:
-        """Those of these columns that have no value in any row."""
-        empty = set(columns)
-        for batch, _ in self._batches() if empty else ():
-            empty = {k for k in empty if _is_blank(batch[k]).all()}
-            if not empty:
-                break
-        return empty
-
-    def _batches(self) -> Iterator[Batch]:
-        """The rows that are not empty."""
-        layout, names = self.layout, [str(k) for k in range(len(self.layout.names))]
-        skipped: list[int] = []
-        ragged: list[pyarrow.csv.InvalidRow] = []
-
-        def on_ragged(row: pyarrow.csv.InvalidRow) -> str:
-            if row.text.replace(layout.separator, "").replace('""', "").strip():
-                ragged.append(row)
-                return "error"
-            skipped.append(row.number - len(skipped) - 1)  # how many rows were kept before it
-            return "skip"
-
-        n_rows = 0
-        has_quotes = self.source.data.find(b'"', layout.offset) >= 0  # Without any, Arrow saves a pass.
-        try:
-            for batch in pyarrow.csv.open_csv(
-                pa.py_buffer(self.source.data)[layout.offset :],
-                pyarrow.csv.ReadOptions(use_threads=False, block_size=MAX_ROW_BYTES, column_names=names),
-                pyarrow.csv.ParseOptions(
-                    delimiter=layout.separator,
-                    newlines_in_values=has_quotes,
-                    ignore_empty_lines=False,
-                    invalid_row_handler=on_ragged,
-                ),
-                pyarrow.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
-            ):
-                kept = np.arange(n_rows, n_rows + len(batch))
-                rows = layout.first_row + kept + np.searchsorted(skipped, kept, side="right")
-                n_rows += len(batch)
-                filled = _filled_rows(batch)
-                if filled.any():
-                    yield (batch, rows) if filled.all() else (batch.filter(filled), rows[filled])
-        except pa.ArrowInvalid as error:
-            if ragged:
-                raise self._ragged(ragged[0]) from None
-            raise self.source.error(
-                f"a row is longer than the limit of {MAX_ROW_BYTES >> 20} MB. {_UNCLOSED}",
-                f"after row {layout.first_row + n_rows + len(skipped) - 1}",
-            ) from error
-
-    def _ragged(self, row: pyarrow.csv.InvalidRow) -> Exception:
-        if len(row.text.splitlines()) > 1:
-            advice = _UNCLOSED
-        elif row.actual_columns < row.expected_columns:
-            advice = "Complete or delete the row; an unlabeled row needs its label cell too, empty or '?'."
-        else:
-            advice = f"Put a cell that holds {self.layout.separator!r} in quotation marks."
-        return self.source.error(
-            f"{shown(row.text)} has {row.actual_columns} cell(s), but the table has {row.expected_columns}. {advice}",
-            f"row {self.layout.first_row + row.number - 1}",
-        )
-
-    def _place(self, rows: np.ndarray, column: int, position: int) -> str:
-        return f"row {rows[position]}, {self.layout.column(column)}"
+def read_delimited(origin: Origin, data: bytes, options: FileOptions, expected: Collection[str] | None) -> Table:
+    separator = options.separator or _find_separator(data)
+    if separator == " ":
+        data = _single_spaced(data)
+    offsets = [0]
+    layout = find_layout(origin, _rows(data, separator, offsets), options.header_row, expected)
+    start = offsets[layout.first_row - 1]
+    is_from_r = separator in " \t" and data.startswith(b'"') and data.startswith(b'"', start)
+    if is_from_r and layout.header and len(layout.header) == layout.width - 1:  # No cell stands above the row names.
+        layout = Layout(["", *layout.header], layout.first_row, layout.width)
+    _check_quotes(origin, data, start, separator, layout)
+    cells, rows = _parse(origin, data, start, separator, layout)
+    return table_of_cells(origin, layout, cells, rows, separator, options.decimal)
 
 
-def _coded(chunks: Sequence[pa.Array]) -> tuple[list[str], np.ndarray]:
-    coded = pa.chunked_array(chunks).dictionary_encode().combine_chunks()
-    return coded.dictionary.to_pylist(), np.from_dlpack(coded.indices)  # to_numpy would import pandas
+def table_of_cells(
+    origin: Origin, layout: Layout, cells: pa.Table, rows: np.ndarray, separator: str | None, decimal: str | None
+) -> Table:
+    """The table of these texts below the header, without the empty rows."""
+    blank = np.flatnonzero(is_blank(cells[0]))
+    for column in cells.columns[1:]:
+        if len(blank):
+            blank = blank[is_blank(column.take(blank))]
+    if len(blank):
+        cells = cells.take(np.delete(np.arange(len(rows)), blank))
+        rows = np.delete(rows, blank)
+    if not len(rows):
+        raise origin.error("there is no data row below the header.")
+    names = [str(k + 1) for k in range(layout.width)]
+    if layout.header is not None:
+        names = layout.header + [""] * layout.width
+        if not all(is_blank(column).all() for column in cells.columns[len(layout.header) :]):
+            message = f"the header has {len(layout.header)} cell(s), but the rows have {layout.width}."
+            raise origin.error(f"{message} Name every column, or pass --separator.", f"row {layout.first_row - 1}")
+    fields = [Field(name, column) for name, column in zip(names, cells.columns, strict=False)]
+    return Table(origin, fields, rows, layout.header is not None, separator=separator, decimal=decimal)
 
 
-def _one_ahead(items: Iterator[Batch]) -> Iterator[Batch]:
-    """The same items. A second thread makes the next while the caller works on this one."""
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = pool.submit(next, items, None)
-            yield item
+def _find_separator(data: bytes) -> str:
+    head = data[:_SNIFFED_BYTES].splitlines()
+    lines = [line.strip(b" ")[:1000].decode(errors="ignore") for line in head if line.strip()][:100]
+    later = "".join(lines[len(lines) // 2 :])
+    candidates = [separator for separator in _SEPARATORS if separator in later]
+    if " " in candidates and re.search(r"[,;\t|]", re.sub(r'"[^"]*"|(?<=\d),(?=\d)', "", lines[-1])):
+        candidates.remove(" ")  # Spaces stand within cells, unless all else may be decimal commas.
+    if len(candidates) > 1:
+        from clevercsv import Sniffer  # It is slow to import.
+
+        dialect = Sniffer().sniff(re.sub(" +", " ", "\n".join(lines[-30:])), candidates)
+        if dialect and dialect.delimiter:
+            return dialect.delimiter
+    return [*candidates, ","][0]
 
 
-def _is_blank(cells: pa.Array) -> np.ndarray:
-    return np.from_dlpack(pc.binary_length(trimmed(cells))) == 0
+def _single_spaced(data: bytes) -> bytes:
+    """The same lines with one space between cells, and without the # that numpy.savetxt puts before a header."""
+    lines = []
+    for line in data.splitlines():
+        cells = _SPACED_CELL.findall(line) if b'"' in line else line.split()
+        lines.append(b" ".join(cells))
+    for k, line in enumerate(lines):
+        if not line.startswith(b"#"):
+            break
+        lines[k] = re.sub(rb"^#+ ?(?=[^\d\s.+-])|^#.*", b"", line)
+    return b"\n".join(lines) + b"\n"
 
 
-def _filled_rows(batch: pa.RecordBatch) -> np.ndarray:
-    blank = np.flatnonzero(_is_blank(batch[0]))
-    for k in range(1, batch.num_columns if len(blank) else 0):
-        blank = blank[_is_blank(batch[k].take(blank))]
-    filled = np.ones(len(batch), dtype=bool)
-    filled[blank] = False
-    return filled
+def _rows(data: bytes, separator: str, offsets: list[int]) -> Iterator[list[str]]:
+    """The rows' cells. ``offsets`` gets the byte at which each row ends."""
+    end = 0
+
+    def lines() -> Iterator[str]:
+        nonlocal end
+        for line in io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline=""):
+            end += len(line.encode())
+            yield line
+
+    with suppress(csv.Error):  # An enormous cell: reading the body will name its row.
+        for cells in csv.reader(lines(), delimiter=separator, skipinitialspace=True):
+            offsets.append(end)
+            yield cells
+
+
+def _check_quotes(origin: Origin, data: bytes, start: int, separator: str, layout: Layout) -> None:
+    """Arrow ends a quoted cell that is never closed at the end of the file, or with the next cell's first quote."""
+    if data.find(b'"', start) < 0:
+        return
+    edge = re.escape(separator).encode() + b"\r\n"
+    quoted = rb'(?<![^%b])"(?:[^"]++|"")*+"' % edge
+    on_one_line = rb'"(?:[^"\r\n]++|"")*+"'
+    inside_a_cell = rb'(?<=[^%b])"' % edge
+    sound = re.compile(rb'(?:[^"]++|%b|%b|%b *+(?![^%b]))*+' % (inside_a_cell, on_one_line, quoted, edge))
+    end = sound.match(data, start).end()  # type: ignore[union-attr]
+    if end < len(data):
+        rows = (re.sub(quoted, b"x", data[start:end]) + b'"').splitlines()
+        place = f"row {layout.first_row + len(rows) - 1}, column {rows[-1].count(separator.encode()) + 1}"
+        raise origin.error("a quotation mark is never closed. Close it, or see whether the file is cut off.", place)
+
+
+def _parse(origin: Origin, data: bytes, start: int, separator: str, layout: Layout) -> tuple[pa.Table, np.ndarray]:
+    """The cells from the byte ``start`` on, and the numbers of their rows."""
+    names = [str(k) for k in range(layout.width)]
+    # Each block costs time for each column, so a wide file gets larger ones.
+    block_size = min(MAX_ROW_BYTES * (1 + layout.width // 500), 2**30)
+    reading = pyarrow.csv.ReadOptions(column_names=names, block_size=block_size)
+    has_quotes = data.find(b'"', start) >= 0
+    parsing = pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=has_quotes, ignore_empty_lines=False)
+    converting = pyarrow.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string()))
+    body = pa.py_buffer(data)[start:]
+    with suppress(pa.ArrowInvalid):
+        cells = pyarrow.csv.read_csv(body, reading, parsing, converting)
+        return cells, layout.first_row + np.arange(len(cells))
+
+    blank: list[int] = []
+    ragged: list[pyarrow.csv.InvalidRow] = []
+
+    def on_other_width(row: pyarrow.csv.InvalidRow) -> str:
+        if row.text.replace(separator, "").replace('""', "").strip():
+            ragged.append(row)
+            return "error"
+        blank.append(row.number - 1)
+        return "skip"
+
+    reading.use_threads = False  # Only then does Arrow number the rows.
+    parsing.invalid_row_handler = on_other_width
+    with suppress(pa.ArrowInvalid):
+        cells = pyarrow.csv.read_csv(body, reading, parsing, converting)
+        return cells, layout.first_row + np.delete(np.arange(len(cells) + len(blank)), blank)
+    if not ragged:
+        raise origin.error(f"a row is longer than the limit of {block_size >> 20} MB.")
+    raise origin.error(
+        f"{shown(ragged[0].text)} has {ragged[0].actual_columns} cell(s), but the table has {layout.width}. An "
+        f"unlabeled row needs its label cell too, empty or '?', and a cell that holds {separator!r} needs quotation "
+        "marks. If the table was mistaken, pass --separator or --header-row.",
+        f"row {layout.first_row + ragged[0].number - 1}",
+    )

@@ -1,204 +1,186 @@
-"""The feature columns of CSV files as a matrix, or one message that names every column that cannot be used."""
+"""The feature columns of tables as a matrix, or one message that names every column that cannot be used."""
 
-import re
 import shlex
+import textwrap
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
 from cvxssl.errors import InputError, warn
-from cvxssl.tables import kinds
+from cvxssl.tables.codes import LabelCodes
 from cvxssl.tables.columns import Columns
-from cvxssl.tables.encoding import (
-    MISSING_CELLS,
-    PADDING,
-    Cells,
-    Column,
-    are_missing,
-    as_categories,
-    count_missing,
-    describe,
-    encode,
-    feature_names,
-)
-from cvxssl.tables.entries import Entries
-from cvxssl.tables.files.delimited import Body, Stray
-from cvxssl.tables.files.labels import LabelCells
-from cvxssl.tables.lookalikes import _spelling
-from cvxssl.tables.terms import listed, shown
+from cvxssl.tables.encoding import Cells, Column, are_missing, as_categories, encode, feature_names, without_missing
+from cvxssl.tables.files import kinds
+from cvxssl.tables.files.numbers import read_numbers, stray_error
+from cvxssl.tables.files.table import Table
+from cvxssl.tables.messages import listed, shown
+from cvxssl.tables.spelling import normal_form
 
-_WRITE_NUMBERS = "Write numbers like -1234.5, with no unit or separator of thousands, and leave a missing one empty."
+MAX_CATEGORIES = 256
+_MOST_REPORTED = 30
 
 
-@dataclass(frozen=True)
-class Part:
-    """The rows of one file. Its column ``places[j]`` is the table's column j.
+class FeatureCells:
+    """The rows of one file, whose column ``places[j]`` is the feature column j. The ``categorical`` j stay text."""
 
-    ``X`` has those columns as numbers, but for the ones in ``strays``, and the ones that were not to be read so.
-    """
+    def __init__(self, table: Table, places: Sequence[int], categorical: Collection[int]) -> None:
+        self.table = table
+        self.places = places
+        self._numbers = read_numbers(table, [k for j, k in enumerate(places) if j not in categorical])
 
-    body: Body
-    places: Sequence[int]
-    X: np.ndarray
-    strays: dict[int, Stray]
-    labels: LabelCells | None
+    def numbers(self, j: int) -> np.ndarray:
+        return self._numbers[self.places[j]]
 
-    @classmethod
-    def read(cls, body: Body, places: Sequence[int], categorical: set[int], label: int | None = None) -> "Part":
-        return cls(body, places, *body.numbers(places, categorical, label))
+    def categories(self, j: int) -> LabelCodes:
+        return as_categories(self.table.values(self.places[j]))
 
-    def categories(self, columns: Sequence[int]) -> list[Entries]:
-        return [as_categories(*cells) for cells in self.body.texts([self.places[j] for j in columns])]
-
-
-def categorical_columns(encoding: Sequence[Column | None]) -> set[int]:
-    return {j for j, column in enumerate(encoding) if column is not None and column.categories}
+    def stray(self, j: int) -> InputError | None:
+        """The error for the first cell that is no number."""
+        if np.isinf(self.numbers(j)).any():
+            return stray_error(self.table, self.places[j], self.numbers(j))
+        return None
 
 
-def model_features(body: Body, places: Sequence[int], encoding: Sequence[Column] | None) -> np.ndarray:
+def model_features(table: Table, places: Sequence[int], encoding: Sequence[Column] | None) -> np.ndarray:
     """The features of a model. One without an encoding takes numbers alone, and no missing cell."""
-    categorical = sorted(categorical_columns(encoding or ()))
-    part = Part.read(body, places, set(categorical))
-    if part.strays:
-        raise InputError(f"{' '.join(_stray(part, j) for j in sorted(part.strays))} {_WRITE_NUMBERS}")
-    if encoding is None:
-        for row, j in np.argwhere(np.isnan(part.X))[:1]:
-            cause = "the value is missing, and the model has no mean to put there. Fill it in or delete the row."
-            raise body.source.error(cause, f"row {body.row_numbers()[row]}", body.layout.column(places[j]))
-        return part.X
-    texts = dict(zip(categorical, part.categories(categorical), strict=True))
-    if not texts and not np.isnan(part.X).any():
-        return part.X
-    return encode(encoding, [texts.get(j, numbers) for j, numbers in enumerate(part.X.T)])
+    encoding = encoding or [Column(table.names[k]) for k in places]
+    part = FeatureCells(table, places, {j for j, column in enumerate(encoding) if column.categories})
+    cells: list[Cells] = []
+    for j, column in enumerate(encoding):
+        if column.categories:
+            cells.append(part.categories(j))
+            continue
+        stray = part.stray(j)
+        if stray:
+            raise stray
+        missing = np.isnan(part.numbers(j))
+        if column.fill is None and missing.any():
+            message = "a number is missing, and there is no mean to put there. Fill it in or delete the row."
+            raise table.error(message, int(np.argmax(missing)), places[j])
+        cells.append(part.numbers(j))
+    return encode(encoding, cells)
 
 
 def fitted_features(
-    parts: Sequence[Part], known: Mapping[int, Column], categorical: set[int], extra: np.ndarray | None = None
+    tables: Sequence[tuple[Table, Sequence[int]]], known: Mapping[int, Column], ids: list[str], keeps_ids: bool
 ) -> tuple[np.ndarray, Columns]:
-    """The features of these files' rows and then of the ``extra`` ones, which are numbers already.
+    """The features of the rows of these tables, each with the places of its feature columns.
 
-    The ``known`` columns keep that encoding, and the others get theirs from all rows.
+    The ``known`` columns keep that encoding, and the others get theirs from all rows. The ``ids`` were left out.
     """
-    body, places = parts[0].body, parts[0].places
-    names = [body.layout.names[k] for k in places]
-    blocks = [part.X for part in parts] + ([] if extra is None else [extra])
-    X = blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
-    textual = sorted(categorical.union(*(part.strays for part in parts)))
-    texts = dict(
-        zip(textual, map(_joined, zip(*(part.categories(textual) for part in parts), strict=True)), strict=True)
-    )
-    faults = {j: _fault(parts, j, cells, known.get(j), j in categorical) for j, cells in texts.items()}
+    table, places = tables[0]
+    declared = {j for j, k in enumerate(places) if table.fields[k].is_categorical and j not in known}
+    categorical = declared | {j for j, column in known.items() if column.categories}
+    parts = [FeatureCells(*each, categorical) for each in tables]
+    encoding = []
+    columns = []
+    empty = []
+    faults = {}
+    for j, k in enumerate(places):
+        name = table.names[k]
+        cells = _joined(parts, j, j in categorical, known.get(j))
+        if j in declared and not keeps_ids and isinstance(cells, LabelCodes) and kinds.seldom_recur(cells):
+            ids = [*ids, name]
+        elif j not in known and are_missing(cells).all():
+            empty.append(name)
+        else:
+            faults[k] = _fault(parts, j, cells, j in categorical, j in known)
+            encoding.append(known.get(j) or Column.of(name, cells))
+            columns.append(cells)
     if any(faults.values()):
-        raise _unusable(parts[0], {j: fault for j, fault in faults.items() if fault})
-    if texts and extra is not None:
-        raise body.source.error("it has columns of categories, so the unlabeled rows cannot be an svmlight file.")
+        raise _unusable(table, {k: fault for k, fault in faults.items() if fault})
+    if not columns:
+        raise table.origin.error(f"no feature is left: {listed([*empty, *ids])} are empty or ids.")
+    names = feature_names(encoding)
+    twice = [name for name, count in Counter(names).items() if count > 1]
+    if twice:
+        raise table.origin.error(f"one-hot encoding gives two features the name {listed(twice)}. Rename a column.")
+    gaps = tuple(are_missing(cells).nonzero()[0] for cells in columns)
+    notes = _describe(encoding, gaps, bool(known))
+    notes += _note("Left out, as every cell is missing", list(map(shown, empty)))
+    notes += _note("Left out as ids or row names", list(map(shown, ids)))
+    return encode(encoding, columns), Columns(names, encoding=tuple(encoding), notes=tuple(notes), gaps=gaps)
+
+
+def _joined(parts: Sequence[FeatureCells], j: int, is_categorical: bool, known: Column | None) -> Cells:
+    """A column over all files: as numbers if it can be, else as categories."""
+    if not is_categorical and not any(np.isinf(part.numbers(j)).any() for part in parts):
+        numbers = [part.numbers(j) for part in parts]
+        return np.concatenate(numbers) if numbers[1:] else numbers[0]
+    values: list[str] = []
+    codes = []
+    declared = set()
     for part in parts:
-        _warn_of_declared(part)
-    _warn_of_spellings(body, {names[j]: cells for j, cells in texts.items()})
-    table: dict[int, Cells] = {j: texts.get(j, numbers) for j, numbers in enumerate(X.T)}
-    empty = [j for j, cells in table.items() if j not in known and count_missing(cells) == len(X)]
-    for j in empty:
-        del table[j]
-    if not table:
-        raise body.source.error("every feature cell is missing.")
-    encoding = tuple(known.get(j) or Column.of(names[j], cells) for j, cells in table.items())
-    features, cells = feature_names(encoding), list(table.values())
-    if twice := [name for name, count in Counter(features).items() if count > 1]:
-        raise body.source.error(f"one-hot encoding gives two features the name {listed(twice)}. Rename a column.")
-    notes = describe(encoding, cells, [names[j] for j in empty], bool(known))
-    if notes:
-        _warn_of_notes(parts[0], cells)
-        X = encode(encoding, cells)
-    gaps = tuple(np.flatnonzero(are_missing(each)) for each in cells)
-    return X, Columns(features, encoding=encoding, notes=notes, gaps=gaps)
+        cells = part.categories(j)
+        if is_categorical and part.table.fields[part.places[j]].is_categorical:
+            declared.update(cells.values)
+        codes.append(np.where(cells.codes < 0, -1, cells.codes + len(values)))
+        values += cells.values
+    cells = LabelCodes(values, np.concatenate(codes)).renamed(values)
+    if known is not None:
+        return without_missing(cells, known.categories or ())
+    return without_missing(cells, declared)
 
 
-def _joined(parts: Sequence[Entries]) -> Entries:
-    if len(parts) == 1:
-        return parts[0]
-    starts = np.cumsum([0, *(len(part.values) for part in parts)])
-    codes = [np.where(part.codes < 0, -1, part.codes + start) for part, start in zip(parts, starts, strict=False)]
-    return as_categories([text for part in parts for text in part.values], np.concatenate(codes))
-
-
-def _stray(part: Part, j: int) -> str:
-    text, place = part.strays[j]
-    return f"{part.body.source.name}, {place}: {shown(text)} is not a finite number."
-
-
-def _fault(parts: Sequence[Part], j: int, cells: Entries, known: Column | None, is_categorical: bool) -> str | None:
-    """Why a column with text in it cannot be used."""
-    if known is not None and known.categories:
+def _fault(parts: Sequence[FeatureCells], j: int, cells: Cells, is_categorical: bool, is_known: bool) -> str | None:
+    """Why a column cannot be used. If a model knows it, that decides its type."""
+    table = parts[0].table
+    k = parts[0].places[j]
+    if not is_known and table.fields[k].is_date:
+        return f"The {table.column(k)} holds dates or times."
+    if not isinstance(cells, LabelCodes) or (is_known and is_categorical):
         return None
-    subject = parts[0].body.layout.column(parts[0].places[j]).replace("c", "C", 1)
+    subject = f"The {table.column(k)}"
     if not is_categorical:
-        if known is None and kinds.are_dates(cells):
+        if not is_known and kinds.are_dates(cells):
             return f"{subject} holds dates or times, such as {shown(cells.values[0])}."
-        if known is not None or kinds.are_numbers(cells):
-            return _stray(next(part for part in parts if j in part.strays), j)
+        if is_known or kinds.are_numbers(cells):
+            stray = next(filter(None, (part.stray(j) for part in parts)))
+            return str(stray).removesuffix(table.origin.advice)
         if kinds.is_free_text(cells):
-            count, example = len(cells.values), shown(cells.values[0])
-            return f"{subject} holds free text or ids: {count:,} different values, such as {example}."
-    if len(cells.values) > kinds.MAX_CATEGORIES:
-        return f"{subject} has {len(cells.values):,} categories, and the limit is {kinds.MAX_CATEGORIES}."
+            return f"{subject} holds free text or ids: {len(cells.values):,} values such as {shown(cells.values[0])}."
+    if len(cells.values) > MAX_CATEGORIES:
+        return f"{subject} has {len(cells.values):,} categories, and the limit is {MAX_CATEGORIES}."
+    forms = Counter(map(normal_form, cells.values))
+    alike = [text for text in cells.values if forms[normal_form(text)] > 1]
+    if alike and not is_categorical:
+        warn(f"{table.origin.name}, {table.column(k)}: {listed(alike)} stay apart. Spell one category in one way.")
     return None
 
 
-def _unusable(part: Part, faults: dict[int, str]) -> InputError:
-    layout = part.body.layout
-    words = [_typed(layout.names, part.places[j]) for j in faults]
-    joined = ",".join(words)
-    flags = [
-        f"--ignore {shlex.quote(word)}" for word in (words if len(words) > 1 and layout.find(joined) else [joined])
-    ]
-    advice = [_WRITE_NUMBERS] * any(fault.endswith("is not a finite number.") for fault in faults.values())
-    advice.append(f"To leave {'them' if len(faults) > 1 else 'it'} out, add {' '.join(flags)}")
-    return part.body.source.error(" ".join([f"{len(faults)} column(s) cannot be used.", *faults.values(), *advice]))
+def _unusable(table: Table, faults: dict[int, str]) -> InputError:
+    words = []
+    for k in faults:
+        name = table.names[k]
+        is_plain = name.isprintable() and "," not in name and not name.startswith("-")
+        words.append(name if is_plain else str(k + 1))
+    remedy = f"To leave out what is no feature, add --ignore {shlex.quote(','.join(words))}"
+    return table.origin.error(" ".join([f"{len(faults)} column(s) cannot be used.", *faults.values(), remedy]))
 
 
-def _typed(names: Sequence[str], k: int) -> str:
-    """What names a column in a list after --ignore: its name, or its number where the name would not do."""
-    name = names[k]
-    is_plain = name.isprintable() and "," not in name and not name.startswith("-")
-    return name if is_plain else str(k + 1)
+def _describe(encoding: Sequence[Column], gaps: Sequence[np.ndarray], is_from_model: bool) -> list[str]:
+    encoded = []
+    filled = []
+    for column, rows in zip(encoding, gaps, strict=True):
+        if column.categories:
+            counts = f"{len(column.categories)} categories"
+            if len(rows) and None in column.categories:
+                counts += f", one of them for {len(rows):,} missing cell(s)"
+            encoded.append(f"{shown(column.name)} ({counts})")
+        elif len(rows):
+            filled.append(f"{shown(column.name)} ({len(rows):,} with {column.fill:.6g})")
+    how = "as the model does" if is_from_model else "with the column's mean"
+    return _note("One-hot encoded", encoded) + _note(f"Missing cells filled {how}", filled)
 
 
-def _warn_of_spellings(body: Body, texts: Mapping[str, Entries]) -> None:
-    for name, cells in texts.items():
-        first: dict[object, str] = {}
-        for text in cells.values:
-            if (other := first.setdefault(_spelling(text), text)) != text:
-                warn(
-                    f"{body.source.name}, column {shown(name)}: {listed([other, text])} are taken for two categories. "
-                    "Spell them alike if they are one."
-                )
-                break
-
-
-def _warn_of_declared(part: Part) -> None:
-    """A format with a schema has its own missing value, so a category NA is more likely North America."""
-    source, words = part.body.source, set(filter(len, MISSING_CELLS)) - {"?"}
-    places = [k for k in part.places if k in source.categorical]
-    for k, (texts, _) in zip(places, part.body.texts(places), strict=True):
-        if lost := [text for text in texts if text.strip(PADDING).lower() in words]:
-            warn(
-                f"{source.name}, {part.body.layout.column(k)}: the category {listed(lost)} is read as a missing cell. "
-                "Rename it if it is a value."
-            )
-
-
-def _warn_of_notes(part: Part, table: Sequence[Cells]) -> None:
-    """A note or a total would pass for a row: one with no feature, or the last one with a category of its own."""
-    n_rows, last = len(part.X), len(part.X) - 1
-    n_given = sum((~are_missing(cells)[:n_rows] for cells in table), np.zeros(n_rows, dtype=int))
-    doubts = {row: "has no feature" for row in np.flatnonzero(n_given == 0)[:1] if len(table) > 1}
-    for cells in table:
-        if isinstance(cells, Entries) and (code := cells.codes[last]) >= 0 and cells.counts[code] == 1:
-            text = cells.values[code]
-            if n_given[last] == 1 < len(table) or re.match(r"(grand )?totals?\b|(sum|mean|average)$", text.lower()):
-                doubts[last] = f"has {shown(text)}"
-    for row, doubt in doubts.items():
-        place = f"{part.body.source.name}, row {part.body.row_numbers()[row]}"
-        warn(f"{place}: it {doubt}, and is read as data. Delete it if it is a note or a total.")
+def _note(action: str, columns: list[str]) -> list[str]:
+    """The lines of a report that say what was done to these columns. A line ends only between two of them."""
+    if not columns:
+        return []
+    text = ", ".join(column.replace(" ", "\0") for column in columns[:_MOST_REPORTED])
+    if len(columns) > _MOST_REPORTED:
+        text += f" and {len(columns) - _MOST_REPORTED:,} more"
+    wrapper = textwrap.TextWrapper(110, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)
+    lines = wrapper.wrap(f"{action}: {text}")
+    return [line.replace("\0", " ") for line in lines]

@@ -1,4 +1,4 @@
-"""The label cells of a file as values, for the reader of labels, and labels as cells again."""
+"""The label cells of a file as values for the rule of labels, and labels as cells again."""
 
 import math
 import re
@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cvxssl.errors import InputError, warn
-from cvxssl.tables.entries import Entries, label_array
-from cvxssl.tables.files.layout import MISSING
-from cvxssl.tables.labels import AUTO, MAX_CLASSES, Labels, Reader, too_many
-from cvxssl.tables.terms import Terms, listed, shown
+from cvxssl.errors import InputError
+from cvxssl.tables.codes import LabelCodes
+from cvxssl.tables.files.table import Table
+from cvxssl.tables.labels import MAX_CLASSES, LabelRule, Labels
+from cvxssl.tables.messages import MessageStyle, listed, shown
 
 Label = str | int | float
 
@@ -21,39 +21,23 @@ _NUMBER = re.compile(r"[-+]?((0|[1-9][0-9]{0,99})(\.[0-9]*)?|\.[0-9]+)([eE][-+][
 _FORMULA = re.compile(r"(?!'[^']*'\Z)'*(\s*[=+\-@].|[\t\r])", re.DOTALL)
 
 
-@dataclass(frozen=True)
-class LabelCells:
-    """Row ``rows[i]`` of the file has the label cell ``texts[codes[i]]``."""
+@dataclass(frozen=True, kw_only=True)
+class LabelOptions:
+    """The flags about labels, and what the command expects of them."""
 
-    file: str
-    column: str
-    texts: list[str]
-    codes: np.ndarray
-    rows: np.ndarray
-    is_svmlight: bool = False
-
-    def place(self, code: int | None = None) -> str:
-        """The column, and the first row that has this text."""
-        if code is None:
-            return f"{self.file}, {self.column}"
-        row = self.rows[int(np.argmax(self.codes == code))]
-        return f"{self.file}, {'line' if self.is_svmlight else 'row'} {row}, {self.column}"
-
-
-@dataclass(frozen=True)
-class LabelRule:
-    """What the user said about the labels. A comparison expects no unlabeled row, and has no --classes."""
-
-    marker: str | None = None
+    label: str | None = None
+    unlabeled: str | None = None
+    unlabeled_file: str | None = None
     classes: Sequence[str] | None = None
     is_ordinal: bool = False
-    has_unlabeled_file: bool = False
-    is_for_comparison: bool = False
+    expects_all_labels: bool = False
 
 
 def as_cell(label: Label) -> str:
     """A label for a CSV file. An apostrophe keeps a spreadsheet from running text as a formula."""
-    return f"'{label}" if isinstance(label, str) and _FORMULA.match(label) else str(label)
+    if isinstance(label, str) and _FORMULA.match(label):
+        return f"'{label}"
+    return str(label)
 
 
 def parse_label(text: str) -> Label:
@@ -64,84 +48,80 @@ def parse_label(text: str) -> Label:
     if text.startswith("'") and _FORMULA.match(text):
         return text[1:]
     digits = re.sub(r",(?![0-9]{3}$)", ".", text.replace("−", "-"))
-    if not _NUMBER.fullmatch(digits) or not math.isfinite(number := float(digits)):
+    if not _NUMBER.fullmatch(digits) or not math.isfinite(float(digits)):
         return text
-    return int(digits) if digits.lstrip("+-").isdigit() else int(number) if number.is_integer() else number
+    if digits.lstrip("+-").isdigit():
+        return int(digits)
+    number = float(digits)
+    return int(number) if number.is_integer() else number
 
 
 def as_typed(label: object) -> str:
     """Text that :func:`parse_label` reads as this class, or as the number that it spells."""
     text = str(label)
-    if isinstance(parsed := parse_label(text), str) and parsed != text:
+    parsed = parse_label(text)
+    if isinstance(parsed, str) and parsed != text:
         return '"{}"'.format(as_cell(text).replace('"', '""'))
     return text
 
 
 def find_class(text: str, classes: Sequence[Label]) -> Label | None:
-    """The class that a user typed."""
-    wanted = str(parse_label(text)).casefold()
-    return next((label for label in classes if str(label).casefold() == wanted), None)
+    """The class that a user typed or, failing that, the only one that differs from it in letter case."""
+    wanted = str(parse_label(text))
+    found = [label for label in classes if str(label) == wanted]
+    found = found or [label for label in classes if str(label).casefold() == wanted.casefold()]
+    return found[0] if len(found) == 1 else None
 
 
-def resolve_labels(cells: LabelCells, rule: LabelRule) -> Labels:
-    """Read the cells' values. If one class is text, all become text."""
-    terms = Terms(
-        "pass --unlabeled {}",
-        "ignore this warning or rename it" if rule.is_for_comparison else "list it in --classes",
-        None if rule.is_for_comparison else "--classes",
-        lambda label: cells.place(None if label is None else values.index(label)),
-    )
-    if len(cells.texts) > 100 * MAX_CLASSES:
-        raise too_many(len(cells.texts), terms)
-    values = [parse_label(text) for text in cells.texts]
-    _check_cells(cells, values)
-    distinct = [value for value in dict.fromkeys(values) if value not in MISSING]
-    codes = np.array([-1 if value in MISSING else distinct.index(value) for value in values])
-    reader = Reader(
-        terms,
-        AUTO if rule.marker is None else _marker(rule.marker, values),
-        None if rule.classes is None else _stated_classes(rule.classes),
-        ordered=rule.is_ordinal,
-        expects_unlabeled=not rule.is_for_comparison,
-        has_unlabeled_file=rule.has_unlabeled_file,
-        is_svmlight=cells.is_svmlight,
-    )
-    labels = reader.read(Entries(distinct, codes[cells.codes], are_parsed=True))
-    classes = labels.classes.tolist()
-    if quoted := [label for label in classes if rule.classes is None and re.fullmatch(r"'[-+]?[0-9.]+'", str(label))]:
-        terms.warn(f"the classes {listed(quoted)} are text, with their single quotes. Remove those to get numbers.")
-    has_text = any(isinstance(label, str) for label in classes)
-    return replace(labels, classes=label_array(map(str, classes))) if has_text else labels
+def read_labels(table: Table, k: int, options: LabelOptions) -> Labels:
+    """The labels in column k. If one class is text, all become text."""
+    cells = table.values(k)
+    other_column = " If another column holds the labels, name it with --label."
+    if len(cells.values) > 100 * MAX_CLASSES:
+        raise table.origin.error(f"it has {len(cells.values):,} different labels.{other_column}", table.column(k))
+    values = [parse_label(text) for text in cells.values]
 
+    def error(message: str, label: object) -> InputError:
+        if label is None:
+            return table.origin.error(message + other_column, table.column(k))
+        if set(values) == {-1, 0, 1} and label == -1:
+            message += " If 0 means no label, as in SVMlight, pass --unlabeled 0."
+        code = list(map(str, values)).index(str(label))
+        return table.error(message, int(np.argmax(cells.codes == code)), k)
 
-def _marker(text: str, values: list[Label]) -> Label | None:
-    """What --unlabeled names, as the file spells it; None for what is unlabeled anyway."""
-    found = find_class(text, values)
-    marker = parse_label(text) if found is None else found
-    return None if marker in MISSING else marker
-
-
-def _stated_classes(texts: Sequence[str]) -> list[Label]:
-    classes = [parse_label(text) for text in texts]
-    if len({str(label).casefold() for label in classes}) < max(len(classes), 2):
-        raise InputError("--classes needs two or more different labels between commas, as in low,medium,high.")
-    for label in classes:
-        if label in MISSING:
-            raise InputError(f"--classes names {label!r}, which marks an unlabeled row.")
-    return classes
-
-
-def _check_cells(cells: LabelCells, labels: list[Label]) -> None:
-    """Refuse cells that flags could not tell apart, as those ignore letter case, and cells that swallowed a row."""
-    first: dict[Label, int] = {}
-    for code, label in enumerate(labels):
+    spellings: dict[Label, str] = {}
+    for label, text in zip(values, cells.values, strict=True):
         if isinstance(label, str) and len(label.splitlines()) > 1:
-            raise InputError(f"{cells.place(code)}: {shown(label)} spans lines. Is a quotation mark never closed?")
-        other = first.setdefault(" ".join(label.casefold().split()) if isinstance(label, str) else label, code)
-        if labels[other] != label:
-            raise InputError(
-                f"{cells.place(code)}: {listed([label])} and {listed([labels[other]])} differ only in letter case or "
-                "spaces. Spell them alike if they are one class, or rename one."
-            )
-        if isinstance(label, float) and cells.texts[other].strip() != cells.texts[code].strip():
-            warn(f"{cells.place(code)}: {listed([cells.texts[code], cells.texts[other]])} are read as one number.")
+            raise error(f"{shown(label)} spans lines. Is a quotation mark never closed?", label)
+        other = spellings.setdefault(label, text.strip().replace(",", "."))
+        if isinstance(label, float) and other != text.strip().replace(",", ".") and options.classes is None:
+            raise error(f"{listed([other, text])} are one number. Spell them alike, or list --classes.", label)
+    style = MessageStyle("pass --unlabeled {}", "list all classes in --classes", "--classes", error)
+    column = cells.renamed(values)
+    labels = _rule(table, k, column, options, style).read(column)
+    if any(isinstance(label, str) for label in labels.classes.tolist()):
+        return replace(labels, classes=labels.classes.astype(str))
+    return labels
+
+
+def _rule(table: Table, k: int, column: LabelCodes, options: LabelOptions, style: MessageStyle) -> LabelRule:
+    field = table.fields[k]
+    if field.levels == [] and options.is_ordinal and options.classes is None:
+        raise style.error("Parquet does not keep the order of categories that are numbers. Pass --classes.", None)
+    levels = [parse_label(text) for text in field.levels or ()]
+    rule = LabelRule(
+        style,
+        classes=options.classes and [parse_label(text) for text in options.classes],
+        declared=[parse_label(text) for text in field.classes],
+        levels=[level for level in levels if options.is_ordinal or level in column.values],
+        is_ordinal=options.is_ordinal,
+        sorts_as_text=True,
+        may_guess=not options.expects_all_labels and set(column.values) != {-1, 0, 1},
+        has_unlabeled_rows=options.unlabeled_file is not None,
+    )
+    if options.unlabeled is None:
+        return rule
+    marker = find_class(options.unlabeled, column.values)
+    if marker is None and options.unlabeled.strip() in ("", "?"):  # It says how unlabeled rows would be marked.
+        return replace(rule, has_unlabeled_rows=True)
+    return replace(rule, unlabeled=parse_label(options.unlabeled) if marker is None else marker)

@@ -1,98 +1,101 @@
-"""Cells as exact floats."""
+"""Cells as exact floats. NaN stands for a missing cell, and infinity for one that is no finite number."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cvxssl.errors import warn
-from cvxssl.tables.encoding import MISSING_CELLS, PADDING
-from cvxssl.tables.files.source import Source
-from cvxssl.tables.terms import shown
+from cvxssl.errors import InputError
+from cvxssl.tables.files.table import Table, as_array
+from cvxssl.tables.messages import shown
+from cvxssl.tables.spelling import MISSING_CELLS, NUMBER, PADDING
+from cvxssl.utils.matrices import blocks
 
-_FLOAT = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
-_MAY_BE_THOUSANDS = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
-
-
-class NotANumber(Exception):
-    def __init__(self, position: int, text: str) -> None:
-        self.position, self.text = position, text
+_WORDS = dict.fromkeys(MISSING_CELLS, "nan") | {"false": "0", "true": "1"}
+#: A call to Arrow costs as much as a thousand cells, so short columns are converted together.
+_CELLS_AT_ONCE = 2**17
 
 
-def trimmed(cells: pa.Array) -> pa.Array:
-    """Cells without the spaces around them, and without the quotes that a leading space hid from the parser."""
-    return pc.utf8_trim(cells, PADDING)
+def read_numbers(table: Table, places: Sequence[int]) -> dict[int, np.ndarray]:
+    """These columns by their places. Those that are all numbers must keep to one decimal mark."""
+    numbers = {}
+    texts = []
+    for k in places:
+        cells = table.fields[k].cells
+        if pa.types.is_string(cells.type):
+            texts.append(k)
+        else:
+            numbers[k] = as_array(cells.cast(pa.float64(), safe=False).fill_null(np.nan))
+    groups = [texts[span] for span in blocks(len(texts), _CELLS_AT_ONCE // len(table.rows) + 1)]
+    with ThreadPoolExecutor(min(pa.cpu_count(), 4)) as pool:
+        results = list(pool.map(lambda group: _convert(_stacked(table, group), table.decimal), groups))
+    for group, (values, _) in zip(groups, results, strict=True):
+        numbers.update(zip(group, values.reshape(len(group), -1), strict=True))
+    if table.decimal is None and (table.separator == ";" or not all(is_plain for _, is_plain in results)):
+        _check_marks(table, [k for k in texts if not np.isinf(numbers[k]).any()])
+    return numbers
 
 
-def _is_missing(cells: pa.Array) -> pa.Array:
-    return pc.is_in(pc.ascii_lower(trimmed(cells)), pa.array(MISSING_CELLS))
+def stray_error(table: Table, k: int, numbers: np.ndarray) -> InputError:
+    """For the first cell of a column that is no number."""
+    position = int(np.argmax(np.isinf(numbers)))
+    text = str(table.fields[k].cells[position]).strip()
+    remedy = ""
+    if re.fullmatch(r"[-+]?\d[\d.,]*", text):
+        remedy = " To read separators of thousands, name the decimal mark with --decimal."
+    return table.error(f"{shown(text)} is not a finite number.{remedy}", position, k)
 
 
-class Numbers:
-    """Converts the cells of one file, which must keep to one decimal mark: the point or the comma."""
+def _stacked(table: Table, places: Sequence[int]) -> pa.ChunkedArray:
+    return pa.chunked_array([chunk for k in places for chunk in table.fields[k].cells.chunks], pa.string())
 
-    def __init__(self, source: Source, separator: str) -> None:
-        self._source, self._separator = source, separator
-        self._first: dict[str, tuple[str, str]] = {}  # for each mark: the first cell that has it, and its place
-        self._certain: set[str] = set()  # the marks that some cell shows not to be separators of thousands
 
-    def convert(self, cells: pa.Array, place: Callable[[int], str], *, may_be_missing: bool = False) -> np.ndarray:
-        """Finite floats; and NaN for a missing cell, if cells ``may_be_missing``."""
-        is_missing = None
-        try:
-            values = np.from_dlpack(cells.cast(pa.float64()))  # to_numpy would import pandas
-            self._notice(".", cells, place)
-        except pa.ArrowInvalid:
-            is_missing = _is_missing(cells) if may_be_missing else None
-            values = self._convert_typed(cells if is_missing is None else pc.if_else(is_missing, "nan", cells), place)
-        wrong = ~np.isfinite(values)
-        if may_be_missing and wrong.any():
-            wrong &= np.from_dlpack((_is_missing(cells) if is_missing is None else is_missing).cast(pa.int8())) == 0
-        for position in np.flatnonzero(wrong)[:1]:
-            raise NotANumber(position, cells[position].as_py().strip())
-        return values
+def _convert(cells: pa.ChunkedArray, decimal: str | None) -> tuple[np.ndarray, bool]:
+    """The floats, and whether all cells were plain numbers with a decimal point."""
+    if decimal != "," and not cells.null_count:
+        with suppress(pa.ArrowInvalid):
+            return as_array(cells.cast(pa.float64())), True
+    text = pc.ascii_lower(pc.utf8_trim(cells.fill_null("").combine_chunks(), PADDING))
+    text = pc.replace_substring(text, "−", "-")
+    if decimal is not None:
+        thousands = {".": ",", ",": "."}[decimal]
+        is_grouped = pc.match_substring_regex(text, rf"^[-+]?[1-9]\d{{0,2}}([{thousands}]\d{{3}})+([{decimal}]\d*)?$")
+        # Where the other mark does not separate thousands, a letter in its place makes the cell no number.
+        text = pc.if_else(is_grouped, *(pc.replace_substring(text, thousands, new) for new in ("", "x")))
+    text = pc.replace_substring(text, ",", ".")
+    text = pc.coalesce(pc.take(list(_WORDS.values()), pc.index_in(text, pa.array(list(_WORDS)))), text)
+    with suppress(pa.ArrowInvalid):
+        return np.from_dlpack(text.cast(pa.float64())), False
+    is_number = pc.match_substring_regex(text, f"^({NUMBER}|nan)$")
+    return np.from_dlpack(pc.if_else(is_number, text, "inf").cast(pa.float64())), False
 
-    def _convert_typed(self, cells: pa.Array, place: Callable[[int], str]) -> np.ndarray:
-        """As people and spreadsheets write numbers. NaN stands for a cell that is none."""
-        cells = pc.replace_substring(trimmed(cells), "−", "-")
-        text = pc.replace_substring(cells, ",", ".")
-        try:
-            values = text.cast(pa.float64())
-        except pa.ArrowInvalid:
-            truth = pc.index_in(pc.ascii_lower(text), pa.array(["false", "true"])).cast(pa.float64())
-            numbers = pc.if_else(pc.match_substring_regex(text, f"{_FLOAT}|^nan$"), text, None).cast(pa.float64())
-            values = pc.coalesce(numbers, truth)
-        if not values.null_count:
-            for mark in ".,":
-                self._notice(mark, cells, place)
-        return values.to_numpy(zero_copy_only=False)
 
-    def _notice(self, mark: str, cells: pa.Array, place: Callable[[int], str]) -> None:
-        if mark in self._certain:
-            return
-        marked = pc.match_substring(cells, mark)
-        if not marked.true_count:
-            return
-        position = pc.indices_nonzero(marked)[0].as_py()
-        self._first.setdefault(mark, (shown(cells[position].as_py()), place(position)))
-        if pc.match_substring_regex(cells.filter(marked), _MAY_BE_THOUSANDS).false_count:
-            self._certain.add(mark)
-        if len(self._first) > 1:
-            (earlier, there), (later, here) = self._first.values()
-            raise self._source.error(
-                f"{later} and {earlier} ({there}) mix the point and the comma. "
-                "Use one decimal mark, and no separator of thousands.",
-                here,
-            )
+def _check_marks(table: Table, places: list[int]) -> None:
+    """Refuse numbers with both marks, and a mark that may separate thousands in every number that has it."""
+    cells = _stacked(table, places)
+    first: dict[str, int] = {}
+    for mark in ",.":
+        if mark == "," or first or table.separator == ";":
+            found = pc.index(pc.match_substring(cells, mark), True).as_py()
+            if found >= 0:
+                first[mark] = found
+    if not first:
+        return
+    examples = [shown(cells[found].as_py()) for found in first.values()]
+    if len(first) == 2:
+        cause = f"{' and '.join(examples)} mix the comma and the point."
+    elif not table.trusts_marks and all(_may_be_thousands(chunk, *first) for chunk in cells.chunks):
+        cause = f"the mark in {examples[0]} may be a decimal mark or separate thousands."
+    else:
+        return
+    column, position = divmod(max(first.values()), len(table.rows))
+    raise table.error(f"{cause} Name the decimal mark with --decimal.", position, places[column])
 
-    def finish(self) -> None:
-        """Speak up where every number with a mark looks like 1,234 or 1.234, which can be read in two ways."""
-        for mark, (cell, place) in self._first.items():
-            doubt = f"the mark in {cell} may be a decimal mark or separate thousands."
-            if mark in self._certain:
-                continue
-            if self._separator == ";":
-                warn(f"{self._source.name}, {place}: {doubt} It is read as a decimal mark.")
-            elif mark == ",":
-                raise self._source.error(f"{doubt} Save the numbers without commas.", place)
+
+def _may_be_thousands(cells: pa.Array, mark: str) -> bool:
+    marked = cells.filter(pc.match_substring(cells, mark))
+    return not pc.match_substring_regex(marked, r"^[^\d.,]*[1-9]\d{0,2}[.,]\d{3}\W*$").false_count

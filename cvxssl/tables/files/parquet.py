@@ -1,113 +1,107 @@
-"""A Parquet file as CSV text."""
+"""A Parquet file, with the types that it declares."""
 
-import csv
-import io
-import json
+import base64
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 import pyarrow.parquet
 
-from cvxssl.tables.files.packing import check_bytes, check_cells, damaged
-from cvxssl.tables.files.source import Source
-
-_REMEDY = "Save fewer rows or columns, or write it as CSV, which has no limit."
+from cvxssl.tables.files.table import Field, FileOptions, Origin, Table
 
 
-def from_parquet(file: Source) -> Source:
+def read_parquet(origin: Origin, data: bytes, options: FileOptions) -> Table:
     try:
-        return _convert(file)
+        table, schema = _read(origin, data)
+        fields = [field for k, declared in enumerate(schema) for field in _fields(table.select([k]), declared)]
     except (pa.ArrowException, OSError) as error:
-        raise damaged(file.name, error) from error
+        raise origin.damaged(error) from None
+    # pandas stores its index last, where the label is expected. A named one goes first, and an unnamed one is out.
+    fields = [field for field in fields if not field.name.startswith("__index_level_")]
+    index = (schema.pandas_metadata or {}).get("index_columns", [])
+    fields.sort(key=lambda field: field.name not in index)
+    for part in index:
+        if isinstance(part, dict) and part["name"] is not None:  # Of a RangeIndex it stores only the bounds.
+            numbers = part["start"] + part["step"] * np.arange(len(table))
+            fields.insert(0, Field(str(part["name"]), pa.chunked_array([numbers])))
+    if not fields:
+        raise origin.error("the table is empty.")
+    return Table(origin, fields, 1 + np.arange(len(table)), decimal=options.decimal)
 
 
-def _convert(file: Source) -> Source:
-    parquet = pyarrow.parquet.ParquetFile(pa.BufferReader(file.data))
-    metadata, schema = parquet.metadata, parquet.schema_arrow
-    groups = [metadata.row_group(k) for k in range(metadata.num_row_groups)]
-    check_cells(file.name, sum(g.column(k).num_values for g in groups for k in range(g.num_columns)), _REMEDY)
-    check_bytes(file.name, sum(group.total_byte_size for group in groups), _REMEDY)
-    order = _order(schema)
-    if not (order and metadata.num_rows):
-        raise file.error("the table is empty.")
-
-    header = io.StringIO()
-    csv.writer(header, quoting=csv.QUOTE_ALL).writerow(schema.names[k] for k in order)
-    text = io.BytesIO()
-    text.write(header.getvalue().encode())
+def _read(origin: Origin, data: bytes) -> tuple[pa.Table, pa.Schema]:
+    """The table, and the schema that was written. Only that knows a dictionary of numbers."""
+    file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
+    schema = file.schema_arrow
+    stored = (file.metadata.metadata or {}).get(b"ARROW:schema")
+    if stored:
+        schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(stored)))
+    groups = [file.metadata.row_group(k) for k in range(file.num_row_groups)]
+    chunks = [group.column(k) for group in groups for k in range(group.num_columns)]
+    origin.check_size(sum(group.total_byte_size for group in groups), sum(chunk.num_values for chunk in chunks))
+    if not file.metadata.num_rows:
+        raise origin.error("the table is empty.")
     # A text that many rows repeat is stored once. Read as a dictionary, it is measured before it is repeated.
-    parquet = pyarrow.parquet.ParquetFile(
-        pa.BufferReader(file.data), read_dictionary=range(metadata.num_columns), pre_buffer=False
-    )
-    for batch in parquet.iter_batches(use_threads=False):
+    delta = {chunk.path_in_schema for chunk in chunks if any("DELTA" in name for name in chunk.encodings)}
+    as_dictionary = list({chunk.path_in_schema for chunk in chunks} - delta)
+    file = pyarrow.parquet.ParquetFile(pa.BufferReader(data), read_dictionary=as_dictionary, pre_buffer=False)
+    batches = []
+    n_bytes = 0
+    for batch in file.iter_batches(use_threads=False):
         batch.validate(full=True)
-        check_bytes(file.name, text.tell() + sum(_repeated_bytes(batch[k]) for k in order), _REMEDY)
-        cells = pa.table([_column(batch, k) for k in order], names=list(map(str, order)))
-        pyarrow.csv.write_csv(cells, text, pyarrow.csv.WriteOptions(include_header=False, quoting_style=_style(batch)))
-    check_bytes(file.name, text.tell(), _REMEDY)
-    categorical = frozenset(position for position, k in enumerate(order) if _is_categorical(schema, k))
-    return Source(file.name, text.getvalue(), categorical=categorical, separator=",", first_row=1)
+        n_bytes += sum(map(_count_bytes, batch.columns))
+        origin.check_size(n_bytes)
+        batches.append(batch)
+    return pa.Table.from_batches(batches), schema
 
 
-def _order(schema: pa.Schema) -> list[int]:
-    """pandas stores its index last, where the label is expected. A named one goes first, and an unnamed one is out."""
-    index = [name for name in (schema.pandas_metadata or {}).get("index_columns", ()) if isinstance(name, str)]
-    kept = [k for k, name in enumerate(schema.names) if not name.startswith("__index_level_")]
-    return sorted(kept, key=lambda k: schema.names[k] not in index)
+def _count_bytes(column: pa.Array) -> int:
+    if pa.types.is_dictionary(column.type):
+        return pc.sum(pc.binary_length(column.dictionary).take(column.indices)).as_py() or 0
+    return column.nbytes
 
 
-def _is_categorical(schema: pa.Schema, k: int) -> bool:
-    """Categories that are numbers are stored as plain numbers, and only pandas' own note tells."""
-    notes = (schema.pandas_metadata or {}).get("columns", ())
-    return pa.types.is_dictionary(schema.types[k]) or any(
-        (note.get("field_name"), note.get("pandas_type")) == (schema.names[k], "categorical") for note in notes
-    )
+def _fields(table: pa.Table, declared: pa.Field) -> list[Field]:
+    """The table's one column; or one for each entry, if its rows are lists of equally many numbers."""
+    column = table[0]
+    name = declared.name.strip()
+    kind = declared.type
+    if b"pandas.period" in (declared.metadata or {}).values() or "pandas.period" in str(kind):
+        periods = table.to_pandas().reset_index()[declared.name]  # They are stored as numbers since 1970.
+        return [Field(name, pa.chunked_array([periods.astype("string")], pa.string()), is_date=True)]
+    if isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType) and _is_number(kind.value_type):
+        lengths = pc.list_value_length(column).drop_null().unique().to_pylist()
+        if len(lengths) == 1:
+            return [Field(f"{name}[{k}]", _cells(pc.list_element(column, k))) for k in range(lengths[0])]
+    levels = None
+    if pa.types.is_dictionary(kind) and kind.ordered:
+        levels = []
+        if pa.types.is_dictionary(column.type):
+            levels = _cells(pa.chunked_array([column.combine_chunks().dictionary])).to_pylist()
+    is_date = pa.types.is_temporal(kind)
+    return [Field(name, _cells(column), pa.types.is_dictionary(kind), is_date, levels=levels)]
 
 
-def _repeated_bytes(column: pa.Array) -> int:
-    if not pa.types.is_dictionary(column.type):
-        return 0
-    return pc.sum(pc.binary_length(_cells(column.dictionary)).take(column.indices)).as_py() or 0
+def _is_number(kind: pa.DataType) -> bool:
+    return pa.types.is_integer(kind) or pa.types.is_floating(kind)
 
 
-def _style(batch: pa.RecordBatch) -> str:
-    """Without quotation marks, the text is shorter and quicker to read."""
-    return "none" if all(pa.types.is_primitive(kind) for kind in batch.schema.types) else "needed"
-
-
-def _column(batch: pa.RecordBatch, k: int) -> pa.Array:
-    """pandas stores a period as its number since 1970, which must not pass for a quantity."""
-    field = batch.schema.field(k)
-    extension = getattr(field.type, "extension_name", None) or (field.metadata or {}).get(b"ARROW:extension:name")
-    if extension not in ("pandas.period", b"pandas.period"):
-        return _cells(batch[k])
-    import pandas as pd
-
-    is_loaded = isinstance(field.type, pa.ExtensionType)
-    settings = field.type.__arrow_ext_serialize__() if is_loaded else field.metadata[b"ARROW:extension:metadata"]
-    ordinals, unit = (batch[k].storage if is_loaded else batch[k]).to_pylist(), json.loads(settings)["freq"]
-    return pa.array(["?" if n is None else str(pd.Period(ordinal=n, freq=unit)) for n in ordinals], pa.string())
-
-
-def _cells(column: pa.Array) -> pa.Array:
-    """The values as text; a float with the fewest digits that give it back. "?" keeps a row of nulls a row."""
-    kind, types = column.type, pa.types
-    if types.is_dictionary(kind):
-        cells = _cells(column.dictionary).take(column.indices)
-    elif types.is_floating(kind):
+def _cells(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Integers as they are, floats as doubles, and all else as text."""
+    kind = column.type
+    if pa.types.is_integer(kind):
+        return column
+    if pa.types.is_floating(kind):
         doubles = column.cast(pa.float64())
-        cells = pc.if_else(pc.is_nan(doubles), None, doubles)
-    elif types.is_boolean(kind):
-        cells = pc.if_else(column, "True", "False")
-    elif types.is_duration(kind):  # A bare number would depend on the unit.
-        cells = pc.binary_join_element_wise(column.cast(pa.int64()).cast(pa.string()), kind.unit, " ")
-    elif types.is_timestamp(kind):  # In UTC, which needs no table of time zones.
-        cells = column.cast(pa.timestamp(kind.unit))
-    else:
-        cells = column
+        return pc.if_else(pc.is_nan(doubles), None, doubles)
+    if pa.types.is_decimal(kind):
+        return column.cast(pa.string()).cast(pa.float64())
+    if pa.types.is_boolean(kind):
+        return pc.if_else(column, "True", "False")
+    if pa.types.is_timestamp(kind):  # In UTC, which needs no table of time zones.
+        column = column.cast(pa.timestamp(kind.unit))
     try:
-        cells = cells.cast(pa.string())
+        return column.cast(pa.string())
     except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # lists, records, and bytes that are no text
-        cells = pa.array([None if value is None else str(value) for value in column.to_pylist()], pa.string())
-    return cells.fill_null("?")
+        texts = [None if value is None else str(value) for value in column.to_pylist()]
+        return pa.chunked_array([texts], pa.string())

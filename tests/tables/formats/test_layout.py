@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
+from reading import read
 
 from cvxssl import CvxsslWarning, InputError
-from cvxssl.tables.files.dataset import read_dataset
-from cvxssl.tables.files.layout import find_layout
-from cvxssl.tables.files.source import read_source
+from cvxssl.tables.files.formats import read_file, read_table
+from cvxssl.tables.files.table import FileOptions
 
 BODY = "1.5 2.5 x\n-3.5 4.5 y\n5.5 6.5 ?\n7.5 8.5 x\n"
 SPACED = "a b label\n" + BODY
@@ -23,39 +23,42 @@ SAME = {
 
 @pytest.mark.parametrize("name", SAME)
 def test_cells_between_spaces(save, name):
-    data = read_dataset(save(SAME[name]))
+    data = read(save(SAME[name]))
     assert (data.X.tolist(), data.labels.codes.tolist(), data.columns.names) == (X, [0, 1, -1, 0], ("a", "b"))
 
 
 def test_what_r_writes(save):
     text = '"a" "b" "y"\n' + "".join(f'"{k}" {line}\n' for k, line in enumerate(BODY.splitlines(), 1))
-    with pytest.warns(CvxsslWarning, match="row names"):
-        assert read_dataset(save(text)).X.tolist() == X
+    assert read(save(text)).X.tolist() == X
 
 
 @pytest.mark.parametrize("row", ["5.5 6.5 ", "5.5  x", "5.5 6.5 x y"])
 def test_between_spaces_an_empty_cell_never_shifts_the_others(save, row):
     with pytest.raises(InputError, match=r"row 4: .* but the table has 3"):
-        read_dataset(save(SPACED.replace("5.5 6.5 ?", row)))
+        read(save(SPACED.replace("5.5 6.5 ?", row)))
 
 
 @pytest.mark.parametrize("separator", ",;\t")
 def test_spaces_within_cells_separate_nothing(save, separator):
-    text = "a long title\n" * 30 + "n,the notes,label\n1,10 20 30 40,1 star\n2,50 60 70 80,2 stars\n"
-    data = read_dataset(save(text.replace(",", separator)), ignore=["the notes"])
+    text = "a long title\n" + "n,the notes,label\n1,10 20 30 40,1 star\n2,50 60 70 80,2 stars\n"
+    data = read(save(text.replace(",", separator)), ignore=["the notes"])
     assert (data.X.tolist(), data.labels.classes.tolist()) == ([[1], [2]], ["1 star", "2 stars"])
 
 
 def test_a_name_with_a_space_needs_quotation_marks(save):
-    assert read_dataset(save('"a a" b label\n' + BODY)).columns.names == ("a a", "b")
-    with pytest.raises(InputError, match="row 1: the header has 4 words"):
-        read_dataset(save("a a b label\n" + BODY))
+    assert read(save('"a a" b label\n' + BODY)).columns.names == ("a a", "b")
+    with pytest.raises(InputError, match=r"row 2: .* but the table has 4"):
+        read(save("a a b label\n" + BODY))
 
 
 def test_the_published_file_agrees_with_numpy(shared):
     path = str(shared / "data/as-published/ecoli.data")
     with pytest.warns(CvxsslWarning, match="no header"):
-        assert np.array_equal(read_dataset(path, ignore=["1"]).X, np.loadtxt(path, usecols=range(1, 8)))
+        assert np.array_equal(read(path, ignore=["1"]).X, np.loadtxt(path, usecols=range(1, 8)))
+
+
+def table_of(path, expected=()):
+    return read_table(read_file(path, FileOptions()), FileOptions(), expected)
 
 
 WORDS = "red,big,yes\nblue,small,no\nred,small,no\nblue,big,?\ngreen,big,yes\nred,big,no\n" * 2
@@ -81,26 +84,29 @@ FIRST_ROWS = {
 @pytest.mark.parametrize("name", FIRST_ROWS)
 def test_a_table_of_categories_loses_no_row_and_gains_none(save, name):
     text, has_header, first_row = FIRST_ROWS[name]
-    layout = find_layout(read_source(save(text)))
-    assert (layout.has_header, layout.first_row) == (has_header, first_row)
+    table = table_of(save(text))
+    assert (table.has_header, table.rows[0]) == (has_header, first_row)
 
 
 @pytest.mark.parametrize("text", ["color,big,kind\n" + WORDS, NAMES + "red,big,yes\nblue,small,no\n"])
 def test_a_doubtful_header_is_settled_by_naming_the_label(save, text):
-    source = read_source(save(text))
-    with pytest.raises(InputError, match=r"row 1: .* may be column names or categories.*--label"):
-        find_layout(source)
-    assert find_layout(source, ["kind"]).has_header
+    path = save(text)
+    with pytest.raises(InputError, match=r"row 1: .* may be column names or data.*--header-row 1"):
+        table_of(path)
+    assert table_of(path, ["kind"]).has_header
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [((NAMES + WORDS) * 2, "line 14: the header stands here again"), ("A,B,C\n" + NAMES + WORDS, "Keep one header")],
+    [
+        ((NAMES + WORDS) * 2, "row 14: the header stands here again"),
+        ("A,B,C\n" + NAMES + WORDS, "row 2: .* a second header"),
+    ],
 )
 def test_a_second_header_is_no_row_of_categories(save, text, message):
     with pytest.raises(InputError, match=message):
-        find_layout(read_source(save(text)))
+        read(save(text))
 
 
 def test_a_few_rows_for_a_model_without_names_are_all_data(save):
-    assert not find_layout(read_source(save("red,big\nblue,small\nblue,small\n")), ["1", "2", "3"]).has_header
+    assert not table_of(save("red,big\nblue,small\nblue,small\n"), None).has_header

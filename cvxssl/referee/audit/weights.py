@@ -1,18 +1,13 @@
-"""Somebody's weights as a file states them, and the reader for a table of numbers."""
+"""Somebody's weights as a file states them, and their match with the columns of the data."""
 
-import csv
-import io
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from cvxssl.errors import InputError
 from cvxssl.tables.columns import Columns
-from cvxssl.tables.files.numbers import NotANumber, Numbers
-from cvxssl.tables.files.source import Source
-from cvxssl.tables.terms import listed, shown
+from cvxssl.tables.messages import listed
 
 INTERCEPTS = ("intercept", "(intercept)", "intercept_", "const", "constant", "_cons", "bias")
 
@@ -110,83 +105,3 @@ class Weights:
             wanted = " and an intercept" * (self.intercept is None and place != "none")
             raise self.error(f"it has {found} weight(s) for each score, but the data needs {width}{wanted}.")
         return list(range(width)), None
-
-
-def _is_number(cell: str) -> bool:
-    """NaN and NA count, so that they are refused as weights and not taken for names."""
-    try:
-        float(cell.replace(",", ".").replace("−", "-"))
-    except ValueError:
-        return cell == "NA"
-    return True
-
-
-def _is_count(cells: list[str]) -> bool:
-    """Whether these only number the rows or columns. Other numbers are names, such as those of classes."""
-    return any(cells == [str(k + base) for k in range(len(cells))] for base in (0, 1))
-
-
-def _cells(source: Source, text: str) -> tuple[list[tuple[int, list[str]]], str]:
-    """Each row that holds anything, with its line; and the separator. Columns with no values are dropped."""
-    lines = ["" if line.lstrip().startswith("#") else line.replace("\u00a0", " ") for line in text.splitlines()]
-    last = next((line for line in reversed(lines) if any(c.isdigit() for c in line)), "")
-    separator = next((mark for mark in ";\t," if mark in last), " ")
-    try:
-        reader = csv.reader(io.StringIO("\n".join(lines)), delimiter=separator, skipinitialspace=True)
-        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
-    except csv.Error as error:
-        raise source.error(f"this is not a table of weights ({error}).") from error
-    if separator == " ":
-        rows = [(line, [cell for cell in row if cell]) for line, row in rows]
-    rows = [(line, row) for line, row in rows if any(row)]
-    filled = [row for _, row in rows if any(map(_is_number, row))]
-    used = sorted({k for row in filled for k, cell in enumerate(row) if cell})
-    rows = [(line, cells) for line, row in rows if any(cells := [row[k] for k in used if k < len(row)])]
-    if len(rows) > 1 and len(used) == 2 and [*map(_is_number, rows[-1][1])] == [True, False]:  # the names come second
-        rows = [(line, row[::-1]) for line, row in rows]
-    return rows, separator
-
-
-def weights_from_text(source: Source, text: str) -> Weights:
-    """Numbers in a row, a column or a table, with the features' names beside them, above them, or nowhere."""
-    rows, separator = _cells(source, text)
-    counts = [[str(k) for k in range(len(row))] for _, row in rows]
-    # pandas numbers the columns that have no names; with row names, the first cell is empty.
-    is_header = [
-        not all(map(_is_number, row[1:] or row)) or not row[0] or (row == count and len(row) > 2 and len(rows) > 1)
-        for (_, row), count in zip(rows, counts, strict=True)
-    ]
-    # Titles may stand above the header. Below a full header, a cell that is no number is a mistake.
-    is_full = [len(row) == len(rows[-1][1]) > 1 and all(row[1:]) for _, row in rows]
-    start = next((k for k in range(len(rows)) if not is_header[k] or (k and is_full[k - 1])), None)
-    if start is None:
-        raise source.error("there is no row of numbers in it.")
-    header, body = rows[start - 1][1] if start else [], rows[start:]
-    width = len(body[0][1])
-    for line, row in body:
-        if len(row) != width:
-            hint = " Write decimals with a point." * (separator == ",")
-            raise source.error(f"it has {len(row)} cell(s), but line {body[0][0]} has {width}.{hint}", f"line {line}")
-    firsts = [row[0] for _, row in body]
-    has_index = width > 1 and len(header) == width and not header[0] and _is_count(firsts)
-    has_names = width > 1 and not has_index and not all(map(_is_number, firsts))
-    skip = int(has_index or has_names)
-    if separator == "," and width - skip == 2 and all(row[-1].isdigit() and "." not in row[-2] for _, row in body):
-        raise source.error(f"{shown(','.join(body[0][1][-2:]))} may be one number or two. Write decimals with a point.")
-    cells, numbers = [cell for _, row in body for cell in row[skip:]], Numbers(source, separator)
-
-    def place(position: int) -> str:
-        return f"line {body[position // (width - skip)][0]}"
-
-    try:
-        table = numbers.convert(pa.array(cells), place).reshape(len(body), -1)
-    except NotANumber as error:
-        raise source.error(f"{shown(error.text)} is not a finite number.", place(error.position)) from None
-    numbers.finish()
-    above = header[-(width - skip) :] if width - skip > 1 and len(header) in (width, width - skip) else []
-    has_names_above = not _is_count(above)
-    names_intercept = any(name.casefold() in INTERCEPTS for name in above)
-    if has_names and not names_intercept:
-        return Weights(source.name, table.T, names=tuple(firsts), stated={"scores": above if has_names_above else []})
-    scores = firsts if has_names and len(body) > 1 else []
-    return Weights(source.name, table, names=tuple(above) if has_names_above else None, stated={"scores": scores})
