@@ -3,8 +3,6 @@
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from cvxssl.api.base import admissible_weights, formulation_of
-from cvxssl.api.problem import data_of
 from cvxssl.cli.options import add_answer_options, add_problem_options, add_weights_options, given_settings
 from cvxssl.cli.paths import check_outputs
 from cvxssl.errors import InputError
@@ -43,6 +41,8 @@ def run(options: Namespace) -> int:
     if options.weights == "-" and "-" in (options.data, options.unlabeled_file):
         raise InputError("Only one file can come from standard input.")
 
+    from cvxssl.api.base import admissible_weights, formulation_of
+    from cvxssl.api.problem import data_of
     from cvxssl.cli.output import print_answer, solvers_to_stderr, weights
     from cvxssl.referee.audit.case import read_case
     from cvxssl.solving.reports import wrapped
