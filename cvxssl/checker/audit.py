@@ -7,8 +7,8 @@ from .arithmetic import ONE, ZERO, Q, Vector, at_most
 from .fit import check_baseline, read_baseline
 from .knowledge import Knowledge
 from .limits import require
-from .location import check_minimisers
-from .problem import Box, Problem
+from .linear.location import check_minimisers
+from .linear.problem import Box, Problem
 from .reading import number, read_simplex, show
 from .upper import check_upper, worst_case
 from .verdicts import ONLY_SOFT, UNDECIDED, opening

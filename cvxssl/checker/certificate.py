@@ -12,8 +12,8 @@ from .expressions import claims as expressions
 from .expressions.game import Game
 from .fit import check_fit
 from .limits import require
+from .linear.problem import Problem
 from .membership import check_membership
-from .problem import Problem
 from .reading import fields, kind_of, number
 from .verdicts import safety_of
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from .arithmetic import ZERO, Vector, at_most
-from .dual import check_dual, check_gain
-from .exact import check_exact
 from .limits import require
-from .location import check_location, check_minimisers, minimiser
+from .linear.dual import check_dual, check_gain
+from .linear.exact import check_exact
+from .linear.location import check_location, check_minimisers, minimiser
+from .linear.problem import Box, Problem
 from .membership import check_member, member
-from .problem import Box, Problem
 from .reading import number, show
 from .upper import check_upper, worst_case
 from .verdicts import opening

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from typing import Any
 
 from .arithmetic import ZERO, Vector, total
-from .derivatives import derivatives_of, slope_times
-from .dual import check_gain
-from .interior import check_interior
 from .limits import require
-from .location import check_location, located, minimiser
-from .problem import Box, Problem
+from .linear.derivatives import derivatives_of, slope_times
+from .linear.dual import check_gain
+from .linear.interior import check_interior
+from .linear.location import check_location, located, minimiser
+from .linear.problem import Box, Problem
+from .linear.stationary import check_stationary
+from .linear.surrogates import SURROGATES, Softmax
 from .reading import fields, kind_of, number, show
-from .stationary import check_stationary
-from .surrogates import SURROGATES, Softmax
 
 
 def check_direction(problem: Problem, multipliers: Any, box: Box, direction: Vector) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 
 from .arithmetic import ZERO, Q, Vector
 from .limits import require
-from .problem import Box, Problem
+from .linear.problem import Box, Problem
 
 
 def worst_case(problem: Problem, multipliers: Any, model: Vector, baseline: Box) -> Q:

@@ -8,7 +8,8 @@ import pytest
 from checker import reference
 from checker.reference import ATOMS, exp, ln
 
-from cvxssl.checker import arithmetic, derivatives, limits, losses, surrogates
+from cvxssl.checker import arithmetic, limits
+from cvxssl.checker.linear import derivatives, losses, surrogates
 
 POINTS = [F(x) for x in (-40, -3.25, -1e-19, -1e-21, 0, 1e-21, 1e-19, 1e-3, 0.7, 1, 2, 19, 47)] + [F(1, 3), F(-22, 7)]
 NOISE = F(1, 10**75)  # of the reference

@@ -7,7 +7,8 @@ from checker import by_hand as h
 from checker.by_hand import EVEN, NO, TINY, YES, accepted, count, edit, linear, problem, rejected, scores, weights
 from checker.reference import exp, ln
 
-from cvxssl.checker import arithmetic, losses
+from cvxssl.checker import arithmetic
+from cvxssl.checker.linear import losses
 
 UPPER = h.fit(h.OUTSIDE, weights(F(3, 5)), weights(1), F(-4, 5))
 KNOWN_UPPER = edit(h.KNOWN, {"claim.lower": None, "claim.exact": None, "proof.location": None})

@@ -13,7 +13,7 @@ from flint import arb
 
 from cvxssl.checker import limits
 from cvxssl.checker.arithmetic import Q
-from cvxssl.checker.expressions import intervals, traits
+from cvxssl.checker.expressions import dcp, intervals
 from cvxssl.checker.expressions.atoms import ATOMS
 from cvxssl.checker.expressions.evaluation import Evaluation
 from cvxssl.checker.expressions.graph import Graph
@@ -192,5 +192,5 @@ def test_the_rules_give_what_those_of_cvxpy_give():
         alone = all(node["width"] == 1 for node in nodes)
         for k, e in enumerate(expressions):
             theirs = [e.is_convex(), e.is_concave(), e.is_nonneg(), e.is_nonpos()]
-            ours = [bool(found[k][0] & bit) for bit in (traits.CONVEX, traits.CONCAVE, traits.NONNEG, traits.NONPOS)]
+            ours = [bool(found[k][0] & bit) for bit in (dcp.CONVEX, dcp.CONCAVE, dcp.NONNEG, dcp.NONPOS)]
             assert ours == theirs if alone else all(a >= b for a, b in zip(ours, theirs, strict=True)), (e, nodes)

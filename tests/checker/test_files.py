@@ -315,19 +315,26 @@ def test_the_checker_runs_as_a_module(tmp_path):
     assert (result.returncode, result.stdout, result.stderr) == (0, f"{checker.verify_bytes(TEXT)}\n", "")
 
 
+def imported_by(path):
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            for alias in node.names:
+                name = (node.module or alias.name).replace(".", "/")
+                yield path.parents[node.level - 1] / f"{name}.py"
+
+
 def test_safety_rests_on_the_files_that_the_docstring_names():
-    reached = ["upper"]
-    for name in reached:
-        for node in ast.walk(ast.parse((FOLDER / f"{name}.py").read_bytes())):
-            if isinstance(node, ast.ImportFrom) and node.level:
-                reached += {node.module or alias.name for alias in node.names} - set(reached)
+    reached = [FOLDER / "upper.py", FOLDER / "linear" / "problem.py"]
+    for path in reached:
+        reached += set(imported_by(path)) - set(reached)
     table = checker.__doc__.split("rests on these files alone:")[1].split("\n\n")[1]
-    assert set(reached) == {name for line in table.splitlines() for name in line.strip().split("  ")[0].split(", ")}
+    named = {name for line in table.splitlines() for name in line.strip().split("  ")[0].split(", ")}
+    assert {path.stem for path in reached} == named
 
 
 def test_no_file_hides_a_module_of_the_standard_library():
     # A copied folder comes first on the path of the Python that runs it.
-    assert not {path.stem for path in FOLDER.glob("[!_]*.py")} & sys.stdlib_module_names
+    assert not {path.stem for path in FOLDER.glob("[!_]*")} & sys.stdlib_module_names
 
 
 def test_verify_needs_neither_numpy_nor_cvxpy(tmp_path):

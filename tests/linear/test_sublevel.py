@@ -11,8 +11,8 @@ from support import assert_verifies, words
 import cvxssl
 from cvxssl.api.base import formulation_of
 from cvxssl.api.problem import built_in_game
-from cvxssl.checker.location import check_location
-from cvxssl.checker.problem import Problem as CheckedProblem
+from cvxssl.checker.linear.location import check_location
+from cvxssl.checker.linear.problem import Problem as CheckedProblem
 from cvxssl.linear.proofs import dual as duals
 from cvxssl.linear.proofs.certificate import _location
 from cvxssl.linear.proofs.sublevel import confine

@@ -10,10 +10,10 @@ from ..arithmetic import HALF, ONE, ZERO, Q, Vector
 from ..limits import require
 from ..reading import matrix, number, vector
 from . import definite, formulas, intervals
+from .dcp import AFFINE, CONCAVE, CONVEX, FALLING, NONNEG, NONPOS, RISING, SIGNS, of_sum
 from .formulas import Form, Group, Number, Power
 from .intervals import NIL, TWO, Exponent, Interval, absolute, div, enclose, exp, larger, ln, mul, power
 from .matrices import Matrix
-from .traits import AFFINE, CONCAVE, CONVEX, FALLING, NONNEG, NONPOS, RISING, SIGNS, of_sum
 
 
 def no_parameter(value: Any, width: int, count: int) -> list[None]:

@@ -6,10 +6,10 @@ from .. import limits
 from ..arithmetic import ONE, Vector
 from ..limits import require, spend
 from . import intervals
+from .dcp import CONSTANT, NONNEG, has
 from .graph import Graph, Node
 from .intervals import ZERO, Interval, add, enclose, fraction, larger, mul
 from .matrices import length
-from .traits import CONSTANT, NONNEG, has
 
 Vectors = dict[int, list[Interval]]  # by node
 

@@ -9,8 +9,8 @@ from .. import limits
 from ..limits import require, spend
 from ..reading import fields, index, indices, items, vector
 from .atoms import ATOMS, Atom
+from .dcp import POSITIVE_CONSTANT, VARIABLE, negated, of_composition, of_sum
 from .matrices import Matrix, over_one_denominator
-from .traits import POSITIVE_CONSTANT, VARIABLE, negated, of_composition, of_sum
 
 T = TypeVar("T")
 

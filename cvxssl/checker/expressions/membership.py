@@ -8,11 +8,11 @@ from typing import Any
 
 from ..limits import require
 from ..reading import fields, index, kind_of
+from .dcp import AFFINE, CONVEX, FALLING, RISING, has
 from .evaluation import Evaluation
 from .game import Game
 from .intervals import NIL, ONE
 from .planes import located
-from .traits import AFFINE, CONVEX, FALLING, RISING, has
 
 ELSEWHERE = -1
 

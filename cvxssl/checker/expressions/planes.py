@@ -10,11 +10,11 @@ from ..arithmetic import ZERO, Q, Vector
 from ..limits import Invalid, require, spend
 from ..reading import fields, index, indices, items, matrix, nonnegative, read_simplex, vector
 from . import intervals
+from .dcp import CONCAVE, CONVEX
 from .evaluation import Evaluation, Vectors
 from .game import Game
 from .intervals import NIL, ONE, Interval, absolute, add, div, dot, enclose, larger, mul, sub, total
 from .matrices import Matrix
-from .traits import CONCAVE, CONVEX
 
 
 class Objective(NamedTuple):

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
 
-from .arithmetic import HALF, ONE, ZERO, Q, Span, Vector, cancel, dot, exp, integers, products, total
-from .limits import require
+from ..arithmetic import HALF, ONE, ZERO, Q, Span, Vector, cancel, dot, exp, integers, products, total
+from ..limits import require
+from ..reading import nonnegative, vector
 from .losses import LOSSES, Atom, x_ln_x
 from .problem import Problem
-from .reading import nonnegative, vector
 from .surrogates import NOTHING, Costs, Softmax, Term
 
 

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from .arithmetic import ONE, Q, Vector, at_most, dot, total
+from ..arithmetic import ONE, Q, Vector, at_most, dot, total
+from ..limits import require
+from ..reading import fields, matrix, read_simplex
 from .derivatives import add_constraints, derivatives_of, sum_gradients
-from .limits import require
 from .problem import Box, Problem
-from .reading import fields, matrix, read_simplex
 
 
 def read_responsibilities(problem: Problem, value: Any, rows: range) -> tuple[list[Vector], list[Vector]]:

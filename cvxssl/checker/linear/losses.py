@@ -5,10 +5,10 @@ from collections.abc import Callable
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from . import limits
-from .arithmetic import ONE, TWO, ZERO, Q, Span, Vector, exp, ln
-from .limits import require, spend
-from .reading import fields, items, matrix, quote, vector
+from .. import limits
+from ..arithmetic import ONE, TWO, ZERO, Q, Span, Vector, exp, ln
+from ..limits import require, spend
+from ..reading import fields, items, matrix, quote, vector
 
 
 def x_ln_x(x: Q, up: bool) -> Q:

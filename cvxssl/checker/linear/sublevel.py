@@ -7,12 +7,12 @@ has a minimiser. By strong convexity, its coefficients have l2·‖coef − thos
 
 from typing import Any
 
-from .arithmetic import ZERO, Q, Vector, at_most, total
+from ..arithmetic import ZERO, Q, Vector, at_most, total
+from ..limits import require, spend
+from ..reading import fields, index, items, matrix, number
 from .derivatives import derivatives_of
 from .dual import check_dual, read_responsibilities
-from .limits import require, spend
 from .problem import Box, Problem
-from .reading import fields, index, items, matrix, number
 from .surrogates import NOTHING
 
 

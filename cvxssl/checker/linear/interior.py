@@ -4,13 +4,13 @@ from collections import defaultdict
 from itertools import chain
 from typing import Any
 
-from . import limits
-from .arithmetic import ONE, TWO, ZERO, Q, Vector, dot, total
+from .. import limits
+from ..arithmetic import ONE, TWO, ZERO, Q, Vector, dot, total
+from ..limits import require, spend
+from ..reading import fields, index, items, matrix, nonnegative, number, read_simplex, vector
 from .derivatives import derivatives_of, enclose_gradient, is_subgradient, unit
-from .limits import require, spend
 from .location import free_positions, times_transpose
 from .problem import Box, Problem
-from .reading import fields, index, items, matrix, nonnegative, number, read_simplex, vector
 
 
 def read_moves(problem: Problem, value: Any, count: int) -> list[dict[int, Vector]]:

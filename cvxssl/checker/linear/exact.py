@@ -3,11 +3,11 @@
 from itertools import chain
 from typing import Any
 
-from .arithmetic import at_most, dot
-from .limits import require
+from ..arithmetic import at_most, dot
+from ..limits import require
+from ..reading import fields, number, show
 from .location import minimiser
 from .problem import Box, Problem
-from .reading import fields, number, show
 from .stationary import check_stationary
 from .surrogates import others
 

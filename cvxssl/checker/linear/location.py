@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from . import limits
-from .arithmetic import TWO, ZERO, Q, Vector, dot, integers, products, times, total
+from .. import limits
+from ..arithmetic import TWO, ZERO, Q, Vector, dot, integers, products, times, total
+from ..limits import Invalid, require, spend
+from ..reading import fields, index, items, kind_of, matrix, nonnegative, vector
 from .derivatives import add_constraints, derivatives_of, enclose_gradient, unit
-from .limits import Invalid, require, spend
 from .problem import Box, Problem
-from .reading import fields, index, items, kind_of, matrix, nonnegative, vector
 from .stationary import check_stationary
 from .sublevel import check_sublevel
 

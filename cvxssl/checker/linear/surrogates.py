@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
-from . import limits
-from .arithmetic import ONE, Q, Span, exp, ln, total
-from .limits import require
+from .. import limits
+from ..arithmetic import ONE, Q, Span, exp, ln, total
+from ..limits import require
+from ..reading import fields, matrix, number, quote
 from .losses import GAP, LOSSES, Atom, Piecewise, value_over
-from .reading import fields, matrix, number, quote
 
 NOTHING = -1  # A row's outputs are its scores, the thresholds, and last a zero.
 

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from . import limits
-from .arithmetic import Q, Vector
+from .. import limits
+from ..arithmetic import Q, Vector
+from ..limits import require
+from ..reading import fields, index, items, number
 from .derivatives import add_constraints, derivatives_of, is_subgradient, sum_gradients
 from .dual import read_responsibilities
-from .limits import require
 from .problem import Box, Problem
-from .reading import fields, index, items, number
 
 
 def check_stationary(problem: Problem, value: Any, weights: Vector, rows: range) -> list[Vector]:

@@ -8,12 +8,12 @@ from itertools import chain, pairwise
 from math import isqrt
 from typing import Any, NamedTuple
 
-from . import limits
-from .arithmetic import ONE, ZERO, Q, Span, Vector, integers, products, total
-from .knowledge import Knowledge
-from .limits import require, require_table, spend, spend_on_products
+from .. import limits
+from ..arithmetic import ONE, ZERO, Q, Span, Vector, integers, products, total
+from ..knowledge import Knowledge
+from ..limits import require, require_table, spend, spend_on_products
+from ..reading import double, fields, index, indices, items, matrix, nonnegative, quote, show, vector
 from .losses import GAP, Piecewise, read_loss, value_over
-from .reading import double, fields, index, indices, items, matrix, nonnegative, quote, show, vector
 from .surrogates import NOTHING, read_surrogate
 
 

@@ -1,0 +1,1 @@
+"""A built-in linear model, stated by its rows."""
