@@ -4,38 +4,42 @@ This folder is all that has to be trusted. It needs only the standard library, s
 starts from the data. A copy of it, under any name, runs as ``python checker FILE``. For one file that runs as
 ``python checker.py FILE``, pack it: ``python -m zipapp cvxssl/checker -o checker.py``.
 
-Safety, the bound ``upper``, rests on these files alone:
+A certificate states a problem, a claim and a proof. Each kind of claim is checked once, in this folder, over the two
+protocols in ``interface``. The folder ``linear`` implements them for the built-in models, and ``expressions`` for games
+that are stated as expressions. Each of the two lists its own files.
+
+For a built-in model, safety, the bound ``upper``, rests on these files alone:
 
     limits, arithmetic, reading   refusals, exact fractions, JSON values
-    losses, surrogates, problem   what each label of each row costs at given weights
+    losses, surrogates, problem   in ``linear``: what each label of each row costs at given weights
     knowledge                     which labelings count
-    upper                         the bound
+    interface, upper              the bound
 
-``files``, ``certificate``, ``audit`` and the first lines of ``fit.check_fit`` lead there from the file, and report the
-result. ``audit`` also proves that a model is not safe. The bound is against the listed baseline. ``verdicts`` says when
-it gives a verdict against the supervised fit, and that rests on a location too.
-The rest proves other claims. It can refuse a certificate, but it cannot make an upper bound pass:
+These lead there from the file, and report the result:
 
-    fit, membership               the other two kinds of claim
-    dual                          ``lower``, ``gain_bound`` and ``supervised_excess``
-    exact                         the exact value of the game
-    stationary, location,         where a minimiser lies
-    sublevel
-    interior                      a labeling under which a model is best
-    derivatives                   the slopes and conjugates that those need
+    files, versions, certificate  from a path to the check of its kind of claim
+    fit, audit, membership        the three kinds of claim
+    baseline, feasibility         the baseline and the model that a fit or an audit lists
+    safety, verdicts              the sentence that says whether the model is safe, and against what
 
-Those files check linear models. A game that is stated as expressions is checked in the folder ``expressions``, which
-lists its own files and also uses intervals.
+The bound is against the listed baseline. A verdict against the supervised fit rests on a location too. The rest, with
+``exact`` for the exact value of the game, proves other claims. It can refuse a certificate, but it cannot make an
+upper bound pass.
 
-All other arithmetic is on fractions. A function that takes ``up`` returns an upper bound if it is true and a lower
-bound if not; for piecewise linear-quadratic losses both are the exact value. docs/formats.md gives the format and
-the notation. Imports within the folder are relative, so that a copy needs nothing else.
+Notation: R(w) is the supervised loss of the weights w, and c_ik(w) the cost of label k for unlabeled row i. Under a
+labeling q the loss is R_q(w) = R(w) + Σ_ik q_ik·c_ik(w), and D(w, q) = R_q(w) − R_q(baseline). C is the set of the
+weights that minimise R_q for some q. docs/formats.md gives the format.
+
+Arithmetic is on fractions, and in ``expressions`` also on intervals. A function that takes ``up`` returns an upper
+bound if it is true and a lower bound if not; for piecewise linear-quadratic losses both are the exact value. Imports
+within the folder are relative, so that a copy needs nothing else.
 """
 
-from .certificate import VERSION, Verdict, states_expressions
 from .files import UNREADABLE, exit_status, load, main, parse, verify, verify_bytes
 from .limits import MAX_BYTES, MAX_CELLS, MAX_ROWS, Invalid, require
 from .reading import number
+from .verdicts import Verdict
+from .versions import VERSION, states_expressions
 
 __all__ = [
     "MAX_BYTES",

@@ -109,6 +109,10 @@ def at_most(left: Vector, right: Vector) -> bool:
     return total(x.rounded(True) for x in terms) >= ZERO and total(terms) >= ZERO
 
 
+def sum_is_negative(terms: Vector) -> bool:
+    return not at_most([ZERO], terms)
+
+
 def integers(matrix: Sequence[Vector]) -> tuple[list[list[int]], int]:
     """The numerators over one common denominator, and that denominator."""
     denominators = {x.d for row in matrix for x in row}

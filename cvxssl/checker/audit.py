@@ -1,19 +1,19 @@
 """The claim of an audit: anybody's model is safe, or some labeling makes it lose to the baseline."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
-from .arithmetic import ONE, ZERO, Q, Vector, at_most
-from .fit import check_baseline, read_baseline
-from .knowledge import Knowledge
+from .arithmetic import ZERO, Q, Vector, at_most
+from .baseline import check_baseline, locate_all_minimisers, read_baseline
+from .feasibility import read_model
+from .interface import Engine, Problem, W
+from .knowledge import is_hard
 from .limits import require
-from .linear.location import check_minimisers
-from .linear.problem import Box, Problem
-from .reading import number, read_simplex, show
+from .reading import optional_number, read_simplex, show
+from .safety import opening
 from .upper import check_upper, worst_case
-from .verdicts import ONLY_SOFT, UNDECIDED, opening
-
-Costs = Iterator[Vector]  # for each unlabeled row, a bound on each label's cost
+from .verdicts import ONLY_SOFT, UNDECIDED
 
 
 class AuditClaim(NamedTuple):
@@ -24,78 +24,65 @@ class AuditClaim(NamedTuple):
     reached: Q | None
     labeling: list[Vector]
 
-    def sentences(self) -> Iterator[str]:
-        if self.reached is not None:
-            yield f"Under the listed labeling, its loss minus the baseline's is at least {show(self.reached)}."
-        if self.upper is not None:
-            yield f"Under every labeling, its loss minus the baseline's is at most {show(self.upper)}."
 
-
-def read_audit(knowledge: Knowledge, claim: dict[str, Any], proof: dict[str, Any]) -> AuditClaim:
+def read_audit(engine: Engine[W]) -> AuditClaim:
     """The verdict must follow from the two bounds on the model's worst case."""
-    is_safe = claim["is_safe"]
-    upper, reached = (None if claim[key] is None else number(claim[key], key) for key in ("upper", "reached"))
+    is_safe = engine.claim["is_safe"]
+    upper = optional_number(engine.claim["upper"], "upper")
+    reached = optional_number(engine.claim["reached"], "reached")
     require(is_safe is None or type(is_safe) is bool, "is_safe is not true, false or null")
-    require(
-        is_safe is not True or (upper is not None and upper <= ZERO), "a safe model needs an upper bound of 0 or less"
-    )
-    require(is_safe is not False or (reached is not None and reached > ZERO), "an unsafe model must reach more than 0")
+    if is_safe is True:
+        require(upper is not None and upper <= ZERO, "a safe model needs an upper bound of 0 or less")
+    if is_safe is False:
+        require(reached is not None and reached > ZERO, "an unsafe model must reach more than 0")
     labeling = []
     if reached is not None:
-        labeling = read_simplex(proof["labeling"], knowledge.size, knowledge.n_classes, "the labeling")
+        knowledge = engine.problem.knowledge
+        labeling = read_simplex(engine.proof["labeling"], knowledge.size, knowledge.n_classes, "the labeling")
         knowledge.check_labeling(labeling)
     return AuditClaim(is_safe, upper, reached, labeling)
 
 
-def without_verdict(knowledge: Knowledge, audit: AuditClaim) -> str | None:
-    """The opening sentence, where the bounds give no verdict about real labelings.
-
-    With no knowledge, a soft labeling is a mixture of hard ones, so the model loses under one of those too.
-    """
-    if audit.is_safe is None:
-        return UNDECIDED
-    is_hard = all(ONE in row for row in audit.labeling)
-    if not audit.is_safe and knowledge.inequalities and not is_hard:
-        return ONLY_SOFT
-    return None
-
-
-def gain_terms(labeling: list[Vector], risks: Vector, ours: Costs, theirs: Costs) -> Vector:
-    """Terms whose sum is at least −D(model, q). That of ``risks`` is at least the baseline's risk less the model's."""
-    terms = list(risks)
-    for row in zip(labeling, ours, theirs, strict=True):
-        terms += [q * (b - a) for q, a, b in zip(*row, strict=True) if q]
+def gain(problem: Problem[W], labeling: list[Vector], model: W, baseline: W) -> Vector:
+    """Terms whose sum is at least −D(model, q) = R(baseline) − R(model) + Σ_ik q_ik·(c_ik(baseline) − c_ik(model))."""
+    theirs = problem.losses(baseline, True)
+    ours = problem.losses(model, False)
+    terms = [theirs.risk, -ours.risk]
+    for row in zip(labeling, ours.costs, theirs.costs, strict=True):
+        terms += [q * (their - our) for q, our, their in zip(*row, strict=True) if q]
     return terms
 
 
-def check_reached(terms: Vector, reached: Q) -> None:
-    require(at_most(terms, [-reached]), "the labeling is not proved to make the model lose that much")
+def check_audit(engine: Engine[W]) -> Iterator[str]:
+    """Yields the sentences that it has proved."""
+    problem = engine.problem
+    multipliers = engine.proof["multipliers"]
+    baseline = read_baseline(engine)
+    model, violation = read_model(engine)
+    problem.check_domain(model)
+    audit = read_audit(engine)
+    minimisers = locate_all_minimisers(engine)
+    if audit.reached is not None:
+        loses = at_most(gain(problem, audit.labeling, model, baseline), [-audit.reached])
+        require(loses, "the labeling is not proved to make the model lose that much")
+    if audit.upper is not None:
+        check_upper(problem, multipliers, model, baseline, audit.upper, "the model")
 
-
-def check_audit(problem: Problem, claim: dict[str, Any], proof: dict[str, Any]) -> Iterator[str]:
-    model = problem.weights(claim["model"], "the model")
-    baseline = read_baseline(problem, claim)
-    audit = read_audit(problem.knowledge, claim, proof)
-    minimisers = check_minimisers(problem, proof["minimisers"])
-
-    def gain(against: Box) -> Vector:
-        risks = [problem.risk(against, True), -problem.risk(Box(model), False)]
-        ours = problem.unlabeled_costs(Box(model), False)
-        return gain_terms(audit.labeling, risks, ours, problem.unlabeled_costs(against, True))
-
-    def holds_for_minimisers() -> bool:
-        if minimisers is None:
-            return False
-        if audit.is_safe:
-            return worst_case(problem, proof["multipliers"], model, minimisers) <= ZERO
-        return not at_most([ZERO], gain(minimisers))
+    if audit.is_safe is None:
+        yield UNDECIDED
+    elif audit.is_safe:
+        yield opening(engine, True, model, baseline, minimisers, partial(worst_case, problem, multipliers))
+    elif problem.knowledge.inequalities and not is_hard(audit.labeling):
+        # Only with no knowledge is every soft labeling a mixture of hard ones, under one of which the model loses too.
+        yield ONLY_SOFT
+    else:
+        yield opening(engine, False, model, baseline, minimisers, partial(gain, problem, audit.labeling))
 
     if audit.reached is not None:
-        check_reached(gain(Box(baseline)), audit.reached)
+        yield f"Under the listed labeling, its loss minus the baseline's is at least {show(audit.reached)}."
     if audit.upper is not None:
-        check_upper(problem, proof["multipliers"], model, baseline, audit.upper)
-    is_supplied = problem.baseline is not None
-    yield without_verdict(problem.knowledge, audit) or opening(bool(audit.is_safe), is_supplied, holds_for_minimisers)
-    yield from audit.sentences()
+        yield f"Under every labeling, its loss minus the baseline's is at most {show(audit.upper)}."
+    if violation and problem.has_constraints:
+        yield f"The model may break the constraints, each by at most {show(violation)}."
     yield problem.description
-    yield from check_baseline(problem, claim, proof, baseline)
+    yield from check_baseline(engine, baseline)

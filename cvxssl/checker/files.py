@@ -9,8 +9,9 @@ from typing import Any
 
 from . import limits
 from .arithmetic import cached_times, cancel, increasing
-from .certificate import Verdict, check
+from .certificate import check
 from .limits import Invalid, budget, require
+from .verdicts import Verdict
 
 UNREADABLE = "the file cannot be read"
 

@@ -1,5 +1,6 @@
 """JSON values of a required shape, and the way back from values to words."""
 
+import json
 import re
 import sys
 from collections.abc import Iterable
@@ -8,6 +9,8 @@ from typing import Any
 from . import limits
 from .arithmetic import ONE, Q, Vector, cancel, decimal, total
 from .limits import Invalid, require
+
+Document = dict[str, Any]  # a JSON object whose values are yet to be read
 
 
 def fields(value: Any, keys: str, name: str) -> list[Any]:
@@ -55,6 +58,12 @@ def number(value: Any, name: str, bits: int = limits.MAX_BITS) -> Q:
     return Q(n, d)
 
 
+def optional_number(value: Any, name: str) -> Q | None:
+    if value is None:
+        return None
+    return number(value, name)
+
+
 def vector(value: Any, length: int | None, name: str, bits: int = limits.MAX_BITS) -> Vector:
     return [number(x, name, bits) for x in items(value, length, name)]
 
@@ -88,3 +97,8 @@ def show(x: Q) -> str:
     if max(abs(n), d) < 10**40:
         return f"{n}/{d}"
     return f"a fraction between {decimal(x, False)} and {decimal(x, True)}"
+
+
+def canonical_json(value: Document) -> bytes:
+    """The bytes that a fingerprint hashes."""
+    return json.dumps(value, sort_keys=True, separators=(",", ":")).encode()

@@ -2,26 +2,29 @@
 
 from typing import Any
 
-from .arithmetic import ZERO, Q, Vector
+from .arithmetic import ZERO, Q, Vector, at_most
+from .interface import Problem, W
 from .limits import require
-from .linear.problem import Box, Problem
 
 
-def worst_case(problem: Problem, multipliers: Any, model: Vector, baseline: Box) -> Q:
-    """For ν ≥ 0, the worst case is at most h·ν + R(model) − R(baseline) + Σ_i max_k (d_ik − (Gᵀν)_ik).
+def worst_case(problem: Problem[W], multipliers: Any, model: W, baseline: W) -> Vector:
+    """Terms whose sum is at least max_q D(model, q), for every baseline in a box.
 
-    R is the penalised loss on the labeled rows, and d_ik what label k of row i costs the model more than the baseline.
-    The bound holds for every baseline in the box.
+    For ν ≥ 0, the worst case is at most h·ν + R(model) − R(baseline) + Σ_i max_k (d_ik − (Gᵀν)_ik). The knowledge is
+    Gq ≤ h, and d_ik is what label k of row i costs the model more than the baseline.
     """
-    _, worst, label_multipliers = problem.knowledge.read_multipliers(multipliers)
-    worst += problem.risk(Box(model), True) - problem.risk(baseline, False)
-    ours = problem.unlabeled_costs(Box(model), True)
-    theirs = problem.unlabeled_costs(baseline, False)
-    for row in zip(ours, theirs, label_multipliers, strict=True):
-        worst += max(a - b - multiplier for a, b, multiplier in zip(*row, strict=True))
-    return worst
+    nu = problem.knowledge.read_multipliers(multipliers)
+    ours = problem.losses(model, True)
+    theirs = problem.losses(baseline, False)
+    terms = [nu.dual_term, ours.risk, -theirs.risk]
+    for row in zip(ours.costs, theirs.costs, nu.by_label, strict=True):
+        terms.append(max(our - their - multiplier for our, their, multiplier in zip(*row, strict=True)))
+    return terms
 
 
-def check_upper(problem: Problem, multipliers: Any, model: Vector, baseline: Vector, upper: Q) -> None:
-    worst = ZERO if model == baseline else worst_case(problem, multipliers, model, Box(baseline))
-    require(worst <= upper, "the worst case is not proved to be at most the upper bound")
+def check_upper(problem: Problem[W], multipliers: Any, model: W, baseline: W, upper: Q, name: str) -> None:
+    """max_q D(model, q) ≤ upper, where the model and the baseline are points. ``name`` is that of the model."""
+    terms = [ZERO]
+    if model.centre != baseline.centre:
+        terms = worst_case(problem, multipliers, model, baseline)
+    require(at_most(terms, [upper]), problem.wording.upper_not_proved.format(name=name))

@@ -1,15 +1,6 @@
-"""The sentence that opens what a fit or an audit proves: whether the model is safe, and against what.
+"""The result of a check, and the sentences with which that of a fit or an audit can open."""
 
-The bounds of a claim are against the weights that it lists as its baseline. A small ``supervised_excess`` does not make
-those the supervised fit: where R is nearly flat, weights far from the fit have one too, and the unlabeled rows can
-magnify the difference without limit. So there is a verdict only against a baseline that the problem supplies, or
-against a whole box that is proved to hold every minimiser of R.
-"""
-
-from collections.abc import Callable
-from decimal import DecimalException
-
-from .limits import Invalid, spend
+from dataclasses import dataclass, field
 
 AGAINST_THE_FIT = {True: "The model is safe.", False: "The model is NOT safe."}
 AGAINST_THE_SUPPLIED = {
@@ -22,27 +13,66 @@ ONLY_SOFT = "It is left undecided whether the model is safe: it loses under a so
 NOT_FEASIBLE = "It is left undecided whether the model is safe: its violation of the constraints could decide that."
 
 
-def is_proved(check: Callable[[], bool]) -> bool:
-    """For a statement that the file does not claim. An atom outside its domain then proves nothing, and is no error."""
-    try:
-        return check()
-    except (Invalid, DecimalException):
-        spend(0)  # Running out of work stays an error.
-        return False
-
-
-def opening(is_safe: bool, is_supplied: bool, holds_for_minimisers: Callable[[], bool]) -> str:
-    """The sentence for a verdict that is proved against the listed baseline."""
-    if is_supplied:
-        return AGAINST_THE_SUPPLIED[is_safe]
-    if is_proved(holds_for_minimisers):
-        return AGAINST_THE_FIT[is_safe]
-    return NOT_SUPERVISED
-
-
 def safety_of(sentence: str) -> bool | None:
     """The verdict that an opening sentence gives."""
     for is_safe in (True, False):
         if sentence in (AGAINST_THE_FIT[is_safe], AGAINST_THE_SUPPLIED[is_safe]):
             return is_safe
     return None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What a certificate proves. An invalid one has only a reason.
+
+    ``bool(verdict)`` is ``valid``, except that an audit must also prove its model safe.
+
+    Attributes
+    ----------
+    valid : bool
+        Whether every claim was proved.
+    reason : str
+        Why, or why not.
+    claim : str
+        What was proved, about which data, one sentence to a line.
+    assumptions : tuple of str
+        The stated knowledge on which the guarantee rests.
+    fingerprint : str
+        Equal to ``Problem.fingerprint`` for the problem that the claim is about.
+    upper, lower, supervised_excess : float or None
+        The proven bounds against the listed baseline, rounded outward; None where the file claims none.
+    is_safe : bool or None
+        The verdict of an audit, whose certificate is valid if it proves that the model is not safe, too. None for
+        other certificates, and where it is proved against neither a supplied baseline nor the supervised fit.
+
+    Examples
+    --------
+    >>> problem = cvxssl.Problem([[-1.0], [1.0]], [0, 1], [[3.0], [0.5]])
+    >>> verdict = cvxssl.verify(problem.solve().certificate)
+    >>> verdict.valid
+    True
+    >>> verdict.upper < 0
+    True
+    """
+
+    valid: bool
+    reason: str
+    claim: str = ""
+    assumptions: tuple[str, ...] = ()
+    fingerprint: str = ""
+    upper: float | None = None
+    lower: float | None = None
+    supervised_excess: float | None = None
+    is_safe: bool | None = None
+    _is_audit: bool = field(default=False, repr=False)
+
+    def __bool__(self) -> bool:
+        if self._is_audit:
+            return self.valid and self.is_safe is True
+        return self.valid
+
+    def __str__(self) -> str:
+        if not self.valid:
+            return f"Invalid certificate: {self.reason}."
+        assumptions = self.assumptions or ("Nothing is assumed about the labels of the unlabeled rows.",)
+        return "\n".join(["Valid certificate.", self.claim, *assumptions, f"Fingerprint: {self.fingerprint}"])

@@ -38,13 +38,15 @@ class Evaluation:
         bits: int = limits.MAX_BITS,
     ) -> None:
         self.graph, self.traits, self.name, self.bits = graph, traits, name, bits
+        self.centre = centre
+        self.radius = radius
         self.room = limits.MAX_EXACT_NODE_BITS
         self.exact = {0: centre} if radius is None else {}
         self.values = Enclosures(self.exact)
         if radius is not None:
             self.values[0] = [(enclose(x - r)[0], enclose(x + r)[1]) for x, r in zip(centre, radius, strict=True)]
 
-    def reach(self, outputs: Iterable[int]) -> None:
+    def evaluate(self, outputs: Iterable[int]) -> None:
         """Evaluate these nodes, which proves that every atom below them is inside its domain."""
         for k in self.graph.below(outputs):
             if k in self.exact or k in self.values:
@@ -81,16 +83,16 @@ class Evaluation:
 
     def bounds(self, k: int, up: bool) -> Vector:
         """Upper or lower bounds on the entries of a node."""
-        self.reach([k])
+        self.evaluate([k])
         return self.exact[k] if k in self.exact else [fraction(x, up) for x in self.values[k]]
 
     def weighted_sum(self, weights: Vectors) -> Interval:
-        self.reach(weights)
+        self.evaluate(weights)
         return intervals.total(intervals.dot(row, self.values[k]) for k, row in weights.items())
 
     def gradient(self, weights: Vectors, source: int = 0) -> list[Interval]:
         """Of the weighted sum, by the source. It encloses a subgradient if the rules show each term to be convex."""
-        self.reach(weights)
+        self.evaluate(weights)
         adjoints = dict(weights)
         for k in reversed(self.graph.below(weights, source)):
             node = self.graph.nodes[k]

@@ -6,13 +6,13 @@ Under the labeling of those mixtures, w minimises the risk and each row's cost a
 
 from typing import Any
 
+from ..interface import located
 from ..limits import require
 from ..reading import fields, index, kind_of
 from .dcp import AFFINE, CONVEX, FALLING, RISING, has
 from .evaluation import Evaluation
 from .game import Game
 from .intervals import NIL, ONE
-from .planes import located
 
 ELSEWHERE = -1
 

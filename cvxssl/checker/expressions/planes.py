@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from .. import limits
 from ..arithmetic import ZERO, Q, Vector
-from ..limits import Invalid, require, spend
+from ..limits import require, spend
 from ..reading import fields, index, indices, items, matrix, nonnegative, read_simplex, vector
 from . import intervals
 from .dcp import CONCAVE, CONVEX
@@ -153,10 +153,8 @@ def check_gain(
     require(least[0] >= mul(share, level)[1], f"the planes do not prove {name}")
 
 
-def check_location(game: Game, value: Any, free: list[int]) -> Evaluation | None:
+def check_location(game: Game, value: Any, free: list[int]) -> Evaluation:
     """A box that holds every minimiser of the risk, up to the invariants: none has more risk than the anchor."""
-    if value is None:
-        return None
     listed, anchor, sides = fields(value, "planes anchor sides", "the location")
     objective = risk_objective(game)
     level = game.feasible(anchor, "the location's anchor", supervised=True).weighted_sum(objective.weights)
@@ -179,9 +177,3 @@ def narrowed(planes: list[Plane], sides: Any, level: Interval, radius: list[Inte
         errors = [absolute(sub(aim[k], dot(weights, [planes[j].slopes[k] for j in used]))) for k in range(n)]
         reaches.append(add(dot(weights, [b[j] for j in used]), dot(errors, radius))[1])
     return [Q(*max(pair).as_integer_ratio()) for pair in zip(reaches[:n], reaches[n:], strict=True)]
-
-
-def located(box: Evaluation | None) -> Evaluation:
-    if box is None:
-        raise Invalid("the proof needs a location")
-    return box

@@ -6,7 +6,7 @@ from typing import Any
 
 from .. import limits
 from ..arithmetic import TWO, ZERO, Q, Vector, dot, integers, products, times, total
-from ..limits import Invalid, require, spend
+from ..limits import require, spend
 from ..reading import fields, index, items, kind_of, matrix, nonnegative, vector
 from .derivatives import add_constraints, derivatives_of, enclose_gradient, unit
 from .problem import Box, Problem
@@ -62,10 +62,8 @@ def hessian(problem: Problem, box: Box) -> list[Vector]:
     return result
 
 
-def check_location(problem: Problem, value: Any) -> Box | None:
+def check_location(problem: Problem, value: Any) -> Box:
     """A point that minimises R, or a box that holds every minimiser up to the invariant directions."""
-    if value is None:
-        return None
     kind = kind_of(value, ["exact", "box", "sublevel"], "the location")
     if kind == "sublevel":
         return check_sublevel(problem, value)
@@ -108,24 +106,3 @@ def check_location(problem: Problem, value: Any) -> Box | None:
         margin = row[a] - total(map(abs, row[:a] + row[a + 1 :])) - TWO * option_error
         require(margin > ZERO and need < margin * margin, "the box is not proved to hold the minimiser")
     return Box(weights, radius)
-
-
-def check_minimisers(problem: Problem, value: Any) -> Box | None:
-    """A location that holds every minimiser. An exact one is of one minimiser, which need not be the supervised fit."""
-    if value is not None:
-        kind_of(value, ["box", "sublevel"], "the location of the minimisers")
-    return check_location(problem, value)
-
-
-def located(box: Box | None) -> Box:
-    if box is None:
-        raise Invalid("the proof needs a location")
-    return box
-
-
-def minimiser(location: Box | None) -> str:
-    if location is None:
-        return "each minimiser of the supervised loss (none is proved to exist)"
-    if location.radius is None:
-        return "the minimiser of the supervised loss that the proof lists (there may be others)"
-    return "each minimiser of the supervised loss (one exists)"

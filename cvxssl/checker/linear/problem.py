@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from .. import limits
 from ..arithmetic import ONE, ZERO, Q, Span, Vector, integers, products, total
+from ..interface import Losses, Wording
 from ..knowledge import Knowledge
 from ..limits import require, require_table, spend, spend_on_products
 from ..reading import double, fields, index, indices, items, matrix, nonnegative, quote, show, vector
@@ -26,13 +27,26 @@ class Box(NamedTuple):
 class Problem:
     """The data and the game. Weights are vectors by position; rows count the labeled ones first."""
 
+    wording = Wording(
+        loss="the penalised surrogate loss",
+        model="model",
+        least_risk="the least possible",
+        gain_baseline="the weights listed as gain_baseline",
+        upper_not_proved="the worst case is not proved to be at most the upper bound",
+        baseline_cannot_gain="the worst case is not proved to be at most the upper bound",
+    )
+    has_constraints = False  # Weights that break those of the surrogate are refused as they are read.
+    ties_are_safe = True
+
     def __init__(self, value: Any) -> None:
         data = "labeled unlabeled labels labeled_weight unlabeled_weight"
         settings = "n_features classes loss surrogate l1 l2 fit_intercept knowledge baseline"
         fields(value, f"{data} {settings}", "the problem")
         self.read_settings(value)
         self.knowledge = Knowledge(value["knowledge"], len(self.unlabeled), self.names)
-        self.baseline = None if value["baseline"] is None else self.weights(value["baseline"], "the supplied baseline")
+        self.baseline: Vector | None = (
+            None if value["baseline"] is None else self.weights(value["baseline"], "the supplied baseline")
+        )
         rest = json.dumps({key: value[key] for key in settings.split()}, sort_keys=True, separators=(",", ":"))
         self.fingerprint = hashlib.sha256(rest.encode() + self.read_data(value)).hexdigest()
         self.description = self.describe(value)
@@ -114,6 +128,18 @@ class Problem:
         require(all(x >= ZERO if self.surrogate.ordered else not x for x in slacks), f"{name} breaks a constraint")
         require(GAP not in self.costs.atoms or all(slacks), f"{name} has equal thresholds, and so an infinite loss")
         return weights
+
+    def read_point(self, value: Any, name: str) -> Box:
+        return Box(self.weights(value, name))
+
+    def check_domain(self, weights: Box) -> None:
+        """Weights with an infinite loss are refused as they are read."""
+
+    def meets(self, weights: Box, violation: Q = ZERO) -> bool:
+        return True
+
+    def losses(self, weights: Box, up: bool) -> Losses:
+        return Losses(self.risk(weights, up), self.unlabeled_costs(weights, up))
 
     def constraints(self) -> list[list[tuple[int, Q]]]:
         """The gradients of the constraints: inequalities if the surrogate is ordered, else equalities."""
