@@ -74,7 +74,13 @@ def read_dataset(
     if file.format == "svmlight":
         X, labels, columns = _from_svmlight(file, options)
     else:
-        X, labels, columns = _from_table(file, options, features, encoding or ())
+        ignored = [name.strip() for text in options.ignore for name in (text, *text.split(","))]
+        table = _table(file, options, [options.label or "", *ignored, *(features or ())])
+        # The bytes and the cells each take as much memory as the file, which the next steps can use.
+        del file
+        X, labels, columns = _from_table(table, options, features, encoding or ())
+        del table
+        pa.default_memory_pool().release_unused()
     flags = {flag: getattr(options, flag) for flag in [*_FLAGS, "unlabeled"] if getattr(options, flag) is not None}
     if labels.guessed_marker is not None:
         flags["unlabeled"] = as_typed(labels.guessed_marker)
@@ -120,10 +126,8 @@ def _from_svmlight(file: File, options: DataOptions) -> tuple[Matrix, Labels, Co
 
 
 def _from_table(
-    file: File, options: DataOptions, features: Sequence[str] | None, encoding: Sequence[Column]
+    table: Table, options: DataOptions, features: Sequence[str] | None, encoding: Sequence[Column]
 ) -> tuple[Matrix, Labels, Columns]:
-    ignored_names = [name.strip() for text in options.ignore for name in (text, *text.split(","))]
-    table = _table(file, options, [options.label or "", *ignored_names, *(features or ())])
     if len(table.fields) < 2:
         remedy = " Name what separates the cells with --separator." if table.separator else ""
         raise table.origin.error(f"there is only one column.{remedy}")
