@@ -12,7 +12,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "checker": ["Verdict"],
     "errors": ["CvxsslError", "CvxsslWarning", "InputError", "SolverError"],
-    "expressions.loss": ["ExpressionLoss"],
+    "expressions.loss": ["ExpressionLoss", "get_loss"],
     "api.game": ["Game"],
     "learn.estimators": ["PessimisticClassifier", "PessimisticOrdinalClassifier"],
     "learn.ranking": ["pairs"],
@@ -27,7 +27,7 @@ _HOMES = {
         "MaxErrors",
         "SameLabel",
     ],
-    "model.losses": ["PiecewiseLoss", "get_loss"],
+    "model.losses": ["PiecewiseLoss"],
     "model.penalties": ["L1", "L2"],
     "model.surrogates": ["CostSensitive"],
     "api.problem": ["Problem"],
@@ -57,6 +57,7 @@ if TYPE_CHECKING:
     from cvxssl.errors import InputError as InputError
     from cvxssl.errors import SolverError as SolverError
     from cvxssl.expressions.loss import ExpressionLoss as ExpressionLoss
+    from cvxssl.expressions.loss import get_loss as get_loss
     from cvxssl.learn.estimators import PessimisticClassifier as PessimisticClassifier
     from cvxssl.learn.estimators import PessimisticOrdinalClassifier as PessimisticOrdinalClassifier
     from cvxssl.learn.ranking import pairs as pairs
@@ -69,7 +70,6 @@ if TYPE_CHECKING:
     from cvxssl.model.knowledge import MaxErrors as MaxErrors
     from cvxssl.model.knowledge import SameLabel as SameLabel
     from cvxssl.model.losses import PiecewiseLoss as PiecewiseLoss
-    from cvxssl.model.losses import get_loss as get_loss
     from cvxssl.model.penalties import L1 as L1
     from cvxssl.model.penalties import L2 as L2
     from cvxssl.model.surrogates import CostSensitive as CostSensitive

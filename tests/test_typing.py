@@ -56,10 +56,7 @@ def test_type_checkers_see_the_names_that_python_loads():
         assert getattr(cvxssl, name) is getattr(import_module(home), name)
 
 
-LOADS_THE_API = pytest.mark.xfail(strict=True, reason="cli/commands/audit.py imports cvxssl.api at its top")
-
-
-@pytest.mark.parametrize("module", [pytest.param("cvxssl", marks=LOADS_THE_API), "cvxssl.checker"])
+@pytest.mark.parametrize("module", ["cvxssl", "cvxssl.checker"])
 def test_help_loads_neither_numpy_nor_cvxpy(module):
     command = [sys.executable, "-X", "importtime", "-m", module, "--help"]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, encoding="utf-8")

@@ -14,7 +14,7 @@ from cvxssl.api.model_weights import read_model
 from cvxssl.api.problem_data import ProblemData
 from cvxssl.errors import InputError, warn
 from cvxssl.expressions.frozen import Frozen
-from cvxssl.expressions.loss import ExpressionLoss
+from cvxssl.expressions.loss import ExpressionLoss, function_of
 from cvxssl.linear.engine import LinearEngine
 from cvxssl.linear.supervised import Supervised
 from cvxssl.model.atoms import Expression
@@ -23,7 +23,7 @@ from cvxssl.model.knowledge import Context, Fact, as_statements, facts_of
 from cvxssl.model.losses import Loss
 from cvxssl.model.penalties import Penalty
 from cvxssl.model.plausibility import doubts
-from cvxssl.model.surrogates import Surrogate
+from cvxssl.model.surrogates import CostSensitive
 from cvxssl.solving.engine import Engine
 from cvxssl.solving.formulation import Formulation, ModelWeights
 from cvxssl.solving.results import Solution
@@ -74,7 +74,7 @@ class Problem(StatedModel[LinearModel]):
         constraints: Function | None = None,
         fit_intercept: bool = True,
         classes: Iterable[object] | None = None,
-        surrogate: str | Surrogate | None = None,
+        surrogate: str | CostSensitive | None = None,
         knowledge: object = (),
         baseline: object = None,
         sample_weight: ArrayLike | None = None,
@@ -226,7 +226,7 @@ def annotate(problem: Problem, columns: Columns, guessed_marker: object = None) 
 
 def _frozen(loss: Any, penalty: Any, constraints: Any) -> dict[str, Any]:
     """These arguments, with their functions held to the parameters' present values, also for ``replace``."""
-    function = loss._function if isinstance(loss, ExpressionLoss) else loss
+    function = function_of(loss) if isinstance(loss, ExpressionLoss) else loss
     if callable(function):
         loss = ExpressionLoss(Frozen.of(function))
     penalty = Penalty.of(penalty)

@@ -12,6 +12,7 @@ import scipy
 
 from cvxssl.api.linear_model import LinearModel
 from cvxssl.errors import InputError
+from cvxssl.expressions.loss import loss_for
 from cvxssl.inputs import as_flag, as_matrix, as_weights, column_names, encode_labels
 from cvxssl.model.game import UNLABELED, Layout, LinearGame
 from cvxssl.model.losses import LOSSES, Loss
@@ -63,7 +64,7 @@ class ProblemData:
             )
         if not has_stated_classes:
             require_even_levels(surrogate, classes)
-        loss, penalty = surrogate.loss(settings["loss"]), Penalty.of(settings["penalty"])
+        loss, penalty = loss_for(surrogate, settings["loss"]), Penalty.of(settings["penalty"])
         fit_intercept, constraints = as_flag(settings["fit_intercept"], "fit_intercept"), settings["constraints"]
         if not (constraints is None or callable(constraints)):
             raise InputError(

@@ -5,7 +5,8 @@ way, makes a prediction that is not Bayes-optimal. Every answer is computed from
 The names below are public. The modules that hold them are not.
 """
 
-from cvxssl.consistency.labels import analyze, find_counterexample, is_calibrated, regret
+from cvxssl.consistency.calibration import is_calibrated
+from cvxssl.consistency.labels import analyze, find_counterexample, regret
 from cvxssl.consistency.linear import compare_linear
 from cvxssl.consistency.preferences import analyze_ranking
 

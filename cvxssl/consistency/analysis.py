@@ -1,19 +1,22 @@
 """What a surrogate's minimisers predict, beside the best prediction. It prints as a short report in words."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from typing import Generic, TypeVar
 
 from cvxssl.arithmetic.summands import Vector
-from cvxssl.consistency.risk import Minimizers
+from cvxssl.consistency.minimizers import Coordinate, Minimizers
+
+#: A class's position from 0, or a tuple of items, best first.
+Prediction = TypeVar("Prediction", bound=Hashable)
 
 _MOST_LISTED = 6
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Analysis:
+class Analysis(Generic[Prediction]):
     """A surrogate at one distribution. A prediction is a class's position from 0, or a tuple of items, best first.
 
     Attributes
@@ -30,67 +33,90 @@ class Analysis:
         40 or more decimal places were taken as tied.
     """
 
-    predictions: tuple[Any, ...]
-    bayes: tuple[Any, ...]
-    target_risks: dict[Any, Fraction]
+    predictions: tuple[Prediction, ...]
+    bayes: tuple[Prediction, ...]
+    target_risks: dict[Prediction, Fraction]
     regret: Fraction
-    minimizers: dict[Any, tuple[Any, ...]]
+    minimizers: dict[Prediction, tuple[Coordinate, ...]]
     is_attained: bool
     is_exact: bool
     _all: Minimizers = field(kw_only=True)
     _setting: str = field(kw_only=True)
 
     @cached_property
-    def ranges(self) -> tuple[tuple[Any, Any], ...] | None:
+    def ranges(self) -> tuple[tuple[Coordinate, Coordinate], ...] | None:
         return self._all.ranges()
 
     def __repr__(self) -> str:
         worst = max(self.predictions, key=self.target_risks.__getitem__)
-        if self.ranges is None:
-            found = "No minimiser exists: the risk nears its infimum as scores grow without end."
-        elif all(low == high for low, high in self.ranges):
-            found = f"The minimiser is {_point(self.minimizers[worst])}."
-        else:
-            spans = (_number(low) if low == high else f"{_number(low)} to {_number(high)}" for low, high in self.ranges)
-            found = f"The minimisers range over ({', '.join(spans)}); one is {_point(self.minimizers[worst])}."
-        verdict = f"Inconsistent here: predicting {_name(worst)} has the regret {_number(self.regret)}."
         lines = [
             self._setting,
-            found,
+            self._minimizers_in_words(worst),
             f"The surrogate predicts {_listed(self.predictions)}. The best prediction is {_listed(self.bayes)}.",
-            verdict if self.regret else "The regret is 0 here, which says nothing of other distributions.",
-            "Ties were decided exactly." if self.is_exact else "Ties were decided numerically, to 40 or more places.",
         ]
+        if self.regret:
+            lines.append(f"Inconsistent here: predicting {_name(worst)} has the regret {_number(self.regret)}.")
+        else:
+            lines.append("The regret is 0 here, which says nothing of other distributions.")
+        if self.is_exact:
+            lines.append("Ties were decided exactly.")
+        else:
+            lines.append("Ties were decided numerically, to 40 or more places.")
         return "\n".join(lines)
 
+    def _minimizers_in_words(self, prediction: Prediction) -> str:
+        if self.ranges is None:
+            return "No minimiser exists: the risk nears its infimum as scores grow without end."
+        example = _point(self.minimizers[prediction])
+        if all(low == high for low, high in self.ranges):
+            return f"The minimiser is {example}."
+        spans = ", ".join(_span(low, high) for low, high in self.ranges)
+        return f"The minimisers range over ({spans}); one is {example}."
 
-def analysis_of(found: Minimizers, points: dict[Any, Vector], risks: dict[Any, Fraction], setting: str) -> Analysis:
-    least = min(risks.values())
+
+def analysis_of(
+    found: Minimizers, points: Mapping[Prediction, Vector], risks: dict[Prediction, Fraction], setting: str
+) -> Analysis[Prediction]:
+    """``points`` has a minimiser for each prediction that one makes, and ``risks`` each prediction's target risk."""
+    bayes_risk = min(risks.values())
+    minimizers = {}
+    if found.is_attained:
+        minimizers = {prediction: found.coordinates(point) for prediction, point in points.items()}
     return Analysis(
-        tuple(points),
-        tuple(prediction for prediction, risk in risks.items() if risk == least),
-        risks,
-        max(risks[prediction] for prediction in points) - least,
-        {prediction: shown for prediction, point in points.items() if (shown := found.shown(point)) is not None},
-        not found.escaping,
-        not found.tolerance,
+        predictions=tuple(points),
+        bayes=tuple(prediction for prediction, risk in risks.items() if risk == bayes_risk),
+        target_risks=risks,
+        regret=max(risks[prediction] for prediction in points) - bayes_risk,
+        minimizers=minimizers,
+        is_attained=found.is_attained,
+        is_exact=found.is_exact,
         _all=found,
         _setting=setting,
     )
 
 
-def _number(x: Any) -> str:
+def _number(x: Coordinate) -> str:
     return f"{float(x):.6g}"
 
 
-def _point(numbers: Iterable[Any]) -> str:
+def _span(low: Coordinate, high: Coordinate) -> str:
+    if low == high:
+        return _number(low)
+    return f"{_number(low)} to {_number(high)}"
+
+
+def _point(numbers: Iterable[Coordinate]) -> str:
     return f"({', '.join(map(_number, numbers))})"
 
 
-def _name(prediction: Any) -> str:
-    return " > ".join(map(str, prediction)) if isinstance(prediction, tuple) else f"class {prediction}"
+def _name(prediction: Hashable) -> str:
+    if isinstance(prediction, tuple):
+        return " > ".join(map(str, prediction))
+    return f"class {prediction}"
 
 
-def _listed(predictions: tuple[Any, ...]) -> str:
-    more = len(predictions) - _MOST_LISTED
-    return " or ".join(map(_name, predictions[:_MOST_LISTED])) + f" or {more} more" * (more > 0)
+def _listed(predictions: tuple[Hashable, ...]) -> str:
+    names = [_name(prediction) for prediction in predictions[:_MOST_LISTED]]
+    if len(predictions) > _MOST_LISTED:
+        names.append(f"{len(predictions) - _MOST_LISTED} more")
+    return " or ".join(names)

@@ -9,10 +9,11 @@ from sklearn.utils.metaestimators import available_if
 from cvxssl.api.linear_model import LinearModel
 from cvxssl.api.problem_data import require_even_levels
 from cvxssl.errors import InputError, warn
+from cvxssl.expressions.loss import loss_for
 from cvxssl.inputs import as_flag
 from cvxssl.learn.base import LinearClassifier, Rows
 from cvxssl.learn.checks import elastic_net
-from cvxssl.model.knowledge import as_statements
+from cvxssl.model.knowledge import as_statements, names_rows
 from cvxssl.model.losses import Loss
 from cvxssl.model.penalties import Penalty
 from cvxssl.model.responses import Link, log_odds_of, probability_link
@@ -126,12 +127,12 @@ class _Pessimistic(LinearClassifier):
             raise InputError(f"The {surrogate.name} surrogate belongs to {other.__name__}. Here, choose from {own}.")
         if self.loss == _DEFAULT_LOSS and not surrogate.takes_loss:  # It gives way to the surrogate's own.
             return surrogate, None
-        return surrogate, surrogate.loss(self.loss)
+        return surrogate, loss_for(surrogate, self.loss)
 
     def _standing_knowledge(self) -> tuple[Any, ...]:
         statements = as_statements(self.knowledge)
         for place, statement in enumerate(statements):
-            if getattr(statement, "_names_rows", True):
+            if names_rows(statement):
                 raise InputError(
                     f"knowledge[{place}] ({type(statement).__name__}) names rows, which cross-validation would shift. "
                     "Pass it to fit(X, y, knowledge=...), not to the constructor."

@@ -8,6 +8,7 @@ from cvxssl.api.base import formulation_of
 from cvxssl.api.problem import Problem, annotate
 from cvxssl.api.problem_data import require_even_levels
 from cvxssl.errors import InputError
+from cvxssl.expressions.loss import loss_for
 from cvxssl.learn.checks import elastic_net
 from cvxssl.model.knowledge import ClassShare
 from cvxssl.model.losses import LOSSES
@@ -54,7 +55,7 @@ def read_task(settings: Settings, encoding: Sequence[Column] | None = None) -> T
         if name is not None and name not in names:
             raise InputError(f"Unknown {kind} {name!r}. Choose from {', '.join(names)}.")
     surrogate = SURROGATES[settings.surrogate or "binary"]
-    surrogate.loss(settings.loss)
+    loss_for(surrogate, settings.loss)
     return build_task(settings.read(surrogate.is_ordinal, encoding=encoding), settings)
 
 
@@ -62,7 +63,7 @@ def build_task(data: Dataset, settings: Settings) -> Task:
     """The problem on these rows, which need not come from a file. It takes ``data.X`` over, and changes it."""
     classes = data.labels.classes.tolist()
     surrogate = SURROGATES[settings.surrogate or ("binary" if len(classes) == 2 else "one_vs_rest")]
-    loss = surrogate.loss(settings.loss)
+    loss = loss_for(surrogate, settings.loss)
     if settings.classes is None:
         require_even_levels(surrogate, data.labels.classes, "--classes")
     knowledge = knowledge_of(settings, classes)

@@ -17,7 +17,7 @@ from cvxssl.linear.routes import size_of
 from cvxssl.linear.supervised import Supervised
 from cvxssl.model.atoms import Expression
 from cvxssl.model.game import LinearGame
-from cvxssl.model.losses import Loss
+from cvxssl.model.losses import Loss, record_of
 from cvxssl.model.surrogates import Surrogate
 from cvxssl.programs.solvers import Run
 from cvxssl.solving.engine import Engine
@@ -141,7 +141,7 @@ class LinearEngine(Engine):
         settings = {
             "n_features": game.layout.n_features,
             "classes": [str(label) for label in self.classes],
-            "loss": None if self.loss is None else self.loss._record(),
+            "loss": None if self.loss is None else record_of(self.loss),
             "surrogate": self.surrogate.record(),
             "l1": game.penalty.l1,
             "l2": game.penalty.l2,

@@ -8,7 +8,7 @@ import scipy
 
 from cvxssl.linear.face import Face, row_bounds
 from cvxssl.model.game import Layout, LinearGame, Regularizer
-from cvxssl.model.losses import get_loss
+from cvxssl.model.losses import named_loss
 from cvxssl.model.penalties import Penalty
 from cvxssl.model.surrogates import get_surrogate
 from cvxssl.utils.matrices import Matrix, is_sparse
@@ -78,6 +78,6 @@ def least_squares_game(A: Matrix, b: np.ndarray, pinned: Matrix, limits: Matrix,
         np.concatenate([b, np.zeros(counts[1]), slacks]),
         *(np.repeat(each, counts) for each in ([1.0, 0, 0], [0, -np.inf, -np.inf], [0, np.inf, 0])),
     )
-    layout = Layout(get_surrogate("binary").row_costs(get_loss("quadratic"), 2), size, fit_intercept=False)
+    layout = Layout(get_surrogate("binary").row_costs(named_loss("quadratic"), 2), size, fit_intercept=False)
     rows = np.zeros((0, size)), np.zeros(0, dtype=int), np.zeros(0)
     return LinearGame(layout, *rows, Penalty(), stated_regularizer=regularizer)

@@ -1,7 +1,7 @@
 """The supervised fit, with its intercept moved to agree with a known prevalence."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from scipy.optimize import brentq
@@ -10,9 +10,10 @@ from scipy.special import expit, logit
 from cvxssl.api.linear_model import LinearModel
 from cvxssl.api.problem import Problem
 from cvxssl.errors import InputError
+from cvxssl.expressions.loss import get_loss
 from cvxssl.methods._base import Fit, Method
 from cvxssl.model.knowledge import ClassCount, ClassShare, as_statements
-from cvxssl.model.losses import get_loss
+from cvxssl.model.losses import log_odds_factor
 from cvxssl.model.penalties import L2
 from cvxssl.utils.matrices import Matrix
 
@@ -53,7 +54,7 @@ class InterceptShift(Method):
         model = Problem(X[~hidden], classes[positions[~hidden]], X[hidden], **settings).supervised()
         intercept = np.array(model.intercept, ndmin=1)
         if hidden.any():
-            factor = get_loss(self.loss)._log_odds or _DEFAULT_LOG_ODDS
+            factor = log_odds_factor(get_loss(self.loss)) or _DEFAULT_LOG_ODDS
             log_odds = factor * model._scores(X[hidden]).reshape(hidden.sum(), -1)
             for score, (low, high) in enumerate(self._ranges(classes.tolist(), hidden.sum())):
                 intercept[score] += _shift(log_odds[:, score], low, high) / factor
@@ -64,7 +65,7 @@ class InterceptShift(Method):
     def _ranges(self, classes: list[Any], n_rows: int) -> list[tuple[float, float]]:
         """For each score, the least and the greatest share of its class."""
         low, high = np.zeros(len(classes)), np.ones(len(classes))
-        for statement in as_statements(self.knowledge):
+        for statement in filter(is_share, as_statements(self.knowledge)):
             k, whole = classes.index(statement.label), n_rows if isinstance(statement, ClassCount) else 1
             low[k], high[k] = max(low[k], statement.low / whole), min(high[k], statement.high / whole)
         if len(classes) == 2:
@@ -72,7 +73,7 @@ class InterceptShift(Method):
         return list(zip(low, high, strict=True))
 
 
-def is_share(statement: Any) -> bool:
+def is_share(statement: object) -> TypeGuard[ClassShare | ClassCount]:
     """Whether it bounds a class's share of all unlabeled rows."""
     return isinstance(statement, ClassShare | ClassCount) and statement.rows is None
 

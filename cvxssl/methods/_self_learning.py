@@ -7,11 +7,11 @@ import numpy as np
 from scipy.optimize import minimize
 
 from cvxssl.errors import InputError
+from cvxssl.expressions.loss import get_loss
 from cvxssl.inputs import as_flag
 from cvxssl.learn.checks import as_count
 from cvxssl.methods._base import Fit, LeastSquaresMethod
 from cvxssl.methods._least_squares import LeastSquares, targets_of
-from cvxssl.model.losses import get_loss
 from cvxssl.utils.matrices import Matrix
 
 

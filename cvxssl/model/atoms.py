@@ -1,6 +1,6 @@
 """Scalar convex functions: all that the solvers and the proofs know about a loss.
 
-An atom speaks three languages. ``expression`` is CVXPY's. ``expand`` takes float arrays. ``value``, ``slopes``,
+An atom is evaluated in three ways. ``expression`` is for CVXPY. ``expand`` takes float arrays. ``value``, ``slopes``,
 ``least_curvature`` and ``conjugate`` take the rigorous arrays of :mod:`cvxssl.arithmetic`, through their methods alone.
 """
 
@@ -15,7 +15,12 @@ Expression = Any
 #: An array of :mod:`cvxssl.arithmetic`: intervals, or rationals.
 Rigorous = Any
 #: Values, slopes and second derivatives; the last may be one number for all.
-Expansion = tuple[np.ndarray, np.ndarray, Any]
+Expansion = tuple[np.ndarray, np.ndarray, np.ndarray | float]
+#: (slope, low, high): a function has this slope from low to high. An end that is None is unbounded.
+Line = tuple[Fraction, Fraction | None, Fraction | None]
+
+#: An interval's exponential is finite up to here.
+_LARGEST_EXPONENT = 700
 
 
 class Atom(ABC):
@@ -23,14 +28,15 @@ class Atom(ABC):
 
     #: (knot, jump of the derivative there), for each kink.
     kinks: tuple[tuple[Fraction, Fraction], ...] = ()
-    #: (slope, low, high), for each longest interval on which φ is linear. None is unbounded.
-    lines: tuple[tuple[Fraction, Fraction | None, Fraction | None], ...] = ()
+    #: Each longest interval on which φ is linear.
+    lines: tuple[Line, ...] = ()
     #: The least and the greatest slope, which bound the conjugate's domain. None is unbounded.
     slope_range: tuple[Fraction | None, Fraction | None] = (None, Fraction(0))
     #: The k for which φ(−z) = φ(z) + k·z, if there is one.
     mirror_slope: Fraction | None = None
     #: Piecewise linear-quadratic, so that values and slopes at rational points are rational.
     is_rational = False
+    #: Piecewise linear.
     is_polyhedral = False
     #: Whether φ reaches its infimum. If not, it falls strictly.
     has_minimum = False
@@ -39,8 +45,8 @@ class Atom(ABC):
 
     @property
     def is_decreasing(self) -> bool:
-        steepest = self.slope_range[1]
-        return steepest is not None and steepest <= 0
+        _, greatest_slope = self.slope_range
+        return greatest_slope is not None and greatest_slope <= 0
 
     def require_entrywise(self) -> None:  # noqa: B027
         """Only a user's expression can fail this."""
@@ -72,18 +78,25 @@ class Atom(ABC):
     def subgradients(self, z: Rigorous) -> Rigorous:
         """Every slope that φ has in each interval."""
         left, right = self.slopes(z)
-        return left if left is right else left.hull(right)
+        if left is right:
+            return left
+        return left.hull(right)
 
     def float_slopes(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The left and the right derivative, in floats."""
-        left = right = self.expand(z)[1]
+        _, left, _ = self.expand(z)
+        right = left
         for knot, jump in self.kinks:
-            left, right = left + float(jump) * (z > float(knot)), right + float(jump) * (z >= float(knot))
+            left = left + float(jump) * (z > float(knot))
+            right = right + float(jump) * (z >= float(knot))
         return left, right
 
 
 class Logistic(Atom):
-    """ln(1 + e^−z)."""
+    """φ(z) = ln(1 + e^−z), with φ′(z) = −1/(1 + e^z) and φ*(u) = −u·ln(−u) + (1 + u)·ln(1 + u).
+
+    With t = e^−|z|, which cannot overflow, φ(z) = ln(1 + t) − min(z, 0) and φ″(z) = t/(1 + t)².
+    """
 
     slope_range = (Fraction(-1), Fraction(0))
     mirror_slope = Fraction(1)
@@ -94,28 +107,32 @@ class Logistic(Atom):
         return cp.logistic(-z)
 
     def expand(self, z: np.ndarray) -> Expansion:
-        tail = np.exp(-np.abs(z))
-        share = 1 / (1 + tail)
-        return np.log1p(tail) - np.minimum(z, 0), -np.where(z > 0, tail, 1) * share, tail * share * share
+        t = np.exp(-np.abs(z))
+        inverse = 1 / (1 + t)
+        value = np.log1p(t) - np.minimum(z, 0)
+        slope = -np.where(z > 0, t, 1) * inverse
+        return value, slope, t * inverse * inverse
 
     def value(self, z: Rigorous) -> Rigorous:
         return ((-abs(z)).exp() + 1).log() - z.clip(None, 0)
 
     def slopes(self, z: Rigorous) -> tuple[Rigorous, Rigorous]:
-        slope = -(z.clip(None, 700).exp() + 1).inverse()
-        slope = slope.hull(slope * z.below(700))  # past 700 the slope lies between that at 700 and 0
+        slope = -(z.clip(None, _LARGEST_EXPONENT).exp() + 1).inverse()
+        # Where z was clipped, the slope lies between the clipped one's and 0.
+        slope = slope.hull(slope * z.below(_LARGEST_EXPONENT))
         return slope, slope
 
     def least_curvature(self, z: Rigorous) -> np.ndarray:
-        tail = (-z.of(abs(z).high)).exp()
-        return (tail * (tail + 1).square().inverse()).low
+        farthest = z.of(abs(z).high)  # φ″ falls with |z|
+        t = (-farthest).exp()
+        return (t * (t + 1).square().inverse()).low
 
     def conjugate(self, u: Rigorous) -> Rigorous:
         return (-u).xlogx() + (u + 1).xlogx()
 
 
 class Exponential(Atom):
-    """e^−z."""
+    """φ(z) = e^−z, with φ*(u) = −u·ln(−u) + u."""
 
     def expression(self, z: Expression) -> Expression:
         import cvxpy as cp
@@ -141,7 +158,10 @@ class Exponential(Atom):
 
 
 class LogGap(Atom):
-    """−ln(1 − e^−z), and +∞ unless z > 0."""
+    """φ(z) = −ln(1 − e^−z), and +∞ unless z > 0. Its conjugate is φ*(u) = −u·ln(−u) − (1 − u)·ln(1 − u).
+
+    With odds = 1/(e^z − 1), φ(z) = ln(1 + odds), φ′(z) = −odds and φ″(z) = odds·(1 + odds).
+    """
 
     def expression(self, z: Expression) -> Expression:
         import cvxpy as cp
@@ -151,7 +171,8 @@ class LogGap(Atom):
     def expand(self, z: np.ndarray) -> Expansion:
         inside = np.where(z > 0, z, 1)
         odds = np.exp(-inside) / -np.expm1(-inside)
-        return np.where(z > 0, np.log1p(odds), np.inf), -odds, odds * (1 + odds)
+        value = np.where(z > 0, np.log1p(odds), np.inf)
+        return value, -odds, odds * (1 + odds)
 
     def value(self, z: Rigorous) -> Rigorous:
         return -(1 - (-z).exp()).log()
@@ -161,7 +182,8 @@ class LogGap(Atom):
         return slope, slope
 
     def least_curvature(self, z: Rigorous) -> np.ndarray:
-        odds = (-self.slopes(z.of(z.high))[0]).clip(0, None)
+        slope, _ = self.slopes(z.of(z.high))  # φ″ falls with z
+        odds = (-slope).clip(0, None)
         return (odds * (odds + 1)).low
 
     def conjugate(self, u: Rigorous) -> Rigorous:

@@ -13,6 +13,10 @@ from cvxssl.utils.matrices import Matrix
 _SHORT_BITS = 26
 #: The relative error of a coefficient that CVXPY computed in floats.
 _ROUNDING = 2.0**-50
+#: A coefficient that was meant is a multiple of the least one, over this.
+_MEANT_DENOMINATOR = 1024
+#: In a row whose size exceeds its least coefficient by this factor, rounding could hide which multiple was meant.
+_LARGEST_MEANT = 2.0**30
 #: A bound this near below a value that a labeling reaches may have been meant to admit it, as 0.29 * 100 admits 29.
 _NEARLY = Fraction(1, 10**9)
 #: The most pairs of rows, counted once for each entry of q that they share, that are compared.
@@ -20,7 +24,8 @@ _MOST_OVERLAPS = 10**8
 
 
 def _are_short(values: np.ndarray) -> bool:
-    return not (np.frexp(values)[0] * 2.0**_SHORT_BITS % 1).any()
+    mantissas, _ = np.frexp(values)
+    return not (mantissas * 2.0**_SHORT_BITS % 1).any()
 
 
 def as_meant(values: np.ndarray, bound: float) -> tuple[np.ndarray, float]:
@@ -33,11 +38,11 @@ def as_meant(values: np.ndarray, bound: float) -> tuple[np.ndarray, float]:
     if not len(values) or _are_short(row):
         return values, bound
     scaled = row / np.abs(values).min()
-    short = np.rint(scaled * 1024) / 1024
+    short = np.rint(scaled * _MEANT_DENOMINATOR) / _MEANT_DENOMINATOR
     sizes = np.abs(scaled)
-    sizes[-1] = sizes.sum()
+    sizes[-1] = sizes.sum()  # The bound may carry the rounding of the whole row.
     is_short = np.abs(short - scaled) <= _ROUNDING * sizes
-    if not (sizes[-1] < 2.0**30 and is_short[:-1].all()):
+    if not (sizes[-1] < _LARGEST_MEANT and is_short[:-1].all()):
         return values, bound + _ROUNDING * np.abs(row).sum()
     if is_short[-1]:
         return short[:-1], short[-1]
@@ -50,24 +55,35 @@ def rounded_inward(cells: np.ndarray, values: np.ndarray, bound: float, n_classe
     Under a hard labeling the sum is Σ_i g_i0 plus a whole multiple of the greatest common divisor of all g_ik − g_i0.
     The bound falls to the nearest such number: q_0 + q_1 ≤ 1.5 becomes q_0 + q_1 ≤ 1.
     """
+    start, step = _hard_sums(cells, values, n_classes)
+    if not step:
+        return bound
+    lowered = start + step * math.floor((Fraction(bound) - start) / step)
+    is_nearly_next = lowered + step - Fraction(bound) <= _NEARLY * max(step, abs(lowered))
+    is_float = abs(lowered) < 2**1023 and float(lowered) == lowered
+    if is_nearly_next or not is_float:
+        return bound
+    return float(lowered)
+
+
+def _hard_sums(cells: np.ndarray, values: np.ndarray, n_classes: int) -> tuple[Fraction, Fraction]:
+    """(start, step): each hard labeling gives the sum start + m·step for a whole m. The step is 0 if none is known."""
+    unknown = Fraction(0), Fraction(0)
     if not len(values) or not _are_short(values):
-        return bound
-    unit = Fraction(2) ** (int(np.frexp(np.abs(values).max())[1]) - _SHORT_BITS)
-    multiples = values / max(float(unit), math.ulp(0))
-    if (multiples % 1).any() or not float(unit):
-        return bound
+        return unknown
+    _, exponent = np.frexp(np.abs(values).max())
+    unit = Fraction(2) ** (int(exponent) - _SHORT_BITS)
+    if float(unit) == 0:
+        return unknown
+    multiples = values / float(unit)
+    if (multiples % 1).any():
+        return unknown
     rows, places = np.unique(cells // n_classes, return_inverse=True)
     g = np.zeros((len(rows), n_classes), dtype=np.int64)
     g[places, cells % n_classes] = multiples
     start = unit * int(g[:, 0].sum())
     step = unit * int(np.gcd.reduce(g - g[:, :1], axis=None))
-    if not step:
-        return bound
-    lowered = start + step * math.floor((Fraction(bound) - start) / step)
-    is_nearly_next = lowered + step - Fraction(bound) <= _NEARLY * max(step, abs(lowered))
-    if is_nearly_next or lowered >= 2**1023 or lowered <= -(2**1023) or float(lowered) != lowered:
-        return bound
-    return float(lowered)
+    return start, step
 
 
 def has_hard_corners(knowledge: Polytope) -> bool:
@@ -77,15 +93,17 @@ def has_hard_corners(knowledge: Polytope) -> bool:
     rows of q are a second such family, and two make a totally unimodular matrix (Edmonds, 1970).
     """
     G = knowledge.G
-    counted = np.flatnonzero(np.diff(G.indptr))
-    if not len(counted):
+    nonempty = np.flatnonzero(np.diff(G.indptr))
+    if not len(nonempty):
         return True
-    least = np.minimum.reduceat(G.data, G.indptr[counted])
-    largest = np.maximum.reduceat(G.data, G.indptr[counted])
-    if (least != largest).any() or not least.all() or np.fmod(knowledge.h[counted], least).any():
+    least = np.minimum.reduceat(G.data, G.indptr[nonempty])
+    largest = np.maximum.reduceat(G.data, G.indptr[nonempty])
+    bounds = knowledge.h[nonempty]
+    are_counts = (least == largest).all() and least.all()
+    if not are_counts or np.fmod(bounds, least).any():
         return False
-    only_forbids = (least > 0) & (knowledge.h[counted] == 0)  # It sets entries to 0, which keeps the other corners.
-    return _are_nested_or_disjoint(G[counted[~only_forbids]] != 0)
+    only_forbids = (least > 0) & (bounds == 0)  # It sets entries to 0, which keeps the other corners.
+    return _are_nested_or_disjoint(G[nonempty[~only_forbids]] != 0)
 
 
 def _are_nested_or_disjoint(sets: Matrix) -> bool:

@@ -2,23 +2,29 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from itertools import pairwise
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy
+from numpy.typing import ArrayLike
 
-from cvxssl.errors import InputError, warn
+from cvxssl.errors import InputError
 from cvxssl.inputs import as_floats, as_matrix, as_number, plain
 from cvxssl.model.inequalities import as_meant, rounded_inward
+from cvxssl.model.knowledge_functions import KnowledgeFunction, inequalities_of
 from cvxssl.model.labelings import Polytope
-from cvxssl.utils.matrices import is_sparse
+from cvxssl.utils.matrices import Matrix, is_sparse
 
-#: A constant of a constraint may exceed its result by this factor.
-_MOST_CANCELLED = 2.0**30
+_MOST_ROWS_LISTED = 5
+#: NumPy's integers hold row numbers below this. Larger ones stay Python's, to be named in an error.
+_LARGEST_ROW_NUMBER = 2**62
+#: A share this near to a whole count, such as the float 0.3 of 10 rows, means that count.
+_SHARE_ROUNDING = Fraction(1, 2**50)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +35,7 @@ class Context:
     array also holds labeled rows. ``predicted`` gives the position of the baseline's label for each unlabeled row.
     """
 
-    classes: list[Any]
+    classes: Sequence[object]
     n_unlabeled: int
     predicted: Callable[[], np.ndarray]
     n_labeled: int = 0
@@ -38,36 +44,43 @@ class Context:
     @property
     def n_passed(self) -> int:
         """The number of rows in the array that row numbers count within."""
-        return self.n_unlabeled + (0 if self.row_numbers is None else self.n_labeled)
+        if self.row_numbers is None:
+            return self.n_unlabeled
+        return self.n_unlabeled + self.n_labeled
 
     def label(self, label: Any) -> int:
+        """The label's position among the classes."""
         if np.ndim(label) or plain(label) not in self.classes:
             raise InputError(f"the label {label!r} is not among the classes {self.classes}")
         return self.classes.index(plain(label))
 
-    def rows(self, rows: Sequence[int]) -> np.ndarray:
-        numbers = np.array(rows, dtype=object if rows and max(map(abs, rows)) >> 62 else int)
+    def rows(self, rows: Collection[int]) -> np.ndarray:
+        """The positions among the unlabeled rows of the user's row numbers."""
+        is_huge = max(map(abs, rows), default=0) >= _LARGEST_ROW_NUMBER
+        numbers = np.array(rows, dtype=object if is_huge else int)
         if self.row_numbers is None:
-            for row in numbers[(numbers < 0) | (numbers >= self.n_unlabeled)][:1]:
-                raise InputError(f"row {row} is out of range; the {self.n_unlabeled} unlabeled rows count from 0")
+            wrong = numbers[(numbers < 0) | (numbers >= self.n_unlabeled)]
+            if len(wrong):
+                raise InputError(f"row {wrong[0]} is out of range; the {self.n_unlabeled} unlabeled rows count from 0")
             return numbers
         places = np.searchsorted(self.row_numbers, numbers)
-        known = places < self.n_unlabeled
-        known[known] = self.row_numbers[places[known]] == numbers[known]
-        for row in numbers[~known][:1]:
-            raise InputError(f"row {row} is out of range or has a label; knowledge is about unlabeled rows")
+        is_known = places < self.n_unlabeled
+        is_known[is_known] = self.row_numbers[places[is_known]] == numbers[is_known]
+        wrong = numbers[~is_known]
+        if len(wrong):
+            raise InputError(f"row {wrong[0]} is out of range or has a label; knowledge is about unlabeled rows")
         return places
 
-    def cells(self, rows: Any, labels: Any) -> np.ndarray:
+    def cells(self, rows: ArrayLike, labels: ArrayLike) -> np.ndarray:
         """The places of q[rows, labels] in q.ravel()."""
         return np.asarray(rows, dtype=int) * len(self.classes) + np.asarray(labels, dtype=int)
 
 
 class Inequality(NamedTuple):
-    """Σ values·q.ravel()[cells] ≤ bound."""
+    """Σ values·q.ravel()[cells] ≤ bound. One value may stand for all."""
 
     cells: np.ndarray
-    values: Any
+    values: np.ndarray | float
     bound: float
 
 
@@ -77,97 +90,159 @@ class Fact(NamedTuple):
     words: str
     record: dict[str, Any]
     inequalities: list[Inequality]
-    statement: "Statement | None" = None
+    statement: "Statement"
 
 
 class Statement(ABC):
+    """A kind of knowledge. It needs only ``_fact``, whose record the checker must be able to read."""
+
     @abstractmethod
-    def _fact(self, context: Context) -> Fact: ...
+    def _fact(self, context: Context) -> Fact:
+        """What the statement says of these rows and classes."""
 
     @property
     def _names_rows(self) -> bool:
-        """Whether the statement would change its meaning if the rows were shuffled or split."""
         return True
 
 
-def _whole(value: Any, name: str) -> int:
-    if isinstance(value, Integral) and not isinstance(value, bool):
-        return int(value)
-    if not as_number(value, name).is_integer():
+def _whole(value: float, name: str) -> int:
+    is_integer = isinstance(value, Integral) and not isinstance(value, bool)
+    if not is_integer and not as_number(value, name).is_integer():
         raise InputError(f"{name} must be a whole number, not {value!r}.")
     return int(value)
 
 
 @dataclass(frozen=True)
 class _Range(Statement):
-    label: Any
-    low: Any
-    high: Any
-    rows: Any = None
+    """The number of these rows that have the label lies in a range."""
+
+    label: object
+    low: float
+    high: float
+    rows: Collection[int] | None = None
     _mask_length: int | None = field(default=None, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        if self.rows is not None:
-            rows = np.asarray(list(self.rows) if isinstance(self.rows, set | frozenset) else self.rows)
-            if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "biu"):
-                raise InputError(f"rows must be a list of row numbers or a boolean mask, not {self.rows!r}.")
-            numbers = tuple((np.flatnonzero(rows) if rows.dtype == bool else rows).tolist())
-            if len(set(numbers)) < len(numbers):
-                raise InputError("rows names a row twice.")
-            object.__setattr__(self, "rows", numbers)
-            object.__setattr__(self, "_mask_length", len(rows) if rows.dtype == bool else None)
+        if self.rows is None:
+            return
+        rows = np.asarray(list(self.rows) if isinstance(self.rows, set | frozenset) else self.rows)
+        if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "biu"):
+            raise InputError(f"rows must be a list of row numbers or a boolean mask, not {self.rows!r}.")
+        if rows.dtype == bool:
+            object.__setattr__(self, "_mask_length", len(rows))
+            rows = np.flatnonzero(rows)
+        numbers = tuple(rows.tolist())
+        if len(set(numbers)) < len(numbers):
+            raise InputError("rows names a row twice.")
+        object.__setattr__(self, "rows", numbers)
 
     @property
     def _names_rows(self) -> bool:
         return self.rows is not None
 
     @abstractmethod
-    def _counts(self, n_rows: int) -> tuple[int, int, float | None]:
-        """The least and the greatest count, and the confidence that they hold."""
+    def _count_range(self, n_rows: int) -> tuple[int, int]:
+        """The least and the greatest count."""
+
+    def _count_confidence(self) -> float | None:
+        """The probability that the count lies in its range, where that is not stated as certain."""
+        return None
 
     def _fact(self, context: Context) -> Fact:
         label = context.label(self.label)
         if self._mask_length not in (None, context.n_passed):
             raise InputError(f"its mask has {self._mask_length} entries, but there are {context.n_passed} rows")
-        rows = np.arange(context.n_unlabeled) if self.rows is None else np.sort(context.rows(self.rows))
-        low, high, confidence = self._counts(len(rows))
+        rows = np.arange(context.n_unlabeled)
+        if self.rows is not None:
+            rows = np.sort(context.rows(self.rows))
+        low, high = self._count_range(len(rows))
         if low > len(rows):
             raise InputError(f"it asks for at least {low} of only {len(rows)} unlabeled rows")
         high = min(high, len(rows))
-        count = f"exactly {low}" if low == high else f"between {low} and {high}"
-        group = f"the {len(rows)} unlabeled rows" if self.rows is None else f"the {len(rows)} rows {_listed(self.rows)}"
-        words = f"{count} of {group} have the label {context.classes[label]!r}"
+
+        words = self._words(context.classes[label], low, high, len(rows))
+        record = {
+            "kind": "count",
+            "label": label,
+            "low": low,
+            "high": high,
+            "confidence": self._count_confidence(),
+            "rows": None if self.rows is None else rows,
+        }
+        cells = context.cells(rows, label)
+        at_least = Inequality(cells, -1.0, -low)
+        at_most = Inequality(cells, 1.0, high)
+        return Fact(words, record, [at_least, at_most], self)
+
+    def _words(self, label: object, low: int, high: int, n_rows: int) -> str:
+        count = f"between {low} and {high}"
+        if low == high:
+            count = f"exactly {low}"
+        group = f"the {n_rows} unlabeled rows"
+        if self.rows is not None:
+            group = f"the {n_rows} rows ({_first_few(self.rows)})"
+        words = f"{count} of {group} have the label {label!r}"
+        confidence = self._count_confidence()
         if confidence is not None:
             words += f" (from the prevalence {self.low:g}, at {100 * confidence:.10g}% confidence)"
-        record = {"kind": "count", "label": label, "low": low, "high": high, "confidence": confidence}
-        cells = context.cells(rows, label)
-        both = [Inequality(cells, -1.0, -low), Inequality(cells, 1.0, high)]
-        return Fact(words, record | {"rows": None if self.rows is None else rows}, both)
+        return words
 
 
-def _listed(rows: Sequence[int]) -> str:
-    return f"({', '.join(map(str, rows[:5]))}{', ...' * (len(rows) > 5)})"
+def _first_few(rows: Collection[int]) -> str:
+    listed = [str(row) for row in list(rows)[:_MOST_ROWS_LISTED]]
+    if len(rows) > _MOST_ROWS_LISTED:
+        listed.append("...")
+    return ", ".join(listed)
 
 
 @dataclass(frozen=True)
 class ClassCount(_Range):
-    """Between ``low`` and ``high`` of these unlabeled rows (default: all) have this label."""
+    """Between ``low`` and ``high`` of these unlabeled rows have this label.
+
+    Parameters
+    ----------
+    label : one of the classes
+    low, high : whole numbers
+    rows : row numbers or a boolean mask; by default, all unlabeled rows
+
+    Examples
+    --------
+    The logistic loss has no safe gain without knowledge.
+
+    >>> problem = cvxssl.Problem([[-1], [1]], ["a", "b"], [[-2], [0], [2]], loss="logistic", penalty=cvxssl.L2(1))
+    >>> problem.solve().improved
+    False
+    >>> problem.replace(knowledge=cvxssl.ClassCount("b", 3, 3)).solve().improved
+    True
+    """
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if not 0 <= _whole(self.low, "A count") <= _whole(self.high, "A count"):
             raise InputError(f"ClassCount needs 0 <= low <= high, not {self.low} and {self.high}.")
 
-    def _counts(self, n_rows: int) -> tuple[int, int, float | None]:
-        return int(self.low), int(self.high), None
+    def _count_range(self, n_rows: int) -> tuple[int, int]:
+        return int(self.low), int(self.high)
 
 
 @dataclass(frozen=True)
 class ClassShare(_Range):
-    """A share between ``low`` and ``high`` of these unlabeled rows (default: all) has this label.
+    """A share between ``low`` and ``high`` of these unlabeled rows has this label.
 
     Of n rows that is floor(n·low + n·2⁻⁵⁰) to ceil(n·high − n·2⁻⁵⁰): 0.3 of 10 is exactly 3, and no count
     that the shares admit is left out.
+
+    Parameters
+    ----------
+    label : one of the classes
+    low, high : numbers from 0 to 1
+    rows : row numbers or a boolean mask; by default, all unlabeled rows
+
+    Examples
+    --------
+    >>> share = cvxssl.ClassShare("b", 0.3, 0.5)
+    >>> cvxssl.Problem([[-1], [1]], ["a", "b"], np.ones((10, 1)), knowledge=share).solve()
+    quadratic loss...between 3 and 5 of the 10 unlabeled rows have the label 'b'...
     """
 
     _confidence: float | None = field(default=None, kw_only=True, repr=False)
@@ -183,10 +258,16 @@ class ClassShare(_Range):
         return f"ClassShare.from_prevalence({self.label!r}, {self.low}, confidence={self._confidence})"
 
     @classmethod
-    def from_prevalence(cls, label: Any, p: float, confidence: float = 0.95) -> "ClassShare":
+    def from_prevalence(cls, label: object, p: float, confidence: float = 0.95) -> "ClassShare":
         """The unlabeled rows are independent draws from a population in which this label has the rate ``p``.
 
-        The count then lies in the central binomial interval with at least this probability.
+        The count then lies in the central binomial interval with at least the probability ``confidence``.
+
+        Examples
+        --------
+        >>> share = cvxssl.ClassShare.from_prevalence("b", 0.5)
+        >>> cvxssl.Problem([[-1], [1]], ["a", "b"], np.ones((100, 1)), knowledge=share).solve()
+        quadratic loss...between 40 and 60 of the 100 unlabeled rows have the label 'b'...
         """
         if not 0 < as_number(confidence, "The confidence") < 1:
             raise InputError(f"The confidence must lie strictly between 0 and 1, not {confidence}.")
@@ -194,56 +275,82 @@ class ClassShare(_Range):
             raise InputError(f"The prevalence must lie between 0 and 1, not {p}.")
         return cls(label, float(p), float(p), _confidence=float(confidence))
 
-    def _counts(self, n_rows: int) -> tuple[int, int, float | None]:
-        if self._confidence is not None:
-            from scipy.stats import binom
+    def _count_confidence(self) -> float | None:
+        return self._confidence
 
-            low, high = binom.interval(self._confidence, n_rows, self.low)
-            return int(low), int(high), self._confidence
-        margin = Fraction(1, 2**50)
-        low, high = Fraction(float(self.low)) + margin, Fraction(float(self.high)) - margin
-        return math.floor(n_rows * low), math.ceil(n_rows * high), None
+    def _count_range(self, n_rows: int) -> tuple[int, int]:
+        if self._confidence is not None:
+            low, high = scipy.stats.binom.interval(self._confidence, n_rows, self.low)
+            return int(low), int(high)
+        least_share = Fraction(float(self.low)) + _SHARE_ROUNDING
+        greatest_share = Fraction(float(self.high)) - _SHARE_ROUNDING
+        return math.floor(n_rows * least_share), math.ceil(n_rows * greatest_share)
 
 
 @dataclass(frozen=True)
 class _Pair(Statement):
+    """q_ik + sign·q_jk ≤ bound, for every label k."""
+
     i: int
     j: int
 
-    def _pair(self, context: Context, kind: str, sign: float, bound: float, words: str) -> Fact:
+    def _pair_fact(self, context: Context, kind: str, words: str, sign: float, bound: float) -> Fact:
         rows = context.rows([_whole(self.i, "a row number"), _whole(self.j, "a row number")])
         if rows[0] == rows[1]:
             raise InputError("it names one row twice")
-        each = [Inequality(context.cells(rows, k), (1.0, sign), bound) for k in range(len(context.classes))]
-        return Fact(f"rows {self.i} and {self.j} have {words}", {"kind": kind, "rows": rows}, each)
+        values = np.array([1.0, sign])
+        inequalities = [Inequality(context.cells(rows, k), values, bound) for k in range(len(context.classes))]
+        return Fact(f"rows {self.i} and {self.j} have {words}", {"kind": kind, "rows": rows}, inequalities, self)
 
 
 @dataclass(frozen=True)
 class SameLabel(_Pair):
-    """Rows i and j have the same label."""
+    """The unlabeled rows i and j have the same label.
+
+    Examples
+    --------
+    >>> cvxssl.Problem([[-1], [1]], ["a", "b"], [[-2], [3]], knowledge=cvxssl.SameLabel(0, 1)).solve()
+    quadratic loss...rows 0 and 1 have the same label...
+    """
 
     def _fact(self, context: Context) -> Fact:
         # Each row's responsibilities sum to 1, so q_ik ≤ q_jk for every k makes them equal.
-        return self._pair(context, "same", -1.0, 0.0, "the same label")
+        return self._pair_fact(context, "same", "the same label", sign=-1.0, bound=0.0)
 
 
 @dataclass(frozen=True)
 class DifferentLabel(_Pair):
-    """Rows i and j have different labels."""
+    """The unlabeled rows i and j have different labels.
+
+    Examples
+    --------
+    >>> cvxssl.Problem([[-1], [1]], ["a", "b"], [[2], [3]], knowledge=cvxssl.DifferentLabel(0, 1)).solve()
+    quadratic loss...rows 0 and 1 have different labels...
+    """
 
     def _fact(self, context: Context) -> Fact:
-        return self._pair(context, "different", 1.0, 1.0, "different labels")
+        return self._pair_fact(context, "different", "different labels", sign=1.0, bound=1.0)
 
 
 @dataclass(frozen=True)
 class Candidates(Statement):
-    """Row i has one of these labels."""
+    """The unlabeled row i has one of these labels.
+
+    Examples
+    --------
+    >>> not_c = cvxssl.Candidates(0, ["a", "b"])
+    >>> problem = cvxssl.Problem([[-1], [0], [1]], ["a", "b", "c"], [[2]], knowledge=not_c)
+    >>> problem.solve().responsibilities[:, 2]
+    array([0.])
+    """
 
     i: int
-    labels: Any
+    labels: Iterable[object]
 
     def __post_init__(self) -> None:
-        if isinstance(self.labels, str) or not np.iterable(self.labels) or not (labels := tuple(self.labels)):
+        is_list = np.iterable(self.labels) and not isinstance(self.labels, str)
+        labels = tuple(self.labels) if is_list else ()
+        if not labels:
             raise InputError(f"Candidates needs a list of one or more labels, not {self.labels!r}.")
         object.__setattr__(self, "labels", labels)
 
@@ -253,12 +360,18 @@ class Candidates(Statement):
         others = [k for k in range(len(context.classes)) if k not in labels]
         words = f"row {self.i} has one of the labels {[context.classes[k] for k in labels]}"
         record = {"kind": "candidates", "row": int(row), "labels": labels}
-        return Fact(words, record, [Inequality(context.cells(row, others), 1.0, 0.0)])
+        return Fact(words, record, [Inequality(context.cells(row, others), 1.0, 0.0)], self)
 
 
 @dataclass(frozen=True)
 class MaxErrors(Statement):
-    """The baseline's prediction is wrong on at most k unlabeled rows."""
+    """The baseline's prediction is wrong on at most k unlabeled rows.
+
+    Examples
+    --------
+    >>> cvxssl.Problem([[-1], [1]], ["a", "b"], [[-2], [2], [3]], knowledge=cvxssl.MaxErrors(1)).solve()
+    quadratic loss...the baseline's prediction is wrong on at most 1 of the 3 unlabeled rows...
+    """
 
     k: int
 
@@ -271,24 +384,35 @@ class MaxErrors(Statement):
         return False
 
     def _fact(self, context: Context) -> Fact:
-        n_rows, predicted = context.n_unlabeled, context.predicted()
+        n_rows = context.n_unlabeled
+        predicted = context.predicted()
         most = min(int(self.k), n_rows)
         words = f"the baseline's prediction is wrong on at most {most} of the {n_rows} unlabeled rows"
-        right = Inequality(context.cells(np.arange(n_rows), predicted), -1.0, most - n_rows)
-        return Fact(words, {"kind": "errors", "predicted": predicted, "most": most}, [right])
+        enough_right = Inequality(context.cells(np.arange(n_rows), predicted), -1.0, most - n_rows)
+        return Fact(words, {"kind": "errors", "predicted": predicted, "most": most}, [enough_right], self)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LinearKnowledge(Statement):
-    """G @ q.ravel() ≤ h, for the responsibilities q of the shape (U, K). G may be sparse."""
+    """G @ q.ravel() ≤ h, for the responsibilities q of the shape (U, K). G may be sparse.
 
-    G: Any
-    h: Any
+    Examples
+    --------
+    At most one of two rows has the second label:
+
+    >>> at_most_one = cvxssl.LinearKnowledge([[0, 1, 0, 1]], [1])
+    >>> cvxssl.Problem([[-1], [1]], ["a", "b"], [[2], [3]], knowledge=at_most_one).solve()
+    quadratic loss...the labels meet 1 linear constraint(s)...
+    """
+
+    G: Matrix
+    h: ArrayLike
 
     def __post_init__(self) -> None:
-        G = scipy.sparse.csr_array(
-            as_matrix(self.G if is_sparse(self.G) else np.atleast_2d(as_floats(self.G, "G")), "G")
-        )
+        G = self.G
+        if not is_sparse(G):
+            G = np.atleast_2d(as_floats(G, "G"))
+        G = scipy.sparse.csr_array(as_matrix(G, "G"))
         h = np.atleast_1d(as_floats(self.h, "h"))
         if h.shape != (G.shape[0],):
             raise InputError(f"G has {G.shape[0]} rows, but h has the shape {h.shape}.")
@@ -296,111 +420,88 @@ class LinearKnowledge(Statement):
         object.__setattr__(self, "h", h)
 
     def __repr__(self) -> str:
-        return f"LinearKnowledge(<{len(self.h)} rows>)"
+        return f"LinearKnowledge(<{self.G.shape[0]} rows>)"
 
     def _fact(self, context: Context) -> Fact:
-        G, n_classes = self.G, len(context.classes)
+        G = self.G
+        n_classes = len(context.classes)
         if G.shape[1] != context.n_unlabeled * n_classes:
             raise InputError(
                 f"G has {G.shape[1]} columns, but q has {context.n_unlabeled} unlabeled rows times {n_classes} classes"
             )
-        spans = map(slice, G.indptr, G.indptr[1:])
-        rows = []
-        for span, bound in zip(spans, self.h.tolist(), strict=True):
-            cells, values = G.indices[span], G.data[span]
-            rows.append(Inequality(cells, values, rounded_inward(cells, values, bound, n_classes)))
-        record = {"kind": "linear", "rows": [{"columns": c, "values": v, "bound": b + 0.0} for c, v, b in rows]}
-        return Fact(f"the labels meet {len(rows)} linear constraint(s)", record, rows)
+        inequalities = []
+        listed = []
+        for span, stated_bound in zip(_row_spans(G), np.asarray(self.h).tolist(), strict=True):
+            cells = G.indices[span]
+            values = G.data[span]
+            bound = rounded_inward(cells, values, stated_bound, n_classes)
+            inequalities.append(Inequality(cells, values, bound))
+            listed.append({"columns": cells, "values": values, "bound": bound + 0.0})
+        words = f"the labels meet {len(inequalities)} linear constraint(s)"
+        return Fact(words, {"kind": "linear", "rows": listed}, inequalities, self)
 
 
-def _compiled(function: Callable[[Any], Any], context: Context) -> LinearKnowledge:
-    """The linear CVXPY constraints that a function puts on q."""
-    import cvxpy as cp
+def _row_spans(matrix: Matrix) -> list[slice]:
+    """Where each row of a CSR matrix lies in its ``data`` and ``indices``."""
+    return [slice(start, stop) for start, stop in pairwise(matrix.indptr)]
 
-    shape = (context.n_unlabeled, len(context.classes))
-    if not shape[0]:
-        raise InputError("there is no unlabeled row for it to constrain")
-    q = cp.Variable(shape, name="q")
-    try:
-        constraints = function(q)
-    except Exception as error:
-        raise InputError(f"it raised {error!r} for a q of the shape {shape}") from error
-    q.value = np.zeros(shape)
-    by_row = np.arange(q.size).reshape(shape, order="F").ravel()  # CVXPY's gradients count column by column
-    kinds = cp.constraints
-    signs = {kinds.Inequality: [1], kinds.NonPos: [1], kinds.NonNeg: [-1], kinds.Equality: [1, -1], kinds.Zero: [1, -1]}
-    matrices, bounds = [scipy.sparse.csr_array((0, q.size))], [np.zeros(0)]
-    parameters = {}
-    for constraint in constraints if isinstance(constraints, list | tuple) else [constraints]:
-        if type(constraint) not in signs or not constraint.expr.is_affine():
-            raise InputError(f"the constraint {constraint} is not linear in q")
-        expression = constraint.expr
-        for parameter in expression.parameters():
-            if parameter.value is None:
-                raise InputError(f"the CVXPY parameter {parameter.name()} has no value; set its .value first")
-            parameters[parameter.id] = parameter.name()
-        if [variable.id for variable in expression.variables()] != [q.id] or expression.value is None:
-            raise InputError(f"the constraint {constraint} must involve q and no other unknown")
-        try:
-            gradient = expression.grad[q]
-            matrix = scipy.sparse.csr_array(gradient if is_sparse(gradient) else np.reshape(gradient, (q.size, -1)))
-            matrix = scipy.sparse.csr_array(matrix.reshape((q.size, expression.size)))
-        except (NotImplementedError, TypeError, ValueError) as error:
-            raise InputError(f"CVXPY gives no coefficients for {constraint}; use sums, indices and products") from error
-        _require_no_cancellation(constraint, matrix)
-        for sign in signs[type(constraint)]:
-            matrices.append(sign * matrix[by_row].T)
-            bounds.append(-sign * np.ravel(expression.value, order="F"))
-    if parameters:
-        warn(
-            f"The knowledge is fixed at the present value of the CVXPY parameter(s) {', '.join(parameters.values())}. "
-            "For another value, state the problem again. To avoid this warning, use the parameter's .value."
-        )
-    computed = LinearKnowledge(scipy.sparse.vstack(matrices), np.concatenate(bounds))
-    G, h = computed.G.copy(), computed.h.copy()
-    for j, span in enumerate(map(slice, G.indptr, G.indptr[1:])):
+
+def _linear_knowledge(function: KnowledgeFunction, context: Context) -> LinearKnowledge:
+    """What a function states of q, without the rounding of CVXPY's floats."""
+    computed = LinearKnowledge(*inequalities_of(function, (context.n_unlabeled, len(context.classes))))
+    G = computed.G.copy()
+    h = np.array(computed.h)
+    for j, span in enumerate(_row_spans(G)):
         G.data[span], h[j] = as_meant(G.data[span], h[j])
     return LinearKnowledge(G, h)
 
 
-def _require_no_cancellation(constraint: Any, matrix: Any) -> None:
-    """CVXPY adds the constants in floats. Where huge ones cancel, their rounding could change what is admitted."""
-    largest = max((abs(constant.value).max() for constant in constraint.constants() if constant.size), default=0)
-    result = np.abs(constraint.expr.value).max(initial=0) + abs(matrix).sum(0).max(initial=0)
-    if result and largest > _MOST_CANCELLED * result:
-        raise InputError(f"constants as large as {largest:g} cancel in one constraint, and floats lose its digits")
+Knowledge = Statement | KnowledgeFunction
 
 
-def as_statements(knowledge: Any) -> tuple[Any, ...]:
+def names_rows(statement: Knowledge) -> bool:
+    """Whether the statement would change its meaning if the rows were shuffled or split. A function might."""
+    return not isinstance(statement, Statement) or statement._names_rows
+
+
+def count_range(statement: ClassCount | ClassShare, n_rows: int) -> tuple[int, int]:
+    """The least and the greatest count that the statement admits among so many rows."""
+    return statement._count_range(n_rows)
+
+
+def as_statements(knowledge: Any) -> tuple[Knowledge, ...]:
     """The statements in a user's argument, which may be a single one."""
-    single = isinstance(knowledge, Statement | str) or callable(knowledge) or not np.iterable(knowledge)
-    statements = () if knowledge is None else (knowledge,) if single else tuple(knowledge)
+    if knowledge is None:
+        return ()
+    is_single = isinstance(knowledge, Statement | str) or callable(knowledge) or not np.iterable(knowledge)
+    statements = (knowledge,) if is_single else tuple(knowledge)
     for statement in statements:
         if not isinstance(statement, Statement) and not callable(statement):
             raise InputError(f"{statement!r} is not knowledge. Pass statements such as ClassCount, or a function of q.")
     return statements
 
 
-def facts_of(statements: Sequence[Any], context: Context) -> list[Fact]:
+def facts_of(statements: Sequence[Knowledge], context: Context) -> list[Fact]:
     facts = []
     for place, statement in enumerate(statements):
+        name = type(statement).__name__
         try:
-            known = statement if isinstance(statement, Statement) else _compiled(statement, context)
-            facts.append(known._fact(context)._replace(statement=known))
+            if not isinstance(statement, Statement):
+                statement = _linear_knowledge(statement, context)
+            facts.append(statement._fact(context))
         except InputError as error:
-            name = type(statement).__name__
             raise InputError(f"knowledge[{place}] ({name}) cannot be used: {str(error).rstrip('.')}.") from error
     return facts
 
 
 def polytope_of(facts: Sequence[Fact], n_cells: int) -> Polytope:
+    """All the facts' inequalities, for a q with so many entries."""
     rows = [row for fact in facts for row in fact.inequalities]
     if not rows:
         return Polytope.whole(n_cells)
     values = np.concatenate([np.zeros(len(row.cells)) + row.values for row in rows])
+    columns = np.concatenate([row.cells for row in rows])
     starts = np.cumsum([0, *(len(row.cells) for row in rows)])
-    G = scipy.sparse.csr_array(
-        (values, np.concatenate([row.cells for row in rows]), starts), shape=(len(rows), n_cells)
-    )
+    G = scipy.sparse.csr_array((values, columns, starts), shape=(len(rows), n_cells))
     G.sort_indices()
     return Polytope(G, np.array([row.bound for row in rows], dtype=float))

@@ -24,7 +24,9 @@ class Objective:
     unstated: tuple[str, ...] = ()
 
     def as_json(self) -> dict[str, Any]:
-        penalty = None if self.penalty is None else {"l1": self.penalty.l1, "l2": self.penalty.l2}
+        penalty = None
+        if self.penalty is not None:
+            penalty = {"l1": self.penalty.l1, "l2": self.penalty.l2}
         return {"loss": self.loss, "penalty": penalty, "unstated": self.unstated}
 
     @classmethod

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -12,6 +11,12 @@ from cvxssl.errors import InputError
 from cvxssl.inputs import as_number
 from cvxssl.model.atoms import Expression, Rigorous
 from cvxssl.model.piecewise import Piecewise
+
+PenaltyFunction = Callable[[Expression], Expression]
+
+#: Limits that keep a square from overflowing.
+_LARGEST_ROOT = 1e100
+_LARGEST_SQUARE = 1e200
 
 
 @dataclass(frozen=True)
@@ -23,19 +28,24 @@ class Penalty:
 
     l1: float = 0.0
     l2: float = 0.0
-    functions: tuple[Callable[[Expression], Expression], ...] = ()
+    functions: tuple[PenaltyFunction, ...] = ()
 
     @classmethod
-    def of(cls, penalty: Any) -> "Penalty":
+    def of(cls, penalty: object) -> "Penalty":
         """From what a user passes."""
-        if not (penalty is None or isinstance(penalty, Penalty) or callable(penalty)):
-            raise InputError(f"penalty must be L1(a), L2(a), a function of coef, their sum or None, not {penalty!r}.")
-        return cls() if penalty is None else cls() + penalty
+        if penalty is None:
+            return cls()
+        if isinstance(penalty, Penalty):
+            return penalty
+        if callable(penalty):
+            return cls(functions=(penalty,))
+        raise InputError(f"penalty must be L1(a), L2(a), a function of coef, their sum or None, not {penalty!r}.")
 
-    def __add__(self, other: Any) -> "Penalty":
-        if not isinstance(other := Penalty(functions=(other,)) if callable(other) else other, Penalty):
+    def __add__(self, other: "Penalty | PenaltyFunction") -> "Penalty":
+        if not isinstance(other, Penalty) and not callable(other):
             return NotImplemented
-        return Penalty(self.l1 + other.l1, self.l2 + other.l2, self.functions + other.functions)
+        added = Penalty.of(other)
+        return Penalty(self.l1 + added.l1, self.l2 + added.l2, self.functions + added.functions)
 
     __radd__ = __add__
 
@@ -43,8 +53,12 @@ class Penalty:
         return bool(self.l1 or self.l2 or self.functions)
 
     def __repr__(self) -> str:
-        parts = [f"{name}({str(a).removesuffix('.0')})" for name, a in (("L1", self.l1), ("L2", self.l2)) if a]
-        return " + ".join(parts + ["expression"] * len(self.functions)) or "L2(0)"
+        parts = []
+        for name, strength in (("L1", self.l1), ("L2", self.l2)):
+            if strength:
+                parts.append(f"{name}({str(strength).removesuffix('.0')})")
+        parts += ["expression" for _ in self.functions]
+        return " + ".join(parts) or "L2(0)"
 
     @cached_property
     def atom(self) -> Piecewise:
@@ -57,11 +71,17 @@ class Penalty:
         """The summands of Ω in CVXPY."""
         import cvxpy as cp
 
-        return [a * norm(coef) for a, norm in ((self.l1, cp.norm1), (self.l2, cp.sum_squares)) if a]
+        summands = []
+        if self.l1:
+            summands.append(self.l1 * cp.norm1(coef))
+        if self.l2:
+            summands.append(self.l2 * cp.sum_squares(coef))
+        return summands
 
     def typical_curvature(self, total_weight: float) -> float:
-        """What it adds to a column's mean square, when solvers scale the columns."""
-        return min(self.l2 / total_weight + min(self.l1 / total_weight, 1e100) ** 2, 1e200)
+        """l2/W + (l1/W)² for the rows' total weight W: what solvers add to a column's mean square, to scale it."""
+        l1_per_row = min(self.l1 / total_weight, _LARGEST_ROOT)
+        return min(self.l2 / total_weight + l1_per_row**2, _LARGEST_SQUARE)
 
     @property
     def negligible_slope(self) -> float:
@@ -69,8 +89,12 @@ class Penalty:
         return max(1e-7 * self.l1, 1e-5 * math.sqrt(self.l2))
 
     def subgradient(self, coef: Rigorous, wanted: np.ndarray) -> tuple[Rigorous, np.ndarray]:
-        """A subgradient at a point, with about the wanted slopes at zeros; and the part of it that ‖coef‖₁ gives."""
-        signs = np.where(coef.low == 0, np.clip(wanted / (self.l1 or np.inf), -1, 1), np.sign(coef.low))
+        """2·l2·coef + l1·signs at a point; and the signs, which are a subgradient of ‖coef‖₁.
+
+        Where a coefficient is 0, its sign is the number in [−1, 1] that brings the slope nearest to the wanted one.
+        """
+        signs_at_zero = np.clip(wanted / (self.l1 or np.inf), -1, 1)
+        signs = np.where(coef.low == 0, signs_at_zero, np.sign(coef.low))
         return coef * 2 * self.l2 + coef.of(signs) * self.l1, signs
 
 
@@ -82,10 +106,22 @@ def _strength(alpha: float) -> float:
 
 
 def L1(alpha: float) -> Penalty:
-    """alpha·‖coef‖₁."""
+    """The penalty alpha·‖coef‖₁.
+
+    Examples
+    --------
+    >>> cvxssl.L1(0.5) + cvxssl.L2(1)
+    L1(0.5) + L2(1)
+    """
     return Penalty(l1=_strength(alpha))
 
 
 def L2(alpha: float) -> Penalty:
-    """alpha·‖coef‖₂², so that alpha is ``Ridge``'s, and 1/(2C)."""
+    """The penalty alpha·‖coef‖₂², so that alpha is ``Ridge``'s, and 1/(2C).
+
+    Examples
+    --------
+    >>> cvxssl.Problem([[-1], [1]], [-1, 1], penalty=cvxssl.L2(2)).supervised().coef
+    array([0.5])
+    """
     return Penalty(l2=_strength(alpha))

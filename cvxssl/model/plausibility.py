@@ -8,18 +8,21 @@ import scipy
 from cvxssl.model.game import LinearGame
 from cvxssl.model.knowledge import Fact
 
-_LEVEL = 0.05
+_SIGNIFICANCE_LEVEL = 0.05
 
 
 def doubts(facts: Sequence[Fact], game: LinearGame) -> Iterator[str]:
     """A sentence for each count over all unlabeled rows that the labeled rows reject."""
-    labels = game.labels[: game.n_labeled][game.weight[: game.n_labeled] > 0]
-    for fact in facts if len(labels) and game.n_unlabeled else ():
-        record = fact.record
-        if record["kind"] != "count" or not (record["rows"] is None or len(record["rows"]) == game.n_unlabeled):
+    has_weight = game.weight[: game.n_labeled] > 0
+    labels = game.labels[: game.n_labeled][has_weight]
+    if not len(labels) or not game.n_unlabeled:
+        return
+    for fact in facts:
+        if not _counts_all_rows(fact, game.n_unlabeled):
             continue
-        found = int(np.count_nonzero(labels == record["label"]))
-        if (p := p_value(found, len(labels), record["low"], record["high"], game.n_unlabeled)) <= _LEVEL:
+        found = int(np.count_nonzero(labels == fact.record["label"]))
+        p = p_value(found, len(labels), fact.record["low"], fact.record["high"], game.n_unlabeled)
+        if p <= _SIGNIFICANCE_LEVEL:
             yield (
                 f"The labeled rows contradict the knowledge that {fact.words}: {found} of their {len(labels)} have it "
                 f"(Fisher's exact test, p = {p:.2g}). This matters only if they were drawn like the unlabeled rows. If "
@@ -27,12 +30,19 @@ def doubts(facts: Sequence[Fact], game: LinearGame) -> Iterator[str]:
             )
 
 
+def _counts_all_rows(fact: Fact, n_unlabeled: int) -> bool:
+    if fact.record["kind"] != "count":
+        return False
+    rows = fact.record["rows"]
+    return rows is None or len(rows) == n_unlabeled
+
+
 def p_value(found: int, n_labeled: int, low: int, high: int, n_unlabeled: int) -> float:
     """Fisher's exact test, as twice the smaller tail, for the count from low to high that fits the labeled rows best.
 
     If all rows were drawn alike, the labeled ones are a random subset, and ``found`` is hypergeometric.
     """
-    n_rows, hypergeom = n_labeled + n_unlabeled, scipy.stats.hypergeom
-    too_few = hypergeom.cdf(found, n_rows, found + low, n_labeled)
-    too_many = hypergeom.sf(found - 1, n_rows, found + high, n_labeled)
+    n_rows = n_labeled + n_unlabeled
+    too_few = scipy.stats.hypergeom.cdf(found, n_rows, found + low, n_labeled)
+    too_many = scipy.stats.hypergeom.sf(found - 1, n_rows, found + high, n_labeled)
     return min(1.0, 2 * float(min(too_few, too_many)))

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from cvxssl.model.losses import LOSSES, get_loss
+from cvxssl.expressions.loss import get_loss
+from cvxssl.model.losses import LOSSES
 from cvxssl.plots._axes import Axes, axes, literal
 from cvxssl.plots._finish import finish
 

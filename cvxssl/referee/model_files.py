@@ -15,7 +15,7 @@ from cvxssl.api.problem_data import ProblemData
 from cvxssl.checker import Invalid, require
 from cvxssl.errors import InputError, collected_warnings
 from cvxssl.learn.task import Settings
-from cvxssl.model.losses import get_loss
+from cvxssl.model.losses import named_loss
 from cvxssl.model.responses import log_odds_of
 from cvxssl.model.surrogates import get_surrogate, model_surrogate
 from cvxssl.tables.files.dataset import Dataset, read_rows
@@ -96,5 +96,5 @@ def require_own_probabilities(model: LinearModel) -> None:
     """An audit may judge a model by any loss, but its probabilities must be those of the loss that it states."""
     if model._objective.loss is None or model._objective.unstated:
         return
-    log_odds = log_odds_of(get_surrogate(model.surrogate), get_loss(model._objective.loss))
+    log_odds = log_odds_of(get_surrogate(model.surrogate), named_loss(model._objective.loss))
     require(model._log_odds == log_odds, "the given model's probabilities are not those of its loss")

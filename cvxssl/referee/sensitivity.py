@@ -11,7 +11,7 @@ from cvxssl.api.base import formulation_of
 from cvxssl.api.problem import Problem, data_of
 from cvxssl.errors import InputError, collected_warnings
 from cvxssl.inputs import as_floats
-from cvxssl.model.knowledge import ClassShare
+from cvxssl.model.knowledge import ClassShare, count_range
 from cvxssl.plots._axes import axes, literal
 from cvxssl.plots._finish import finish
 from cvxssl.solving.reports import down, up
@@ -141,7 +141,7 @@ class _Sweep:
         return ClassShare(self.label, max(self.share - half, 0.0), min(self.share + half, 1.0), self._rows)
 
     def counts(self, width: float) -> tuple[int, int]:
-        return self.interval(width)._counts(self.n_rows)[:2]
+        return count_range(self.interval(width), self.n_rows)
 
     def gain(self, width: float) -> float:
         if (counts := self.counts(width)) not in self._gains:
@@ -155,7 +155,7 @@ class _Sweep:
         ends = (Decimal(f"{interval.low:.15g}"), ROUND_CEILING), (Decimal(f"{interval.high:.15g}"), ROUND_FLOOR)
         for digits in range(4, 16):
             low, high = (float(Context(digits, rounding).plus(end)) for end, rounding in ends)
-            if low <= high and ClassShare(self.label, low, high)._counts(self.n_rows)[:2] == self.counts(width):
+            if low <= high and count_range(ClassShare(self.label, low, high), self.n_rows) == self.counts(width):
                 return f"{low:.15g} to {high:.15g}"
         return f"{interval.low} to {interval.high}"
 

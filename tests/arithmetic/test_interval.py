@@ -11,7 +11,8 @@ from scipy import sparse
 import cvxssl
 from cvxssl.arithmetic.interval import Interval, IntervalMatrix
 from cvxssl.arithmetic.rational import Exact, exact_product, fraction
-from cvxssl.model.atoms import LogGap
+from cvxssl.model.atoms import Exponential, LogGap, Logistic
+from cvxssl.model.losses import atom_of
 
 
 @pytest.fixture(autouse=True)
@@ -100,8 +101,8 @@ def test_exact_arrays_hold_floats_of_every_size():
 
 
 SMOOTH = {
-    "logistic": (cvxssl.get_loss("logistic")._atom, lambda z: (-z).exp().log1p(), lambda z: -1 / (1 + z.exp())),
-    "exponential": (cvxssl.get_loss("exponential")._atom, lambda z: (-z).exp(), lambda z: -(-z).exp()),
+    "logistic": (Logistic(), lambda z: (-z).exp().log1p(), lambda z: -1 / (1 + z.exp())),
+    "exponential": (Exponential(), lambda z: (-z).exp(), lambda z: -(-z).exp()),
     "gap": (LogGap(), lambda z: -(1 - (-z).exp()).log(), lambda z: -1 / (z.exp() - 1)),
 }
 
@@ -135,7 +136,7 @@ def test_a_random_table_gives_its_own_values_slopes_and_conjugate(seed):
         bend = Fraction(int(rng.integers(k == knots[-1], 3)), 2)
         slope = 2 * (a - bend) * k + b + int(rng.integers(2))
         pieces.append((bend, slope, (a - bend) * k * k + (b - slope) * k + c))
-    atom = cvxssl.PiecewiseLoss(knots, pieces)._atom
+    atom = atom_of(cvxssl.PiecewiseLoss(knots, pieces))
     z = [Fraction(j, 6) for j in range(-20, 21)]
     left, right = ([pieces[sum(inside(k, x) for k in knots)] for x in z] for inside in (operator.lt, operator.le))
     values = [(a * x + b) * x + c for (a, b, c), x in zip(left, z, strict=True)]

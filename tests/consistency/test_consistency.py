@@ -262,7 +262,7 @@ def test_a_calibrated_loss_need_not_find_the_best_linear_model():
         (lambda: regret("multinomial", (1e-200, 1)), "1e-100"),
         (lambda: regret("one_vs_rest", P, target="squared"), "Unknown target"),
         (lambda: regret("one_vs_rest", P, target=np.eye(2)), "3 classes"),
-        (lambda: is_calibrated(cvxssl.ExpressionLoss(lambda a: a**2)), "PiecewiseLoss"),
+        (lambda: regret("binary", (0.3, 0.7), loss=lambda a: a**2), "PiecewiseLoss"),
         (lambda: find_counterexample("one_vs_rest", 2.5), "whole number"),
         (lambda: analyze_ranking({(1, 2): -1}), "zero or more"),
         (lambda: analyze_ranking({"ab": 1}), "pair"),

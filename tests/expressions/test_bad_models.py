@@ -162,7 +162,6 @@ def test_what_needs_a_built_in_model_says_so(settings):
 @pytest.mark.parametrize(
     "call",
     [
-        lambda loss: cvxssl.consistency.is_calibrated(loss),
         lambda loss: cvxssl.consistency.analyze("one_vs_rest", [0.2, 0.3, 0.5], loss=loss),
         lambda loss: cvxssl.consistency.find_counterexample("one_vs_rest", 3, loss=loss),
         lambda loss: cvxssl.consistency.compare_linear(CASE.X, CASE.y, loss=loss),

@@ -134,3 +134,33 @@ def test_an_expression_loss_agrees_with_the_built_in_one():
 def test_an_expression_loss_must_be_convex_and_elementwise(function):
     with pytest.raises(cvxssl.InputError, match="ExpressionLoss needs"):
         cvxssl.ExpressionLoss(function)
+
+
+def cubed_hinge(a):
+    return cp.power(cp.pos(1 - a), 3)
+
+
+@pytest.mark.parametrize("stated", [*LOSSES, cvxssl.PiecewiseLoss([1], [(0, -1, 1), (0, 0, 0)]), cubed_hinge])
+def test_every_kind_of_loss_survives_a_pickle(stated):
+    loss = cvxssl.get_loss(stated)
+    copy = pickle.loads(pickle.dumps(loss))
+    assert copy == loss
+    assert copy.value(MARGINS).tolist() == loss.value(MARGINS).tolist()
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        cvxssl.PessimisticClassifier,
+        cvxssl.PessimisticOrdinalClassifier,
+        cvxssl.methods.SelfLearning,
+        cvxssl.methods.InterceptShift,
+        cvxssl.methods.SafeEnsemble,
+    ],
+)
+def test_an_estimator_takes_a_bare_function_as_its_loss(estimator):
+    X = [[-2.0], [-1.0], [1.0], [2.0], [-3.0], [2.5]]
+    y = [0, 0, 1, 1, np.nan, np.nan]
+    by_function = estimator(loss=lambda a: cp.square(1 - a)).fit(X, y)
+    by_name = estimator(loss="quadratic").fit(X, y)
+    assert by_function.coef_ == pytest.approx(by_name.coef_, abs=1e-4)

@@ -9,7 +9,7 @@ from cvxssl.api.model_weights import stated_by
 from cvxssl.api.verification.claims import OTHER_WEIGHTS, claimed_model, match_probabilities, unnamed_classes
 from cvxssl.checker import require
 from cvxssl.inputs import as_floats
-from cvxssl.model.losses import get_loss
+from cvxssl.model.losses import named_loss
 from cvxssl.model.responses import log_odds_of
 from cvxssl.model.surrogates import get_surrogate
 
@@ -31,7 +31,7 @@ def match_weights(certificate: dict[str, Any], model: Any) -> list[str]:
         require(same_rule, "the given model predicts by another rule than the certificate's surrogate")
     log_odds = None
     if is_named and isinstance(problem["loss"], str):
-        log_odds = log_odds_of(surrogate, get_loss(problem["loss"]))
+        log_odds = log_odds_of(surrogate, named_loss(problem["loss"]))
     return [
         "It is about the weights of the given model. Without the data, the model's columns, its scaling and its own "
         "scores are not checked.",

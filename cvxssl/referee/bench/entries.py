@@ -7,7 +7,7 @@ from importlib.util import find_spec
 import numpy as np
 
 from cvxssl.api.linear_model import LinearModel
-from cvxssl.model.losses import get_loss
+from cvxssl.model.losses import atom_of, named_loss
 from cvxssl.referee.bench.instance import Instance
 
 #: A step that is this small beside the point is near its rounding, so further steps gain nothing.
@@ -23,7 +23,7 @@ def plain_program(solver: str, instance: Instance) -> np.ndarray | None:
     """The sum of maxes as written, under the settings that CVXPY gives the solver by default."""
     import cvxpy as cp
 
-    loss, w = get_loss(instance.loss), cp.Variable(len(instance.baseline))
+    loss, w = named_loss(instance.loss), cp.Variable(len(instance.baseline))
     labeled, unlabeled = _with_ones(instance.X), _with_ones(instance.X_unlabeled)
     multiplier, support = 0, 0
     if instance.count is not None:
@@ -85,15 +85,15 @@ class _Saddle:
         penalised = np.append(1 / self.lengths[:-1], 0)
         self._l1, self._l2 = instance.l1 * penalised, instance.l2 * penalised**2
         self._low, self._high = instance.count or (0, len(unlabeled))
-        self._loss, scores = get_loss(instance.loss), unlabeled @ instance.baseline
-        self.has_kinks = bool(np.not_equal(*self._loss._atom.float_slopes(np.ones(1))).any())
+        self._loss, scores = named_loss(instance.loss), unlabeled @ instance.baseline
+        self.has_kinks = bool(np.not_equal(*atom_of(self._loss).float_slopes(np.ones(1))).any())
         self._offsets = self._loss.value(scores), self._loss.value(-scores)
 
     def _values(self, margins: np.ndarray) -> np.ndarray:
-        return self._loss._atom.expand(margins)[0]
+        return atom_of(self._loss).expand(margins)[0]
 
     def _slopes(self, margins: np.ndarray) -> np.ndarray:
-        left, right = self._loss._atom.float_slopes(margins)
+        left, right = atom_of(self._loss).float_slopes(margins)
         return (left + right) / 2
 
     def _deltas(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, clone
 
 from cvxssl.errors import InputError, collected_warnings
+from cvxssl.expressions.loss import get_loss
 from cvxssl.learn.base import LinearClassifier, as_classifier
 from cvxssl.learn.estimators import PessimisticClassifier
 from cvxssl.methods import (
@@ -21,7 +22,7 @@ from cvxssl.methods import (
     TransductiveSVM,
 )
 from cvxssl.methods._intercept_shift import is_share
-from cvxssl.model.losses import Loss, get_loss
+from cvxssl.model.losses import Loss
 from cvxssl.referee.text import is_name
 from cvxssl.utils.matrices import Matrix
 

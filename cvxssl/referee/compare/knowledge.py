@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cvxssl.errors import InputError
-from cvxssl.model.knowledge import Context, Fact, as_statements, facts_of, polytope_of
+from cvxssl.model.knowledge import Context, Fact, as_statements, facts_of, names_rows, polytope_of
 from cvxssl.model.labelings import Labelings
 from cvxssl.solving.knowledge import with_knowledge
 
@@ -23,7 +23,7 @@ class Knowledge:
         """Refuse now what no labeling of so many rows can meet."""
         stated = cls(as_statements(knowledge), classes)
         for place, statement in enumerate(stated.statements):
-            if getattr(statement, "_names_rows", True):
+            if names_rows(statement):
                 raise InputError(
                     f"knowledge[{place}] ({type(statement).__name__}) names rows, but each split hides other rows. "
                     "Use ClassShare, ClassCount or MaxErrors, about all unlabeled rows."

@@ -13,12 +13,12 @@ from joblib import Parallel, delayed, parallel_config
 from tqdm import tqdm
 
 from cvxssl.errors import CvxsslError, InputError, collected_warnings, warn
+from cvxssl.expressions.loss import get_loss
 from cvxssl.inputs import as_flag, as_matrix
 from cvxssl.learn.checks import as_nonnegative
 from cvxssl.learn.labels import read_with
 from cvxssl.learn.preparation import Features
 from cvxssl.model.knowledge import as_statements
-from cvxssl.model.losses import get_loss
 from cvxssl.referee.compare.entries import entries_of, require_line
 from cvxssl.referee.compare.knowledge import Knowledge
 from cvxssl.referee.compare.results import Comparison
