@@ -11,7 +11,8 @@ that are stated as expressions. Each of the two lists its own files.
 For a built-in model, safety, the bound ``upper``, rests on these files alone:
 
     limits, arithmetic, reading   refusals, exact fractions, JSON values
-    losses, surrogates, problem   in ``linear``: what each label of each row costs at given weights
+    losses, surrogates            in ``linear``: what each label costs in one row
+    rows, problem                 in ``linear``: the data, and the losses at given weights
     knowledge                     which labelings count
     interface, upper              the bound
 

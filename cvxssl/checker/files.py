@@ -14,6 +14,12 @@ from .limits import Invalid, budget, require
 from .verdicts import Verdict
 
 UNREADABLE = "the file cannot be read"
+NOT_FINITE = "the file holds a number that is not finite"
+MAX_INTEGER_LENGTH = 310  # The largest double has 309 digits, and may have a sign.
+
+
+def require_size(size: int) -> None:
+    require(size <= limits.MAX_BYTES, f"the file is larger than the limit of {limits.MAX_BYTES} bytes")
 
 
 def load(path: str | PathLike[str]) -> bytes:
@@ -21,33 +27,45 @@ def load(path: str | PathLike[str]) -> bytes:
         file = Path(path)
         # Opening a pipe could wait for ever.
         require(file.is_file(), f"{UNREADABLE}: it is missing or not a regular file")
-        require(
-            file.stat().st_size <= limits.MAX_BYTES, f"the file is larger than the limit of {limits.MAX_BYTES} bytes"
-        )
+        require_size(file.stat().st_size)
         return file.read_bytes()
     except (OSError, TypeError, ValueError, MemoryError) as error:
-        raise Invalid(f"{UNREADABLE}: {getattr(error, 'strerror', None) or type(error).__name__}") from None
+        cause = getattr(error, "strerror", None) or type(error).__name__
+        raise Invalid(f"{UNREADABLE}: {cause}") from None
+
+
+def parse_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    result = dict(pairs)
+    require(len(result) == len(pairs), "a key appears twice in one object")
+    return result
+
+
+def parse_integer(text: str) -> int:
+    require(len(text) <= MAX_INTEGER_LENGTH, NOT_FINITE)
+    return int(text)
+
+
+def parse_float(text: str) -> float:
+    result = float(text)
+    require(math.isfinite(result), NOT_FINITE)
+    return result
 
 
 def parse(data: bytes) -> Any:
-    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        require(len(result := dict(pairs)) == len(pairs), "a key appears twice in one object")
-        return result
-
-    def integer(text: str) -> int:
-        require(len(text) <= 310, "the file holds a number that is not finite")
-        return int(text)
-
-    def finite(text: str) -> float:
-        require(math.isfinite(result := float(text)), "the file holds a number that is not finite")
-        return result
-
-    require(len(data) <= limits.MAX_BYTES, f"the file is larger than the limit of {limits.MAX_BYTES} bytes")
-    few = data.count(b"[") + data.count(b"{") <= limits.MAX_ENTRIES and data.count(b",") <= 3 * limits.MAX_ENTRIES
-    require(few, "the file has more values than the limit")
+    """JSON with finite numbers and no repeated key. Its size is checked before any memory is taken for its values."""
+    require_size(len(data))
+    brackets = data.count(b"[") + data.count(b"{")
+    commas = data.count(b",")
+    is_small = brackets <= limits.MAX_ENTRIES and commas <= 3 * limits.MAX_ENTRIES
+    require(is_small, "the file has more values than the limit")
     try:
-        text = data.decode("utf-8-sig")
-        return json.loads(text, object_pairs_hook=unique, parse_int=integer, parse_float=finite, parse_constant=finite)
+        return json.loads(
+            data.decode("utf-8-sig"),
+            object_pairs_hook=parse_object,
+            parse_int=parse_integer,
+            parse_float=parse_float,
+            parse_constant=parse_float,
+        )
     except RecursionError:
         raise Invalid("the file is nested too deeply") from None
     except ValueError as error:
@@ -55,6 +73,7 @@ def parse(data: bytes) -> Any:
 
 
 def verify_bytes(data: bytes) -> Verdict:
+    """Check a certificate within a budget of work that grows with its size. Nothing is raised."""
     budget.steps = min(limits.BASE_STEPS + limits.STEPS_PER_BYTE * len(data), limits.MAX_STEPS)
     try:
         return check(parse(data))
@@ -78,9 +97,13 @@ def verify(path: str | PathLike[str]) -> Verdict:
 
 def exit_status(verdict: Verdict) -> int:
     """0 for success, 1 for an invalid file, 2 for an unreadable one, 3 for a valid audit of a model not proved safe."""
+    if verdict:
+        return 0
     if verdict.valid:
-        return 0 if verdict else 3
-    return 2 if verdict.reason.startswith(UNREADABLE) else 1
+        return 3
+    if verdict.reason.startswith(UNREADABLE):
+        return 2
+    return 1
 
 
 def main(arguments: list[str]) -> int:

@@ -23,8 +23,12 @@ MAX_PLANES = 2_048  # in one set, about at most MAX_BOX_WEIGHTS scalars
 MAX_POWER = 1_024
 MAX_ELIMINATION = 64  # the width of a quad_form that has no factor
 MAX_EXACT_NODE_BITS = 2**31  # of the exact values of all nodes at one point; further nodes are intervals
+
 # Work on long numbers and matrices is counted in steps of a few nanoseconds. A longer file may take more of them.
-BASE_STEPS, STEPS_PER_BYTE, MAX_STEPS = 2 * 10**9, 4_000, 10**11
+BASE_STEPS = 2 * 10**9
+STEPS_PER_BYTE = 4_000
+MAX_STEPS = 10**11
+DIGIT_BITS = 30  # in one digit of Python's integers
 
 
 class Invalid(Exception):
@@ -44,10 +48,14 @@ budget = threading.local()
 
 
 def spend(steps: float) -> None:
+    """Count work against the budget of the file that this thread is checking."""
     budget.steps = getattr(budget, "steps", MAX_STEPS) - steps
     require(budget.steps >= 0, "the proof takes more work than the limit for a file of this size")
 
 
 def spend_on_products(count: int, bits: int, other_bits: int) -> None:
+    """Karatsuba's method multiplies m digits by n ≤ m digits in about m·n^0.585 steps."""
     require(bits + other_bits <= 4 * MAX_BITS, "a result is longer than the limit")
-    spend(count * (max(bits, other_bits) / 30 + 6) * (min(bits, other_bits) / 30 + 1) ** 0.585)
+    longer = max(bits, other_bits) / DIGIT_BITS + 6
+    shorter = min(bits, other_bits) / DIGIT_BITS + 1
+    spend(count * longer * shorter**0.585)

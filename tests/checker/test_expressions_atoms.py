@@ -83,7 +83,7 @@ def enclosures(case, point, radius=None):
     name, width, parameter = case[:3]
     graph = Graph(width, [atom(name, 0, width=width, parameter=parameter)])
     centre, radius = ([Q(*float(x).as_integer_ratio()) for x in v] if v else None for v in (point, radius))
-    at, weights = Evaluation(graph, graph.traits([1]), "the point", centre, radius), {1: [intervals.ONE]}
+    at, weights = Evaluation(graph, graph.attributes([1]), "the point", centre, radius), {1: [intervals.ONE]}
     return [at.weighted_sum(weights), *at.gradient(weights)]
 
 
@@ -187,7 +187,7 @@ def test_the_rules_give_what_those_of_cvxpy_give():
             expressions.append(cp.square(u) if (name, parameter) == ("abs_power", 2) else build(u))
         graph = Graph(1, nodes)
         check_factors(graph, [[k, None] for k, node in enumerate(graph.nodes) if node.name == "quad_form"])
-        found = graph.traits(range(len(expressions)))
+        found = graph.attributes(range(len(expressions)))
         # CVXPY takes a stack as a whole, so entry by entry more can be proved. Without one, the two must agree.
         alone = all(node["width"] == 1 for node in nodes)
         for k, e in enumerate(expressions):

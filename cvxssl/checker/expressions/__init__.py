@@ -3,8 +3,7 @@
 Safety rests on these files, and on no convexity:
 
     intervals, matrices   arithmetic that rounds outward, and exact linear maps
-    atoms, formulas       the table of atoms, and their values and slopes
-    definite              those of the atoms of a positive definite matrix
+    atoms                 a folder: the functions that a node can apply, with their values and slopes
     dcp, graph            the nodes, and the signs and curvature of their entries
     evaluation            values and subgradients at a point or over a box
     game                  the problem: its losses and constraints at given weights

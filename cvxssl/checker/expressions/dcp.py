@@ -1,36 +1,71 @@
-"""The rules of disciplined convex programming, for one entry at a time.
+"""The rules of disciplined convex programming (DCP), for one entry at a time.
 
-An entry's traits are bits. They hold wherever every atom below it is inside its domain. RISING means that it never
-falls as a variable rises, and FALLING that it never rises.
+An entry's DCP attributes are bits, one for each property that is proved. They hold wherever every atom below the entry
+is inside its domain. RISING means that it never falls as a variable rises, and FALLING that it never rises.
 """
 
 from collections.abc import Iterable
 
-CONVEX, CONCAVE, NONNEG, NONPOS, RISING, FALLING = 1, 2, 4, 8, 16, 32
-AFFINE, SIGNS, CONSTANT = CONVEX | CONCAVE, NONNEG | NONPOS, RISING | FALLING
-VARIABLE, NOTHING, POSITIVE_CONSTANT = AFFINE | RISING, AFFINE | SIGNS | CONSTANT, AFFINE | NONNEG | CONSTANT
+DCPAttributes = int
+
+# The opposite of each property is the next bit.
+CONVEX = 1
+CONCAVE = 2
+NONNEG = 4
+NONPOS = 8
+RISING = 16
+FALLING = 32
+
+UNKNOWN = 0
+AFFINE = CONVEX | CONCAVE
+SIGNS = NONNEG | NONPOS
+CONSTANT = RISING | FALLING
+
+VARIABLE = AFFINE | RISING
+POSITIVE_CONSTANT = AFFINE | NONNEG | CONSTANT
+ZERO_CONSTANT = AFFINE | SIGNS | CONSTANT
 
 
-def has(traits: int, wanted: int) -> bool:
-    return traits & wanted == wanted
+def has(attributes: DCPAttributes, wanted: DCPAttributes) -> bool:
+    """Whether all the wanted properties are proved."""
+    return attributes & wanted == wanted
 
 
-def negated(traits: int) -> int:
-    """Each trait changes places with its opposite."""
-    return (traits & (CONVEX | NONNEG | RISING)) << 1 | (traits & (CONCAVE | NONPOS | FALLING)) >> 1
+def negated(attributes: DCPAttributes) -> DCPAttributes:
+    """Each property changes places with its opposite."""
+    firsts = attributes & (CONVEX | NONNEG | RISING)
+    seconds = attributes & (CONCAVE | NONPOS | FALLING)
+    return (firsts << 1) | (seconds >> 1)
 
 
-def of_sum(terms: Iterable[int]) -> int:
-    result = NOTHING
-    for traits in terms:
-        result &= traits
+def of_sum(terms: Iterable[DCPAttributes]) -> DCPAttributes:
+    """A sum has the properties that all its terms have."""
+    result = ZERO_CONSTANT
+    for attributes in terms:
+        result &= attributes
     return result
 
 
-def of_composition(curvature: int, sign: int, directions: list[int], arguments: list[int]) -> int:
-    """The traits of an atom with that curvature and sign, which is RISING, FALLING or neither in each argument."""
+def of_composition(
+    curvature: DCPAttributes, sign: DCPAttributes, monotonicity: list[DCPAttributes], arguments: list[DCPAttributes]
+) -> DCPAttributes:
+    """Of f(arguments), where f has that curvature and sign, and is RISING, FALLING or neither in each argument.
+
+    It is convex if f is, and each argument is affine, or convex where f rises, or concave where f falls. It rises if
+    each argument is constant, or rises where f rises, or falls where f falls. The same holds for the opposites.
+    """
     result = curvature | CONSTANT
-    for direction, argument in zip(directions, arguments, strict=True):
-        kept = (argument if direction & RISING else 0) | (negated(argument) if direction & FALLING else 0)
-        result &= kept | sum(both for both in (AFFINE, CONSTANT) if has(argument, both))
-    return result | sign | (AFFINE if has(result, CONSTANT) else 0)
+    for direction, argument in zip(monotonicity, arguments, strict=True):
+        allowed = UNKNOWN
+        if direction & RISING:
+            allowed |= argument
+        if direction & FALLING:
+            allowed |= negated(argument)
+        if has(argument, AFFINE):
+            allowed |= AFFINE
+        if has(argument, CONSTANT):
+            allowed |= CONSTANT
+        result &= allowed
+    if has(result, CONSTANT):
+        result |= AFFINE
+    return result | sign

@@ -6,7 +6,7 @@ from .. import limits
 from ..arithmetic import ONE, Vector
 from ..limits import require, spend
 from . import intervals
-from .dcp import CONSTANT, NONNEG, has
+from .dcp import CONSTANT, NONNEG, DCPAttributes, has
 from .graph import Graph, Node
 from .intervals import ZERO, Interval, add, enclose, fraction, larger, mul
 from .matrices import length
@@ -26,24 +26,32 @@ class Enclosures(Vectors):
 
 
 class Evaluation:
-    """At a point, a node of rational atoms is exact while its input is shorter than ``bits``. Others are intervals."""
+    """The nodes at the point ``centre``, or throughout a box around it. Each is evaluated when it is first needed.
+
+    At a point, a node of rational atoms is exact while its input is shorter than ``bits``. Others are intervals.
+    """
 
     def __init__(
         self,
         graph: Graph,
-        traits: Mapping[int, list[int]],
+        attributes: Mapping[int, list[DCPAttributes]],
         name: str,
         centre: Vector,
         radius: Vector | None = None,
         bits: int = limits.MAX_BITS,
     ) -> None:
-        self.graph, self.traits, self.name, self.bits = graph, traits, name, bits
+        self.graph = graph
+        self.attributes = attributes
+        self.name = name
         self.centre = centre
         self.radius = radius
-        self.room = limits.MAX_EXACT_NODE_BITS
-        self.exact = {0: centre} if radius is None else {}
+        self.bits = bits
+        self.spare_bits = limits.MAX_EXACT_NODE_BITS
+        self.exact: dict[int, Vector] = {}
         self.values = Enclosures(self.exact)
-        if radius is not None:
+        if radius is None:
+            self.exact[0] = centre
+        else:
             self.values[0] = [(enclose(x - r)[0], enclose(x + r)[1]) for x, r in zip(centre, radius, strict=True)]
 
     def evaluate(self, outputs: Iterable[int]) -> None:
@@ -52,64 +60,93 @@ class Evaluation:
             if k in self.exact or k in self.values:
                 continue
             node = self.graph.nodes[k]
-            if node.is_restricted and (domain := node.atom.domain):
-                inside = all(domain(group, p) for group, p in node.groups(node.joined(self.values)))
-                require(inside, f"{self.name} is not proved to be inside the domain of {node.name} (node {k})")
-            if (exact := self.exactly(node)) is not None:
-                self.exact[k] = exact
-            elif node.matrix:
-                self.values[k] = node.matrix.times([*node.joined(self.values), intervals.ONE])
+            if node.is_restricted:
+                is_inside = all(atom.is_in_domain(group) for atom, group in node.groups(node.joined(self.values)))
+                require(is_inside, f"{self.name} is not proved to be inside the domain of {node.name} (node {k})")
+            exact = self.exact_value(node)
+            if exact is None:
+                self.values[k] = self.interval_value(node, self.attributes[k])
             else:
-                rule = node.atom.value
-                values = zip(node.groups(node.joined(self.values)), self.traits[k], strict=True)
-                self.values[k] = [larger(rule(*u), ZERO) if traits & NONNEG else rule(*u) for u, traits in values]
+                self.exact[k] = exact
 
-    def exactly(self, node: Node) -> Vector | None:
-        if not all(arg in self.exact for arg in node.args):
-            return None
-        if not (node.matrix or (node.atom.exact and all(map(node.atom.rational, node.parameters[:1])))):
+    def exact_value(self, node: Node) -> Vector | None:
+        """The node in fractions, if it is rational, its input is exact, and the limits allow."""
+        if not node.is_rational or not all(arg in self.exact for arg in node.args):
             return None
         u = node.joined(self.exact)
         bits = length(u)
         spend(len(u) * bits / 100)
-        needed = (len(u) + node.size) * (bits + (node.matrix.bits if node.matrix else 0))
-        if bits > self.bits or needed > self.room:
+        needed = node.exact_bits(bits)
+        if bits > self.bits or needed > self.spare_bits:
             return None
-        self.room -= needed
+        self.spare_bits -= needed
         if node.matrix:
             return node.matrix.exactly_times([*u, ONE])
-        rule = node.atom.exact
-        return rule and [rule(group, p) for group, p in node.groups(u)]
+        return [atom.exact_value(group) for atom, group in node.groups(u)]
+
+    def interval_value(self, node: Node, attributes: list[DCPAttributes]) -> list[Interval]:
+        u = node.joined(self.values)
+        if node.matrix:
+            return node.matrix.times([*u, intervals.ONE])
+        result = []
+        for (atom, group), known in zip(node.groups(u), attributes, strict=True):
+            value = atom.value(group)
+            if known & NONNEG:
+                value = larger(value, ZERO)
+            result.append(value)
+        return result
 
     def bounds(self, k: int, up: bool) -> Vector:
         """Upper or lower bounds on the entries of a node."""
         self.evaluate([k])
-        return self.exact[k] if k in self.exact else [fraction(x, up) for x in self.values[k]]
+        if k in self.exact:
+            return self.exact[k]
+        return [fraction(x, up) for x in self.values[k]]
 
     def weighted_sum(self, weights: Vectors) -> Interval:
+        """Σ_k weights[k]·(node k)."""
         self.evaluate(weights)
         return intervals.total(intervals.dot(row, self.values[k]) for k, row in weights.items())
 
     def gradient(self, weights: Vectors, source: int = 0) -> list[Interval]:
-        """Of the weighted sum, by the source. It encloses a subgradient if the rules show each term to be convex."""
+        """Of the weighted sum, by the source. It encloses a subgradient if the rules show each term to be convex.
+
+        The adjoint of a node is the slope of the sum by that node's entries.
+        """
         self.evaluate(weights)
         adjoints = dict(weights)
         for k in reversed(self.graph.below(weights, source)):
             node = self.graph.nodes[k]
-            spend(100 * (10 + len(node.args) + node.inputs + node.size))
+            node.spend_on_pass()
             adjoint = adjoints.pop(k)
-            if source == 0:  # The traits are by x. The slope of a constant is not needed, and may be infinite.
-                adjoint = [ZERO if has(t, CONSTANT) else a for a, t in zip(adjoint, self.traits[k], strict=True)]
-            if adjoint.count(ZERO) == node.size:
-                by_input = [ZERO] * node.inputs
-            elif node.matrix:
-                by_input = node.matrix.transposed.times(adjoint)
-            else:
-                by_input, slopes = [], node.atom.slopes
-                for a, (group, p) in zip(adjoint, node.groups(node.joined(self.values)), strict=True):
-                    by_input += [ZERO] * node.width if a == ZERO else [mul(a, x) for x in slopes(group, p)]
+            if source == 0:  # The attributes are by x.
+                adjoint = without_constants(adjoint, self.attributes[k])
+            by_input = self.slopes_by_input(node, adjoint)
             start = 0
             for arg in node.args:
-                part = by_input[start : (start := start + self.graph.nodes[arg].size)]
-                adjoints[arg] = list(map(add, adjoints[arg], part)) if arg in adjoints else part
+                stop = start + self.graph.nodes[arg].size
+                part = by_input[start:stop]
+                if arg in adjoints:
+                    part = list(map(add, adjoints[arg], part))
+                adjoints[arg] = part
+                start = stop
         return adjoints.get(source, [ZERO] * self.graph.nodes[source].size)
+
+    def slopes_by_input(self, node: Node, adjoint: list[Interval]) -> list[Interval]:
+        """Jᵀ·adjoint, where J is the derivative of the node by its input."""
+        if adjoint.count(ZERO) == node.size:
+            return [ZERO] * node.inputs
+        if node.matrix:
+            return node.matrix.transposed.times(adjoint)
+        result = []
+        for factor, (atom, group) in zip(adjoint, node.groups(node.joined(self.values)), strict=True):
+            if factor == ZERO:
+                result += [ZERO] * node.width
+            else:
+                result += [mul(factor, slope) for slope in atom.slopes(group)]
+        return result
+
+
+def without_constants(adjoint: list[Interval], attributes: list[DCPAttributes]) -> list[Interval]:
+    """The adjoint with 0 at the constant entries, whose slopes are not needed, and may be infinite."""
+    return [ZERO if has(known, CONSTANT) else factor for factor, known in zip(adjoint, attributes, strict=True)]

@@ -71,7 +71,7 @@ class Game:
         self.description = self.describe()
 
         check_factors(self.graph, factors)
-        self.traits = self.graph.traits(self.outputs)
+        self.attributes = self.graph.attributes(self.outputs)
 
     def read_costs(self, classes: Any, costs: Any) -> None:
         classes = items(classes, None, "classes")
@@ -110,7 +110,7 @@ class Game:
         return vector(value, self.size, name)
 
     def at(self, centre: Vector, name: str, radius: Vector | None = None, bits: int = limits.MAX_BITS) -> Evaluation:
-        return Evaluation(self.graph, self.traits, name, centre, radius, bits)
+        return Evaluation(self.graph, self.attributes, name, centre, radius, bits)
 
     def read_point(self, value: Any, name: str) -> Evaluation:
         return self.at(self.point(value, name), name)

@@ -8,16 +8,21 @@ from typing import Any, TypeVar
 from .. import limits
 from ..limits import require, spend
 from ..reading import fields, index, indices, items, vector
-from .atoms import ATOMS, Atom
-from .dcp import POSITIVE_CONSTANT, VARIABLE, negated, of_composition, of_sum
+from .atoms import ATOMS
+from .atoms.base import Atom
+from .dcp import POSITIVE_CONSTANT, UNKNOWN, VARIABLE, DCPAttributes, negated, of_composition, of_sum
 from .matrices import Matrix, over_one_denominator
 
 T = TypeVar("T")
+STEPS_PER_ENTRY = 1500
 
 
 @dataclass
 class Node:
-    """A linear node has a matrix, whose last column is the offset. Any other but node 0 has an atom."""
+    """A vector of ``size`` entries. Its input u joins the vectors of the nodes ``args``, and has ``inputs`` entries.
+
+    Node 0 is the weights x. A linear node is matrix·(u, 1). Any other has an atom for each group of ``width`` inputs.
+    """
 
     name: str
     size: int
@@ -26,43 +31,71 @@ class Node:
     width: int = 1
     depth: int = 0
     matrix: Matrix | None = None
-    parameters: list[Any] = field(default_factory=list)
-
-    @property
-    def atom(self) -> Atom:
-        return ATOMS[self.name]
+    atoms: list[Atom] = field(default_factory=list)
 
     @property
     def is_restricted(self) -> bool:
-        return self.name in ATOMS and self.atom.domain is not None and self.size > 0
+        """Whether it is defined only for some inputs. The atoms of one node agree on that."""
+        return bool(self.atoms) and self.atoms[0].is_restricted
+
+    @property
+    def is_rational(self) -> bool:
+        """Whether it takes fractions to fractions."""
+        return not self.atoms or self.atoms[0].is_rational
 
     def joined(self, vectors: Mapping[int, list[T]]) -> list[T]:
-        spend(100 * (10 + len(self.args) + self.inputs + self.size))
+        """The input, from the vectors of earlier nodes."""
+        self.spend_on_pass()
         return [x for arg in self.args for x in vectors[arg]]
 
-    def groups(self, u: list[T]) -> Iterator[tuple[list[T], Any]]:
-        return ((u[i * self.width : (i + 1) * self.width], p) for i, p in enumerate(self.parameters))
+    def groups(self, u: list[T]) -> Iterator[tuple[Atom, list[T]]]:
+        """For each entry, its atom and its part of the input."""
+        for i, atom in enumerate(self.atoms):
+            yield atom, u[i * self.width : (i + 1) * self.width]
+
+    def spend_on_pass(self) -> None:
+        spend(100 * (10 + len(self.args) + self.inputs + self.size))
+
+    def exact_bits(self, input_bits: int) -> int:
+        """A bound on the memory for an exact input and value, from the ``length`` of the input."""
+        if self.matrix:
+            input_bits += self.matrix.bits
+        return (self.inputs + self.size) * input_bits
+
+    def attributes(self, u: list[DCPAttributes]) -> list[DCPAttributes]:
+        """The DCP attributes of its entries, from those of its input."""
+        result = []
+        if self.matrix:
+            u = [*u, POSITIVE_CONSTANT]
+            for columns, row in zip(self.matrix.columns, self.matrix.numerators, strict=True):
+                terms = (u[j] if a > 0 else negated(u[j]) for j, a in zip(columns, row, strict=True))
+                result.append(of_sum(terms))
+        else:
+            for atom, group in self.groups(u):
+                result.append(of_composition(atom.curvature, atom.sign(group), atom.monotonicity(group), group))
+        return result
 
 
 class Graph:
     def __init__(self, size: Any, nodes: Any) -> None:
         self.entries = 0
         self.size = index(size, limits.MAX_ENTRIES + 1, "size")
-        self.count(self.size)
+        self.count_vector(self.size)
         nodes = items(nodes, None, "nodes")
         require(len(nodes) <= limits.MAX_NODES, f"there are more nodes than the limit of {limits.MAX_NODES}")
         self.nodes = [Node("x", self.size)]
         for value in nodes:
             self.nodes.append(self.read_node(value))
 
-    def count(self, entries: int, steps: int = 1500) -> None:
-        """A few bytes can name a long vector, so its memory is paid for as work before it is made."""
+    def count(self, entries: int) -> None:
         self.entries += entries
-        require(
-            self.entries <= limits.MAX_ENTRIES,
-            f"the expressions have more entries than the limit of {limits.MAX_ENTRIES}",
-        )
-        spend(steps * entries)
+        most = limits.MAX_ENTRIES
+        require(self.entries <= most, f"the expressions have more entries than the limit of {most}")
+
+    def count_vector(self, size: int) -> None:
+        """A few bytes can name a long vector, so its memory is counted as work before it is made."""
+        self.count(size)
+        spend(STEPS_PER_ENTRY * size)
 
     def read_node(self, value: Any) -> Node:
         name, args, width, parameter = fields(value, "atom args width parameter", "a node")
@@ -74,67 +107,70 @@ class Graph:
         require(inputs <= limits.MAX_ENTRIES, f"a node's input has more entries than the limit of {limits.MAX_ENTRIES}")
         spend(1000 * inputs)
         width = index(width, limits.MAX_ENTRIES + 1, "a node's width")
-        least = None if name == "linear" else ATOMS[name].least_width
-        require(width == 1 if least is None else width >= least, f"the width of {name} is wrong")
         if name == "linear":
+            require(width == 1, "the width of linear is wrong")
             matrix = self.read_linear(parameter, inputs)
-            return Node(name, len(matrix.columns), args, inputs, width, depth, matrix)
+            return Node(name, len(matrix.columns), args, inputs, width, depth, matrix=matrix)
+        atoms = self.read_atoms(name, parameter, width, inputs)
+        return Node(name, len(atoms), args, inputs, width, depth, atoms=atoms)
+
+    def read_atoms(self, name: str, parameter: Any, width: int, inputs: int) -> list[Atom]:
+        least = ATOMS[name].least_width
+        if least is None:
+            require(width == 1, f"the width of {name} is wrong")
+        else:
+            require(width >= least, f"the width of {name} is wrong")
         require(inputs % width == 0, f"the width of {name} does not divide its input")
         size = inputs // width
-        self.count(size)
+        self.count_vector(size)
         if type(parameter) is list:
-            self.count(sum(len(row) for row in parameter if type(row) is list), 0)
-        return Node(name, size, args, inputs, width, depth, parameters=ATOMS[name].read(parameter, width, size))
+            self.count(sum(len(row) for row in parameter if type(row) is list))
+        return ATOMS[name].for_groups(parameter, width, size)
 
     def read_linear(self, value: Any, inputs: int) -> Matrix:
+        """A matrix in compressed sparse rows, and an offset that becomes its last column. Zeros are left out."""
         starts, columns, values, offset = fields(value, "starts columns values offset", "a linear node")
-        self.count(len(items(offset, None, "offset")))
-        self.count(len(items(columns, None, "columns")), 0)
+        self.count_vector(len(items(offset, None, "offset")))
+        self.count(len(items(columns, None, "columns")))
         starts = indices(starts, len(offset) + 1, len(columns) + 1, "starts")
-        spans = list(pairwise(starts))
-        whole = starts[0] == 0 and starts[-1] == len(columns) and all(a <= b for a, b in spans)
-        require(whole, "starts must ascend from 0 to the number of columns")
+        ascends = starts[0] == 0 and starts[-1] == len(columns) and all(a <= b for a, b in pairwise(starts))
+        require(ascends, "starts must ascend from 0 to the number of columns")
         columns = indices(columns, None, inputs, "columns")
         values = vector(values, len(columns), "values", limits.MAX_SETTING_BITS)
         offset = vector(offset, None, "offset", limits.MAX_SETTING_BITS)
-        rows = [
-            [(j, x) for j, x in zip([*columns[a:b], inputs], [*values[a:b], last], strict=True) if x]
-            for (a, b), last in zip(spans, offset, strict=True)
-        ]
-        numerators, denominator = over_one_denominator([[x for _, x in row] for row in rows])
-        return Matrix([[j for j, _ in row] for row in rows], numerators, denominator, inputs + 1)
+        columns_by_row = []
+        values_by_row = []
+        for (start, stop), constant in zip(pairwise(starts), offset, strict=True):
+            row_columns = [*columns[start:stop], inputs]
+            row_values = [*values[start:stop], constant]
+            columns_by_row.append([j for j, x in zip(row_columns, row_values, strict=True) if x])
+            values_by_row.append([x for x in row_values if x])
+        numerators, denominator = over_one_denominator(values_by_row)
+        return Matrix(columns_by_row, numerators, denominator, inputs + 1)
 
     def output(self, value: Any, name: str) -> int:
-        """The number of a node that the problem uses. It is paid for each time that it is listed."""
-        spend(1500 * (1 + self.nodes[index(value, len(self.nodes), name)].size))
-        return value
+        """The number of a node that the problem uses. It counts as work each time that it is listed."""
+        k = index(value, len(self.nodes), name)
+        spend(STEPS_PER_ENTRY * (1 + self.nodes[k].size))
+        return k
 
     def below(self, outputs: Iterable[int], source: int = 0) -> list[int]:
         """The outputs and all that they depend on other than through the source, in order, without it or node 0."""
-        found, waiting = {0, source}, list(outputs)
+        found = {0, source}
+        waiting = list(outputs)
         while waiting:
-            if (k := waiting.pop()) not in found:
+            k = waiting.pop()
+            if k not in found:
                 found.add(k)
                 spend(100 + 20 * len(self.nodes[k].args))
                 waiting += self.nodes[k].args
         return sorted(found - {0, source})
 
-    def traits(self, outputs: Iterable[int], source: int = 0) -> dict[int, list[int]]:
-        """The traits of each entry, as a function of the source's entries taken as variables of either sign."""
-        result = {0: [0] * self.size, source: [VARIABLE] * self.nodes[source].size}
+    def attributes(self, outputs: Iterable[int], source: int = 0) -> dict[int, list[DCPAttributes]]:
+        """The DCP attributes of each entry, as a function of the source's entries taken as variables of either sign."""
+        result = {0: [UNKNOWN] * self.size}
+        result[source] = [VARIABLE] * self.nodes[source].size
         for k in self.below(outputs, source):
             node = self.nodes[k]
-            u = node.joined(result)
-            if node.matrix:
-                u.append(POSITIVE_CONSTANT)
-                result[k] = [
-                    of_sum(u[j] if a > 0 else negated(u[j]) for j, a in zip(*row, strict=True))
-                    for row in zip(node.matrix.columns, node.matrix.numerators, strict=True)
-                ]
-            else:
-                atom = node.atom
-                result[k] = [
-                    of_composition(atom.curvature(p), atom.sign(group, p), atom.monotonicity(group, p), group)
-                    for group, p in node.groups(u)
-                ]
+            result[k] = node.attributes(node.joined(result))
         return result

@@ -3,54 +3,67 @@
 from typing import Any
 
 from .. import limits
-from ..arithmetic import Vector, at_most, products
-from ..limits import require, spend, spend_on_products
+from ..arithmetic import Vector, at_most, most_bits, products
+from ..limits import DIGIT_BITS, require, spend, spend_on_products
 from ..reading import index, items, matrix
+from .atoms.reductions import QuadForm
+from .dcp import CONVEX
 from .graph import Graph
 from .matrices import Matrix, over_one_denominator
 
 
+def check_factors(graph: Graph, value: Any) -> None:
+    """Mark the listed forms as convex. Each has a factor L, or null to ask for elimination."""
+    if value is None:
+        return
+    for pair in items(value, None, "factors"):
+        k, factor = items(pair, 2, "an entry of factors")
+        node = graph.nodes[index(k, len(graph.nodes), "the node of a factor")]
+        require(node.name == "quad_form", "the node of a factor is not a quad_form")
+        if not node.atoms:
+            continue
+        form = node.atoms[0]  # All groups share it.
+        assert isinstance(form, QuadForm)
+        require(form.curvature != CONVEX, "a node has two factors")
+        is_semidefinite = eliminates(form.matrix) if factor is None else is_dominant(form.entries, factor)
+        require(is_semidefinite, f"the matrix of node {k} is not proved positive semidefinite")
+        form.curvature = CONVEX
+
+
 def is_dominant(entries: list[Vector], factor: Any) -> bool:
-    """Whether S − LL' is diagonally dominant with a diagonal ≥ 0, and so semidefinite, as LL' is."""
+    """Whether S − L·Lᵀ is diagonally dominant with a diagonal ≥ 0, and so semidefinite, as L·Lᵀ is."""
     width = len(entries)
-    columns = len(items(items(factor, width, "a factor")[0], None, "a row of a factor"))
-    rows, d = over_one_denominator(matrix(factor, width, columns, "a factor", limits.MAX_SETTING_BITS))
-    spend_on_products(1, d.bit_length(), d.bit_length())
-    square = d * d
+    first_row = items(factor, width, "a factor")[0]
+    rank = len(items(first_row, None, "a row of a factor"))
+    numerators, denominator = over_one_denominator(matrix(factor, width, rank, "a factor", limits.MAX_SETTING_BITS))
+    spend_on_products(1, denominator.bit_length(), denominator.bit_length())
+    squared_denominator = denominator * denominator
     for i, row in enumerate(entries):
-        rest = [a - b for a, b in zip(row, products([rows[i]], rows, square)[0], strict=True)]
-        if not at_most([abs(x) for j, x in enumerate(rest) if j != i], [rest[i]]):
+        (product,) = products([numerators[i]], numerators, squared_denominator)
+        rest = [a - b for a, b in zip(row, product, strict=True)]
+        off_diagonal = [abs(x) for j, x in enumerate(rest) if j != i]
+        if not at_most(off_diagonal, [rest[i]]):
             return False
     return True
 
 
 def eliminates(form: Matrix) -> bool:
-    """Bareiss's elimination: no pivot is negative, and a pivot of 0 has a row of zeros."""
+    """Bareiss's elimination, whose divisions are exact: no pivot is negative, and a pivot of 0 has a row of zeros."""
     most = limits.MAX_ELIMINATION
     require(form.width <= most, f"a matrix to be eliminated is wider than the limit of {most}")
-    rows, previous = form.numerators, 1
+    rows = form.numerators
+    previous_pivot = 1
     while rows:
-        (pivot, *top), *rows = rows
+        pivot, *top = rows[0]
         if pivot < 0 or (pivot == 0 and any(top)):
             return False
         if pivot == 0:
-            rows = [row[1:] for row in rows]
+            rows = [row[1:] for row in rows[1:]]
             continue
-        bits = max(x.bit_length() for row in [[pivot, *top], *rows] for x in row)
-        spend(len(rows) ** 2 * (bits / 30 + 6) ** 2)
-        rows = [[(pivot * x - row[0] * y) // previous for x, y in zip(row[1:], top, strict=True)] for row in rows]
-        previous = pivot
+        spend((len(rows) - 1) ** 2 * (most_bits(rows) / DIGIT_BITS + 6) ** 2)
+        reduced = []
+        for first, *rest in rows[1:]:
+            reduced.append([(pivot * x - first * y) // previous_pivot for x, y in zip(rest, top, strict=True)])
+        rows = reduced
+        previous_pivot = pivot
     return True
-
-
-def check_factors(graph: Graph, value: Any) -> None:
-    """Mark the listed forms as semidefinite."""
-    for pair in items([] if value is None else value, None, "factors"):
-        k, factor = items(pair, 2, "an entry of factors")
-        node = graph.nodes[index(k, len(graph.nodes), "the node of a factor")]
-        require(node.name == "quad_form", "the node of a factor is not a quad_form")
-        for form in node.parameters[:1]:  # All groups share it.
-            require(not form.is_semidefinite, "a node has two factors")
-            proved = eliminates(form.matrix) if factor is None else is_dominant(form.entries, factor)
-            require(proved, f"the matrix of node {k} is not proved positive semidefinite")
-            form.is_semidefinite = True

@@ -10,7 +10,8 @@ from typing import Any
 from ..arithmetic import ONE, Vector, dot, total
 from ..limits import require
 from ..reading import fields, matrix, read_simplex
-from .derivatives import add_constraints, derivatives_of, sum_gradients
+from .derivatives import derivatives_of
+from .gradients import add_constraints, sum_gradients
 from .problem import Box, Problem
 
 

@@ -1,110 +1,175 @@
-"""Membership where no labeling can be listed exactly: one near a listed q makes the gradient 0."""
+"""Membership where no labeling can be listed exactly: one near a listed q makes the gradient 0.
+
+The unknowns δ are the sizes of some moves of q, and then changes to the multipliers of the held constraints. At the
+free positions, the gradient of R_q is r + Jδ. With a listed matrix Y, if δ ↦ δ − Y(r + Jδ) maps the box |δ| ≤ radius
+into its interior, then r + Jδ has a zero there.
+
+At a minimiser of R, 0 is a subgradient of R, so r and J come from the unlabeled rows alone.
+"""
 
 from collections import defaultdict
 from itertools import chain
 from typing import Any
 
 from .. import limits
-from ..arithmetic import ONE, TWO, ZERO, Q, Vector, dot, total
+from ..arithmetic import ONE, TWO, ZERO, Q, Span, Vector, dot, times_transpose, total, unit
 from ..limits import require, spend
 from ..reading import fields, index, items, matrix, nonnegative, number, read_simplex, vector
-from .derivatives import derivatives_of, enclose_gradient, is_subgradient, unit
-from .location import free_positions, times_transpose
+from .derivatives import derivatives_of, is_subgradient
+from .gradients import Enclosure, enclose_gradient
+from .invariants import free_positions
 from .problem import Box, Problem
 
+Move = dict[int, Vector]  # the change of q in each unlabeled row that it touches
 
-def read_moves(problem: Problem, value: Any, count: int) -> list[dict[int, Vector]]:
-    """For each move, the change of q in each row that it touches."""
-    moves, entries = [], 0
+
+def check_interior(problem: Problem, value: Any, box: Box, minimises: bool) -> None:
+    """The point, or with ``minimises`` each minimiser of R in the box, minimises R_q for some q."""
+    keys = "kind shares moves constraints radius inverse penalty invariant"
+    _, q, moves, held, radius, inverse, signs, invariant = fields(value, keys, "the membership")
+    require(len(problem.costs.options) == problem.n_classes, "an interior part needs one option for each label")
+    rows = problem.unlabeled if minimises else problem.rows
+    free = free_positions(problem, invariant, rows, penalised=not minimises)
+    q = read_simplex(q, len(problem.unlabeled), problem.n_classes, "shares")
+    held = read_held(problem, held)
+    moves = read_moves(problem, moves, len(free) - len(held))
+    radius = nonnegative(vector(radius, len(free), "radius"), "a radius")
+    move_radii = radius[: len(moves)]
+    held_radii = radius[len(moves) :]
+    inverse = matrix(inverse, len(free), len(free), "inverse")
+    check_moves_are_labelings(problem, q, moves, move_radii)
+
+    measured = problem.rows if held else rows
+    spans = dict(zip(measured, problem.spans(box, measured), strict=True))
+    labeling = [unit(label, problem.n_classes) for label in problem.labels] + q
+    residual, error = cost_gradient(problem, spans, {i: labeling[i] for i in rows})
+    if minimises:
+        require(signs is None, "an interior part about the supervised fit takes no penalty")
+    else:
+        add_penalty(problem, residual, signs, box.centre)
+
+    # The columns of J. The width of a move's column, times its radius, goes into the error of r.
+    columns = []
+    for move, move_radius in zip(moves, move_radii, strict=True):
+        column = cost_gradient(problem, spans, {problem.unlabeled[i]: change for i, change in move.items()})
+        columns.append(column.centre)
+        error = [e + move_radius * width for e, width in zip(error, column.radius, strict=True)]
+
+    if held and problem.surrogate.ordered:
+        supervised = None
+        if minimises:
+            supervised = cost_gradient(problem, spans, {i: labeling[i] for i in problem.labeled})
+        check_held_inequalities(problem, held, held_radii, box.centre, supervised)
+    constraints = problem.constraints()
+    for c, mu in held.items():
+        held_column = [ZERO] * problem.size
+        for j, sign in constraints[c]:
+            held_column[j] = -sign
+            residual[j] -= mu * sign
+        columns.append(held_column)
+
+    check_zero(Enclosure(residual, error), columns, free, inverse, radius)
+
+
+def read_held(problem: Problem, value: Any) -> dict[int, Q]:
+    """The multiplier μ of each held constraint."""
+    count = len(problem.constraints())
+    held = {}
+    for pair in items(value, None, "constraints"):
+        c, mu = items(pair, 2, "a held constraint")
+        c = index(c, count, "a constraint")
+        held[c] = number(mu, "a constraint's multiplier")
+    return held
+
+
+def read_moves(problem: Problem, value: Any, count: int) -> list[Move]:
+    moves = []
+    entries = 0
     for listed in items(value, count, "moves"):
-        move: dict[int, Vector] = defaultdict(lambda: [ZERO] * problem.n_classes)
+        move: Move = defaultdict(lambda: [ZERO] * problem.n_classes)
         for entry in items(listed, None, "a move"):
-            i, k, x = items(entry, 3, "an entry of a move")
-            i, k = index(i, len(problem.unlabeled), "a move's row"), index(k, problem.n_classes, "a move's option")
-            move[i][k] += number(x, "a move")
-        require(not any(map(total, move.values())), "a move does not sum to 0 in a row")
+            i, k, change = items(entry, 3, "an entry of a move")
+            i = index(i, len(problem.unlabeled), "a move's row")
+            k = index(k, problem.n_classes, "a move's option")
+            move[i][k] += number(change, "a move")
+        require(all(total(row) == ZERO for row in move.values()), "a move does not sum to 0 in a row")
         entries += len(move) * max(len(problem.costs.terms), problem.n_classes)
         require(entries <= limits.MAX_ENTRIES, "the moves have more entries than the limit")
         moves.append(dict(move))
     return moves
 
 
-def check_slack(problem: Problem, q: list[Vector], moves: list[dict[int, Vector]], radius: Vector) -> None:
+def check_moves_are_labelings(problem: Problem, q: list[Vector], moves: list[Move], radius: Vector) -> None:
     """q + Σ δ·move is a labeling that meets the knowledge whenever |δ| ≤ radius."""
-    slack = list(chain.from_iterable(q))
+    least = list(chain.from_iterable(q))
     by_column: dict[int, list[tuple[int, Q]]] = defaultdict(list)
     for m, move in enumerate(moves):
         for i, row in move.items():
-            for j, x in enumerate(row, i * problem.n_classes):
-                slack[j] -= abs(x) * radius[m]
-                by_column[j].append((m, x))
-    require(all(x >= ZERO for x in slack), "the moves can make a share negative")
-    margins = []
-    for columns, values, _ in problem.knowledge.inequalities:
+            for j, change in enumerate(row, start=i * problem.n_classes):
+                least[j] -= abs(change) * radius[m]
+                by_column[j].append((m, change))
+    require(all(x >= ZERO for x in least), "the moves can make a share negative")
+
+    margins = []  # |G·moves|·radius
+    for inequality in problem.knowledge.inequalities:
         effects: dict[int, Q] = defaultdict(lambda: ZERO)
-        for j, g in zip(columns, values, strict=True):
+        for j, g in zip(inequality.columns, inequality.values, strict=True):
             spend(500 * len(by_column[j]))
-            for m, x in by_column[j]:
-                effects[m] += g * x
-        margins.append(total(abs(x) * radius[m] for m, x in effects.items()))
+            for m, change in by_column[j]:
+                effects[m] += g * change
+        margins.append(total(abs(effect) * radius[m] for m, effect in effects.items()))
     problem.knowledge.check_labeling(q, margins)
 
 
-def check_interior(problem: Problem, value: Any, box: Box, minimises: bool) -> None:
-    """δ ↦ δ − Y(r + Jδ) maps the box |δ| ≤ radius into its interior, so r + Jδ has a zero there."""
-    keys = "kind shares moves constraints radius inverse penalty invariant"
-    _, q, moves, held, radius, inverse, signs, invariant = fields(value, keys, "the membership")
-    costs, derivatives = problem.costs, derivatives_of(problem.costs)
-    first = len(problem.labeled)
-    require(len(costs.options) == problem.n_classes, "an interior part needs one option for each label")
-    rows = problem.unlabeled if minimises else problem.rows
-    free = free_positions(problem, invariant, rows, penalised=not minimises)
-    q = read_simplex(q, len(problem.unlabeled), problem.n_classes, "shares")
-    constraints = problem.constraints()
-    pairs = [items(pair, 2, "a held constraint") for pair in items(held, None, "constraints")]
-    held = {index(j, len(constraints), "a constraint"): number(mu, "a constraint's multiplier") for j, mu in pairs}
-    moves = read_moves(problem, moves, len(free) - len(held))
-    radius = nonnegative(vector(radius, len(free), "radius"), "a radius")
-    inverse = matrix(inverse, len(free), len(free), "inverse")
-    check_slack(problem, q, moves, radius)
-    measured = problem.rows if held else rows
-    spans = dict(zip(measured, problem.spans(box, measured), strict=True))
+def cost_gradient(problem: Problem, spans: dict[int, list[Span]], by_row: dict[int, Vector]) -> Enclosure:
+    """Of Σ_ik by_row[i][k]·(the cost of label k in row i), throughout the spans, kinks included."""
+    derivatives = derivatives_of(problem.costs)
+    slopes = []
+    for i, row in by_row.items():
+        low = derivatives.slopes(spans[i], row, False)
+        high = derivatives.slopes(spans[i], row, True)
+        slopes.append((low, high))
+    return enclose_gradient(problem, list(by_row), slopes)
 
-    def enclose(by_row: dict[int, Vector]) -> tuple[Vector, Vector]:
-        slopes = (
-            (derivatives.slopes(spans[i], x, False), derivatives.slopes(spans[i], x, True)) for i, x in by_row.items()
-        )
-        return enclose_gradient(problem, list(by_row), slopes)
 
-    given = [unit(label, problem.n_classes) for label in problem.labels] + q
-    residual, error = enclose({i: given[i] for i in rows})
-    if minimises:
-        require(signs is None, "an interior part about the supervised fit takes no penalty")
-    else:
-        signs = vector(signs, problem.size, "penalty")
-        require(not any(signs[problem.n_coef :]), "an intercept or threshold has a penalty")
-        for j, w in enumerate(box.centre[: problem.n_coef]):
-            slope = problem.l1 * signs[j] + TWO * problem.l2 * w
-            require(is_subgradient(problem.penalty, w, slope), "the penalty's number is not a subgradient")
-            residual[j] += slope
+def add_penalty(problem: Problem, gradient: Vector, value: Any, weights: Vector) -> None:
+    """Add l1·s + 2·l2·w to a gradient, where s is the listed subgradient of ‖coef‖₁."""
+    signs = vector(value, problem.size, "penalty")
+    require(not any(signs[problem.n_coef :]), "an intercept or threshold has a penalty")
+    for j in range(problem.n_coef):
+        slope = problem.l1 * signs[j] + TWO * problem.l2 * weights[j]
+        require(is_subgradient(problem.penalty, weights[j], slope), "the penalty's number is not a subgradient")
+        gradient[j] += slope
 
-    columns = []
-    for move, r in zip(moves, radius[: len(moves)], strict=True):
-        centre, spread = enclose({first + i: row for i, row in move.items()})
-        columns.append([centre[j] for j in free])
-        error = [e + r * x for e, x in zip(error, spread, strict=True)]
-    own = enclose({i: given[i] for i in problem.labeled}) if held and minimises else None
-    for (c, mu), r in zip(held.items(), radius[len(moves) :], strict=True):
-        if problem.surrogate.ordered:
-            # At a minimiser of R, the multiplier of a tie is minus the sum of R's slopes by the thresholds below it.
-            below = slice(problem.size - problem.n_thresholds, constraints[c][1][0])
-            least = ZERO if own is None else -total(own[0][below]) - total(own[1][below])
-            require(least > ZERO if minimises else not problem.slacks(box.centre)[c], "a held constraint may be slack")
-            require(r <= least + mu, "a held constraint's multiplier can be negative")
-        gradient = dict(constraints[c])
-        residual = [x - mu * gradient.get(j, ZERO) for j, x in enumerate(residual)]
-        columns.append([-gradient.get(j, ZERO) for j in free])
-    for a, (offset, *row) in enumerate(times_transpose(inverse, [[residual[j] for j in free], *columns])):
+
+def check_held_inequalities(
+    problem: Problem, held: dict[int, Q], radii: Vector, centre: Vector, supervised: Enclosure | None
+) -> None:
+    """Each held constraint θ_c ≤ θ_{c+1} is tight, and its whole multiplier m + μ + δ is not negative.
+
+    At a point, m = 0. At a minimiser of R, m is R's own multiplier: minus the sum of R's slopes by θ_0 to θ_c, which
+    ``supervised`` encloses. If m is positive, the constraint is tight there.
+    """
+    slacks = problem.slacks(centre)
+    for (c, mu), radius in zip(held.items(), radii, strict=True):
+        if supervised is None:
+            least = ZERO
+            is_tight = slacks[c] == ZERO
+        else:
+            below = slice(problem.first_threshold, problem.first_threshold + c + 1)
+            least = -total(supervised.centre[below]) - total(supervised.radius[below])
+            is_tight = least > ZERO
+        require(is_tight, "a held constraint may be slack")
+        require(radius <= least + mu, "a held constraint's multiplier can be negative")
+
+
+def check_zero(
+    residual: Enclosure, columns: list[Vector], free: list[int], inverse: list[Vector], radius: Vector
+) -> None:
+    """|Y·r| + |Y·J − I|·radius + |Y|·error < radius in each entry, on the free positions."""
+    error = [residual.radius[j] for j in free]
+    restricted = [[column[j] for j in free] for column in [residual.centre, *columns]]
+    for a, (offset, *row) in enumerate(times_transpose(inverse, restricted)):
         row[a] -= ONE
-        reach = abs(offset) + dot(map(abs, row), radius) + dot(map(abs, inverse[a]), [error[j] for j in free])
-        require(reach < radius[a], "the moves are not proved to reach a zero of the gradient")
+        image = abs(offset) + dot(map(abs, row), radius) + dot(map(abs, inverse[a]), error)
+        require(image < radius[a], "the moves are not proved to reach a zero of the gradient")

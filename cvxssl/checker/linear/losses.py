@@ -1,51 +1,53 @@
-"""The atoms: convex functions of one number. The upper bound uses only their ``value``."""
+"""The atoms: convex functions of one number. The upper bound at a point uses only their ``value``."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, Protocol
 
 from .. import limits
 from ..arithmetic import ONE, TWO, ZERO, Q, Span, Vector, exp, ln
 from ..limits import require, spend
 from ..reading import fields, items, matrix, quote, vector
 
-
-def x_ln_x(x: Q, up: bool) -> Q:
-    require(x >= ZERO, "a slope is outside the domain of the conjugate")
-    return x * ln(x, up) if x else ZERO
+OUTSIDE_THE_CONJUGATE = "a slope is outside the domain of the conjugate"
 
 
-def sigmoid(z: Q, up: bool) -> Q:
-    if z > ZERO:
-        return ONE - sigmoid(-z, not up)
-    odds = exp(z, up)
-    return (odds / (ONE + odds)).rounded(up)
+class Atom(Protocol):
+    """A convex function φ of one number."""
 
-
-class Smooth(NamedTuple):
-    """A convex function of one number."""
-
-    value: Callable[[Q, bool], Q]
-    slope: Callable[[Q, bool], Q]  # above the right derivative, or below the left one
-    curvature: Callable[[Q, Q], Q]  # below the second derivative between two points
-    conjugate: Callable[[Q], Q]  # from above
     never_rises: bool
+
+    def value(self, z: Q, up: bool) -> Q:
+        """A bound on φ(z)."""
+
+    def slope(self, z: Q, up: bool) -> Q:
+        """A bound above the right derivative, or below the left one."""
+
+    def curvature(self, low: Q, high: Q) -> Q:
+        """A bound below φ″ between two points."""
+
+    def conjugate(self, u: Q) -> Q:
+        """A bound above φ*(u) = max_z (u·z − φ(z))."""
 
 
 class Piecewise:
-    """a·z² + b·z + c between the knots, with the attributes of ``Smooth``."""
+    """φ(z) = a·z² + b·z + c, with one piece (a, b, c) before each knot and one after the last. Its values are exact."""
 
     def __init__(self, knots: Vector, pieces: list[Vector]) -> None:
-        self.knots, self.pieces = knots, pieces
-        self.left = [self.slope_on(i, z) for i, z in enumerate(knots)]
-        self.right = [self.slope_on(i + 1, z) for i, z in enumerate(knots)]
-        (first_a, first_b, _), (last_a, last_b, _) = pieces[0], pieces[-1]
+        self.knots = knots
+        self.pieces = pieces
+        self.left_slopes = [self.slope_on(i, z) for i, z in enumerate(knots)]
+        self.right_slopes = [self.slope_on(i + 1, z) for i, z in enumerate(knots)]
         require(all(a < b for a, b in pairwise(knots)), "the knots do not ascend")
-        require(all(self.value_on(i, z) == self.value_on(i + 1, z) for i, z in enumerate(knots)), "the loss jumps")
+        for i, z in enumerate(knots):
+            require(self.value_on(i, z) == self.value_on(i + 1, z), "the loss jumps")
         require(all(a >= ZERO for a, _, _ in pieces), "a piece of the loss is concave")
-        require(all(a <= b for a, b in zip(self.left, self.right, strict=True)), "a kink of the loss is concave")
-        require((first_a or first_b <= ZERO) and (last_a or last_b >= ZERO), "the loss is not bounded below")
+        for left, right in zip(self.left_slopes, self.right_slopes, strict=True):
+            require(left <= right, "a kink of the loss is concave")
+        first_a, first_b, _ = pieces[0]
+        last_a, last_b, _ = pieces[-1]
+        require(first_a or first_b <= ZERO, "the loss is not bounded below")
+        require(last_a or last_b >= ZERO, "the loss is not bounded below")
         self.never_rises = not last_a and not last_b
 
     def value_on(self, piece: int, z: Q) -> Q:
@@ -60,24 +62,98 @@ class Piecewise:
         return self.value_on(bisect_left(self.knots, z), z)
 
     def slope(self, z: Q, up: bool) -> Q:
-        return self.slope_on((bisect_right if up else bisect_left)(self.knots, z), z)
+        if up:
+            return self.slope_on(bisect_right(self.knots, z), z)
+        return self.slope_on(bisect_left(self.knots, z), z)
 
     def curvature(self, low: Q, high: Q) -> Q:
-        crossed = self.pieces[bisect_right(self.knots, low) : bisect_left(self.knots, high) + 1]
+        first = bisect_right(self.knots, low)
+        last = bisect_left(self.knots, high)
+        crossed = self.pieces[first : last + 1]
         spend(200 * len(crossed))
         return TWO * min((a for a, _, _ in crossed), default=ZERO)
 
     def conjugate(self, u: Q) -> Q:
-        i = bisect_left(self.right, u)
-        if i < len(self.knots) and self.left[i] <= u:
+        """The maximum is where u is a subgradient: at a knot, or inside a piece."""
+        i = bisect_left(self.right_slopes, u)
+        if i < len(self.knots) and self.left_slopes[i] <= u:
             return u * self.knots[i] - self.value_on(i, self.knots[i])
         a, b, c = self.pieces[i]
-        require(a or u == b, "a slope is outside the domain of the conjugate")
-        return (u - b) * (u - b) / (Q(4) * a) - c if a else -c
+        if a:
+            return (u - b) * (u - b) / (Q(4) * a) - c
+        require(u == b, OUTSIDE_THE_CONJUGATE)
+        return -c
 
 
-def piecewise(knots: list[int], *pieces: tuple[int, int, int]) -> Piecewise:
-    return Piecewise([Q(z) for z in knots], [[Q(x) for x in piece] for piece in pieces])
+class Logistic:
+    """φ(z) = ln(1 + e^−z)."""
+
+    never_rises = True
+
+    def value(self, z: Q, up: bool) -> Q:
+        return max(-z, ZERO) + ln(ONE + exp(-abs(z), up), up)
+
+    def slope(self, z: Q, up: bool) -> Q:
+        return -sigmoid(-z, not up)
+
+    def curvature(self, low: Q, high: Q) -> Q:
+        """φ″ = σ(z)·σ(−z) has one peak, so it is least at an end."""
+        return min(sigmoid(z, False) * sigmoid(-z, False) for z in (low, high))
+
+    def conjugate(self, u: Q) -> Q:
+        return x_ln_x(-u, True) + x_ln_x(ONE + u, True)
+
+
+class Exponential:
+    """φ(z) = e^−z."""
+
+    never_rises = True
+
+    def value(self, z: Q, up: bool) -> Q:
+        return exp(-z, up)
+
+    def slope(self, z: Q, up: bool) -> Q:
+        return -exp(-z, not up)
+
+    def curvature(self, low: Q, high: Q) -> Q:
+        return exp(-high, False)
+
+    def conjugate(self, u: Q) -> Q:
+        return x_ln_x(-u, True) + u
+
+
+class ThresholdGap:
+    """φ(z) = −ln(1 − e^−z), of the gap z > 0 between two thresholds of a cumulative link."""
+
+    never_rises = True
+
+    def value(self, z: Q, up: bool) -> Q:
+        return ln(ONE + gap_odds(z, up), up)
+
+    def slope(self, z: Q, up: bool) -> Q:
+        return -gap_odds(z, not up)
+
+    def curvature(self, low: Q, high: Q) -> Q:
+        odds = gap_odds(high, False)
+        return odds * (ONE + odds)
+
+    def conjugate(self, u: Q) -> Q:
+        return x_ln_x(-u, True) - x_ln_x(ONE - u, False)
+
+
+def x_ln_x(x: Q, up: bool) -> Q:
+    require(x >= ZERO, OUTSIDE_THE_CONJUGATE)
+    if not x:
+        return ZERO
+    return x * ln(x, up)
+
+
+def sigmoid(z: Q, up: bool) -> Q:
+    """σ(z) = 1 / (1 + e^−z)."""
+    if z > ZERO:
+        return ONE - sigmoid(-z, not up)
+    odds = exp(z, up)
+    return (odds / (ONE + odds)).rounded(up)
 
 
 def gap_odds(z: Q, up: bool) -> Q:
@@ -87,38 +163,24 @@ def gap_odds(z: Q, up: bool) -> Q:
     return (small / (ONE - small)).rounded(up)
 
 
-Atom = Smooth | Piecewise
+def piecewise(knots: list[int], pieces: list[tuple[int, int, int]]) -> Piecewise:
+    return Piecewise([Q(z) for z in knots], [[Q(a), Q(b), Q(c)] for a, b, c in pieces])
+
+
 LOSSES: dict[str, Atom] = {
-    "quadratic": piecewise([], (1, -2, 1)),
-    "absolute": piecewise([1], (0, -1, 1), (0, 1, -1)),
-    "huber": piecewise([0, 2], (0, -2, 1), (1, -2, 1), (0, 2, -3)),
-    "hinge": piecewise([1], (0, -1, 1), (0, 0, 0)),
-    "squared_hinge": piecewise([1], (1, -2, 1), (0, 0, 0)),
-    "logistic": Smooth(
-        value=lambda z, up: max(-z, ZERO) + ln(ONE + exp(-abs(z), up), up),
-        slope=lambda z, up: -sigmoid(-z, not up),
-        curvature=lambda low, high: min(sigmoid(z, False) * sigmoid(-z, False) for z in (low, high)),
-        conjugate=lambda u: x_ln_x(-u, True) + x_ln_x(ONE + u, True),
-        never_rises=True,
-    ),
-    "exponential": Smooth(
-        value=lambda z, up: exp(-z, up),
-        slope=lambda z, up: -exp(-z, not up),
-        curvature=lambda low, high: exp(-high, False),
-        conjugate=lambda u: x_ln_x(-u, True) + u,
-        never_rises=True,
-    ),
+    "quadratic": piecewise(knots=[], pieces=[(1, -2, 1)]),
+    "absolute": piecewise(knots=[1], pieces=[(0, -1, 1), (0, 1, -1)]),
+    "huber": piecewise(knots=[0, 2], pieces=[(0, -2, 1), (1, -2, 1), (0, 2, -3)]),
+    "hinge": piecewise(knots=[1], pieces=[(0, -1, 1), (0, 0, 0)]),
+    "squared_hinge": piecewise(knots=[1], pieces=[(1, -2, 1), (0, 0, 0)]),
+    "logistic": Logistic(),
+    "exponential": Exponential(),
 }
-GAP = Smooth(  # −ln(1 − e^−z)
-    value=lambda z, up: ln(ONE + gap_odds(z, up), up),
-    slope=lambda z, up: -gap_odds(z, not up),
-    curvature=lambda low, high: gap_odds(high, False) * (ONE + gap_odds(high, False)),
-    conjugate=lambda u: x_ln_x(-u, True) - x_ln_x(ONE - u, False),
-    never_rises=True,
-)
+GAP = ThresholdGap()
 
 
 def value_over(atom: Atom, span: Span, up: bool) -> Q:
+    """A bound on φ throughout the span. Being convex, φ is largest at an end, and lies above its tangents."""
     low, high = span
     if low is high:
         return atom.value(low, up)
@@ -136,4 +198,5 @@ def read_loss(value: Any) -> Atom:
     knots, pieces = fields(value, "knots coefficients", "the loss")
     require(len(items(knots, None, "knots")) <= limits.MAX_KNOTS, "the loss has more knots than the limit")
     pieces = matrix(pieces, len(knots) + 1, 3, "coefficients", limits.MAX_SETTING_BITS)
-    return Piecewise(vector(knots, None, "knots", limits.MAX_SETTING_BITS), pieces)
+    knots = vector(knots, None, "knots", limits.MAX_SETTING_BITS)
+    return Piecewise(knots, pieces)
