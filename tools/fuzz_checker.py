@@ -41,77 +41,118 @@ OTHERS = [
 
 
 def places(node):
-    for key in node if isinstance(node, dict) else range(len(node)) if isinstance(node, list) else ():
+    """(container, key) for every value in a document."""
+    keys = []
+    if isinstance(node, dict):
+        keys = list(node)
+    elif isinstance(node, list):
+        keys = range(len(node))
+    for key in keys:
         yield node, key
         yield from places(node[key])
 
 
 def damage(rng, seeds):
-    data = bytearray(rng.choice(seeds))
+    data = rng.choice(seeds)
     if rng.random() < 0.2:
-        start = rng.randrange(len(data))
-        stop = start + rng.choice([0, 1, 1, 9, len(data)])
-        data[start:stop] = rng.choice(
-            [b"", rng.randbytes(1), rng.choice(b'[]{}",:-e.09').to_bytes(), data[start:stop] * 9]
-        )
-        return bytes(data)
-    certificate = json.loads(data)
+        return damage_bytes(rng, data)
     for _ in range(rng.randint(1, 3)):
-        node, key = rng.choice(list(places(certificate)))
-        action = rng.random()
-        if type(node[key]) in (int, float) and action < 0.8:
-            node[key] = rng.choice([*NUMBERS, *LONG, rng.gauss(0, 1), rng.gauss(0, 1), -node[key]])
-        elif action < 0.85:  # What another certificate has under this key.
-            donors = [other[name] for other, name in places(json.loads(rng.choice(seeds))) if name == key]
-            node[key] = rng.choice(donors or OTHERS)
-        elif action < 0.95:
-            node[key] = json.loads(json.dumps(rng.choice(OTHERS)))
-        else:
-            del node[key]
-        certificate = json.loads(json.dumps(certificate))
+        data = damage_value(rng, data, seeds)
+    return data
+
+
+def damage_bytes(rng, data):
+    start = rng.randrange(len(data))
+    stop = start + rng.choice([0, 1, 1, 9, len(data)])
+    punctuation = rng.choice(b'[]{}",:-e.09').to_bytes()
+    replacement = rng.choice([b"", rng.randbytes(1), punctuation, data[start:stop] * 9])
+    return data[:start] + replacement + data[stop:]
+
+
+def damage_value(rng, data, seeds):
+    certificate = json.loads(data)
+    node, key = rng.choice(list(places(certificate)))
+    action = rng.random()
+    if type(node[key]) in (int, float) and action < 0.8:
+        node[key] = rng.choice([*NUMBERS, *LONG, rng.gauss(0, 1), rng.gauss(0, 1), -node[key]])
+    elif action < 0.85:  # What another certificate has under this key.
+        donor = json.loads(rng.choice(seeds))
+        values = [other[name] for other, name in places(donor) if name == key]
+        node[key] = rng.choice(values or OTHERS)
+    elif action < 0.95:
+        node[key] = rng.choice(OTHERS)
+    else:
+        del node[key]
     return json.dumps(certificate).encode()
 
 
 def exact(x):
-    return Fraction(*(int(part, 16) for part in x.split("/"))) if isinstance(x, str) else Fraction(float(x))
+    if isinstance(x, str):
+        numerator, denominator = x.split("/")
+        return Fraction(int(numerator, 16), int(denominator, 16))
+    return Fraction(float(x))
 
 
-def upper_holds(problem, claim):
+def penalty_and_scores(problem, weights):
+    coef = [exact(x) for x in weights["coef"][0]]
+    intercept = exact(weights["intercept"][0])
+    penalty = exact(problem["l1"]) * sum(map(abs, coef)) + exact(problem["l2"]) * dot(coef, coef)
+    scores = [dot(coef, map(exact, row)) + intercept for row in problem["labeled"] + problem["unlabeled"]]
+    return penalty, scores
+
+
+def upper_holds(certificate):
     """None where this simple evaluation does not apply."""
+    problem = certificate["problem"]
+    claim = certificate["claim"]
     if claim["kind"] != "fit" or problem["surrogate"] != "binary" or problem["knowledge"]:
         return None
-    rows = problem["labeled"] + problem["unlabeled"]
-    signs = [[2 * k - 1] for k in problem["labels"]] + [[-1, 1]] * len(problem["unlabeled"])
-    penalties, margins = [], []
-    for weights in (claim["model"], claim["baseline"]):
-        coef = list(map(exact, weights["coef"][0]))
-        penalties.append(exact(problem["l1"]) * sum(map(abs, coef)) + exact(problem["l2"]) * dot(coef, coef))
-        margins.append([dot(coef, map(exact, x)) + exact(weights["intercept"][0]) for x in rows])
-    if not isinstance(problem["loss"], str) or any(abs(f) > 50 for f in margins[0] + margins[1]):
+    our_penalty, our_scores = penalty_and_scores(problem, claim["model"])
+    their_penalty, their_scores = penalty_and_scores(problem, claim["baseline"])
+    if not isinstance(problem["loss"], str) or any(abs(score) > 50 for score in our_scores + their_scores):
         return None
-    loss, worst = ATOMS[problem["loss"]][0], penalties[0] - penalties[1]
-    for omega, row, f, s in zip(problem["labeled_weight"] + problem["unlabeled_weight"], signs, *margins, strict=True):
-        worst += exact(omega) * max(loss(y * f) - loss(y * s) for y in row)
+    loss = ATOMS[problem["loss"]][0]
+    row_weights = problem["labeled_weight"] + problem["unlabeled_weight"]
+    possible_signs = [[2 * label - 1] for label in problem["labels"]] + [[-1, 1]] * len(problem["unlabeled"])
+    worst = our_penalty - their_penalty
+    for weight, signs, ours, theirs in zip(row_weights, possible_signs, our_scores, their_scores, strict=True):
+        worst += exact(weight) * max(loss(y * ours) - loss(y * theirs) for y in signs)
     return worst <= exact(claim["upper"]) <= 0
 
 
-def main(seconds=60, seed=0):
-    seeds = list(test_checks.TRUE.values())
+def true_certificates():
+    found = list(test_checks.TRUE.values())
     for pair in [("binary", "logistic"), ("cumulative_link", None), ("multinomial", None), ("costs", "quadratic")]:
-        seeds += [test_surrogates.upper_pair(*pair)[0], test_surrogates.lower_pair(*pair)[0]]
-        seeds += [test_surrogates.interior_pair(*pair, False)[0], test_surrogates.direction_pair(*pair, False)[0]]
-    seeds, rng = list(map(encode, seeds)), random.Random(seed)
-    runs, valid, compared, slowest, deadline = 0, 0, 0, 0.0, time.monotonic() + seconds
+        found.append(test_surrogates.upper_pair(*pair)[0])
+        found.append(test_surrogates.lower_pair(*pair)[0])
+        found.append(test_surrogates.interior_pair(*pair, False)[0])
+        found.append(test_surrogates.direction_pair(*pair, False)[0])
+    return [encode(certificate) for certificate in found]
+
+
+def main(seconds=60, seed=0):
+    seeds = true_certificates()
+    rng = random.Random(seed)
+    runs = 0
+    valid = 0
+    confirmed = 0
+    slowest = 0.0
+    deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
-        data, start = damage(rng, seeds), time.process_time()
+        data = damage(rng, seeds)
+        start = time.process_time()
         verdict = verify_bytes(data)
         slowest = max(slowest, time.process_time() - start)
-        holds = upper_holds(*map(json.loads(data).get, ["problem", "claim"])) if verdict else None
+        holds = upper_holds(json.loads(data)) if verdict else None
         if "checker failed" in verdict.reason or not str(verdict).isascii() or slowest > SLOW or holds is False:
             Path("fuzz-failure.json").write_bytes(data)
             sys.exit(f"fuzz-failure.json, after {slowest:.1f} s: {verdict}")
-        runs, valid, compared = runs + 1, valid + verdict.valid, compared + bool(holds)
-    print(f"{runs} inputs, {valid} still valid, {compared} upper bounds confirmed, slowest {slowest:.2f} s")
+        runs += 1
+        if verdict.valid:
+            valid += 1
+        if holds:
+            confirmed += 1
+    print(f"{runs} inputs, {valid} still valid, {confirmed} upper bounds confirmed, slowest {slowest:.2f} s")
 
 
 if __name__ == "__main__":

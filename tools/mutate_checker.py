@@ -64,9 +64,8 @@ def variants(node):
             yield from (replaced(node, op=new()) for new in OPERATORS.get(type(node.op), []))
         case ast.Compare():
             for i, old in enumerate(node.ops):
-                yield from (
-                    replaced(node, ops=[*node.ops[:i], new(), *node.ops[i + 1 :]]) for new in OPERATORS[type(old)]
-                )
+                for new in OPERATORS[type(old)]:
+                    yield replaced(node, ops=[*node.ops[:i], new(), *node.ops[i + 1 :]])
         case ast.UnaryOp():
             yield node.operand
         case ast.Constant(value=bool()):
@@ -93,11 +92,16 @@ def mutants(node):
         return
     yield from ((node, new, new) for new in variants(node))
     for field, value in ast.iter_fields(node):
-        for i, child in enumerate(value if isinstance(value, list) else [value]):
-            if isinstance(child, ast.AST) and field not in ("annotation", "returns"):
-                for old, new, tree in mutants(child):
-                    changed = [*value[:i], tree, *value[i + 1 :]] if isinstance(value, list) else tree
-                    yield old, new, replaced(node, **{field: changed})
+        if field in ("annotation", "returns"):
+            continue
+        if isinstance(value, ast.AST):
+            for old, new, tree in mutants(value):
+                yield old, new, replaced(node, **{field: tree})
+        elif isinstance(value, list):
+            for i, child in enumerate(value):
+                if isinstance(child, ast.AST):
+                    for old, new, tree in mutants(child):
+                        yield old, new, replaced(node, **{field: [*value[:i], tree, *value[i + 1 :]]})
 
 
 def statements():
@@ -105,19 +109,25 @@ def statements():
 
     Running them all again in this order carries a change to every module that imported the changed name.
     """
-    names = (path.relative_to(FOLDER).with_suffix("").parts for path in sorted(FOLDER.rglob("*.py")))
-    names = [".".join([checker.__name__, *name]).removesuffix(".__init__") for name in names if "__main__" not in name]
-    modules = {name: import_module(name) for name in names}
+    modules = {}
+    for path in sorted(FOLDER.rglob("*.py")):
+        if path.stem != "__main__":
+            parts = path.relative_to(FOLDER).with_suffix("").parts
+            name = ".".join([checker.__name__, *parts]).removesuffix(".__init__")
+            modules[name] = import_module(name)
     bodies = {name: ast.parse(Path(module.__file__).read_bytes()).body for name, module in modules.items()}
 
     def imports(name):
         for node in bodies[name]:
             if isinstance(node, ast.ImportFrom) and node.level:
                 source = resolve_name("." * node.level + (node.module or ""), modules[name].__package__)
-                yield from (inner if (inner := f"{source}.{each.name}") in modules else source for each in node.names)
+                for alias in node.names:
+                    inner = f"{source}.{alias.name}"
+                    yield inner if inner in modules else source
 
-    for name in TopologicalSorter({name: list(imports(name)) for name in names}).static_order():
-        yield from ((modules[name], statement) for statement in bodies[name])
+    for name in TopologicalSorter({name: list(imports(name)) for name in modules}).static_order():
+        for statement in bodies[name]:
+            yield modules[name], statement
 
 
 def compiled(module, statement):
@@ -131,7 +141,9 @@ def run(item):
     with pytest.MonkeyPatch.context() as patch, ExitStack() as stack:
         if "precision_and_budget" in item.fixturenames:
             stack.enter_context(contextmanager(inspect.unwrap(item.module.precision_and_budget))())
-        item.obj(**arguments, **({"monkeypatch": patch} if "monkeypatch" in item.fixturenames else {}))
+        if "monkeypatch" in item.fixturenames:
+            arguments = arguments | {"monkeypatch": patch}
+        item.obj(**arguments)
 
 
 def profile(test):
@@ -154,7 +166,8 @@ def profile(test):
 def first_failure(code, tests):
     """The place of the first test that fails, -1 for a crash or a hang, or None."""
     reader, writer = os.pipe()
-    if not (child := os.fork()):
+    child = os.fork()
+    if not child:
         place = -1
         try:
             signal.alarm(20)
@@ -185,32 +198,44 @@ class Mutation:
             self.lines |= {(str(path), line) for line in range(ends[0], ends[-1] + 1)}
 
     def pytest_runtestloop(self, session):
-        items = [item for item in session.items if "tmp_path" not in item.fixturenames]
-        tests = [partial(run, item) for item in items]
-        profiles = {test: profile(test) for test in tests}
+        tests = [partial(run, item) for item in session.items if "tmp_path" not in item.fixturenames]
+        seconds = {}
+        reached = {}
+        for test in tests:
+            seconds[test], reached[test] = profile(test)
         body = list(statements())
-        code, count, survivors = [compiled(*pair) for pair in body], 0, 0
+        code = [compiled(module, statement) for module, statement in body]
         assert first_failure(code, tests) is None
+        count = 0
+        survivors = 0
         for place, (module, statement) in enumerate(body):
             if getattr(statement, "name", "") in ("verify", "main"):
                 continue  # They only open the file, and their tests need real files.
             kills = Counter()
             for old, new, tree in mutants(statement):
-                if (line := (module.__file__, old.lineno)) in self.lines:
-                    reached = [test for test in tests if line in profiles[test][1]]
-                    chosen = reached if reached and not isinstance(statement, ast.Assign) else tests
-                    chosen = sorted(chosen, key=lambda test: (-kills[test], profiles[test][0]))
-                    failure = first_failure([*code[:place], compiled(module, tree), *code[place + 1 :]], chosen)
-                    count += 1
-                    if failure is None:
-                        survivors += 1
-                        before, after = (ast.unparse(node).splitlines()[0][:70] for node in (old, new))
-                        where = f"{Path(module.__file__).relative_to(FOLDER)}:{old.lineno}:{old.col_offset}"
-                        print(f"{where}  {before}  ->  {after}", flush=True)
-                    else:
-                        kills[chosen[failure]] += 1
+                line = (module.__file__, old.lineno)
+                if line not in self.lines:
+                    continue
+                chosen = [test for test in tests if line in reached[test]]
+                if not chosen or isinstance(statement, ast.Assign):
+                    chosen = list(tests)
+                chosen.sort(key=lambda test: (-kills[test], seconds[test]))
+                failure = first_failure([*code[:place], compiled(module, tree), *code[place + 1 :]], chosen)
+                count += 1
+                if failure is None:
+                    survivors += 1
+                    report(module, old, new)
+                else:
+                    kills[chosen[failure]] += 1
         print(f"{count} mutants, {survivors} survived")
         return True
+
+
+def report(module, old, new):
+    where = f"{Path(module.__file__).relative_to(FOLDER)}:{old.lineno}:{old.col_offset}"
+    before = ast.unparse(old).splitlines()[0][:70]
+    after = ast.unparse(new).splitlines()[0][:70]
+    print(f"{where}  {before}  ->  {after}", flush=True)
 
 
 if __name__ == "__main__":
