@@ -102,6 +102,17 @@ def test_an_anchor_counts_up_to_the_stated_distance_and_no_further(is_safe, side
     assert_no_verdict(audit(fixed_at(far), model, far, is_safe))
 
 
+@pytest.mark.parametrize(("beyond", "sentence"), [(0, AGAINST_THE_SUPPLIED[True]), (F(1, 10**40), NOT_FEASIBLE)])
+def test_the_distance_and_the_scale_are_those_of_the_largest_entries(beyond, sentence):
+    # The same game in the sum of two weights, of which the second is 0 in the model and the anchor.
+    w = CLEAR[True]
+    anchor = w + F(1, 10**6) * (1 + w) + beyond
+    constraint = h.linear([[1, 0]], [-anchor], 0)
+    problem = h.extended(h.least_squares(2, size=2), constraint, constraints=[[8, True]], baseline=[1, 0])
+    points = {"claim.model": [w, 0], "claim.baseline": [1, 0], "proof.anchor": [anchor, 0]}
+    assert opening(edit(audit(problem, w, anchor, True), points)) == sentence
+
+
 @each_verdict
 @pytest.mark.parametrize("error", [OFF, F(1, 10**60), -F(1, 10**60)])
 def test_an_infeasible_anchor_makes_the_file_invalid(is_safe, error):
@@ -141,6 +152,7 @@ def test_an_anchor_is_needed_against_the_supervised_fit_too(is_safe):
     w = CLEAR[is_safe]
     assert opening(against_the_fit(w, w - OFF, w, is_safe)) == AGAINST_THE_FIT[is_safe]
     assert_no_verdict(against_the_fit(w, w - OFF, None, is_safe))
+    assert opening(against_the_fit(w, w, None, is_safe)) == AGAINST_THE_FIT[is_safe]
 
 
 def test_the_anchor_must_have_the_verdict_against_every_minimiser():
