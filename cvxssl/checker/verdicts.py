@@ -76,3 +76,8 @@ class Verdict:
             return f"Invalid certificate: {self.reason}."
         assumptions = self.assumptions or ("Nothing is assumed about the labels of the unlabeled rows.",)
         return "\n".join(["Valid certificate.", self.claim, *assumptions, f"Fingerprint: {self.fingerprint}"])
+
+
+def is_audit(verdict: Verdict) -> bool:
+    """Whether the certificate is that of an audit."""
+    return verdict._is_audit

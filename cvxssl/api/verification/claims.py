@@ -32,7 +32,7 @@ def adding(verdict: Verdict, *sentences: str) -> Verdict:
 def _opening_with(sentence: str, verdict: Verdict) -> Verdict:
     """The first sentence of a fit or an audit says whether the model is safe."""
     rest = verdict.claim.partition("\n")[2]
-    is_safe = verdicts.safety_of(sentence) if verdict._is_audit else None
+    is_safe = verdicts.safety_of(sentence) if verdicts.is_audit(verdict) else None
     return replace(verdict, claim=f"{sentence}\n{rest}", is_safe=is_safe)
 
 
