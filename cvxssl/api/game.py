@@ -16,7 +16,6 @@ from cvxssl.expressions.engine import ExpressionEngine
 from cvxssl.expressions.game import ExpressionGame, with_domains
 from cvxssl.expressions.substitution import Substitution
 from cvxssl.expressions.variables import Variables
-from cvxssl.inputs import encode_labels
 from cvxssl.model.atoms import Expression
 from cvxssl.model.knowledge import Context, Fact, as_statements, facts_of
 from cvxssl.programs.pessimistic import Costs
@@ -26,6 +25,7 @@ from cvxssl.solving.reports import Reporter
 from cvxssl.solving.results import Solution
 from cvxssl.solving.route import Options
 from cvxssl.solving.solve import solve
+from cvxssl.tables.inputs import encode_labels
 from cvxssl.utils.matrices import dense
 
 #: A game's model: an array for the name of each variable.

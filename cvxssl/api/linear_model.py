@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 
 from cvxssl.errors import InputError
-from cvxssl.inputs import as_floats, as_matrix, as_number, column_names, label_array
 from cvxssl.model.objective import Objective
 from cvxssl.model.responses import Link, probability_link
 from cvxssl.model.surrogates import default_surrogate, get_surrogate
-from cvxssl.tables.codes import as_pandas
+from cvxssl.tables.codes import as_pandas, label_array
 from cvxssl.tables.columns import Columns
 from cvxssl.tables.encoding import encode
 from cvxssl.tables.frames import cells_of
+from cvxssl.tables.inputs import as_matrix, column_names
+from cvxssl.utils.arguments import as_floats, as_number
 from cvxssl.utils.matrices import Matrix
 from cvxssl.utils.storage import PathLike, atomic_text
 

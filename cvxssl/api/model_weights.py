@@ -10,10 +10,10 @@ import numpy as np
 from cvxssl.api.linear_model import LinearModel
 from cvxssl.api.problem_data import ProblemData
 from cvxssl.errors import InputError, collected_warnings
-from cvxssl.inputs import as_floats
 from cvxssl.model.surrogates import default_surrogate, get_surrogate
 from cvxssl.solving.formulation import ModelWeights
 from cvxssl.tables.columns import Columns
+from cvxssl.utils.arguments import as_floats
 from cvxssl.utils.matrices import blocks, dense
 
 #: In parts of 1 + their size, scores that differ by up to the first are the same model's: libsvm's sums lose that

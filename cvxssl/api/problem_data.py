@@ -13,7 +13,6 @@ import scipy
 from cvxssl.api.linear_model import LinearModel
 from cvxssl.errors import InputError
 from cvxssl.expressions.loss import loss_for
-from cvxssl.inputs import as_flag, as_matrix, as_weights, column_names, encode_labels
 from cvxssl.model.game import UNLABELED, Layout, LinearGame
 from cvxssl.model.losses import LOSSES, Loss
 from cvxssl.model.objective import Objective
@@ -25,7 +24,9 @@ from cvxssl.solving.reports import Reporter
 from cvxssl.solving.results import ExactModel, ExactSolution
 from cvxssl.tables.codes import as_pandas, stated_levels
 from cvxssl.tables.columns import Columns
+from cvxssl.tables.inputs import as_matrix, column_names, encode_labels
 from cvxssl.tables.messages import listed
+from cvxssl.utils.arguments import as_flag, as_weights
 from cvxssl.utils.matrices import Matrix, is_sparse
 
 #: Past this size the squares of features, weights or penalties could overflow.

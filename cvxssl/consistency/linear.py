@@ -13,11 +13,11 @@ from cvxssl.arithmetic.rational import approximate
 from cvxssl.consistency.minimizers import Region
 from cvxssl.consistency.rules import REGIONS
 from cvxssl.errors import InputError
-from cvxssl.inputs import as_number
 from cvxssl.model.game import Layout, LinearGame
 from cvxssl.model.losses import Loss
 from cvxssl.model.penalties import Penalty
 from cvxssl.model.surrogates import CostSensitive
+from cvxssl.utils.arguments import as_number
 from cvxssl.utils.matrices import dense
 
 MAX_ROWS = 500

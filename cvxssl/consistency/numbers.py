@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cvxssl.errors import InputError
-from cvxssl.inputs import as_floats
 from cvxssl.model.surrogates import CostSensitive
+from cvxssl.utils.arguments import as_floats
 
 #: That of a simple fraction, in double precision.
 MAX_DENOMINATOR = 10**6

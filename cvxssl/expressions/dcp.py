@@ -9,9 +9,9 @@ import cvxpy as cp
 import numpy as np
 
 from cvxssl.errors import InputError
-from cvxssl.inputs import as_floats
 from cvxssl.model.atoms import Expression
 from cvxssl.model.domains import parts_with_heights
+from cvxssl.utils.arguments import as_floats
 from cvxssl.utils.matrices import is_sparse
 
 #: CVXPY works through an expression by recursion, for which Python's stack has room up to about this depth.

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cvxssl.errors import InputError
-from cvxssl.inputs import as_floats
+from cvxssl.utils.arguments import as_floats
 
 
 def is_symmetric(variable: Any) -> bool:

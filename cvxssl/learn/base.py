@@ -11,12 +11,13 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from cvxssl.api.linear_model import LinearModel
 from cvxssl.api.problem import Problem, annotate
 from cvxssl.errors import InputError
-from cvxssl.inputs import as_weights, column_names, require_numeric_columns
 from cvxssl.learn.labels import label_codes, read_labels
 from cvxssl.model.responses import class_scores, reordered_scores
 from cvxssl.tables.codes import as_pandas
 from cvxssl.tables.columns import Columns
+from cvxssl.tables.inputs import column_names, require_numeric_columns
 from cvxssl.tables.labels import Labels, without_markers
+from cvxssl.utils.arguments import as_weights
 from cvxssl.utils.matrices import Matrix
 
 

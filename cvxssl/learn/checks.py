@@ -3,8 +3,8 @@
 from numbers import Integral
 
 from cvxssl.errors import InputError
-from cvxssl.inputs import as_number
 from cvxssl.model.penalties import L1, L2, Penalty
+from cvxssl.utils.arguments import as_number
 
 
 def as_count(value: object, name: str, least: int = 1) -> int:

@@ -10,7 +10,6 @@ from cvxssl.api.linear_model import LinearModel
 from cvxssl.api.problem_data import require_even_levels
 from cvxssl.errors import InputError, warn
 from cvxssl.expressions.loss import loss_for
-from cvxssl.inputs import as_flag
 from cvxssl.learn.base import LinearClassifier, Rows
 from cvxssl.learn.checks import elastic_net
 from cvxssl.model.knowledge import as_statements, names_rows
@@ -18,6 +17,7 @@ from cvxssl.model.losses import Loss
 from cvxssl.model.penalties import Penalty
 from cvxssl.model.responses import Link, log_odds_of, probability_link
 from cvxssl.model.surrogates import SURROGATES, Surrogate, get_surrogate
+from cvxssl.utils.arguments import as_flag
 
 _DEFAULT_LOSS = "quadratic"
 

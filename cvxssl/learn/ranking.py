@@ -6,10 +6,11 @@ import numpy as np
 from scipy import sparse
 
 from cvxssl.errors import InputError
-from cvxssl.inputs import as_floats, as_matrix
 from cvxssl.tables.codes import LabelCodes, as_column, stated_levels
+from cvxssl.tables.inputs import as_matrix
 from cvxssl.tables.labels import LabelRule
 from cvxssl.tables.messages import MessageStyle
+from cvxssl.utils.arguments import as_floats
 from cvxssl.utils.matrices import Matrix
 
 #: The most numbers that the differences may hold: 2 GB of floats.

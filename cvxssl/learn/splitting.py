@@ -8,12 +8,12 @@ from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_random_state
 
 from cvxssl.errors import InputError
-from cvxssl.inputs import as_flag
 from cvxssl.learn.checks import as_count
 from cvxssl.learn.labels import label_codes
 from cvxssl.tables.codes import LabelCodes
 from cvxssl.tables.labels import LabelRule, named_marker
 from cvxssl.tables.messages import MARKER_ONLY
+from cvxssl.utils.arguments import as_flag
 
 
 class LabeledKFold(BaseCrossValidator):

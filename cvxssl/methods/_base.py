@@ -9,11 +9,12 @@ from sklearn.exceptions import ConvergenceWarning
 from cvxssl.api.linear_model import LinearModel
 from cvxssl.api.problem import Problem
 from cvxssl.errors import warn
-from cvxssl.inputs import as_flag, as_matrix
 from cvxssl.learn.base import LinearClassifier
 from cvxssl.learn.checks import as_nonnegative
 from cvxssl.methods._least_squares import LeastSquares
 from cvxssl.model.penalties import L2
+from cvxssl.tables.inputs import as_matrix
+from cvxssl.utils.arguments import as_flag
 from cvxssl.utils.matrices import Matrix
 
 

@@ -8,10 +8,10 @@ from scipy.optimize import minimize
 
 from cvxssl.errors import InputError
 from cvxssl.expressions.loss import get_loss
-from cvxssl.inputs import as_flag
 from cvxssl.learn.checks import as_count
 from cvxssl.methods._base import Fit, LeastSquaresMethod
 from cvxssl.methods._least_squares import LeastSquares, targets_of
+from cvxssl.utils.arguments import as_flag
 from cvxssl.utils.matrices import Matrix
 
 

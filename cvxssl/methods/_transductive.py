@@ -7,9 +7,9 @@ from scipy import sparse
 from scipy.optimize import linprog
 
 from cvxssl.errors import SolverError
-from cvxssl.inputs import as_flag
 from cvxssl.learn.checks import as_count, as_nonnegative
 from cvxssl.methods._base import Fit, Method
+from cvxssl.utils.arguments import as_flag
 from cvxssl.utils.matrices import Matrix
 
 #: The unlabeled rows' weight rises through these shares of its final value, so that early labels can still change.

@@ -14,10 +14,12 @@ import scipy
 from numpy.typing import ArrayLike
 
 from cvxssl.errors import InputError
-from cvxssl.inputs import as_floats, as_matrix, as_number, plain
 from cvxssl.model.inequalities import as_meant, rounded_inward
 from cvxssl.model.knowledge_functions import KnowledgeFunction, inequalities_of
 from cvxssl.model.labelings import Polytope
+from cvxssl.tables.codes import plain
+from cvxssl.tables.inputs import as_matrix
+from cvxssl.utils.arguments import as_floats, as_number
 from cvxssl.utils.matrices import Matrix, is_sparse
 
 _MOST_ROWS_LISTED = 5

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cvxssl.errors import InputError
-from cvxssl.inputs import as_floats, as_number
 from cvxssl.model.atoms import Atom, Exponential, Expression, Logistic
 from cvxssl.model.piecewise import Piece, Piecewise, piece_slope, piece_value
+from cvxssl.utils.arguments import as_floats, as_number
 
 _MAX_KNOTS = 32
 #: Pieces that miss continuity or convexity by this part of their terms' size do so by rounding alone.

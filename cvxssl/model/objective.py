@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from cvxssl.inputs import as_number
 from cvxssl.model.losses import LOSSES
 from cvxssl.model.penalties import L1, L2, Penalty
+from cvxssl.utils.arguments import as_number
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from cvxssl.errors import InputError
-from cvxssl.inputs import as_number
 from cvxssl.model.atoms import Expression, Rigorous
 from cvxssl.model.piecewise import Piecewise
+from cvxssl.utils.arguments import as_number
 
 PenaltyFunction = Callable[[Expression], Expression]
 

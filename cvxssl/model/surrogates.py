@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cvxssl.errors import InputError
-from cvxssl.inputs import as_floats
 from cvxssl.model import label_costs
 from cvxssl.model.losses import Loss, atom_of
 from cvxssl.model.multinomial import Multinomial
 from cvxssl.model.prediction_rules import PredictionRule, by_largest, by_rounding, by_sign, by_thresholds, by_wins
 from cvxssl.model.row_costs import RowCosts
 from cvxssl.tables.labels import MAX_CLASSES
+from cvxssl.utils.arguments import as_floats
 
 #: A loss that rises again is large for a score far on the right side of a threshold, and so misses the outer levels.
 _THRESHOLD_LOSS = "logistic"

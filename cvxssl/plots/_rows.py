@@ -10,12 +10,12 @@ from cvxssl.api.base import admissible_weights, formulation_of
 from cvxssl.api.linear_model import LinearModel
 from cvxssl.api.problem import Problem, data_of
 from cvxssl.errors import InputError
-from cvxssl.inputs import as_matrix, column_names
 from cvxssl.plots._axes import Axes, axes, literal, pyplot
 from cvxssl.plots._classifiers import Classifier
 from cvxssl.plots._edges import edges
 from cvxssl.plots._finish import finish
 from cvxssl.plots._weights import BLUE, GREEN, INK, RED
+from cvxssl.tables.inputs import as_matrix, column_names
 from cvxssl.utils.matrices import dense
 
 #: Predictions are compared on a grid of this many points a side.

@@ -10,12 +10,12 @@ import numpy as np
 from cvxssl.api.base import formulation_of
 from cvxssl.api.problem import Problem, data_of
 from cvxssl.errors import InputError, collected_warnings
-from cvxssl.inputs import as_floats
 from cvxssl.model.knowledge import ClassShare, count_range
 from cvxssl.plots._axes import axes, literal
 from cvxssl.plots._finish import finish
 from cvxssl.solving.reports import down, up
 from cvxssl.solving.results import Reported
+from cvxssl.utils.arguments import as_floats
 
 _DEFAULT_POINTS = 12
 

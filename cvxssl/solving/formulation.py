@@ -7,7 +7,6 @@ from typing import Generic, Protocol, Self, TypeVar
 
 import numpy as np
 
-from cvxssl.inputs import as_responsibilities
 from cvxssl.model.inequalities import has_hard_corners
 from cvxssl.model.knowledge import Fact
 from cvxssl.programs.solvers import Run
@@ -17,6 +16,7 @@ from cvxssl.solving.findings import ExactOptimum, Fit
 from cvxssl.solving.knowledge import with_knowledge
 from cvxssl.solving.results import ExactSolution, Model
 from cvxssl.solving.route import Route
+from cvxssl.utils.arguments import as_responsibilities
 
 SomeEngine = TypeVar("SomeEngine", bound=FitEngine, covariant=True)
 

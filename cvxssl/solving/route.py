@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cvxssl.errors import InputError
-from cvxssl.inputs import as_flag, as_number
 from cvxssl.programs.solvers import Run, Solver
+from cvxssl.utils.arguments import as_flag, as_number
 from cvxssl.utils.clock import Clock
 
 if TYPE_CHECKING:

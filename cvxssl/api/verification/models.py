@@ -8,10 +8,10 @@ import numpy as np
 from cvxssl.api.model_weights import stated_by
 from cvxssl.api.verification.claims import OTHER_WEIGHTS, claimed_model, match_probabilities, unnamed_classes
 from cvxssl.checker import require
-from cvxssl.inputs import as_floats
 from cvxssl.model.losses import named_loss
 from cvxssl.model.responses import log_odds_of
 from cvxssl.model.surrogates import get_surrogate
+from cvxssl.utils.arguments import as_floats
 
 
 def match_weights(certificate: dict[str, Any], model: Any) -> list[str]:

@@ -10,7 +10,6 @@ import scipy
 from cvxssl.api.linear_model import LinearModel
 from cvxssl.api.problem_data import classes_line
 from cvxssl.errors import InputError
-from cvxssl.inputs import column_names
 from cvxssl.learn.base import LinearClassifier
 from cvxssl.methods._lda.engine import LDAEngine
 from cvxssl.methods._lda.model import Gaussians, from_vector
@@ -21,6 +20,7 @@ from cvxssl.solving.reports import Reporter
 from cvxssl.solving.route import Options
 from cvxssl.solving.solve import solve
 from cvxssl.tables.columns import Columns
+from cvxssl.tables.inputs import column_names
 from cvxssl.utils.matrices import dense
 
 #: A column depends on others if they leave less than this part of its spread unexplained.

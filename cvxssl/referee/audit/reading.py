@@ -7,12 +7,12 @@ import numpy as np
 
 from cvxssl.api.linear_model import load_model
 from cvxssl.errors import InputError
-from cvxssl.inputs import as_floats, as_number
 from cvxssl.referee.audit.weights import INTERCEPTS, Weights
 from cvxssl.tables.columns import Columns
 from cvxssl.tables.files.arrays import read_array
 from cvxssl.tables.files.formats import File, read_file
 from cvxssl.tables.files.table import FileOptions
+from cvxssl.utils.arguments import as_floats, as_number
 
 _NAMES = ("columns", "feature_names_in", "feature_names", "features", "names")
 _PENALTY = ("alpha", "l1_ratio")

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from cvxssl.errors import InputError
-from cvxssl.inputs import as_number
 from cvxssl.model.losses import LOSSES
 from cvxssl.referee.audit.reading import weights_from_table, without_repeats
 from cvxssl.referee.audit.weights import INTERCEPTS
@@ -17,6 +16,7 @@ from cvxssl.tables.files.arrays import read_array
 from cvxssl.tables.files.formats import read_file
 from cvxssl.tables.files.table import FileOptions
 from cvxssl.tables.messages import listed
+from cvxssl.utils.arguments import as_number
 
 _WHOLE = ("n_labeled", "n_unlabeled", "n_features", "count_low", "count_high")
 _KEYS = ("format", "version", "name", "loss", "l1", "l2", *_WHOLE)

@@ -17,13 +17,13 @@ from threadpoolctl import threadpool_info
 
 from cvxssl import __version__
 from cvxssl.errors import InputError
-from cvxssl.inputs import as_floats
 from cvxssl.plots._axes import Axes, Figure
 from cvxssl.referee.bench.plots import history_plot, profile_plot
 from cvxssl.referee.text import aligned
 from cvxssl.solving.reports import down, up
 from cvxssl.tables.files.labels import as_cell
 from cvxssl.tables.writing import write_csv
+from cvxssl.utils.arguments import as_floats
 from cvxssl.utils.storage import PathLike, atomic_text
 
 #: A time counts as at least this many seconds, so that ratios of times exist.

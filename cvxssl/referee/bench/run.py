@@ -9,7 +9,6 @@ import pandas as pd
 from tqdm import tqdm
 
 from cvxssl.errors import InputError
-from cvxssl.inputs import as_number
 from cvxssl.learn.checks import as_count
 from cvxssl.referee.bench.entries import ENTRIES, is_installed
 from cvxssl.referee.bench.instance import as_model
@@ -18,6 +17,7 @@ from cvxssl.referee.bench.report import BenchReport, environment, history_frame
 from cvxssl.referee.bench.runners import Attempt, Command, Function
 from cvxssl.referee.bench.selection import select
 from cvxssl.referee.text import is_name
+from cvxssl.utils.arguments import as_number
 
 
 def bench(

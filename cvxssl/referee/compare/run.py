@@ -14,7 +14,6 @@ from tqdm import tqdm
 
 from cvxssl.errors import CvxsslError, InputError, collected_warnings, warn
 from cvxssl.expressions.loss import get_loss
-from cvxssl.inputs import as_flag, as_matrix
 from cvxssl.learn.checks import as_nonnegative
 from cvxssl.learn.labels import read_with
 from cvxssl.learn.preparation import Features
@@ -24,8 +23,10 @@ from cvxssl.referee.compare.knowledge import Knowledge
 from cvxssl.referee.compare.results import Comparison
 from cvxssl.referee.compare.splits import Protocol, counts
 from cvxssl.referee.compare.trial import Outcome, Trial
+from cvxssl.tables.inputs import as_matrix
 from cvxssl.tables.labels import LabelRule, Labels, named_marker
 from cvxssl.tables.messages import MARKER_ONLY, listed
+from cvxssl.utils.arguments import as_flag
 from cvxssl.utils.matrices import Matrix
 
 _CONNECT_SECONDS = 10
