@@ -1,31 +1,26 @@
-"""A linear model, and the file that holds one."""
+"""A linear model. Its functions give the package's own tools what users need not see."""
 
-import json
-from collections.abc import Callable
+import copy
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from cvxssl.api.model_file import ModelDetails, details_in, opened_model_file, write_model_file
 from cvxssl.errors import InputError
-from cvxssl.model.objective import Objective
 from cvxssl.model.responses import Link, probability_link
 from cvxssl.model.surrogates import default_surrogate, get_surrogate
 from cvxssl.tables.codes import as_pandas, label_array
 from cvxssl.tables.columns import Columns
 from cvxssl.tables.encoding import encode
 from cvxssl.tables.frames import cells_of
-from cvxssl.tables.inputs import as_matrix, column_names
-from cvxssl.utils.arguments import as_floats, as_number
+from cvxssl.tables.inputs import TableLike, as_matrix, column_names
+from cvxssl.utils.arguments import as_floats
 from cvxssl.utils.matrices import Matrix
-from cvxssl.utils.storage import PathLike, atomic_text
-
-_FORMAT = "cvxssl-model"
-#: Version 2 adds the encoding, and version 3 the loss, the penalty and the flags for reading.
-_VERSIONS = (1, 2, 3)
-_TEXT_FLAGS = ("separator", "decimal", "encoding", "sheet", "format", "unlabeled")
-_FLAG_TYPES = dict.fromkeys(_TEXT_FLAGS, str) | {"header_row": int}
+from cvxssl.utils.storage import PathLike
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -39,205 +34,225 @@ class LinearModel:
     thresholds : array of the shape (n_classes − 1,), for ordered levels
     classes : the labels that ``predict`` returns. Default: −1 and 1 for two classes, else 0, 1, 2, ...
     surrogate : the name of the surrogate whose rule ``predict`` follows. Default: the one that the shapes suggest.
+
+    Examples
+    --------
+    >>> model = cvxssl.LinearModel([2.0, -1.0], 0.5, classes=["well", "sick"])
+    >>> model.decision_function([[1, 1], [0, 3]])
+    array([ 1.5, -2.5])
+    >>> model.predict([[1, 1], [0, 3]]).tolist()
+    ['sick', 'well']
     """
 
     coef: np.ndarray
-    intercept: Any
+    intercept: Any  # a float or an array; as a union, it would make users test which
     thresholds: np.ndarray | None
     classes: np.ndarray
     surrogate: str
-    _columns: Columns = field(repr=False)
-    _has_classes: bool = field(repr=False)
-    _log_odds: float | None = field(repr=False)
-    _objective: Objective = field(repr=False)
+    _names_classes: bool = field(repr=False)
+    _details: ModelDetails = field(repr=False)
 
     def __init__(
         self,
-        coef: Any,
-        intercept: Any = 0.0,
+        coef: ArrayLike,
+        intercept: ArrayLike = 0.0,
         *,
-        thresholds: Any = None,
-        classes: Any = None,
+        thresholds: ArrayLike | None = None,
+        classes: Iterable[object] | None = None,
         surrogate: str | None = None,
-        _columns: Columns | None = None,
-        _log_odds: float | None = None,
-        _objective: Objective | None = None,
     ) -> None:
-        coef, intercept = as_floats(coef, "coef"), as_floats(intercept, "intercept")
-        if coef.ndim not in (1, 2) or not coef.size:
-            raise InputError(f"coef must have the shape (features,) or (scores, features), not {coef.shape}.")
+        coef = _checked_coef(coef)
         n_scores = len(np.atleast_2d(coef))
-        if intercept.shape not in ((), (n_scores,)):
-            raise InputError(f"intercept has the shape {intercept.shape}, but coef gives {n_scores} score(s).")
+        intercept = _checked_intercept(intercept, n_scores)
+        n_thresholds = 0
         if thresholds is not None:
-            thresholds = as_floats(thresholds, "thresholds")
-            if thresholds.ndim != 1 or not thresholds.size:
-                raise InputError(f"thresholds must be a list of numbers, not of the shape {thresholds.shape}.")
-        object.__setattr__(self, "_has_classes", classes is not None)
+            thresholds = _checked_thresholds(thresholds)
+            n_thresholds = len(thresholds)
+        names_classes = classes is not None
         if classes is None:
-            n_classes = max(n_scores, 2) if thresholds is None else len(thresholds) + 1
-            classes = [-1, 1] if n_classes == 2 else range(n_classes)
+            classes = _default_classes(n_scores, n_thresholds)
         classes = label_array(classes)
-        rule = get_surrogate(surrogate or default_surrogate(n_scores, thresholds is not None))
-        rule.check_shape(len(classes), n_scores, 0 if thresholds is None else len(thresholds))
+        rule = get_surrogate(surrogate or default_surrogate(n_scores, n_thresholds > 0))
+        rule.check_shape(len(classes), n_scores, n_thresholds)
+
         parts = {
-            "coef": coef.ravel() if n_scores == 1 else coef,
-            "intercept": intercept.item() if n_scores == 1 else np.broadcast_to(intercept, (n_scores,)).copy(),
+            "coef": coef,
+            "intercept": intercept,
             "thresholds": thresholds,
             "classes": classes,
             "surrogate": rule.name,
-            "_columns": _columns or Columns(),
-            "_log_odds": _log_odds,
-            "_objective": _objective or Objective(),
+            "_names_classes": names_classes,
+            "_details": ModelDetails(),
         }
         for name, value in parts.items():
             if isinstance(value, np.ndarray):
-                value.flags.writeable = False  # a bound is proved for these very floats
+                value.flags.writeable = False  # A bound is proved for these very floats.
             object.__setattr__(self, name, value)
 
-    def decision_function(self, X: Any) -> np.ndarray:
+    def decision_function(self, X: TableLike) -> np.ndarray:
         """The scores of these rows: (n,) for one score, else (n, n_scores).
 
         A model that was fitted on the command line takes raw rows, with their categories and missing cells, and
         encodes and standardises them as the fit did. A data frame's columns are matched by name, where the model has
         names.
         """
-        X = as_pandas(X)
-        names = self._columns.raw_names
-        given = column_names(X)
-        if names and given and names != given:
-            if missing := [name for name in names if name not in given]:
-                raise InputError(f"X lacks the model's column(s) {', '.join(map(repr, missing))}.")
-            X = X[list(names)]
-        return self._encoded_scores(self._encoded(X))
+        columns = self._details.columns
+        table = _in_order(as_pandas(X), columns.raw_names)
+        return scores_of_unscaled(self, _encoded(table, columns))
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: TableLike) -> np.ndarray:
         """The label of each row. A tie goes to the earlier class."""
-        return self.classes[self._positions(self.decision_function(X))]
+        return self.classes[positions_of(self, self.decision_function(X))]
 
     @property
-    def predict_proba(self) -> Callable[[Any], np.ndarray]:
+    def predict_proba(self) -> Callable[[TableLike], np.ndarray]:
         """``predict_proba(X)`` gives the probabilities (n, K) that the scores stand for, in the order of ``classes``.
 
         It exists only where the loss gives probabilities. The guarantee says nothing about their calibration.
         """
-        if (link := self._link) is None:
+        link = link_of(self)
+        if link is None:
             raise AttributeError(
                 "This model gives no probabilities. Use decision_function, or fit it with loss='logistic' and the "
                 "default surrogate."
             )
         return lambda X: link(self, self.decision_function(X))
 
-    @property
-    def _link(self) -> Link | None:
-        return probability_link(get_surrogate(self.surrogate), self._log_odds, len(self.classes))
-
-    def _encoded(self, X: Any) -> Matrix:
-        encoding = self._columns.encoding
-        if not self._columns.is_encoded:
-            try:
-                return as_matrix(X, "X", copy=False)
-            except InputError:
-                if encoding is None:
-                    raise
-        assert encoding is not None
-        return encode(encoding, cells_of(X, encoding))
-
-    def _encoded_scores(self, X: Matrix) -> np.ndarray:
-        """The scores of rows that are encoded, but not yet scaled."""
-        if X.shape[1] != self.coef.shape[-1]:
-            raise InputError(f"X has {X.shape[1]} features, but the model has {self.coef.shape[-1]}.")
-        # The order in memory decides the order of the sums, and so their rounding.
-        return self._scores(self._columns.transform(np.ascontiguousarray(X) if isinstance(X, np.ndarray) else X))
-
-    def _scores(self, features: Any) -> np.ndarray:
-        return features @ self.coef.T + self.intercept
-
-    def _positions(self, scores: np.ndarray) -> np.ndarray:
-        return get_surrogate(self.surrogate).predict(scores, self.thresholds, len(self.classes))
-
     def save(self, path: PathLike) -> None:
         """Write the model as JSON, with every float exact."""
-        columns = self._columns
         if not all(isinstance(label, str | int | float) for label in self.classes.tolist()):
             raise InputError("A model file holds only classes that are text, numbers or booleans.")
-        means = None
-        if columns.encoding and not columns.is_encoded and columns.center is None:
-            means = [column.fill for column in columns.encoding]
-        document = {
-            "format": _FORMAT,
-            "version": _VERSIONS[-1],
-            **self._objective.as_json(),
+        weights = {
             "surrogate": self.surrogate,
-            "classes": self.classes if self._has_classes else None,
+            "classes": named_classes(self),
             "coef": self.coef,
             "intercept": self.intercept,
             "thresholds": self.thresholds,
-            "columns": columns.names,
-            "center": columns.center,
-            "scale": columns.scale,
-            "source": columns.source,
-            "encoding": columns.encoding_as_json(),
-            "means": means,
-            "log_odds": self._log_odds,
         }
-        with atomic_text(path) as stream:
-            json.dump(document, stream, indent=1, ensure_ascii=False, default=np.ndarray.tolist)
-            stream.write("\n")
+        write_model_file(path, weights, self._details)
 
 
 def load_model(path: PathLike) -> LinearModel:
-    """Read a model that :meth:`LinearModel.save` wrote."""
-    try:
-        document = json.loads(Path(path).read_bytes())
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not a model file: it is not valid JSON ({error}).") from error
-    if not isinstance(document, dict) or document.get("format") != _FORMAT:
-        raise InputError(f"{path} is not a model file: its format is not {_FORMAT!r}.")
-    if document.get("version") not in _VERSIONS:
-        version = document.get("version")
-        raise InputError(f"{path} has format version {version!r}, not 1, 2 or 3. It may need a newer cvxssl.")
-    try:
-        return _from_document(document)
-    except KeyError as error:
-        raise InputError(f"{path} is a damaged model file: it lacks {error}.") from error
-    except (TypeError, ValueError, IndexError) as error:
-        raise InputError(f"{path} is a damaged model file: {error}") from error
+    """Read a model that :meth:`LinearModel.save` wrote.
+
+    Examples
+    --------
+    >>> cvxssl.LinearModel([2.0, -1.0], 0.5).save("model.json")
+    >>> cvxssl.load_model("model.json").coef
+    array([ 2., -1.])
+    """
+    with opened_model_file(path) as document:
+        details = details_in(document)
+        if not isinstance(document["classes"], list | None):
+            raise ValueError("classes must be a list.")
+        model = LinearModel(
+            document["coef"],
+            document["intercept"],
+            thresholds=document["thresholds"],
+            classes=document["classes"],
+            surrogate=document["surrogate"],
+        )
+    return with_details(model, details)
 
 
-def _from_document(document: dict[str, Any]) -> LinearModel:
-    coef, names = as_floats(document["coef"], "coef"), document["columns"]
-    center, scale = (None if document[key] is None else as_floats(document[key], key) for key in ("center", "scale"))
-    if any(part is not None and np.shape(part) != coef.shape[-1:] for part in (names, center, scale)):
-        raise ValueError("columns, center and scale must have one entry for each feature.")
-    if scale is not None and (scale <= 0).any():
-        raise ValueError("every scale must be positive.")
-    if not isinstance(document["classes"], list | None):
-        raise ValueError("classes must be a list.")
-    means = center if document.get("means") is None else as_floats(document["means"], "means")
-    if means is not None and means.shape != coef.shape[-1:]:
-        raise ValueError("means must have one entry for each feature.")
-    log_odds = None if document.get("log_odds") is None else as_number(document["log_odds"], "log_odds")
-    if log_odds is not None and log_odds <= 0:
-        raise ValueError("log_odds must be positive.")
-    columns = Columns(None if names is None else tuple(names), center, scale, dict(document["source"]))
-    flags = columns.source.get("flags", {})
-    if not isinstance(flags, dict) or any(type(value) is not _FLAG_TYPES.get(flag) for flag, value in flags.items()):
-        raise ValueError("source has flags that are not those for reading a file.")
-    version = document["version"]
-    encoding = None
-    if version == 2 or (version == 3 and document["encoding"] is not None):
-        encoding = list(document["encoding"])
-    objective = Objective.from_json(document) if version == 3 else Objective(unstated=("loss", "penalty"))
-    return LinearModel(
-        coef,
-        document["intercept"],
-        thresholds=document["thresholds"],
-        classes=document["classes"],
-        surrogate=document["surrogate"],
-        _columns=columns.with_encoding(encoding, means),
-        _log_odds=log_odds,
-        _objective=objective,
-    )
+def details_of(model: LinearModel) -> ModelDetails:
+    return model._details
+
+
+def with_details(model: LinearModel, details: ModelDetails) -> LinearModel:
+    """A copy with the same weights and classes."""
+    changed = copy.copy(model)
+    object.__setattr__(changed, "_details", details)
+    return changed
+
+
+def named_classes(model: LinearModel) -> list[Any] | None:
+    """None for bare weights, whose ``classes`` are only the default."""
+    if not model._names_classes:
+        return None
+    return model.classes.tolist()
+
+
+def scores_of(model: LinearModel, features: Matrix) -> np.ndarray:
+    """The scores of rows that are encoded and scaled already, as a problem's are."""
+    return features @ model.coef.T + model.intercept
+
+
+def scores_of_unscaled(model: LinearModel, X: Matrix) -> np.ndarray:
+    """The scores of rows that are encoded, but not yet scaled."""
+    n_features = model.coef.shape[-1]
+    if X.shape[1] != n_features:
+        raise InputError(f"X has {X.shape[1]} features, but the model has {n_features}.")
+    if isinstance(X, np.ndarray):
+        X = np.ascontiguousarray(X)  # The order in memory decides the order of the sums, and so their rounding.
+    return scores_of(model, model._details.columns.transform(X))
+
+
+def positions_of(model: LinearModel, scores: np.ndarray) -> np.ndarray:
+    """The place among ``classes`` of the label that each row of scores predicts."""
+    return get_surrogate(model.surrogate).predict(scores, model.thresholds, len(model.classes))
+
+
+def predicted_positions(model: LinearModel, features: Matrix) -> np.ndarray:
+    """The same, for rows that are encoded and scaled already."""
+    return positions_of(model, scores_of(model, features))
+
+
+def link_of(model: LinearModel) -> Link | None:
+    """The map from its scores to probabilities, if its loss has one."""
+    return probability_link(get_surrogate(model.surrogate), model._details.log_odds, len(model.classes))
+
+
+def _checked_coef(given: ArrayLike) -> np.ndarray:
+    coef = as_floats(given, "coef")
+    if coef.ndim not in (1, 2) or not coef.size:
+        raise InputError(f"coef must have the shape (features,) or (scores, features), not {coef.shape}.")
+    if coef.ndim == 2 and len(coef) == 1:
+        return coef.ravel()
+    return coef
+
+
+def _checked_intercept(given: ArrayLike, n_scores: int) -> float | np.ndarray:
+    intercept = as_floats(given, "intercept")
+    if intercept.shape not in ((), (n_scores,)):
+        raise InputError(f"intercept has the shape {intercept.shape}, but coef gives {n_scores} score(s).")
+    if n_scores == 1:
+        return intercept.item()
+    return np.broadcast_to(intercept, (n_scores,)).copy()
+
+
+def _checked_thresholds(given: ArrayLike) -> np.ndarray:
+    thresholds = as_floats(given, "thresholds")
+    if thresholds.ndim != 1 or not thresholds.size:
+        raise InputError(f"thresholds must be a list of numbers, not of the shape {thresholds.shape}.")
+    return thresholds
+
+
+def _default_classes(n_scores: int, n_thresholds: int) -> Iterable[int]:
+    n_classes = max(n_scores, 2)
+    if n_thresholds:
+        n_classes = n_thresholds + 1
+    if n_classes == 2:
+        return [-1, 1]
+    return range(n_classes)
+
+
+def _in_order(table: TableLike, names: tuple[str, ...] | None) -> TableLike:
+    """A frame's columns of these names. Where either side has no names, the table stays as it is."""
+    given = column_names(table)
+    if not names or not given or names == given:
+        return table
+    missing = [name for name in names if name not in given]
+    if missing:
+        raise InputError(f"X lacks the model's column(s) {', '.join(map(repr, missing))}.")
+    return table[list(names)]
+
+
+def _encoded(table: TableLike, columns: Columns) -> Matrix:
+    encoding = columns.encoding
+    if encoding is None:
+        return as_matrix(table, "X", copy=False)
+    if not columns.is_encoded:
+        with suppress(InputError):  # The fit had only numbers, but these rows may have missing cells.
+            return as_matrix(table, "X", copy=False)
+    return encode(encoding, cells_of(table, encoding))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cvxssl.api.linear_model import LinearModel
+from cvxssl.api.linear_model import LinearModel, details_of, named_classes, positions_of, scores_of, with_details
 from cvxssl.api.problem_data import ProblemData
 from cvxssl.errors import InputError, collected_warnings
 from cvxssl.model.surrogates import default_surrogate, get_surrogate
@@ -89,9 +89,9 @@ def _from_numbers(model: Any, name: str) -> Any:
 
 def _on_features(model: Any) -> Any:
     """A problem's rows are encoded already, so a model that takes raw ones must not encode them again."""
-    if isinstance(model, LinearModel) and model._columns.is_encoded:
-        model = copy.copy(model)
-        object.__setattr__(model, "_columns", replace(model._columns, encoding=None))
+    if isinstance(model, LinearModel) and details_of(model).columns.is_encoded:
+        details = details_of(model)
+        return with_details(model, replace(details, columns=replace(details.columns, encoding=None)))
     return model
 
 
@@ -105,8 +105,8 @@ def stated_by(model: Any, name: str) -> _Stated:
     columns = Columns(None if names is None else tuple(names))
     if isinstance(linear, LinearModel):
         coef, intercept, thresholds = linear.coef, linear.intercept, linear.thresholds
-        classes = linear.classes if linear._has_classes else None
-        columns = linear._columns if linear is model else columns
+        classes = named_classes(linear)
+        columns = details_of(linear).columns if linear is model else columns
     elif hasattr(model, "coef_") and hasattr(model, "intercept_"):
         coef, intercept, thresholds = dense(model.coef_), model.intercept_, getattr(model, "thresholds_", None)
         classes, linear = getattr(model, "classes_", None), None
@@ -227,7 +227,7 @@ def _tested(
     center, scale = _scaling(setup.columns, game.layout.n_features)[:, places]
     for span in blocks(game.n_rows, _BLOCK_CELLS // game.layout.n_features + 1):
         features = dense(game.X[span])
-        scores = ours._scores(features)
+        scores = scores_of(ours, features)
         try:
             own_scores, own_labels = _responses(model, stated, features[:, places] * scale + center, classes)
         except Exception as cause:  # This runs the user's code.
@@ -289,9 +289,9 @@ def _positions(labels: np.ndarray, classes: list[Any]) -> np.ndarray:
 
 def _count_unexplained(predicted: np.ndarray, ours: LinearModel, scores: np.ndarray, slack: np.ndarray) -> int:
     """The rows on which the prediction is not ours, nor would be if a score were off by its rounding."""
-    rows = np.flatnonzero(predicted != ours._positions(scores))
+    rows = np.flatnonzero(predicted != positions_of(ours, scores))
     n_scores = len(np.atleast_2d(ours.coef))
     for signs in (np.ones(n_scores), *(2 * np.eye(n_scores) - 1)):
         for step in (signs, -signs):
-            rows = rows[predicted[rows] != ours._positions(scores[rows] + step * slack[rows])]
+            rows = rows[predicted[rows] != positions_of(ours, scores[rows] + step * slack[rows])]
     return len(rows)

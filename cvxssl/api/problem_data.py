@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 import scipy
 
-from cvxssl.api.linear_model import LinearModel
+from cvxssl.api.linear_model import LinearModel, predicted_positions, with_details
+from cvxssl.api.model_file import ModelDetails
 from cvxssl.errors import InputError
 from cvxssl.expressions.loss import loss_for
 from cvxssl.model.game import UNLABELED, Layout, LinearGame
@@ -144,7 +145,7 @@ class ProblemData:
 
     def predictions(self, w: np.ndarray) -> np.ndarray:
         model = self.model(w)
-        return model._positions(model._scores(self.game.unlabeled.X))
+        return predicted_positions(model, self.game.unlabeled.X)
 
     def exact_solution(self, optimum: ExactOptimum) -> ExactSolution:
         def parts(w: np.ndarray) -> tuple[Any, Any, Any]:
@@ -164,16 +165,9 @@ class ProblemData:
     def model(self, w: np.ndarray) -> LinearModel:
         coef, intercept, thresholds = self.shaped(w)
         rule = model_surrogate(self.surrogate)
-        return LinearModel(
-            coef,
-            intercept,
-            thresholds=thresholds,
-            classes=self.classes,
-            surrogate=rule,
-            _columns=self.columns,
-            _log_odds=log_odds_of(self.surrogate, self.loss),
-            _objective=self.objective(),
-        )
+        model = LinearModel(coef, intercept, thresholds=thresholds, classes=self.classes, surrogate=rule)
+        details = ModelDetails(self.columns, log_odds_of(self.surrogate, self.loss), self.objective())
+        return with_details(model, details)
 
     def objective(self) -> Objective:
         game = self.game

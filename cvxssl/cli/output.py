@@ -13,7 +13,7 @@ from typing import Any, TextIO
 
 import numpy as np
 
-from cvxssl.api.linear_model import LinearModel
+from cvxssl.api.linear_model import LinearModel, positions_of, scores_of
 from cvxssl.errors import InputError
 from cvxssl.learn.task import Task
 from cvxssl.solving.results import Solution
@@ -79,12 +79,12 @@ def weights(model: Any) -> dict[str, Any]:
 def _predicted_cells(model: LinearModel, scores: np.ndarray) -> np.ndarray:
     for place in np.argwhere(~np.isfinite(scores))[:1]:
         raise InputError(f"The values of data row {place[0] + 1} are too large: its score overflows.")
-    return np.array([as_cell(label) for label in model.classes.tolist()], dtype=object)[model._positions(scores)]
+    return np.array([as_cell(label) for label in model.classes.tolist()], dtype=object)[positions_of(model, scores)]
 
 
 def changes(task: Task, solution: Solution) -> dict[str, np.ndarray]:
     """For each row of the data: the baseline's prediction, and 1 if it is unlabeled and the model's is another."""
-    new, old = (_predicted_cells(model, model._scores(task.data.X)) for model in (solution.model, solution.baseline))
+    new, old = (_predicted_cells(model, scores_of(model, task.data.X)) for model in (solution.model, solution.baseline))
     return {"baseline": old, "changed": ((new != old) & task.data.labels.unlabeled).astype(int)}
 
 

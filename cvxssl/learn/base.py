@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone, is_regressor
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from cvxssl.api.linear_model import LinearModel
+from cvxssl.api.linear_model import LinearModel, details_of, positions_of, predicted_positions, scores_of
 from cvxssl.api.problem import Problem, annotate
 from cvxssl.errors import InputError
 from cvxssl.learn.labels import label_codes, read_labels
@@ -76,13 +76,13 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         self.coef_.flags.writeable = False
         self.intercept_.flags.writeable = False
         self.unlabeled_mask_ = labels.unlabeled
-        predicted = model._positions(model._scores(rows.X))
+        predicted = predicted_positions(model, rows.X)
         self.transduction_ = labels.classes[np.where(labels.unlabeled, predicted, labels.codes)]
 
     def _features(self, X: Any, *, as_fitted: bool = False) -> Matrix:
         form: dict[str, Any] = {"accept_sparse": "csr", "dtype": np.float64}
         X = as_pandas(X)
-        if not as_fitted or column_names(X) == self._model._columns.names:
+        if not as_fitted or column_names(X) == details_of(self._model).columns.names:
             require_numeric_columns(X, "X")  # scikit-learn takes dates for numbers, and names no column.
         try:
             if as_fitted:
@@ -93,7 +93,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
 
     def _scores(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        return self._model._scores(self._features(X, as_fitted=True))
+        return scores_of(self._model, self._features(X, as_fitted=True))
 
     def decision_function(self, X: Any) -> np.ndarray:
         """A score for each of ``classes_``, (n, K), whose largest is the prediction.
@@ -103,7 +103,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         scores = self._scores(X)
         each = class_scores(self._model, scores)[:, self._order]
         # A tie goes to the earlier class in the stated order, so the predicted one wins it by the last digit.
-        predicted = np.argsort(self._order)[self._model._positions(scores)]
+        predicted = np.argsort(self._order)[positions_of(self._model, scores)]
         tied = np.flatnonzero(each.argmax(1) != predicted)
         each[tied, predicted[tied]] = np.nextafter(each[tied].max(1), np.inf)
         return each[:, 1] - each[:, 0] if len(self.classes_) == 2 else each
@@ -111,7 +111,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         """The label of each row. A tie goes to the earlier class."""
         scores = self._scores(X)
-        return self._stated_classes[self._model._positions(scores)]
+        return self._stated_classes[positions_of(self._model, scores)]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy on the labeled rows. Unlabeled ones, marked as in ``fit``, are left out."""
@@ -123,7 +123,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         weights = _weights(sample_weight, len(codes)) * (codes >= 0)
         if not weights.any():
             raise InputError("There is no labeled row to score. In cross-validation, pass cv=cvxssl.LabeledKFold().")
-        return float(np.average(self._model._positions(scores) == codes, weights=weights))
+        return float(np.average(positions_of(self._model, scores) == codes, weights=weights))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 
-from cvxssl.api.linear_model import LinearModel
+from cvxssl.api.linear_model import LinearModel, link_of, positions_of, scores_of
 from cvxssl.api.problem_data import require_even_levels
 from cvxssl.errors import InputError, warn
 from cvxssl.expressions.loss import loss_for
@@ -108,7 +108,7 @@ class _Pessimistic(LinearClassifier):
 
     def _link(self) -> Link | None:
         if hasattr(self, "_model"):
-            return self._model._link
+            return link_of(self._model)
         # Before the fit the number of classes is unknown. Three is the general case, where the surrogate admits it.
         for n_classes in (3, 2):
             try:
@@ -153,8 +153,8 @@ def _warn_of_outer_levels(rows: Rows, model: LinearModel, loss: Loss) -> None:
     if far <= near or last < 2:
         return
     counted = np.flatnonzero(~labels.unlabeled & (rows.weights > 0))
-    scores, codes = model._scores(rows.X[counted]), labels.codes[counted]
-    predicted, rising = model._positions(scores), codes[np.argsort(scores.ravel())]
+    scores, codes = scores_of(model, rows.X[counted]), labels.codes[counted]
+    predicted, rising = positions_of(model, scores), codes[np.argsort(scores.ravel())]
     for level, from_its_end in ((0, rising), (last, rising[::-1])):
         held, given = (codes == level).sum(), (predicted == level).sum()
         # If the score does not set the level's rows apart, noise is the cause, and another loss would not help.

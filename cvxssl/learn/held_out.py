@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import binomtest, sem
 
-from cvxssl.api.linear_model import LinearModel
+from cvxssl.api.linear_model import LinearModel, link_of, positions_of, scores_of
 from cvxssl.api.model_weights import read_model
 from cvxssl.api.problem import Problem, data_of
 from cvxssl.utils.matrices import Matrix
@@ -23,13 +23,13 @@ def measures_of(model: LinearModel, problem: Problem, X: Matrix, truth: np.ndarr
 
     For ordered levels there is also the absolute error, which counts how many levels the prediction is off.
     """
-    setup, scores = data_of(problem), model._scores(X)
+    setup, scores = data_of(problem), scores_of(model, X)
     own = np.arange(len(truth)), truth
-    predicted = model._positions(scores)
+    predicted = positions_of(model, scores)
     measures = {"error": predicted != truth}
     if setup.surrogate.is_ordinal:
         measures["absolute_error"] = np.abs(predicted - truth)
-    if link := model._link:
+    if link := link_of(model):
         probability = link(model, scores)[own]
         measures["log_loss"] = -np.log(np.maximum(probability, np.finfo(float).eps))  # scikit-learn's floor
     else:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit, logit
 
-from cvxssl.api.linear_model import LinearModel
+from cvxssl.api.linear_model import LinearModel, predicted_positions, scores_of
 from cvxssl.api.problem import Problem
 from cvxssl.errors import InputError
 from cvxssl.expressions.loss import get_loss
@@ -55,11 +55,11 @@ class InterceptShift(Method):
         intercept = np.array(model.intercept, ndmin=1)
         if hidden.any():
             factor = log_odds_factor(get_loss(self.loss)) or _DEFAULT_LOG_ODDS
-            log_odds = factor * model._scores(X[hidden]).reshape(hidden.sum(), -1)
+            log_odds = factor * scores_of(model, X[hidden]).reshape(hidden.sum(), -1)
             for score, (low, high) in enumerate(self._ranges(classes.tolist(), hidden.sum())):
                 intercept[score] += _shift(log_odds[:, score], low, high) / factor
         shifted = LinearModel(model.coef, intercept)
-        imputed = np.eye(n_classes)[shifted._positions(shifted._scores(X[hidden]))]
+        imputed = np.eye(n_classes)[predicted_positions(shifted, X[hidden])]
         return Fit(np.vstack([np.atleast_2d(model.coef).T, intercept]), imputed)
 
     def _ranges(self, classes: list[Any], n_rows: int) -> list[tuple[float, float]]:

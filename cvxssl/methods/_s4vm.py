@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import check_random_state
 
+from cvxssl.api.linear_model import positions_of, scores_of
 from cvxssl.api.problem import data_of
 from cvxssl.errors import InputError
 from cvxssl.learn.base import LinearClassifier
@@ -57,8 +58,8 @@ class S4VM(LinearClassifier):
         settings = {"loss": self.loss, "penalty": elastic_net(self.alpha, 0)}
         problem = rows.problem(**settings)
         svm = problem.supervised()
-        scores = svm._scores(rows.X[hidden])
-        baseline = svm._positions(scores)
+        scores = scores_of(svm, rows.X[hidden])
+        baseline = positions_of(svm, scores)
         if hidden.any():
             labelings = separators(rows.X, codes, check_random_state(self.random_state))
             n_separators = len(labelings)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cvxssl.api.linear_model import LinearModel
+from cvxssl.api.linear_model import LinearModel, details_of
 from cvxssl.errors import InputError
 from cvxssl.tables.codes import LabelCodes
 from cvxssl.tables.labels import AUTO, without_markers
@@ -24,7 +24,7 @@ class Classifier:
         if classes is None or not hasattr(model, "predict"):
             raise InputError(f"boundaries draws fitted classifiers, and this {self._kind} lacks classes_ or predict.")
         self.classes = np.asarray(classes).tolist()
-        own = model._columns.raw_names if is_linear else getattr(model, "feature_names_in_", None)
+        own = details_of(model).columns.raw_names if is_linear else getattr(model, "feature_names_in_", None)
         self.names = None if own is None else tuple(own)
         if (count := len(self.names or ()) or getattr(model, "n_features_in_", 2)) != 2:
             raise InputError(f"The picture needs two features, and this {self._kind} takes {count}.")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cvxssl.api.base import admissible_weights, formulation_of
-from cvxssl.api.linear_model import LinearModel
+from cvxssl.api.linear_model import LinearModel, predicted_positions
 from cvxssl.api.problem import Problem, data_of
 from cvxssl.errors import InputError
 from cvxssl.plots._axes import Axes, axes, literal, pyplot
@@ -75,7 +75,7 @@ def _of_problem(problem: Problem, model: Any) -> _Scene:
 
     def linear(w: np.ndarray) -> Predict:
         fit = setup.model(w)
-        return lambda points: fit._positions(fit._scores(points))
+        return lambda points: predicted_positions(fit, points)
 
     models: list[tuple[str, Predict]]
     if model is None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cvxssl.api.linear_model import LinearModel, load_model
+from cvxssl.api.linear_model import LinearModel, details_of, link_of, load_model
 from cvxssl.api.problem import Problem, built_in_game, data_of
 from cvxssl.api.verification import Match
 from cvxssl.api.verification.matching import adding, fractions, match_claim
@@ -66,7 +66,7 @@ def file_matcher(settings: Settings, model_file: str | None, units: str | None, 
 
 
 def _match_model(certificate: dict[str, Any], verdict: Verdict, settings: Settings, model: LinearModel) -> Verdict:
-    columns = model._columns
+    columns = details_of(model).columns
     settings = settings.for_model(columns, settings.data)
     rows = _rows(settings, certificate, verdict.fingerprint, columns, model)
     verdict = match_claim(certificate, adding(verdict, _about(rows.scaled.columns)), rows.problem, model)
@@ -102,11 +102,13 @@ def _match_weights(
     if saved is None:
         return adding(verdict, *notes)
     require_own_probabilities(saved)
-    if saved._columns.names or saved._columns.source:  # Otherwise it is audited as numbers without names are.
+    if (
+        details_of(saved).columns.names or details_of(saved).columns.source
+    ):  # Otherwise it is audited as numbers without names are.
         _, _, order = weights.matched(rows.scaled.columns, weights.table.shape, intercept_place)
         require_same_features(saved, settings, rows.unscaled, order)
     judged = (model.surrogate, log_odds_of(setup.surrogate, setup.loss))
-    if saved._link is not None and (saved.surrogate, saved._log_odds) != judged:
+    if link_of(saved) is not None and (saved.surrogate, details_of(saved).log_odds) != judged:
         notes.append("That model's probabilities come from another loss or surrogate than the certificate's.")
     return adding(verdict, *notes)
 
@@ -194,7 +196,9 @@ def _scalings(data: Dataset, model: LinearModel | None) -> Iterator[Dataset]:
     """The features that a fit of these rows may have had."""
     if model is not None:
         if data.X.shape[1] == model.coef.shape[-1]:
-            columns = replace(data.columns, center=model._columns.center, scale=model._columns.scale)
+            columns = replace(
+                data.columns, center=details_of(model).columns.center, scale=details_of(model).columns.scale
+            )
             yield Dataset(columns.transform(data.X), data.labels, columns)
         return
     yield data

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from cvxssl.api.linear_model import LinearModel
+from cvxssl.api.linear_model import LinearModel, details_of
 from cvxssl.api.problem_data import ProblemData
 from cvxssl.checker import Invalid, require
 from cvxssl.errors import InputError, collected_warnings
@@ -56,13 +56,13 @@ def require_same_features(model: LinearModel, settings: Settings, data: Dataset,
             continue
         try:
             with collected_warnings():  # They were given when the data were read.
-                X, _ = read_rows(path, options, model._columns, model.coef.shape[-1])
+                X, _ = read_rows(path, options, details_of(model).columns, model.coef.shape[-1])
         except InputError as error:
             raise Invalid(f"the given model cannot predict the data: {str(error).rstrip('.')}") from error
         rows = data.X[start : start + X.shape[0]]
         require(_are_equal(X[:, order], rows), f"the given model reads other features from {path} than it is about")
         start += X.shape[0]
-    source = model._columns.source
+    source = details_of(model).columns.source
     if "width" in source and "width" in data.columns.source:  # With no header, the label's place locates the features.
         require(source.get("label") == data.columns.source["label"], "the given model has another label column")
 
@@ -78,13 +78,13 @@ def require_own_fit(model: LinearModel, setup: ProblemData, data: Dataset) -> No
     labels = list(map(str, model.classes.tolist()))
     require(labels == list(map(str, setup.classes.tolist())), "the given model predicts other labels than its classes")
     require(model.surrogate == model_surrogate(setup.surrogate), "the given model states another surrogate")
-    stated = model._objective
+    stated = details_of(model).objective
     own = setup.objective()
     require(stated.loss in (None, own.loss), "the given model states another loss")
     require(stated.penalty in (None, own.penalty), "the given model states another penalty")
 
     place = 0
-    for column in model._columns.encoding or ():
+    for column in details_of(model).columns.encoding or ():
         if column.fill is not None:
             cells = dense(data.X[:, [place]])
             is_mean = abs(column.fill - cells.mean()) <= _SAME_MEAN * np.abs(cells).max()
@@ -94,7 +94,7 @@ def require_own_fit(model: LinearModel, setup: ProblemData, data: Dataset) -> No
 
 def require_own_probabilities(model: LinearModel) -> None:
     """An audit may judge a model by any loss, but its probabilities must be those of the loss that it states."""
-    if model._objective.loss is None or model._objective.unstated:
+    if details_of(model).objective.loss is None or details_of(model).objective.unstated:
         return
-    log_odds = log_odds_of(get_surrogate(model.surrogate), named_loss(model._objective.loss))
-    require(model._log_odds == log_odds, "the given model's probabilities are not those of its loss")
+    log_odds = log_odds_of(get_surrogate(model.surrogate), named_loss(details_of(model).objective.loss))
+    require(details_of(model).log_odds == log_odds, "the given model's probabilities are not those of its loss")

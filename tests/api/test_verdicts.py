@@ -10,6 +10,8 @@ import pytest
 from support import LOSSES, generated
 
 import cvxssl
+from cvxssl.api.linear_model import with_details
+from cvxssl.api.model_file import ModelDetails
 
 CASE = generated(0)
 
@@ -145,7 +147,7 @@ def test_a_models_probabilities_are_tied(tmp_path):
     solution = problem.solve()
     solution.model.save(tmp_path / "model.json")
     assert cvxssl.verify(solution.certificate, problem, cvxssl.load_model(tmp_path / "model.json"))
-    edited = cvxssl.LinearModel(solution.model.coef, solution.model.intercept, classes=[-1, 1], _log_odds=3.0)
+    edited = with_details(solution.model, ModelDetails(log_odds=3.0))
     for about in (problem, None):
         assert "probabilities" in cvxssl.verify(solution.certificate, about, edited).reason
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cvxssl.api.base import admissible_weights, formulation_of
-from cvxssl.api.linear_model import LinearModel
+from cvxssl.api.linear_model import LinearModel, details_of, link_of, named_classes
 from cvxssl.checker import Invalid, Verdict, number, require, verdicts
 from cvxssl.errors import InputError, SolverError
 from cvxssl.solving.audit import judge
@@ -60,16 +60,18 @@ def claimed_model(certificate: dict[str, Any], has_intercept: bool) -> list[Frac
 
 
 def unnamed_classes(model: Any) -> list[str]:
-    if isinstance(model, LinearModel) and not model._has_classes:
+    if isinstance(model, LinearModel) and named_classes(model) is None:
         return ["That model names no classes, so the labels that it predicts need not be the certificate's."]
     return []
 
 
 def match_probabilities(certificate: dict[str, Any], model: Any, log_odds: float | None) -> list[str]:
     """A fit's model turns scores into probabilities as its loss does. An audit may judge a model by any loss."""
-    if not isinstance(model, LinearModel) or model._link is None:
+    if not isinstance(model, LinearModel) or link_of(model) is None:
         return []
-    if model._log_odds == log_odds and model.surrogate == certificate["problem"].get("surrogate", model.surrogate):
+    if details_of(model).log_odds == log_odds and model.surrogate == certificate["problem"].get(
+        "surrogate", model.surrogate
+    ):
         return []
     require(certificate["claim"]["kind"] != "fit", "the given model's probabilities are not those of its loss")
     return ["That model's probabilities come from another loss than the certificate's, and are not checked."]
@@ -84,7 +86,8 @@ def match_claim(certificate: dict[str, Any], verdict: Verdict, problem: Any, mod
         if model is not None:
             reading = admissible_weights(problem, model)
             require(reading.w.tolist() == claimed_model(certificate, has_intercept), OTHER_WEIGHTS)
-            log_odds = getattr(formulation_of(problem).names.model(reading.w), "_log_odds", None)
+            own = formulation_of(problem).names.model(reading.w)
+            log_odds = details_of(own).log_odds if isinstance(own, LinearModel) else None
             found += ["It is about the weights of the given model.", *reading.notes, *unnamed_classes(model)]
             found += match_probabilities(certificate, model, log_odds)
         if "baseline" in certificate["claim"]:

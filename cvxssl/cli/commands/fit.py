@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 
+from cvxssl.api.linear_model import scores_of
 from cvxssl.cli.options import add_answer_options, add_problem_options, at_least_zero, fold_count, settings_of
 from cvxssl.cli.paths import check_outputs
 from cvxssl.errors import InputError
@@ -87,7 +88,7 @@ def run(options: Namespace) -> int:
             if options.predictions:
                 extra = changes(task, solution) if options.changed else None
                 with atomic_text(options.predictions) as stream:
-                    write_predictions(solution.model, solution.model._scores(task.data.X), stream, extra)
+                    write_predictions(solution.model, scores_of(solution.model, task.data.X), stream, extra)
             if options.certificate:
                 assert solution.certificate is not None
                 solution.certificate.save(options.certificate)

@@ -29,22 +29,24 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     import numpy as np
 
-    from cvxssl.api.linear_model import load_model
+    from cvxssl.api.linear_model import details_of, link_of, load_model, scores_of_unscaled
     from cvxssl.cli.output import write_predictions
     from cvxssl.model.responses import score_names
     from cvxssl.tables.files.dataset import read_rows
 
     model = load_model(options.model)
-    link = model._link if options.proba else None
+    link = link_of(model) if options.proba else None
     if options.proba and link is None:
         raise InputError(
             f"{options.model} gives no probabilities. Use --scores, or fit it again with --loss logistic and the "
             "default surrogate."
         )
-    X, kept = read_rows(options.data, data_options(options), model._columns, model.coef.shape[-1], options.keep)
+    X, kept = read_rows(
+        options.data, data_options(options), details_of(model).columns, model.coef.shape[-1], options.keep
+    )
     extra: list[tuple[str, np.ndarray]] = []
     with np.errstate(all="ignore"):  # An overflow ends as an error that names the row.
-        scores = model._encoded_scores(X)
+        scores = scores_of_unscaled(model, X)
         if link is not None:
             extra += zip([f"proba_{label}" for label in model.classes.tolist()], link(model, scores).T, strict=True)
     if options.scores:

@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 import scipy
 
-from cvxssl.api.linear_model import LinearModel
+from cvxssl.api.linear_model import LinearModel, predicted_positions, with_details
+from cvxssl.api.model_file import ModelDetails
 from cvxssl.api.problem_data import classes_line
 from cvxssl.errors import InputError
 from cvxssl.learn.base import LinearClassifier
@@ -78,11 +79,11 @@ class PessimisticLDA(LinearClassifier):
             coef[:, kept], intercept = model._of_columns(kept)._discriminants()
             if len(classes) == 2:
                 coef, intercept = coef[1] - coef[0], intercept[1] - intercept[0]
-            return LinearModel(coef, intercept, classes=classes, _columns=names)
+            return with_details(LinearModel(coef, intercept, classes=classes), ModelDetails(names))
 
         def predictions(model: Gaussians) -> np.ndarray:
             rule = linear(model)
-            return rule._positions(rule._scores(rows.X[hidden]))
+            return predicted_positions(rule, rows.X[hidden])
 
         heading = f"LDA; {len(labels):,} labeled and {hidden.sum():,} unlabeled rows\n"
         heading += classes_line(classes, labels, rows.labels.guessed_marker, names)

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from cvxssl.api.linear_model import LinearModel
+from cvxssl.api.linear_model import LinearModel, positions_of, with_details
+from cvxssl.api.model_file import ModelDetails
 from cvxssl.learn.task import Task
 from cvxssl.model.surrogates import SURROGATES
 from cvxssl.referee.audit.reading import read_weights
@@ -44,9 +45,8 @@ def model_of(
     _check_rule(weights, surrogate)
     coef, intercept, order = weights.matched(columns, (n_scores, data.X.shape[1]), intercept_place)
     scaling = replace(_scaling(weights, columns, units, order), names=None, encoding=None)
-    model = LinearModel(
-        coef, intercept, thresholds=weights.thresholds, classes=classes, surrogate=surrogate, _columns=scaling
-    )
+    model = LinearModel(coef, intercept, thresholds=weights.thresholds, classes=classes, surrogate=surrogate)
+    model = with_details(model, ModelDetails(scaling))
     return model, _check_classes(weights, model, classes)
 
 
@@ -83,7 +83,7 @@ def _check_classes(weights: Weights, model: LinearModel, ours: list[Label]) -> l
         )
     meaning = f"they are in the order {listed(ours, 32)}"
     if len(ours) == 2 and model.coef.ndim == 1 and not SURROGATES[model.surrogate].is_ordinal:
-        meaning = f"a positive score means {ours[model._positions(np.ones(1))[0]]!r}"
+        meaning = f"a positive score means {ours[positions_of(model, np.ones(1))[0]]!r}"
     return [f"The file does not name these classes, so {meaning}. --classes sets their order."]
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cvxssl.api.linear_model import load_model
+from cvxssl.api.linear_model import details_of, load_model, named_classes
 from cvxssl.errors import InputError
 from cvxssl.referee.audit.weights import INTERCEPTS, Weights
 from cvxssl.tables.columns import Columns
@@ -34,17 +34,17 @@ def read_weights(path: str) -> Weights:
     if "format" not in document:
         return _from_object(source.name, document)
     model = load_model(path)
-    columns = model._columns
+    columns = details_of(model).columns
     stated = {
-        "classes": model.classes.tolist() if model._has_classes else None,
+        "classes": named_classes(model),
         "surrogate": model.surrogate,
         "label_column": columns.source.get("label"),
-        "loss": model._objective.loss,
-        "unstated": model._objective.unstated,
+        "loss": details_of(model).objective.loss,
+        "unstated": details_of(model).objective.unstated,
         "model": model,
     }
-    if model._objective.penalty is not None:
-        stated["penalty"] = model._objective.penalty
+    if details_of(model).objective.penalty is not None:
+        stated["penalty"] = details_of(model).objective.penalty
     parts = np.atleast_2d(model.coef), np.atleast_1d(model.intercept), model.thresholds
     return Weights(path, *parts, columns.names, columns, stated)
 
