@@ -3,17 +3,26 @@
 import io
 import re
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeAlias
 
 from cvxssl.errors import CvxsslError, InputError
 from cvxssl.utils.storage import atomic_text
 
 #: matplotlib's classes of these names, which cannot be imported where it is missing.
+Artist: TypeAlias = Any
 Axes: TypeAlias = Any
+Axis: TypeAlias = Any
+Bbox: TypeAlias = Any
 Figure: TypeAlias = Any
+Legend: TypeAlias = Any
+SubplotSpec: TypeAlias = Any
+
+#: A logarithmic axis that spans at most this factor has ticks at 1, 2 and 5 times the powers of ten.
+_NARROW = 200
 
 
-def pyplot() -> Any:
+def pyplot() -> ModuleType:
     """``matplotlib.pyplot``, or an error that says how to get it."""
     try:
         from matplotlib import pyplot as module
@@ -24,13 +33,17 @@ def pyplot() -> Any:
 
 def axes(ax: Axes = None) -> Axes:
     """The given axes, or those of a new figure."""
-    return pyplot().subplots(layout="constrained")[1] if ax is None else ax
+    if ax is None:
+        _, ax = pyplot().subplots(layout="constrained")
+    return ax
 
 
 def literal(text: object) -> str:
     """A user's text for a label: matplotlib would read a formula between dollar signs, and hide a leading _."""
     escaped = str(text).replace("$", r"\$")
-    return f" {escaped}" if escaped.startswith("_") else escaped
+    if escaped.startswith("_"):
+        return f" {escaped}"
+    return escaped
 
 
 def prepare_picture(path: str) -> None:
@@ -49,12 +62,18 @@ def save_picture(figure: Figure, path: str) -> None:
         stream.buffer.write(picture.getvalue())
 
 
-def plain_ticks(axis: Any) -> None:
+def plain_ticks(axis: Axis) -> None:
     """Label an axis that is logarithmic or near 0 as 0.01, 1 and 1,000. Call it once the limits are set."""
     from matplotlib.ticker import LogLocator, NullFormatter
 
     low, high = sorted(axis.get_view_interval())
     if axis.get_scale() == "log":
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high <= 200 * low else (1,), numticks=9))
-    axis.set_major_formatter(lambda x, _: re.sub(r"e\+?(-?)0*", r"e\1", f"{x:,g}").replace("-", "−"))
+        multiples = (1, 2, 5) if high <= _NARROW * low else (1,)
+        axis.set_major_locator(LogLocator(subs=multiples, numticks=9))
+    axis.set_major_formatter(_tick_label)
     axis.set_minor_formatter(NullFormatter())
+
+
+def _tick_label(x: float, position: int) -> str:
+    short_exponent = re.sub(r"e\+?(-?)0*", r"e\1", f"{x:,g}")  # 1e+06 becomes 1e6
+    return short_exponent.replace("-", "−")

@@ -1,9 +1,16 @@
 """The edge of a region that is known only by a test of points."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
+
+_BISECTIONS = 6
+
+
+def grid_points(low: np.ndarray, high: np.ndarray, side: int) -> np.ndarray:
+    """(side², 2) points that fill the window from low to high. The first coordinate changes fastest."""
+    x, y = np.linspace(low, high, side).T
+    return np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
 
 
 def edges(
@@ -15,14 +22,18 @@ def edges(
     """
     from contourpy import contour_generator
 
-    lines: Any = contour_generator(z=mask.astype(float), corner_mask=False).lines(0.5)
+    lines = [np.asarray(line) for line in contour_generator(z=mask.astype(float), corner_mask=False).lines(0.5)]
     if not lines:
         return []
-    corners = np.vstack(lines).round(1)
-    ends = np.array([np.floor(corners), np.ceil(corners)], dtype=int)
-    inner, outer = low + cell * np.where(mask[ends[0, :, 1], ends[0, :, 0], None], ends, ends[::-1])
-    for _ in range(6):
+    corners = np.vstack(lines).round(1)  # Each lies halfway between two neighbours.
+    before = np.floor(corners).astype(int)
+    after = np.ceil(corners).astype(int)
+    before_is_inside = mask[before[:, 1], before[:, 0], None]
+    inner = low + cell * np.where(before_is_inside, before, after)
+    outer = low + cell * np.where(before_is_inside, after, before)
+    for _ in range(_BISECTIONS):
         middle = (inner + outer) / 2
-        found = is_inside(middle)[:, None]
-        inner, outer = np.where(found, middle, inner), np.where(found, outer, middle)
+        middle_is_inside = is_inside(middle)[:, None]
+        inner = np.where(middle_is_inside, middle, inner)
+        outer = np.where(middle_is_inside, outer, middle)
     return np.split(inner, np.cumsum([len(line) for line in lines[:-1]]))

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 import cvxssl
 from cvxssl import plots
+from cvxssl.plots._legend import legend_below
 
 LONG = "_a class whose members cost between $5^ and $10, and whose name is too long for any line of a legend"
 
@@ -49,3 +50,16 @@ def test_legends_fit_in_a_users_panels(layout):
     if layout == "tight_layout afterwards":
         figure.tight_layout()
     assert_fits(figure)
+
+
+def test_a_figure_gets_one_legend_below_all_its_panels():
+    figure = Figure(figsize=(6, 4), layout="constrained")
+    panels = figure.subplots(1, 2)
+    lines = [panels[0].plot([0, k], label=f"solver {k}")[0] for k in range(12)]
+    legend = legend_below(figure, lines, handlelength=3)
+    figure.draw_without_rendering()
+    box = legend.get_window_extent()
+    assert figure.legends == [legend]
+    assert figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max)
+    assert box.width > figure.bbox.width / 2
+    assert all(box.y1 <= ax.get_tightbbox().y0 for ax in panels)
