@@ -1,7 +1,8 @@
 """What the methods share as scikit-learn estimators."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -9,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from cvxssl.api.linear_model import LinearModel
 from cvxssl.api.problem import Problem
 from cvxssl.errors import warn
+from cvxssl.expressions.loss import LossLike
 from cvxssl.learn.base import LinearClassifier
 from cvxssl.learn.checks import as_nonnegative
 from cvxssl.methods._least_squares import LeastSquares
@@ -19,8 +21,8 @@ from cvxssl.utils.matrices import Matrix
 
 
 @dataclass(frozen=True)
-class Fit:
-    """``weights`` has a column for each score, with the intercept last; ``q`` holds the imputed labels."""
+class ImputedFit:
+    """``weights`` has a column for each score, with the intercept last; ``q`` (U, K) holds the imputed labels."""
 
     weights: np.ndarray
     q: np.ndarray
@@ -29,16 +31,21 @@ class Fit:
     objective: float | None = None
 
 
+def stacked_weights(model: LinearModel) -> np.ndarray:
+    """In the shape of an :class:`ImputedFit`'s."""
+    return np.vstack([np.atleast_2d(model.coef).T, model.intercept])
+
+
 @dataclass(eq=False, repr=False, kw_only=True)
 class Method(LinearClassifier):
-    """A linear classifier that imputes labels, under the loss ``loss`` and the penalty alpha·‖coef‖²."""
+    """A linear classifier that imputes labels, under the penalty alpha·‖coef‖². A subclass has a ``loss``."""
 
     alpha: float = 1.0
     fit_intercept: bool = True
-    classes: Any = None
-    unlabeled: Any = "auto"
+    classes: Iterable[object] | None = None
+    unlabeled: object = "auto"
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: object, y: object) -> Self:
         """Fit on all rows. Where a row has no label, ``y`` holds a missing value or the marker.
 
         This sets ``coef_``, ``intercept_``, ``classes_``, ``unlabeled_mask_`` and ``transduction_``, and
@@ -64,10 +71,17 @@ class Method(LinearClassifier):
 
     def _problem(self, X: Matrix, labels: np.ndarray, n_classes: int, weights: np.ndarray | None = None) -> Problem:
         """The supervised problem on rows that all have a label, given or imputed."""
-        settings = {"loss": self.loss, "penalty": L2(self.alpha), "fit_intercept": self.fit_intercept}
-        return Problem(X, labels, classes=range(n_classes), sample_weight=weights, **settings)
+        return Problem(
+            X,
+            labels,
+            loss=self.loss,
+            penalty=L2(self.alpha),
+            fit_intercept=self.fit_intercept,
+            classes=range(n_classes),
+            sample_weight=weights,
+        )
 
-    def _solve(self, X: Matrix, positions: np.ndarray, classes: np.ndarray) -> Fit:
+    def _solve(self, X: Matrix, positions: np.ndarray, classes: np.ndarray) -> ImputedFit:
         """``positions`` holds each row's place among the classes, or −1."""
         raise NotImplementedError
 
@@ -75,12 +89,15 @@ class Method(LinearClassifier):
 class LeastSquaresMethod(Method):
     """A method for the quadratic loss, one-vs-rest for more than two classes."""
 
-    loss = "quadratic"
+    loss: LossLike = "quadratic"
 
-    def _solve(self, X: Matrix, positions: np.ndarray, classes: np.ndarray) -> Fit:
+    def _solve(self, X: Matrix, positions: np.ndarray, classes: np.ndarray) -> ImputedFit:
         fits = LeastSquares(X, positions, len(classes), float(self.alpha), bool(self.fit_intercept))
-        fit = self._impute(fits) if len(fits.unlabeled) else Fit(fits.supervised, np.zeros((0, len(classes))))
-        return Fit(fits.in_columns(fit.weights), fit.q, fit.n_iter, fit.converged)
+        fit = ImputedFit(fits.supervised, q=np.zeros((0, len(classes))))
+        if len(fits.unlabeled):
+            fit = self._impute(fits)
+        return replace(fit, weights=fits.in_columns(fit.weights))
 
-    def _impute(self, fits: LeastSquares) -> Fit:
+    def _impute(self, fits: LeastSquares) -> ImputedFit:
+        """There is at least one unlabeled row."""
         raise NotImplementedError

@@ -3,14 +3,18 @@
 import numpy as np
 
 from cvxssl.errors import SolverError
-from cvxssl.methods._base import Fit, LeastSquaresMethod
-from cvxssl.methods._least_squares import LeastSquares
+from cvxssl.methods._base import ImputedFit, LeastSquaresMethod
+from cvxssl.methods._least_squares import LeastSquares, per_class
 from cvxssl.programs.solvers import Solver
 
 # Where w_sup is in C the distance is 0, and the error in the weights is the root of the error in the objective.
 _TOLERANCES = {
-    **{f"tol_{name}": 1e-13 for name in ("gap_abs", "gap_rel", "feas")},
-    **{f"reduced_tol_{name}": 1e-7 for name in ("gap_abs", "gap_rel", "feas")},
+    "tol_gap_abs": 1e-13,
+    "tol_gap_rel": 1e-13,
+    "tol_feas": 1e-13,
+    "reduced_tol_gap_abs": 1e-7,
+    "reduced_tol_gap_rel": 1e-7,
+    "reduced_tol_feas": 1e-7,
     "max_threads": 1,
 }
 #: A singular value below this share of the largest is rounding, and no axis of the metric.
@@ -27,11 +31,19 @@ class ImplicitlyConstrained(LeastSquaresMethod):
     ----------
     alpha : the penalty is alpha·‖coef‖², in R and in the fits that make up C
     fit_intercept, classes, unlabeled : as for :class:`cvxssl.PessimisticClassifier`
+
+    Examples
+    --------
+    >>> X = [[-2.0], [-1.0], [1.0], [2.0], [-4.0], [-3.0], [3.0], [5.0]]
+    >>> y = ["a", "a", "b", "b", None, None, None, None]
+    >>> fit = cvxssl.methods.ImplicitlyConstrained().fit(X, y)
+    >>> fit.transduction_[4:].tolist()
+    ['a', 'a', 'b', 'b']
     """
 
-    def _impute(self, fits: LeastSquares) -> Fit:
+    def _impute(self, fits: LeastSquares) -> ImputedFit:
         q = _nearest_member(fits, *fits.risk)
-        return Fit(fits.weights(q), q)
+        return ImputedFit(fits.weights(q), q)
 
 
 class EuclideanProjection(LeastSquaresMethod):
@@ -43,39 +55,58 @@ class EuclideanProjection(LeastSquaresMethod):
     ----------
     alpha : the penalty is alpha·‖coef‖², in w_sup and in the fits that make up C
     fit_intercept, classes, unlabeled : as for :class:`cvxssl.PessimisticClassifier`
+
+    Examples
+    --------
+    >>> X = [[-2.0], [-1.0], [1.0], [2.0], [-4.0], [-3.0], [3.0], [5.0]]
+    >>> y = ["a", "a", "b", "b", None, None, None, None]
+    >>> fit = cvxssl.methods.EuclideanProjection().fit(X, y)
+    >>> fit.transduction_[4:].tolist()
+    ['a', 'a', 'b', 'b']
     """
 
-    def _impute(self, fits: LeastSquares) -> Fit:
-        idle = np.linalg.qr(fits.basis.idle)[0]
+    def _impute(self, fits: LeastSquares) -> ImputedFit:
+        null = np.linalg.qr(fits.basis.null).Q
 
-        def across(w: np.ndarray) -> np.ndarray:
+        def without_null(w: np.ndarray) -> np.ndarray:
             """C has no bounds along the directions that change no score, so those add no distance."""
-            return w - idle @ (idle.T @ w)
+            return w - null @ (null.T @ w)
 
-        q = _nearest_member(fits, across(fits.basis.weights), across(fits.supervised))
-        return Fit(fits.supervised + across(fits.weights(q) - fits.supervised), q)
+        q = _nearest_member(fits, without_null(fits.basis.weights), without_null(fits.supervised))
+        return ImputedFit(fits.supervised + without_null(fits.weights(q) - fits.supervised), q)
 
 
 def _nearest_member(fits: LeastSquares, A: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """The responsibilities whose fit z has the least ‖A·z − b‖."""
+    """The responsibilities whose fit z has the least ‖A·z − b‖.
+
+    With the SVD A = U·diag(s)·V, that is the least Σ_j s_j²·miss_j² for miss = V·z − Uᵀb/s. So the program has one row
+    for each axis of the metric, and the solver sees the scales in the objective alone.
+    """
     import cvxpy as cp
 
-    n_rows, n_classes = len(fits.unlabeled), fits.n_classes
+    n_rows = len(fits.unlabeled)
+    n_classes = fits.n_classes
     if not A.any():
         return np.full((n_rows, n_classes), 1 / n_classes)
-    # One row of the program for each axis of the metric, so that the solver sees the scales in the objective alone.
-    left, sizes, right = np.linalg.svd(A, full_matrices=False)
-    real = sizes > _NO_AXIS * sizes[0]
-    sizes, right = sizes[real], right[real]
-    goal = (left[:, real].T @ b) / sizes[:, None] - right @ (fits.labeled.T @ fits.targets)
-    targets, miss = cp.Variable((n_rows, b.shape[1])), cp.Variable(goal.shape)
-    constraints = [miss == (right @ fits.unlabeled.T) @ targets - goal, targets >= -1]
-    constraints.append(targets <= 1 if n_classes == 2 else cp.sum(targets, axis=1) == 2 - n_classes)
-    weights = np.broadcast_to(sizes[:, None] ** 2 / (sizes[0] * sizes[-1]), goal.shape)
+    U, s, V = np.linalg.svd(A, full_matrices=False)
+    is_axis = s > _NO_AXIS * s[0]
+    U = U[:, is_axis]
+    s = s[is_axis]
+    V = V[is_axis]
+    goal = (U.T @ b) / s[:, None] - V @ (fits.labeled.T @ fits.targets)
+
+    targets = cp.Variable((n_rows, b.shape[1]))  # 2q − 1
+    miss = cp.Variable(goal.shape)
+    constraints = [miss == (V @ fits.unlabeled.T) @ targets - goal, targets >= -1]
+    if n_classes == 2:
+        constraints.append(targets <= 1)
+    else:
+        constraints.append(cp.sum(targets, axis=1) == 2 - n_classes)
+    weights = np.broadcast_to(s[:, None] ** 2 / (s[0] * s[-1]), goal.shape)
     program = cp.Problem(cp.Minimize(cp.sum(cp.multiply(weights, cp.square(miss)))), constraints)
     # "optimal_inaccurate" counts as solved: it is short of these tolerances, but within the reduced ones.
     run = Solver("CLARABEL", _TOLERANCES, steps_in=True).run(program, "projection")
     if not run.is_solved:
         raise SolverError(f"The projection on C ended as {run.status}. Standardise the columns, or raise alpha.")
-    q = np.maximum(1 + (np.hstack([-targets.value, targets.value]) if n_classes == 2 else targets.value), 0)
+    q = np.maximum(1 + per_class(targets.value), 0)
     return q / q.sum(1, keepdims=True)

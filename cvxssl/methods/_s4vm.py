@@ -1,10 +1,11 @@
 """Li and Zhou's safe semi-supervised support vector machine."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from sklearn.utils import check_random_state
+from sklearn.utils import Tags, check_random_state
 
 from cvxssl.api.linear_model import positions_of, scores_of
 from cvxssl.api.problem import data_of
@@ -14,7 +15,7 @@ from cvxssl.learn.checks import as_nonnegative, elastic_net
 from cvxssl.methods._separators import separators
 from cvxssl.solving.mistakes import mistakes_added
 from cvxssl.solving.reports import down, up, wrapped
-from cvxssl.solving.results import Solution
+from cvxssl.solving.results import Solution, with_report
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -38,81 +39,107 @@ class S4VM(LinearClassifier):
     transduction_ : for each row of the fit, its given label, else the chosen one
     solution_ : of the LP before rounding. Its responsibilities (1, T) weigh the separators. Its ``changed`` and
         ``error_change`` are about the chosen labels.
+
+    Examples
+    --------
+    >>> X = [[-2.0], [-1.0], [1.0], [2.0], [-4.0], [-3.0], [3.0], [5.0]]
+    >>> y = ["a", "a", "b", "b", None, None, None, None]
+    >>> fit = cvxssl.methods.S4VM(random_state=0).fit(X, y)
+    >>> fit.transduction_[4:].tolist()
+    ['a', 'a', 'b', 'b']
     """
 
     loss = "hinge"
 
     trade_off: float = 3.0
     alpha: float = 1.0
-    random_state: Any = None
-    classes: Any = None
-    unlabeled: Any = "auto"
+    random_state: int | np.random.RandomState | None = None
+    classes: Iterable[object] | None = None
+    unlabeled: object = "auto"
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: object, y: object) -> Self:
         """Fit on all rows. Where a row has no label, ``y`` holds a missing value or the marker."""
         trade_off = as_nonnegative(self.trade_off, "trade_off")
         rows = self._rows(X, y, unlabeled=self.unlabeled, classes=self.classes)
-        classes, codes, hidden = rows.labels.classes, rows.labels.codes.copy(), rows.labels.unlabeled
-        if len(classes) != 2 or np.ptp(codes[~hidden]) != 1:
+        classes = rows.labels.classes
+        is_unlabeled = rows.labels.unlabeled
+        codes = rows.labels.codes.copy()
+        if len(classes) != 2 or np.ptp(codes[~is_unlabeled]) != 1:
             raise InputError("Only binary classification is supported: S4VM needs labeled rows of exactly two classes.")
-        settings = {"loss": self.loss, "penalty": elastic_net(self.alpha, 0)}
-        problem = rows.problem(**settings)
+        penalty = elastic_net(self.alpha, 0)
+        problem = rows.problem(loss=self.loss, penalty=penalty)
         svm = problem.supervised()
-        scores = scores_of(svm, rows.X[hidden])
+        scores = scores_of(svm, rows.X[is_unlabeled])
         baseline = positions_of(svm, scores)
-        if hidden.any():
+
+        if is_unlabeled.any():
             labelings = separators(rows.X, codes, check_random_state(self.random_state))
             n_separators = len(labelings)
-            # A game needs two costs, so a single separator counts twice.
-            labelings = np.resize(labelings, (max(len(labelings), 2), len(baseline)))
-            solution, codes[hidden] = _labels(labelings, baseline, np.abs(scores), trade_off)
-            solution = replace(solution, _report=_report(data_of(problem).heading(), solution, n_separators, trade_off))
+            if n_separators == 1:  # A game needs two costs, so a single separator counts twice.
+                labelings = np.vstack([labelings, labelings])
+            solution, labels = _safe_labels(labelings, baseline, np.abs(scores), trade_off)
+            solution = with_report(solution, _report(data_of(problem).heading(), solution, n_separators, trade_off))
+            codes[is_unlabeled] = labels
         else:
-            labelings, solution = np.zeros((0, 0), dtype=int), problem.solve()
-        self._keep(rows, replace(rows, labels=replace(rows.labels, codes=codes)).problem(**settings).supervised())
-        self.labelings_, self.baseline_labels_, self.transduction_ = (classes[z] for z in (labelings, baseline, codes))
+            labelings = np.zeros((0, 0), dtype=int)
+            solution = problem.solve()
+
+        all_labeled = replace(rows, labels=replace(rows.labels, codes=codes))
+        self._keep(rows, all_labeled.problem(loss=self.loss, penalty=penalty).supervised())
+        self.labelings_ = classes[labelings]
+        self.baseline_labels_ = classes[baseline]
+        self.transduction_ = classes[codes]
         self.solution_ = solution
         return self
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         return tags
 
 
-def _labels(
+def _safe_labels(
     labelings: np.ndarray, baseline: np.ndarray, margins: np.ndarray, trade_off: float
 ) -> tuple[Solution, np.ndarray]:
-    """The LP as a game with one row. Changing the SVM's label gains a row under the separators that dispute it, and
-    loses one under the others. So rows that the same separators dispute form a group, with one count of changes."""
+    """The LP, as a game with one row and a cost for each separator; and the labels that its rounding gives.
+
+    Changing the SVM's label gains a row under the separators that dispute it, and loses one under the others. So rows
+    that the same separators dispute form a group, with one count of changes.
+    """
     import cvxpy as cp
 
     from cvxssl.api.game import Game
 
     disputes, group, sizes = np.unique(labelings != baseline, axis=1, return_inverse=True, return_counts=True)
     changes = cp.Variable(len(sizes), name="changes")
-    costs = [price[None] @ changes for price in np.where(disputes, -1.0, trade_off)]
-    solution = Game(0, costs, [changes >= 0, changes <= sizes], baseline={"changes": 0.0 * sizes}).solve()
+    cost_per_change = np.where(disputes, -1.0, trade_off)  # (separator, group)
+    costs = [row[None] @ changes for row in cost_per_change]
+    game = Game(0, costs, [changes >= 0, changes <= sizes], baseline={"changes": np.zeros(len(sizes))})
+    solution = game.solve()
 
     labels = baseline.copy()
     for g, count in enumerate(np.rint(solution.model["changes"]).astype(int)):
         members = np.flatnonzero(group.ravel() == g)
-        labels[members[np.argsort(margins[members], kind="stable")[:count]]] ^= 1  # those that the SVM is least sure of
-    if mistakes_added(labels, baseline, labelings).max() > 0:
+        least_sure = members[np.argsort(margins[members], kind="stable")[:count]]
+        labels[least_sure] = 1 - labels[least_sure]
+    if mistakes_added(labels, baseline, labelings).max() > 0:  # The rounding lost the guarantee.
         labels = baseline
     added = mistakes_added(labels, baseline, labelings)
-    changed, limits = np.flatnonzero(labels != baseline), (int(added.min()), int(added.max()))
-    return replace(solution, changed=changed, error_change=limits), labels
+    error_change = int(added.min()), int(added.max())
+    return replace(solution, changed=np.flatnonzero(labels != baseline), error_change=error_change), labels
 
 
 def _report(heading: str, solution: Solution, n_separators: int, trade_off: float) -> str:
-    least, most = solution.error_change
-    verdict = (
-        f"S4VM changes {len(solution.changed):,} of the supervised SVM's labels for the unlabeled rows. Counted under "
-        f"each of its {n_separators} separator(s), it makes {-most:,} to {-least:,} fewer mistakes than the SVM."
-    )
+    verdict = "S4VM keeps the supervised SVM's labels, so it makes the same mistakes."
+    if len(solution.changed):
+        least, most = solution.error_change
+        verdict = (
+            f"S4VM changes {len(solution.changed):,} of the supervised SVM's labels for the unlabeled rows. Counted "
+            f"under each of its {n_separators} separator(s), it makes {-most:,} to {-least:,} fewer mistakes than the "
+            "SVM."
+        )
     paragraphs = [
-        verdict if len(solution.changed) else "S4VM keeps the supervised SVM's labels, so it makes the same mistakes.",
+        verdict,
         f"Proved for the LP before rounding: {down(solution.lower)} <= best worst case of {trade_off:g} x (rows lost) "
         f"- (rows gained) <= {up(solution.upper)}.",
         "The guarantee rests on an assumption, which is rarely true: one of the separators gives every unlabeled row "

@@ -5,7 +5,10 @@ import numpy as np
 from cvxssl.utils.matrices import Matrix, for_scikit_learn, is_sparse
 
 #: Their settings: the searches, the separators that are kept, and the C of a labeled and of an unlabeled row.
-_SEARCHES, _KEPT, _C_LABELED, _C_UNLABELED = 100, 10, 100.0, 0.1
+_SEARCHES = 100
+_KEPT = 10
+_C_LABELED = 100.0
+_C_UNLABELED = 0.1
 #: A class's share of the unlabeled rows stays this near to its share of the labeled ones.
 _BALANCE = 0.1
 _MAX_STEPS = 20
@@ -22,25 +25,34 @@ def separators(X: Matrix, y: np.ndarray, rng: np.random.RandomState) -> np.ndarr
     from sklearn.cluster import KMeans  # slow to load, as is sklearn.svm
 
     X = for_scikit_learn(X)
-    optima = {tuple(labels): value for labels, value in (_search(X, y, rng) for _ in range(_SEARCHES))}
-    ranked = sorted(optima, key=optima.__getitem__)
-    labelings = np.array([labels for labels in ranked if optima[labels] <= _WORST * optima[ranked[0]]])
+    objectives = {}
+    for _ in range(_SEARCHES):
+        labels, objective = _search(X, y, rng)
+        objectives[tuple(labels)] = objective
+    ranked = sorted(objectives, key=objectives.__getitem__)
+    limit = _WORST * objectives[ranked[0]]
+    labelings = np.array([labeling for labeling in ranked if objectives[labeling] <= limit])
     clusters = KMeans(min(_KEPT, len(labelings)), n_init=1, random_state=rng).fit_predict(labelings)
-    return labelings[np.sort(np.unique(clusters, return_index=True)[1])]
+    _, first_of_each = np.unique(clusters, return_index=True)
+    return labelings[np.sort(first_of_each)]
 
 
 def _search(X: Matrix, y: np.ndarray, rng: np.random.RandomState) -> tuple[np.ndarray, float]:
-    """From random labels, fit an SVM and take its labels, in turn."""
-    hidden, labels = y < 0, y.copy()
-    weights, share = np.where(hidden, _C_UNLABELED, _C_LABELED), y[~hidden].mean()
-    labels[hidden] = rng.randint(2, size=hidden.sum())
+    """From random labels, fit an SVM and take its labels, in turn. Gives those, and ½‖coef‖² + Σ C·hinge."""
+    is_unlabeled = y < 0
+    weights = np.where(is_unlabeled, _C_UNLABELED, _C_LABELED)
+    share = y[~is_unlabeled].mean()
+    labels = y.copy()
+    labels[is_unlabeled] = rng.randint(2, size=is_unlabeled.sum())
     for _ in range(_MAX_STEPS):
         coef, intercept = _rough_svm(X, labels, weights, rng)
         scores = X @ coef + intercept
-        previous, labels[hidden] = labels[hidden], _balanced(scores[hidden], share)
-        if np.array_equal(previous, labels[hidden]):
+        imputed = _balanced(scores[is_unlabeled], share)
+        if np.array_equal(imputed, labels[is_unlabeled]):
             break
-    return labels[hidden], np.sum(coef**2) / 2 + weights @ np.maximum(1 - (2 * labels - 1) * scores, 0)
+        labels[is_unlabeled] = imputed
+    hinge = np.maximum(1 - (2 * labels - 1) * scores, 0)
+    return labels[is_unlabeled], np.sum(coef**2) / 2 + weights @ hinge
 
 
 def _rough_svm(X: Matrix, y: np.ndarray, weights: np.ndarray, rng: np.random.RandomState) -> tuple[np.ndarray, float]:
@@ -50,9 +62,11 @@ def _rough_svm(X: Matrix, y: np.ndarray, weights: np.ndarray, rng: np.random.Ran
     """
     from sklearn.svm import _liblinear
 
+    if not is_sparse(X):
+        X = np.ascontiguousarray(X)
     _liblinear.set_verbosity_wrap(0)
     found, _ = _liblinear.train_wrap(
-        X if is_sparse(X) else np.ascontiguousarray(X),
+        X,
         y.astype(float),
         is_sparse=is_sparse(X),
         solver_type=_HINGE_DUAL,
@@ -70,5 +84,6 @@ def _rough_svm(X: Matrix, y: np.ndarray, weights: np.ndarray, rng: np.random.Ran
 
 def _balanced(scores: np.ndarray, share: float) -> np.ndarray:
     """The labels that cost least under these scores, among those that keep the balance."""
-    count = round(len(scores) * np.clip(np.mean(scores > 0), share - _BALANCE, share + _BALANCE))
-    return np.argsort(np.argsort(-scores, kind="stable")) < count
+    positive_share = np.clip(np.mean(scores > 0), share - _BALANCE, share + _BALANCE)
+    ranks = np.argsort(np.argsort(-scores, kind="stable"))
+    return ranks < round(len(scores) * positive_share)

@@ -8,7 +8,7 @@ from scipy.optimize import linprog
 
 from cvxssl.errors import SolverError
 from cvxssl.learn.checks import as_count, as_nonnegative
-from cvxssl.methods._base import Fit, Method
+from cvxssl.methods._base import ImputedFit, Method, stacked_weights
 from cvxssl.utils.arguments import as_flag
 from cvxssl.utils.matrices import Matrix
 
@@ -35,6 +35,14 @@ class TransductiveSVM(Method):
         all unlabeled rows often end in one class.
     max_iter : the most refits at each weight; ``n_iter_`` holds the most that one took
     fit_intercept, classes, unlabeled : as for :class:`cvxssl.PessimisticClassifier`
+
+    Examples
+    --------
+    >>> X = [[-2.0], [-1.0], [1.0], [2.0], [-4.0], [-3.0], [3.0], [5.0]]
+    >>> y = ["a", "a", "b", "b", None, None, None, None]
+    >>> fit = cvxssl.methods.TransductiveSVM().fit(X, y)
+    >>> fit.transduction_[4:].tolist()
+    ['a', 'a', 'b', 'b']
     """
 
     loss = "hinge"
@@ -49,38 +57,56 @@ class TransductiveSVM(Method):
         as_flag(self.balance, "balance")
         as_count(self.max_iter, "max_iter")
 
-    def _solve(self, X: Matrix, positions: np.ndarray, classes: np.ndarray) -> Fit:
-        hidden, labels, n_classes = positions < 0, positions.copy(), len(classes)
-        problem = self._problem(X[~hidden], labels[~hidden], n_classes)
-        model, n_iter, settled = problem.supervised(), 1, True
-        counts = _apportioned(np.bincount(labels[~hidden], minlength=n_classes), hidden.sum()) if self.balance else None
-        for share in _ANNEALING if hidden.any() else ():
-            weights = np.where(hidden, share * self.unlabeled_weight, 1.0)
+    def _solve(self, X: Matrix, positions: np.ndarray, classes: np.ndarray) -> ImputedFit:
+        n_classes = len(classes)
+        is_unlabeled = positions < 0
+        labels = positions.copy()
+        problem = self._problem(X[~is_unlabeled], labels[~is_unlabeled], n_classes)
+        model = problem.supervised()
+        if not is_unlabeled.any():
+            return ImputedFit(stacked_weights(model), q=np.zeros((0, n_classes)), objective=problem.risk(model))
+
+        counts = None
+        if self.balance:
+            counts = _apportioned(np.bincount(labels[~is_unlabeled], minlength=n_classes), is_unlabeled.sum())
+        n_iter = 1
+        for share in _ANNEALING:
+            weights = np.where(is_unlabeled, share * self.unlabeled_weight, 1.0)
             for refits in range(self.max_iter + 1):
-                costs = _label_costs(model.decision_function(X[hidden]))
-                rows, best = np.arange(len(costs)), _cheapest_labels(costs, counts)
-                saved = (costs[rows, labels[hidden]] - costs[rows, best]).sum()
-                settled = refits > 0 and saved <= _TIE * (1 + costs[rows, best].sum())
-                if settled or refits == self.max_iter:
+                costs = _label_costs(model.decision_function(X[is_unlabeled]))
+                cheapest = _cheapest_labels(costs, counts)
+                converged = refits > 0 and _is_no_cheaper(costs, cheapest, labels[is_unlabeled])
+                if converged or refits == self.max_iter:
                     break
-                labels[hidden] = best
+                labels[is_unlabeled] = cheapest
                 problem = self._problem(X, labels, n_classes, weights)
                 model = problem.supervised()
             n_iter = max(n_iter, refits)
-        found = np.vstack([np.atleast_2d(model.coef).T, model.intercept])
-        return Fit(found, np.eye(n_classes)[labels[hidden]], n_iter, settled, problem.risk(model))
+        q = np.eye(n_classes)[labels[is_unlabeled]]
+        return ImputedFit(stacked_weights(model), q, n_iter, converged, objective=problem.risk(model))
 
 
 def _label_costs(scores: np.ndarray) -> np.ndarray:
-    """The hinge loss of each row under each label."""
-    own, other = np.maximum(1 - scores, 0), np.maximum(1 + scores, 0)
-    return np.column_stack([other, own]) if scores.ndim == 1 else own - other + other.sum(1, keepdims=True)
+    """The hinge loss of each row under each label, (n, K)."""
+    if_positive = np.maximum(1 - scores, 0)
+    if_negative = np.maximum(1 + scores, 0)
+    if scores.ndim == 1:
+        return np.column_stack([if_negative, if_positive])
+    return if_positive - if_negative + if_negative.sum(1, keepdims=True)
+
+
+def _is_no_cheaper(costs: np.ndarray, new: np.ndarray, old: np.ndarray) -> bool:
+    """Whether the new labels save next to nothing on the old ones."""
+    rows = np.arange(len(costs))
+    saved = (costs[rows, old] - costs[rows, new]).sum()
+    return saved <= _TIE * (1 + costs[rows, new].sum())
 
 
 def _apportioned(sizes: np.ndarray, total: int) -> np.ndarray:
     """Whole numbers in proportion to ``sizes`` that add up to ``total``, by largest remainders."""
     counts, remainders = np.divmod(sizes * total, sizes.sum())
-    counts[np.argsort(-remainders, kind="stable")[: total - counts.sum()]] += 1
+    n_left = total - counts.sum()
+    counts[np.argsort(-remainders, kind="stable")[:n_left]] += 1
     return counts
 
 

@@ -1,12 +1,14 @@
 """The linear model that is safe if any one of a few proposed labelings is true."""
 
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from cvxssl.api.base import formulation_of
 from cvxssl.api.problem import data_of
+from cvxssl.expressions.loss import LossLike
 from cvxssl.learn.base import LinearClassifier
 from cvxssl.learn.checks import elastic_net
 from cvxssl.methods._ensemble.proposers import default_proposers, named, proposals
@@ -33,33 +35,47 @@ class SafeEnsemble(LinearClassifier):
     ----------
     labelings_ : the proposals (T, U), as class labels, in the order in which the report names them
     solution_ : the bounds, the baseline and the certificate. Its responsibilities (1, T) weigh the proposals.
+
+    Examples
+    --------
+    >>> X = [[-2.0], [-1.0], [1.0], [2.0], [-4.0], [-3.0], [3.0], [5.0]]
+    >>> y = ["a", "a", "b", "b", None, None, None, None]
+    >>> fit = cvxssl.methods.SafeEnsemble().fit(X, y)
+    >>> fit.transduction_[4:].tolist()
+    ['a', 'a', 'b', 'b']
+    >>> fit.solution_.improved
+    True
     """
 
-    estimators: Any = None
+    estimators: Sequence[object] | Mapping[str, object] | None = None
     _: KW_ONLY
-    loss: Any = "quadratic"
+    loss: LossLike = "quadratic"
     alpha: float = 1.0
-    classes: Any = None
-    unlabeled: Any = "auto"
+    classes: Iterable[object] | None = None
+    unlabeled: object = "auto"
 
     @np.errstate(all="ignore")
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: object, y: object) -> Self:
         """Fit on all rows. Where a row has no label, ``y`` holds a missing value or the marker."""
         from cvxssl.methods._ensemble.engine import solve_against  # It needs CVXPY from the start.
 
         rows = self._rows(X, y, unlabeled=self.unlabeled, classes=self.classes)
-        codes, classes = rows.labels.codes, rows.labels.classes
-        proposers = default_proposers(len(codes)) if self.estimators is None else named(self.estimators)
+        codes = rows.labels.codes
+        classes = rows.labels.classes
+        estimators = self.estimators
+        if estimators is None:
+            estimators = default_proposers(len(codes))
+        proposers = named(estimators)
         problem = rows.problem(loss=self.loss, penalty=elastic_net(self.alpha, 0))
         if rows.labels.unlabeled.any():
-            baseline, found = (
-                formulation_of(problem).engine.supervised(),
-                proposals(proposers, rows.X, codes, len(classes)),
-            )
-            labelings = np.array(list(found.values()))
-            solution = solve_against(data_of(problem), baseline, found, Options())
+            baseline = formulation_of(problem).engine.supervised()
+            proposed = proposals(proposers, rows.X, codes, len(classes))
+            labelings = np.array(list(proposed.values()))
+            solution = solve_against(data_of(problem), baseline, proposed, Options())
         else:
-            labelings, solution = np.zeros((0, 0), dtype=int), problem.solve()
+            labelings = np.zeros((0, 0), dtype=int)
+            solution = problem.solve()
         self._keep(rows, solution.model)
-        self.labelings_, self.solution_ = classes[labelings], solution
+        self.labelings_ = classes[labelings]
+        self.solution_ = solution
         return self

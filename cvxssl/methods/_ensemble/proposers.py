@@ -1,7 +1,7 @@
 """Classifiers that each propose labels for the unlabeled rows."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
@@ -11,7 +11,8 @@ from cvxssl.learn.base import as_classifier
 from cvxssl.utils.matrices import Matrix, for_scikit_learn
 
 #: With scikit-learn's 7 neighbours and alpha = 0.2, a few labels do not reach most rows.
-_NEIGHBOURS, _SPREAD = 10, 0.9
+_NEIGHBOURS = 10
+_SPREAD = 0.9
 
 
 class SeededKMeans(BaseEstimator):
@@ -30,7 +31,7 @@ class SeededKMeans(BaseEstimator):
 
 
 def default_proposers(n_rows: int) -> dict[str, BaseEstimator]:
-    # These are slow to load, and every other method and each of compare's workers would pay for it.
+    # These are slow to load, which would delay every other method and each of compare's workers.
     from sklearn.linear_model import LogisticRegression
     from sklearn.neighbors import KNeighborsClassifier
     from sklearn.semi_supervised import LabelSpreading, SelfTrainingClassifier
@@ -43,14 +44,20 @@ def default_proposers(n_rows: int) -> dict[str, BaseEstimator]:
     }
 
 
-def named(estimators: Any) -> dict[str, BaseEstimator]:
+def named(estimators: object) -> dict[str, BaseEstimator]:
     """From a mapping, or a list of estimators and of (name, estimator) pairs. A name that repeats gets a number."""
-    items = list(estimators.items()) if isinstance(estimators, Mapping) else estimators
+    items = estimators
+    if isinstance(estimators, Mapping):
+        items = list(estimators.items())
     if not isinstance(items, list | tuple) or not items:
         raise InputError(f"estimators must be a list of scikit-learn classifiers, or None, not {estimators!r}.")
     found: dict[str, BaseEstimator] = {}
     for place, item in enumerate(items, 1):
-        name, estimator = item if isinstance(item, tuple) and len(item) == 2 else (type(item).__name__, item)
+        if isinstance(item, tuple) and len(item) == 2:
+            name, estimator = item
+        else:
+            name = type(item).__name__
+            estimator = item
         name = " ".join(str(name).split())
         while name in found:
             name = f"{name} {place}"
@@ -60,7 +67,8 @@ def named(estimators: Any) -> dict[str, BaseEstimator]:
 
 def proposals(proposers: dict[str, BaseEstimator], X: Matrix, y: np.ndarray, n_classes: int) -> dict[str, np.ndarray]:
     """Each one's labels for the rows where y is −1. One that fails is left out with a warning."""
-    found, X = {}, for_scikit_learn(X)
+    X = for_scikit_learn(X)
+    found = {}
     for name, proposer in proposers.items():
         try:
             found[name] = _proposal(proposer, X, y, n_classes)
@@ -72,13 +80,15 @@ def proposals(proposers: dict[str, BaseEstimator], X: Matrix, y: np.ndarray, n_c
 
 
 def _proposal(proposer: BaseEstimator, X: Matrix, y: np.ndarray, n_classes: int) -> np.ndarray:
-    (fitted := clone(proposer)).fit(X.copy(), y.copy())  # copies, which it may overwrite
+    is_unlabeled = y < 0
+    fitted = clone(proposer)
+    fitted.fit(X.copy(), y.copy())  # copies, which it may overwrite
     if -1 in list(getattr(fitted, "classes_", ())):  # A supervised classifier takes the marker for a class.
-        (fitted := clone(proposer)).fit(X[y >= 0], y[y >= 0])
-    # Self-training leaves the rows that it is unsure of at −1.
-    labels = np.asarray(getattr(fitted, "transduction_", y))[y < 0]
-    if (labels == -1).any():
-        labels = np.asarray(fitted.predict(X[y < 0]))
-    if labels.shape != y[y < 0].shape or not np.isin(labels, range(n_classes)).all():
+        fitted = clone(proposer)
+        fitted.fit(X[~is_unlabeled], y[~is_unlabeled])
+    labels = np.asarray(getattr(fitted, "transduction_", y))[is_unlabeled]
+    if (labels == -1).any():  # Self-training leaves the rows that it is unsure of at −1.
+        labels = np.asarray(fitted.predict(X[is_unlabeled]))
+    if labels.shape != (is_unlabeled.sum(),) or not np.isin(labels, range(n_classes)).all():
         raise ValueError(f"It must give each unlabeled row one of the labels 0 to {n_classes - 1}.")
     return labels.astype(int)

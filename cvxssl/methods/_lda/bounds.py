@@ -19,7 +19,9 @@ class Likelihood:
     """Of the very floats of a model, on rows X whose first ones have the ``labels``. What is not proved is NaN."""
 
     def __init__(self, model: Gaussians, X: np.ndarray, labels: np.ndarray) -> None:
-        self.model, self.X, self.labels = model, X, labels
+        self.model = model
+        self.X = X
+        self.labels = labels
         self.covariance = Definite.of_floats(model.covariance)
 
     def _deviations(self, k: int, n_rows: int | None = None) -> Interval:
@@ -28,27 +30,38 @@ class Likelihood:
 
     @cached_property
     def values(self) -> Losses:
-        priors, n_labeled = Interval.of(self.model.priors), len(self.labels)
+        """The labeled rows' total cost, and each unlabeled row's cost under each label."""
+        priors = Interval.of(self.model.priors)
         offsets = self.covariance.log_det * 0.5 + priors.sum().log() - priors.log()
         costs = [self.covariance.inverse_form(self._deviations(k)) * 0.5 + offsets[k] for k in range(len(priors))]
-        risk = Interval.concatenate([cost[np.flatnonzero(self.labels == k)] for k, cost in enumerate(costs)]).sum()
-        return Losses(risk, [cost[n_labeled:] for cost in costs])
+        of_own_label = [cost[np.flatnonzero(self.labels == k)] for k, cost in enumerate(costs)]
+        risk = Interval.concatenate(of_own_label).sum()
+        return Losses(risk, [cost[len(self.labels) :] for cost in costs])
 
     def least(self, q: np.ndarray) -> Interval:
-        """The least cost of any model on the first n rows under q (K, n), whose columns sum to exactly 1. With the
-        counts n_k and the scatter S within the classes, it is
+        """The least cost of any model on the first n rows under q (K, n), whose columns sum to exactly 1.
+
+        With the counts n_k and the scatter S within the classes, it is
 
             ½·n·(ln det(S/n) + d) − Σ_k n_k·ln(n_k/n).
 
         The model only serves to centre and to whiten the rows, which keeps the intervals narrow.
         """
-        n_rows, size = q.shape[1], self.X.shape[1]
+        n_rows = q.shape[1]
+        n_features = self.X.shape[1]
         counts = Interval.concatenate([Interval.of(weights).sum() for weights in q])
-        scatter, per_row = Interval.of(np.zeros((size, size))), Interval.of(n_rows).inverse()
-        for k, weights in enumerate(q):
-            z, parts = self._deviations(k, n_rows), blocks(n_rows, _SHORT_SUM)
-            scatter += reduce(add, (product(z[:, rows], transposed(z[:, rows] * weights[rows])) for rows in parts))
+        scatter = Interval.of(np.zeros((n_features, n_features)))
+        for k, weights in enumerate(q):  # Each class adds Σ q·z·zᵀ − total·totalᵀ/n_k.
+            z = self._deviations(k, n_rows)
+            scatter += _sum_of_outer_products(z, weights)
             total = IntervalMatrix(weights[None]) @ transposed(z)
             scatter -= transposed(total) * total * counts[k].inverse()
+        per_row = Interval.of(n_rows).inverse()
         log_det = Definite.of(scatter * per_row).log_det + self.covariance.log_scale
-        return (log_det + size) * n_rows * 0.5 - (counts * (counts * per_row).log()).sum()
+        return (log_det + n_features) * n_rows * 0.5 - (counts * (counts * per_row).log()).sum()
+
+
+def _sum_of_outer_products(z: Interval, weights: np.ndarray) -> Interval:
+    """Σ weight·z·zᵀ over the columns of z."""
+    parts = [product(z[:, rows], transposed(z[:, rows] * weights[rows])) for rows in blocks(len(weights), _SHORT_SUM)]
+    return reduce(add, parts)

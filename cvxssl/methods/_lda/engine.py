@@ -7,7 +7,7 @@ import numpy as np
 
 from cvxssl.arithmetic.interval import difference_up
 from cvxssl.methods._lda.bounds import Likelihood
-from cvxssl.methods._lda.model import Gaussians, as_vector
+from cvxssl.methods._lda.model import Gaussians, as_vector, of_columns
 from cvxssl.methods._lda.search import worst_labeling
 from cvxssl.solving import reports
 from cvxssl.solving.engine import FitEngine
@@ -58,30 +58,42 @@ class LDAAttempt:
     def __init__(self, engine: LDAEngine) -> None:
         rows = engine.X[:, engine.columns]
         n_labeled = len(engine.labels)
-        baseline = engine.supervised._of_columns(engine.columns)
+        baseline = of_columns(engine.supervised, engine.columns)
         q = Responsibilities.near(worst_labeling(rows, engine.given, baseline).T).grid
         model = Gaussians.fitted(engine.X, q.T)
-        new = Likelihood(model._of_columns(engine.columns), rows, engine.labels)
+        new = Likelihood(of_columns(model, engine.columns), rows, engine.labels)
         old = Likelihood(baseline, rows, engine.labels)
 
         self._engine = engine
         self._model = model
         self._q = q[:, n_labeled:]
-        self._lower = (new.least(q) - old.values.expected(Responsibilities(self._q).enclosure)).lower
+        baseline_loss = old.values.expected(Responsibilities(self._q).enclosure)
+        self._lower = (new.least(q) - baseline_loss).lower
         self.gain = -(new.values - old.values).worst_case(engine.labelings, np.zeros(0))
         self.scale = 1.0 + n_labeled
-        self.baseline_error = max(difference_up(old.values.risk.upper, old.least(engine.given.T).lower), 0.0)
+        least_risk = old.least(engine.given.T)
+        self.baseline_error = max(difference_up(old.values.risk.upper, least_risk.lower), 0.0)
 
     def is_member(self) -> bool | None:
-        return None if self._engine.labelings.n_unlabeled else True
+        """There is no oracle for LDA, so this is known only where no row is unlabeled."""
+        if self._engine.labelings.n_unlabeled:
+            return None
+        return True
 
     def conclude(self, keep: bool) -> Fit:
         baseline = self._engine.baseline()
-        upper = -self.gain if keep else 0.0
+        model = baseline
+        upper = 0.0
+        if keep:
+            model = as_vector(self._model)
+            upper = -self.gain
         is_member = bool(self.is_member())
         is_tight = upper - self._lower <= _WIDE * (1 - upper)
+        notes = []
+        if not is_tight:
+            notes.append(reports.NOT_CONVERGED)
         return Fit(
-            as_vector(self._model) if keep else baseline,
+            model,
             baseline,
             upper,
             self._lower,
@@ -90,5 +102,5 @@ class LDAAttempt:
             proof=None,
             is_member=is_member,
             reason=reports.NO_UNLABELED_ROW if is_member else None,
-            notes=[] if is_tight else [reports.NOT_CONVERGED],
+            notes=notes,
         )

@@ -28,27 +28,41 @@ class Gaussians:
         """The model of least cost under the soft labels q (n, K): weighted LDA."""
         counts = q.sum(0)
         means = X[0] + q.T @ (X - X[0]) / counts[:, None]
-        scatter = sum(((X - mean).T * weights) @ (X - mean) for mean, weights in zip(means, q.T, strict=True))
-        return cls(counts / len(X), means, (scatter + np.transpose(scatter)) / (2 * len(X)))
+        scatter = np.zeros((X.shape[1], X.shape[1]))
+        for mean, weights in zip(means, q.T, strict=True):
+            deviations = X - mean
+            scatter += (deviations.T * weights) @ deviations
+        covariance = (scatter + scatter.T) / (2 * len(X))  # exactly symmetric
+        return cls(counts / len(X), means, covariance)
 
-    def _of_columns(self, columns: np.ndarray) -> "Gaussians":
-        return Gaussians(self.priors, self.means[:, columns], self.covariance[np.ix_(columns, columns)])
 
-    def _whitened(self, X: np.ndarray) -> np.ndarray:
-        """The rows, from the mean of all, in coordinates where the covariance is the identity."""
-        centred = X - self.priors @ self.means
-        return scipy.linalg.solve_triangular(np.linalg.cholesky(self.covariance), centred.T, lower=True).T
+def of_columns(model: Gaussians, columns: np.ndarray) -> Gaussians:
+    """The model of these features alone."""
+    return Gaussians(model.priors, model.means[:, columns], model.covariance[np.ix_(columns, columns)])
 
-    def _costs(self, X: np.ndarray) -> np.ndarray:
-        """(n, K), in floats."""
-        squares = scipy.spatial.distance.cdist(self._whitened(X), self._whitened(self.means), "sqeuclidean")
-        return (squares + np.linalg.slogdet(self.covariance)[1]) / 2 - np.log(self.priors)
 
-    def _discriminants(self) -> tuple[np.ndarray, np.ndarray]:
-        """coef (K, d) and intercept (K,) of scores whose softmax is the posterior."""
-        centre = self.priors @ self.means
-        coef = scipy.linalg.cho_solve(scipy.linalg.cho_factor(self.covariance), (self.means - centre).T).T
-        return coef, np.log(self.priors) - (coef * (self.means + centre)).sum(1) / 2
+def whitened(model: Gaussians, X: np.ndarray) -> np.ndarray:
+    """The rows, from the mean of all, in coordinates where the covariance is the identity."""
+    centred = X - model.priors @ model.means
+    return scipy.linalg.solve_triangular(np.linalg.cholesky(model.covariance), centred.T, lower=True).T
+
+
+def float_costs(model: Gaussians, X: np.ndarray) -> np.ndarray:
+    """Of each row under each label, (n, K)."""
+    squares = scipy.spatial.distance.cdist(whitened(model, X), whitened(model, model.means), "sqeuclidean")
+    _, log_det = np.linalg.slogdet(model.covariance)
+    return (squares + log_det) / 2 - np.log(model.priors)
+
+
+def discriminants(model: Gaussians) -> tuple[np.ndarray, np.ndarray]:
+    """coef (K, d) and intercept (K,) of scores whose softmax is the posterior.
+
+    With the mean m of all rows, coef_k = Σ⁻¹(μ_k − m) and intercept_k = ln π_k − coef_k·(μ_k + m)/2.
+    """
+    m = model.priors @ model.means
+    coef = scipy.linalg.cho_solve(scipy.linalg.cho_factor(model.covariance), (model.means - m).T).T
+    intercept = np.log(model.priors) - (coef * (model.means + m)).sum(1) / 2
+    return coef, intercept
 
 
 def as_vector(model: Gaussians) -> np.ndarray:

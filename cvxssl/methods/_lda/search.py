@@ -5,63 +5,91 @@ gradient is that model's costs less the baseline's. Its curvature lies in each c
 a Newton step solves a system of K·(d + 1) unknowns, however many rows there are.
 """
 
-from functools import partial
-
 import numpy as np
 
-from cvxssl.methods._lda.model import Gaussians
+from cvxssl.methods._lda.model import Gaussians, float_costs, whitened
 
 #: The search aims at a duality gap of this part of 1 + |value|.
 _PRECISION = 1e-9
 _MAX_STEPS = 300
+_MAX_HALVINGS = 30
+#: A step goes at most this part of the way to the boundary.
+_TO_BOUNDARY = 0.99
+#: Near the central path, the barrier's weight falls by this factor.
+_BARRIER_REDUCTION = 5
 
 
 class _Iterate:
-    """q (n, K) of all rows, of which ``free`` is the unlabeled rows' part; its best model; and g(q)."""
+    """A labeling, its best model, and g(q).
+
+    Attributes
+    ----------
+    q : (n, K), of all rows
+    free : (U, K), the unlabeled rows' part of q
+    value : g(q)
+    shortfall : (U, K), by how much each entry of g's gradient is below the largest of its row
+    gap : the model's worst case less g(q)
+    """
 
     def __init__(self, X: np.ndarray, given: np.ndarray, baseline_costs: np.ndarray, free: np.ndarray) -> None:
         self.free = free / free.sum(1, keepdims=True)
         self.q = np.vstack([given, self.free])
         self.model = Gaussians.fitted(X, self.q)
-        gradient = self.model._costs(X) - baseline_costs
+        gradient = float_costs(self.model, X) - baseline_costs
         self.value = np.vdot(self.q, gradient)
         self.shortfall = (gradient.max(1, keepdims=True) - gradient)[len(given) :]
-        #: The model's worst case less g(q).
         self.gap = np.vdot(self.free, self.shortfall)
 
     def merit(self, barrier: float) -> float:
+        """g(q) + barrier·Σ ln q."""
         return self.value + barrier * np.log(self.free).sum()
 
 
 def worst_labeling(X: np.ndarray, given: np.ndarray, baseline: Gaussians) -> np.ndarray:
     """q (n, K) of all rows. The labeled ones come first, and have the labels ``given`` (L, K)."""
-    at = partial(_Iterate, X, given, baseline._costs(X))
-    best = now = at(np.ones((len(X) - len(given), given.shape[1])))
-    barrier = now.gap / max(now.free.size, 1)
-    slacks = now.shortfall + barrier / now.free
+    n_labeled, n_classes = given.shape
+    unlabeled = X[n_labeled:]
+    n_free = len(unlabeled) * n_classes
+    baseline_costs = float_costs(baseline, X)
+
+    def line_search(start: _Iterate, step: np.ndarray, barrier: float, allowed_fall: float) -> _Iterate:
+        """Each row stops at its own boundary, so that one outlier does not hold up all the others."""
+        least_merit = start.merit(barrier) - allowed_fall
+        longest = _longest_step(start.free, step)
+        for halvings in range(_MAX_HALVINGS):
+            length = np.minimum(longest, 0.5**halvings)
+            trial = _Iterate(X, given, baseline_costs, start.free + length * step)
+            if trial.merit(barrier) >= least_merit:
+                return trial
+        return start
+
+    now = _Iterate(X, given, baseline_costs, free=np.ones((len(unlabeled), n_classes)))
+    best = now
+    barrier = now.gap / max(n_free, 1)
+    slacks = now.shortfall + barrier / now.free  # the multipliers of q ≥ 0
     for _ in range(_MAX_STEPS):
         tolerance = _PRECISION * (1 + abs(best.value))
         # Once the barrier is far below the tolerance, what is left of the gap is rounding.
-        if not (best.gap > tolerance and barrier * now.free.size > 1e-4 * tolerance):
+        can_improve = best.gap > tolerance and barrier * n_free > 1e-4 * tolerance
+        if not can_improve:
             break
-        rows = np.column_stack([now.model._whitened(X[len(given) :]), np.ones(len(now.free))])
-        force = barrier / now.free - now.shortfall
-        step = _newton_step(rows, _curvature(now.model, len(X)), now.free / slacks, force)
-        change = (barrier - slacks * step) / now.free - slacks
-        slacks = slacks + _reach(slacks, change) * change
-        # Each row stops at its own boundary, so that one outlier does not hold up all the others.
-        trials = (at(now.free + np.minimum(_reach(now.free, step), 0.5**j) * step) for j in range(30))
-        least = now.merit(barrier) - 1e-3 * tolerance
-        now = next((trial for trial in trials if trial.merit(barrier) >= least), now)
-        best = min(best, now, key=lambda iterate: iterate.gap)
-        if np.vdot(step, force) <= barrier * now.free.size:
-            barrier /= 5
+        rows = np.column_stack([whitened(now.model, unlabeled), np.ones(len(unlabeled))])
+        gradient = barrier / now.free - now.shortfall
+        step = _newton_step(rows, _curvature(now.model, len(X)), now.free / slacks, gradient)
+        slack_step = (barrier - slacks * step) / now.free - slacks
+        slacks = slacks + _longest_step(slacks, slack_step) * slack_step
+        now = line_search(now, step, barrier, allowed_fall=1e-3 * tolerance)
+        if now.gap < best.gap:
+            best = now
+        if np.vdot(step, gradient) <= barrier * n_free:
+            barrier /= _BARRIER_REDUCTION
     return best.q
 
 
-def _reach(x: np.ndarray, step: np.ndarray) -> np.ndarray:
+def _longest_step(x: np.ndarray, step: np.ndarray) -> np.ndarray:
     """For each row, the part of the step, up to 1, that keeps x positive."""
-    return 0.99 / np.maximum(0.99, -(step / x).min(1, keepdims=True))
+    fastest_fall = -(step / x).min(1, keepdims=True)
+    return _TO_BOUNDARY / np.maximum(_TO_BOUNDARY, fastest_fall)
 
 
 def _curvature(model: Gaussians, n_rows: int) -> np.ndarray:
@@ -71,7 +99,7 @@ def _curvature(model: Gaussians, n_rows: int) -> np.ndarray:
 
         Σ_kl [(u_k·u_l)(m_k·m_l) + (u_k·m_l)(u_l·m_k)]/n + Σ_k [‖ds_k − m_k·dn_k‖² + dn_k²]/n_k.
     """
-    means = model._whitened(model.means)
+    means = whitened(model, model.means)
     size = means.shape[1]
     u = np.stack([np.column_stack([np.eye(size), -mean / 2]) for mean in means])
     across = np.einsum("kja,lj->kal", u, means)
@@ -84,14 +112,27 @@ def _curvature(model: Gaussians, n_rows: int) -> np.ndarray:
     return curvature / n_rows
 
 
-def _newton_step(rows: np.ndarray, curvature: np.ndarray, freedom: np.ndarray, force: np.ndarray) -> np.ndarray:
-    """The dq whose rows sum to 0 that maximises force·dq − ½·Σ dq²/freedom − ½·curvature(rowsᵀ·dq)."""
+def _newton_step(rows: np.ndarray, curvature: np.ndarray, scales: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+    """The dq whose rows sum to 0 that maximises gradient·dq − ½·Σ dq²/scales − ½·(B·dq)ᵀH(B·dq).
+
+    H is the curvature, and B·dq = dqᵀ·rows is the change of the classes' sums and counts. Without H the answer is
+    P·gradient, with a block P_i for each row. By Woodbury's identity it is P·(gradient − Bᵀy), where y solves
+
+        (I + H·B·P·Bᵀ)·y = H·B·P·gradient.
+    """
     n_classes, size = curvature.shape[:2]
-    shares, identity = freedom / freedom.sum(1, keepdims=True), np.eye(n_classes)
-    # How each row's q gives way to a force, (U, K, K). Summing the diagonal from the other labels avoids cancelling.
-    response = -freedom[:, :, None] * shares[:, None] * (1 - identity)
-    response -= response.sum(2, keepdims=True) * identity
-    inner = np.block([[rows.T * by_row @ rows for by_row in part.T] for part in response.swapaxes(0, 1)])
-    flat, plain = curvature.reshape(inner.shape), np.einsum("ikl,il->ik", response, force)
-    reaction = np.linalg.solve(np.eye(len(flat)) + flat @ inner, flat @ (plain.T @ rows).ravel())
-    return plain - np.einsum("ikl,il->ik", response, rows @ reaction.reshape(n_classes, size).T)
+    P = _row_inverses(scales)
+    BPB = np.block([[rows.T * P[:, k, j] @ rows for j in range(n_classes)] for k in range(n_classes)])
+    H = curvature.reshape(BPB.shape)
+    step_without_H = np.einsum("ikl,il->ik", P, gradient)
+    y = np.linalg.solve(np.eye(len(H)) + H @ BPB, H @ (step_without_H.T @ rows).ravel())
+    return step_without_H - np.einsum("ikl,il->ik", P, rows @ y.reshape(n_classes, size).T)
+
+
+def _row_inverses(scales: np.ndarray) -> np.ndarray:
+    """P_i = diag(s) − s·sᵀ/Σs for each row s of the scales, (U, K, K)."""
+    identity = np.eye(scales.shape[1])
+    shares = scales / scales.sum(1, keepdims=True)
+    P = -scales[:, :, None] * shares[:, None] * (1 - identity)
+    P -= P.sum(2, keepdims=True) * identity  # Summing the diagonal from the other entries avoids cancelling.
+    return P
