@@ -23,7 +23,10 @@ search = GridSearchCV(
 
 print("  alpha  balanced accuracy in cross-validation")
 for settings, score in zip(search.cv_results_["params"], search.cv_results_["mean_test_score"], strict=True):
-    print(f"{settings['fit__alpha']:7g}  {score:.3f}{'  <- chosen' if settings == search.best_params_ else ''}")
+    line = f"{settings['fit__alpha']:7g}  {score:.3f}"
+    if settings == search.best_params_:
+        line += "  <- chosen"
+    print(line)
 
 print(f"\n{search.best_estimator_['fit'].solution_}")
 print(f"\nBalanced accuracy on the unlabeled rows: {search.score(X[y.isna()], truth[y.isna()]):.3f}")

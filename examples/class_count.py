@@ -20,22 +20,31 @@ class Split:
     """20 labeled rows, 380 unlabeled ones, and 169 for the test."""
 
     def __init__(self, seed):
-        labeled, unlabeled, self.test = np.split(np.random.default_rng(seed).permutation(len(y)), [20, 400])
+        order = np.random.default_rng(seed).permutation(len(y))
+        labeled, unlabeled, self.test = np.split(order, [20, 400])
         self.X = StandardScaler().fit(data.data[np.append(labeled, unlabeled)]).transform(data.data)
         self.rows = self.X[labeled], y[labeled], self.X[unlabeled]
         self.truth = y[unlabeled] == "malignant"
         self.count = self.truth.sum()
 
     def problem(self, count=None):
-        knowledge = [] if count is None else [cvxssl.ClassCount("malignant", count, count)]
+        knowledge = []
+        if count is not None:
+            knowledge.append(cvxssl.ClassCount("malignant", count, count))
         return cvxssl.Problem(*self.rows, loss="logistic", penalty=cvxssl.L2(1), knowledge=knowledge)
 
+    def test_error(self, model):
+        return np.mean(model.predict(self.X[self.test]) != y[self.test])
+
     def show(self, name, solution):
-        models, problem = (solution.baseline, solution.model), self.problem()
-        before, after = (problem.risk(model, self.truth) for model in models)
-        errors = " ->".join(f"{np.mean(model.predict(self.X[self.test]) != y[self.test]):6.1%}" for model in models)
-        remark = "   promise broken" if before - after < solution.guaranteed_gain else ""
-        print(f"{name:>12}{solution.guaranteed_gain:15.2f}{before:19.2f} ->{after:7.2f}{errors:>19}{remark}")
+        problem = self.problem()
+        before = problem.risk(solution.baseline, self.truth)
+        after = problem.risk(solution.model, self.truth)
+        errors = f"{self.test_error(solution.baseline):6.1%} ->{self.test_error(solution.model):6.1%}"
+        line = f"{name:>12}{solution.guaranteed_gain:15.2f}{before:19.2f} ->{after:7.2f}{errors:>19}"
+        if before - after < solution.guaranteed_gain:
+            line += "   promise broken"
+        print(line)
 
 
 HEADER = f"{'claimed gain':>15}{'loss under the true labels':>29}{'test error':>19}"
@@ -51,9 +60,8 @@ split = splits[median]
 print(f"\nSplit {median} has the median gain. Without the count, it is stuck:\n{split.problem().solve()}")
 print(f"\nWith the count, it improves:\n{solutions[median]}")
 
-print(
-    f"\nThe true count is {split.count}. A wrong one claims a gain too, and may do harm:\n{'stated count':>12}{HEADER}"
-)
+print(f"\nThe true count is {split.count}. A wrong one claims a gain too, and may do harm:")
+print(f"{'stated count':>12}{HEADER}")
 for count in split.count + np.array([-60, -20, 0, 20, 60]):
     split.show(count, split.problem(count).solve())
 

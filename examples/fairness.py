@@ -13,7 +13,8 @@ from sklearn.preprocessing import scale
 import cvxssl
 
 data = load_diabetes()
-X, y = scale(data.data), data.target > np.median(data.target)
+X = scale(data.data)
+y = data.target > np.median(data.target)
 sex = X[:, data.feature_names.index("sex")] > 0
 difference = X[sex].mean(axis=0) - X[~sex].mean(axis=0)
 

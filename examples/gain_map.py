@@ -10,7 +10,8 @@ from matplotlib.colors import PowerNorm
 
 import cvxssl
 
-SEPARATIONS, SPREADS = np.arange(0, 11, 2), np.arange(3, 9) / 4
+SEPARATIONS = np.arange(0, 11, 2)
+SPREADS = np.arange(3, 9) / 4
 LOSSES = ["quadratic", "logistic"]
 
 # All cells share one draw of the noise: 10 labeled rows, then 20 unlabeled ones.
@@ -24,28 +25,28 @@ def cell(loss, separation, spread):
     unlabeled = spread * X[10:]  # At the spread 1, they are distributed as the labeled rows are.
     problem = cvxssl.Problem(X[:10], y[:10], unlabeled, loss=loss, penalty=cvxssl.L2(0.1))
     is_member = problem.membership().is_member  # True, False, or None for undecided
-    gain = problem.solve().guaranteed_gain if is_member is False else np.nan
-    return is_member, gain, (abs(problem.supervised().decision_function(unlabeled)) > 1).all()
+    gain = np.nan
+    if is_member is False:
+        gain = problem.solve().guaranteed_gain
+    scores = problem.supervised().decision_function(unlabeled)
+    return is_member, gain, (abs(scores) > 1).all()
 
 
 def draw(cells):
     """``cells`` has the axes: loss, spread, separation, and the three answers of ``cell``."""
     figure, panels = pyplot.subplots(1, len(LOSSES), figsize=(8.5, 4.4), sharex=True, sharey=True, layout="constrained")
-    gains, grid = cells[..., 1].astype(float), np.array(np.meshgrid(SEPARATIONS, SPREADS))
+    answers = cells[..., 0]
+    gains = cells[..., 1].astype(float)
+    all_outside = cells[..., 2].astype(bool)
+    grid = np.array(np.meshgrid(SEPARATIONS, SPREADS))
     scale = PowerNorm(0.5, 0, np.nanmax(gains))
-    for ax, loss, panel, gain in zip(panels, LOSSES, cells, gains, strict=True):
+    for ax, loss, answer, gain, outside in zip(panels, LOSSES, answers, gains, all_outside, strict=True):
         mesh = ax.pcolormesh(*grid, gain, norm=scale, cmap="viridis_r")
-        marks = [
-            (np.equal(panel[..., 0], True), {"marker": "x", "ms": 11, "color": "0.55"}, "proved: no safe gain exists"),
-            (np.equal(panel[..., 0], None), {"marker": "$?$", "ms": 11, "color": "crimson"}, "undecided"),
-            (
-                panel[..., 2].astype(bool),
-                {"marker": "o", "c": "k", "mfc": "w"},
-                "all unlabeled rows outside the margin",
-            ),
-        ]
-        for where, style, label in marks:
-            ax.plot(*grid[:, where], linestyle="", label=label, **style)
+        members = grid[:, np.equal(answer, True)]
+        undecided = grid[:, np.equal(answer, None)]
+        ax.plot(*members, "x", markersize=11, color="0.55", label="proved: no safe gain exists")
+        ax.plot(*undecided, linestyle="", marker="$?$", markersize=11, color="crimson", label="undecided")
+        ax.plot(*grid[:, outside], "ko", markerfacecolor="white", label="all unlabeled rows outside the margin")
         ax.set(title=f"{loss.capitalize()} loss", xticks=SEPARATIONS, yticks=SPREADS)
         ax.set_xlabel("Distance between the class means,\nin standard deviations")
     panels[0].set_ylabel("Spread of the unlabeled rows,\nrelative to the labeled ones")
@@ -54,8 +55,14 @@ def draw(cells):
     return figure
 
 
-cells = np.array([[[cell(loss, d, s) for d in SEPARATIONS] for s in SPREADS] for loss in LOSSES], dtype=object)
+cells = np.empty((len(LOSSES), len(SPREADS), len(SEPARATIONS), 3), dtype=object)
 for loss, panel in zip(LOSSES, cells, strict=True):
-    gain, none, undecided = (np.equal(panel[..., 0], answer).sum() for answer in (False, True, None))
+    for row, spread in enumerate(SPREADS):
+        for column, separation in enumerate(SEPARATIONS):
+            panel[row, column] = cell(loss, separation, spread)
+    answers = panel[..., 0].ravel().tolist()
+    gain = answers.count(False)
+    none = answers.count(True)
+    undecided = answers.count(None)
     print(f"{loss:>9} loss: a safe gain exists in {gain} cells, none exists in {none}, and {undecided} are undecided.")
 draw(cells).savefig("gain-map.png", dpi=110)

@@ -14,7 +14,8 @@ import cvxssl
 
 data = load_breast_cancer()
 order = np.random.default_rng(0).permutation(len(data.target))[:220]
-X, y = scale(data.data)[order], data.target[order]
+X = scale(data.data)[order]
+y = data.target[order]
 
 
 def group_lasso(coef):

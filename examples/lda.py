@@ -18,8 +18,11 @@ import cvxssl
 from cvxssl.methods import PessimisticLDA
 
 X, y = load_iris(return_X_y=True)
-X, labeled = scale(X[:, 2:]), np.arange(len(y)) % 10 == 0  # the petals; five labels of each kind
-P, eta = cp.Variable((2, 2), name="P", PSD=True), cp.Variable((3, 2), name="eta")
+X = scale(X[:, 2:])  # the petals
+labeled = np.arange(len(y)) % 10 == 0  # five of each kind
+
+P = cp.Variable((2, 2), name="P", PSD=True)
+eta = cp.Variable((3, 2), name="eta")
 a = cp.hstack([cp.Variable(2, name="a"), 0])
 normaliser = cp.log_sum_exp(a) - cp.log_det(P) / 2
 

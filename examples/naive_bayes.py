@@ -13,8 +13,11 @@ from sklearn.preprocessing import scale
 import cvxssl
 
 X, y = load_iris(return_X_y=True)
-X, labeled = scale(X), np.arange(len(y)) % 5 == 0  # ten of each kind
-precision, eta = cp.Variable((3, 4), name="precision"), cp.Variable((3, 4), name="eta")
+X = scale(X)
+labeled = np.arange(len(y)) % 5 == 0  # ten of each kind
+
+precision = cp.Variable((3, 4), name="precision")
+eta = cp.Variable((3, 4), name="eta")
 
 
 def cost(rows, k):
@@ -29,8 +32,10 @@ solution = game.solve()
 
 print(f"Proven gain in log-likelihood under every labeling: {solution.guaranteed_gain:.1f}")
 print(f"{'':10}{'loss under the true labels':>28}{'accuracy':>10}")
-truth, losses = y[~labeled], {}
+truth = y[~labeled]
+losses = {}
 for name, model in [("supervised", solution.baseline), ("safe", solution.model)]:
-    precision.value, eta.value = model["precision"], model["eta"]
+    precision.value = model["precision"]
+    eta.value = model["eta"]
     losses[name] = risk.value + costs.value[np.arange(len(truth)), truth].sum()
     print(f"{name:10}{losses[name]:28.1f}{np.mean(costs.value.argmin(axis=1) == truth):10.2f}")

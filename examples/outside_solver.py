@@ -21,16 +21,22 @@ def solve(instance):
     """
     if instance.loss != "quadratic" or instance.l1 or instance.count is not None:
         raise NotImplementedError("only least squares with no knowledge")
-    A, B = (np.column_stack([X, np.ones(len(X))]) for X in (instance.X, instance.X_unlabeled))
-    ridge = instance.l2 * np.diag([1.0] * (A.shape[1] - 1) + [0.0])
+    A = np.column_stack([instance.X, np.ones(len(instance.X))])
+    B = np.column_stack([instance.X_unlabeled, np.ones(len(instance.X_unlabeled))])
+    ridge = instance.l2 * np.eye(A.shape[1])
+    ridge[-1, -1] = 0  # The intercept has no penalty.
     inverse = np.linalg.pinv(A.T @ A + B.T @ B + ridge)
-    pulls, scores = B @ inverse, B @ instance.baseline
-    targets = scores.clip(-1, 1)  # 2q − 1
+    derivatives = B @ inverse  # of w, by each unlabeled row's target
+    baseline_scores = B @ instance.baseline
+    targets = baseline_scores.clip(-1, 1)  # 2q − 1
     w = inverse @ (A.T @ instance.y + B.T @ targets)
     for _ in range(100):
-        for i, (row, pull) in enumerate(zip(B, pulls, strict=True)):
-            target = min(max(targets[i] + (scores[i] - row @ w) / (row @ pull), -1), 1)
-            w, targets[i] = w + (target - targets[i]) * pull, target
+        for i, (row, derivative) in enumerate(zip(B, derivatives, strict=True)):
+            # The best target gives the row its baseline's score, as far as [−1, 1] allows.
+            unclipped = targets[i] + (baseline_scores[i] - row @ w) / (row @ derivative)
+            target = min(max(unclipped, -1), 1)
+            w = w + (target - targets[i]) * derivative
+            targets[i] = target
         yield w[:-1], w[-1]
 
 
@@ -40,13 +46,14 @@ def solve_files():
     tables = {name: np.loadtxt(f"{name}.csv", delimiter=",", ndmin=2) for name in ("X", "X_unlabeled")}
     tables |= {name: np.loadtxt(f"{name}.csv", ndmin=1) for name in ("y", "baseline")}
     count = settings["count_low"], settings["count_high"]
+    if count == (0, settings["n_unlabeled"]):  # That says nothing.
+        count = None
+    instance = SimpleNamespace(**settings, **tables, count=count)
     try:
-        *_, answer = solve(
-            SimpleNamespace(**settings, **tables, count=None if count == (0, settings["n_unlabeled"]) else count)
-        )
+        coef, intercept = list(solve(instance))[-1]
     except NotImplementedError:
         sys.exit(77)
-    np.savetxt("answer.txt", np.append(*answer))
+    np.savetxt("answer.txt", np.append(coef, intercept))
 
 
 if __name__ == "__main__":

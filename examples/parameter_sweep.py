@@ -12,11 +12,13 @@ from sklearn.preprocessing import scale
 import cvxssl
 
 X, progress = load_diabetes(return_X_y=True)
-X, y = np.column_stack([scale(X), np.ones(len(X))]), np.where(progress > np.median(progress), 1, -1)
+X = np.column_stack([scale(X), np.ones(len(X))])
+y = np.where(progress > np.median(progress), 1, -1)
 
 w = cp.Variable(11, name="w")  # the last is the intercept
 alpha = cp.Parameter(nonneg=True, name="alpha")
-labeled, unlabeled = X[:20] @ w, X[20:] @ w
+labeled = X[:20] @ w
+unlabeled = X[20:] @ w
 game = cvxssl.Game(
     risk=cp.sum_squares(labeled - y[:20]) + alpha * cp.norm1(w[:-1]),
     costs=[cp.square(unlabeled + 1), cp.square(unlabeled - 1)],
@@ -25,6 +27,8 @@ game = cvxssl.Game(
 
 solutions = {}
 print(f"{'alpha':>5}{'status':>16}{'proven gain':>13}")
-for alpha.value in (0.3, 1, 3, 30):
-    solutions[alpha.value] = solution = game.solve()
-    print(f"{alpha.value:5g}{solution.status:>16}{solution.guaranteed_gain:13.1f}")
+for value in (0.3, 1, 3, 30):
+    alpha.value = value
+    solution = game.solve()
+    solutions[value] = solution
+    print(f"{value:5g}{solution.status:>16}{solution.guaranteed_gain:13.1f}")

@@ -7,6 +7,11 @@ import cvxssl
 
 pyplot.rcParams.update({"axes.spines.top": False, "axes.spines.right": False, "savefig.dpi": 110})
 
+VERDICTS = {
+    "improved": "is outside $C$, so a safe gain exists",
+    "no_gain_exists": "is in $C$, so no safe gain exists",
+}
+
 # Two features and no intercept make two weights, so every model is a point in the plane.
 X = np.array([[-0.9, -0.1], [-0.3, -0.7], [0.8, 0.4], [0.2, 0.5]])
 y = np.array([-1, -1, 1, 1])
@@ -18,10 +23,6 @@ for ax, loss in zip(panels, ["quadratic", "logistic"], strict=True):
     problem = cvxssl.Problem(X, y, X_unlabeled, loss=loss, penalty=cvxssl.L2(0.7), fit_intercept=False)
     cvxssl.plots.constraint_set(problem, ax)
     solution = problem.solve()
-    verdict = {
-        "improved": "is outside $C$, so a safe gain exists",
-        "no_gain_exists": "is in $C$, so no safe gain exists",
-    }
     if not solution.improved:
         ax.annotate(
             r"$w_\mathrm{semi} = w_\mathrm{sup}$",
@@ -32,7 +33,7 @@ for ax, loss in zip(panels, ["quadratic", "logistic"], strict=True):
             va="center",
             size=12,
         )
-    ax.set_title(rf"{loss.capitalize()} loss: $w_\mathrm{{sup}}$ {verdict[solution.status]}", fontsize=11)
+    ax.set_title(rf"{loss.capitalize()} loss: $w_\mathrm{{sup}}$ {VERDICTS[solution.status]}", fontsize=11)
 figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False, fontsize=9.5)
 for ax in panels:
     ax.get_legend().remove()

@@ -5,7 +5,8 @@ import numpy as np
 import cvxssl
 
 rng = np.random.default_rng(0)
-n_queries, per_query = 30, 6
+n_queries = 30
+per_query = 6
 qid = np.repeat(np.arange(n_queries), per_query)
 X = rng.standard_normal((len(qid), 4))
 relevance = X @ [2.0, -1.0, 0.5, 0.0] + 0.5 * rng.standard_normal(len(qid))

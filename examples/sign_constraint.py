@@ -12,7 +12,8 @@ import cvxssl
 
 data = load_breast_cancer()
 order = np.random.default_rng(0).permutation(len(data.target))
-X, malignant = scale(data.data)[order], data.target[order] == 0
+X = scale(data.data)[order]
+malignant = data.target[order] == 0
 
 free = cvxssl.Problem(X[:20], malignant[:20], X[20:], penalty=cvxssl.L2(1))
 problem = free.replace(constraints=lambda coef, intercept: [coef >= 0])

@@ -14,7 +14,8 @@ import cvxssl
 
 X, y = load_breast_cancer(return_X_y=True)
 order = np.random.default_rng(0).permutation(len(y))[:220]
-X, y = scale(X)[order], y[order]
+X = scale(X)[order]
+y = y[order]
 
 losses = {
     "log-cosh": cvxssl.ExpressionLoss(lambda a: cp.logistic(2 * (1 - a)) - (1 - a) - np.log(2)),  # ln cosh(1 − a)

@@ -17,15 +17,19 @@ WORDS = {
 }
 FILLER = "hello please help my account today again thanks problem since yesterday need urgent customer question order"
 
-# Generated support messages, of which one in five is about billing. The labeled ones are half and half.
 rng = np.random.default_rng(0)
-truth = np.array([*WORDS] * 6 + list(rng.choice([*WORDS], 400, p=[0.2, 0.8])))
-messages = pd.DataFrame(
-    {
-        "text": [" ".join([*rng.choice(FILLER.split(), 6), *rng.choice(WORDS[topic].split(), 3)]) for topic in truth],
-        "topic": [topic if row < 12 else None for row, topic in enumerate(truth)],
-    }
-)
+
+
+def message(topic):
+    """Six words that say nothing, and three of the topic."""
+    return " ".join([*rng.choice(FILLER.split(), 6), *rng.choice(WORDS[topic].split(), 3)])
+
+
+# Generated support messages, of which one in five is about billing. The labeled ones are half and half.
+topics = list(WORDS)
+labels = topics * 6
+hidden = list(rng.choice(topics, 400, p=[0.2, 0.8]))
+messages = pd.DataFrame({"text": [message(topic) for topic in labels + hidden], "topic": labels + [None] * len(hidden)})
 
 pipeline = make_pipeline(TfidfVectorizer(), cvxssl.PessimisticClassifier())
 print(pipeline.fit(messages["text"], messages["topic"])[-1].solution_, end="\n\n")

@@ -12,7 +12,8 @@ from cvxssl.model.surrogates import SURROGATES
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 TABLE = re.compile(r"(?<=<!-- table -->\n).*?(?=<!-- end -->)", re.DOTALL)
-N_CLASSES, N_TRIALS = 4, 200
+N_CLASSES = 4
+N_TRIALS = 200
 
 
 def squared(n):
@@ -24,7 +25,9 @@ def cell(surrogate, n_classes, losses, target, n_trials):
     failing = [loss for loss in losses if find_counterexample(surrogate, n_classes, loss=loss, **settings) is not None]
     if not failing:
         return "**none found**"
-    return "fails" if failing == losses else f"fails with {', '.join(failing)}; else **none found**"
+    if failing == losses:
+        return "fails"
+    return f"fails with {', '.join(failing)}; else **none found**"
 
 
 def table(n_trials=N_TRIALS):
@@ -32,7 +35,8 @@ def table(n_trials=N_TRIALS):
     rows.append(("`CostSensitive` of the squared error", cvxssl.CostSensitive(squared(N_CLASSES)), True))
     lines = ["| Surrogate | 0-1 error | Absolute error | Squared error |", "|---|---|---|---|"]
     for title, surrogate, takes_loss in rows:
-        n, losses = 2 if surrogate == "binary" else N_CLASSES, list(LOSSES) if takes_loss else [None]
+        n = 2 if surrogate == "binary" else N_CLASSES
+        losses = list(LOSSES) if takes_loss else [None]
         cells = [cell(surrogate, n, losses, target, n_trials) for target in ("zero_one", "absolute", squared(n))]
         lines.append(f"| {' | '.join([title, *cells])} |")
     return "\n".join(lines) + "\n"
@@ -42,9 +46,10 @@ def plot(path):
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(9, 4), layout="constrained")
-    for ax, decreasing in zip(figure.subplots(1, 2, sharey=True), (True, False), strict=True):
+    titles = {True: "Losses that never rise", False: "Losses that rise beyond a margin of 1"}
+    for ax, (decreasing, title) in zip(figure.subplots(1, 2, sharey=True), titles.items(), strict=True):
         cvxssl.plots.losses(ax, which=[loss for loss in LOSSES.values() if loss.is_decreasing == decreasing])
-        ax.set_title("Losses that never rise" if decreasing else "Losses that rise beyond a margin of 1")
+        ax.set_title(title)
         ax.spines[["top", "right"]].set_visible(False)
         ax.label_outer()
     path.parent.mkdir(exist_ok=True)
@@ -53,5 +58,6 @@ def plot(path):
 
 if __name__ == "__main__":
     plot(DOCS / "images" / "losses.png")
-    page, text = DOCS / "surrogates.md", table()
+    page = DOCS / "surrogates.md"
+    text = table()
     page.write_text(TABLE.sub(lambda _: text, page.read_text(encoding="utf-8")), encoding="utf-8")
