@@ -50,20 +50,22 @@ class Definite:
         """Of their symmetric parts."""
         symmetric = (matrices + transposed(matrices)) * 0.5
         whitener = IntervalMatrix(_whitener(symmetric.midpoint()[0]))
-        return cls(whitener.matrix, whitener @ transposed(whitener @ symmetric) - np.eye(symmetric.low.shape[-1]))
+        whitened = whitener @ transposed(whitener @ symmetric)
+        return cls(whitener.matrix, whitened - np.eye(symmetric.low.shape[-1]))
 
     @classmethod
     def of_floats(cls, symmetric: np.ndarray) -> "Definite":
         """Of one matrix. E is computed without rounding, so that a nearly singular matrix loses no digits."""
-        if not np.isfinite(whitener := _whitener(symmetric)).all():
+        whitener = _whitener(symmetric)
+        if not np.isfinite(whitener).all():
             return cls(whitener, Interval.of(whitener))
-        exact = ExactMatrix(whitener)
-        error = exact @ (ExactMatrix(symmetric) @ whitener.T) - Exact.of(np.eye(len(symmetric)))
+        whitened = ExactMatrix(whitener) @ (ExactMatrix(symmetric) @ whitener.T)
+        error = whitened - Exact.of(np.eye(len(symmetric)))
         return cls(whitener, error.interval().each(lambda ends: ends.reshape(symmetric.shape)))
 
     @cached_property
     def radius(self) -> np.ndarray:
-        """ρ."""
+        """ρ, an upper bound on the Frobenius norm of E."""
         norm = self.error.square().sum_over(-1).sum_over(-1).power(0.5).high
         return np.where(norm < 0.5, norm, np.nan)
 

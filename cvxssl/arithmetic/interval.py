@@ -11,36 +11,54 @@ from typing import Any
 
 import numpy as np
 
-from cvxssl.utils.matrices import is_sparse
+from cvxssl.utils.matrices import Matrix, is_sparse
 
 U = 2.0**-53
 #: Covers every underflow, and is large enough not to cause any.
 TINY = 2.0**-900
-_LN2_HEAD, _LN2_TAIL = 0.6931471803691238, 1.9082149292705877e-10  # the head has 32 bits
+#: ln 2 as a sum of two floats. The head has 32 bits, so its products with exponents are exact.
+_LN2_HEAD = 0.6931471803691238
+_LN2_TAIL = 1.9082149292705877e-10
+
+#: A float or an array of floats, which have no common type.
+Floats = Any
+#: An exact number (a float, an integer or a rational of any library), or an array of them.
+Numbers = Any
+#: Whatever indexes a NumPy array.
+Index = Any
 
 
-def _slack(x: Any, relative: float = 2 * U) -> Any:
+def _slack(x: Floats, relative: float = 2 * U) -> Floats:
     slack = np.abs(x)
     slack *= relative
     slack += TINY
     return slack
 
 
-def _outward(low: Any, high: Any, relative: float = 2 * U) -> "Interval":
+def _outward(low: Floats, high: Floats, relative: float = 2 * U) -> "Interval":
+    """An enclosure of ends that were computed with at most this relative error."""
     return Interval(low - _slack(low, relative), high + _slack(high, relative))
 
 
-def _rounded(number: Any) -> tuple[float, float]:
+def _rounded(number: Numbers) -> tuple[float, float]:
     """The floats on either side of a rational."""
-    top, bottom = int(number.numerator), int(number.denominator)
+    numerator = int(number.numerator)
+    denominator = int(number.denominator)
     try:
-        near = top / bottom
+        nearest = numerator / denominator
     except OverflowError:
         return math.nan, math.nan
-    a, b = near.as_integer_ratio()
-    excess = a * bottom - top * b
-    low = math.nextafter(near, -math.inf) if excess > 0 else near
-    return low, math.nextafter(near, math.inf) if excess < 0 else near
+    a, b = nearest.as_integer_ratio()
+    excess = a * denominator - numerator * b
+    if excess > 0:
+        return math.nextafter(nearest, -math.inf), nearest
+    if excess < 0:
+        return nearest, math.nextafter(nearest, math.inf)
+    return nearest, nearest
+
+
+def _is_scalar(x: "Interval | Numbers") -> bool:
+    return not isinstance(x, Interval | np.ndarray)
 
 
 class Interval:
@@ -49,18 +67,22 @@ class Interval:
     __slots__ = ("high", "low")
     __array_ufunc__ = None
 
-    def __init__(self, low: Any, high: Any) -> None:
-        self.low, self.high = low, high
+    def __init__(self, low: Floats, high: Floats) -> None:
+        self.low: Any = low
+        self.high: Any = high
 
     @classmethod
-    def of(cls, x: Any) -> "Interval":
+    def of(cls, x: "Interval | Numbers") -> "Interval":
         if isinstance(x, Interval):
             return x
-        return cls(x, x) if isinstance(x, np.ndarray | float) else cls(*_rounded(x))
+        if isinstance(x, np.ndarray | float):
+            return cls(x, x)
+        return cls(*_rounded(x))
 
     @classmethod
-    def of_rationals(cls, numbers: Sequence[Any]) -> "Interval":
-        return cls(*np.array([_rounded(number) for number in numbers]).reshape(-1, 2).T)
+    def of_rationals(cls, numbers: Sequence[Numbers]) -> "Interval":
+        low, high = np.array([_rounded(number) for number in numbers]).reshape(-1, 2).T
+        return cls(low, high)
 
     @classmethod
     def around(cls, centre: np.ndarray, radius: np.ndarray) -> "Interval":
@@ -73,8 +95,10 @@ class Interval:
     def __len__(self) -> int:
         return len(self.low)
 
-    def __getitem__(self, index: Any) -> "Interval":
-        return Interval.of(self.low[index]) if self.low is self.high else Interval(self.low[index], self.high[index])
+    def __getitem__(self, index: Index) -> "Interval":
+        if self.low is self.high:
+            return Interval.of(self.low[index])
+        return Interval(self.low[index], self.high[index])
 
     def __neg__(self) -> "Interval":
         return Interval(-self.high, -self.low)
@@ -82,31 +106,41 @@ class Interval:
     def __abs__(self) -> "Interval":
         return Interval(np.maximum(np.maximum(self.low, -self.high), 0), np.maximum(-self.low, self.high))
 
-    def __add__(self, other: Any) -> "Interval":
-        if not isinstance(other, Interval | np.ndarray) and not other:
+    def __add__(self, other: "Interval | Numbers") -> "Interval":
+        if _is_scalar(other) and not other:
             return self
         other = Interval.of(other)
         return _outward(self.low + other.low, self.high + other.high)
 
     __radd__ = __add__
 
-    def __sub__(self, other: Any) -> "Interval":
-        if not isinstance(other, Interval | np.ndarray) and not other:
+    def __sub__(self, other: "Interval | Numbers") -> "Interval":
+        if _is_scalar(other) and not other:
             return self
         other = Interval.of(other)
         return _outward(self.low - other.high, self.high - other.low)
 
-    def __rsub__(self, other: Any) -> "Interval":
+    def __rsub__(self, other: "Interval | Numbers") -> "Interval":
         return -(self - other)
 
-    def __mul__(self, other: Any) -> "Interval":
-        if not isinstance(other, Interval | np.ndarray) and other in (0, 1, -1):
-            return self if other == 1 else -self if other else Interval.of(np.zeros(np.shape(self.low)))
+    def __mul__(self, other: "Interval | Numbers") -> "Interval":
+        if _is_scalar(other):
+            if other == 0:
+                return Interval.of(np.zeros(np.shape(self.low)))
+            if other == 1:
+                return self
+            if other == -1:
+                return -self
         other = Interval.of(other)
         if other.low is other.high and np.min(other.low, initial=0) >= 0:
             return _outward(self.low * other.low, self.high * other.low)
-        a, b, c, d = self.low * other.low, self.low * other.high, self.high * other.low, self.high * other.high
-        return _outward(np.minimum(np.minimum(a, b), np.minimum(c, d)), np.maximum(np.maximum(a, b), np.maximum(c, d)))
+        a = self.low * other.low
+        b = self.low * other.high
+        c = self.high * other.low
+        d = self.high * other.high
+        least = np.minimum(np.minimum(a, b), np.minimum(c, d))
+        largest = np.maximum(np.maximum(a, b), np.maximum(c, d))
+        return _outward(least, largest)
 
     __rmul__ = __mul__
 
@@ -118,9 +152,13 @@ class Interval:
         """1/x, for an x that is known to be positive."""
         return _outward(1 / self.high, np.where(self.low > 0, 1 / self.low, np.inf))
 
-    def clip(self, low: Any, high: Any) -> "Interval":
-        clipped = self if low is None else self.maximum(Interval.of(low))
-        return clipped if high is None else -(-clipped).maximum(-Interval.of(high))
+    def clip(self, low: Numbers | None, high: Numbers | None) -> "Interval":
+        clipped = self
+        if low is not None:
+            clipped = clipped.maximum(Interval.of(low))
+        if high is not None:
+            clipped = -(-clipped).maximum(-Interval.of(high))
+        return clipped
 
     def maximum(self, other: "Interval") -> "Interval":
         return Interval(np.maximum(self.low, other.low), np.maximum(self.high, other.high))
@@ -128,21 +166,24 @@ class Interval:
     def hull(self, other: "Interval") -> "Interval":
         return Interval(np.minimum(self.low, other.low), np.maximum(self.high, other.high))
 
-    def where(self, mask: Any, other: Any) -> "Interval":
+    def where(self, mask: np.ndarray | bool, other: "Interval | Numbers") -> "Interval":
         """This where the mask is set, else the other."""
         other = Interval.of(other)
         return Interval(np.where(mask, self.low, other.low), np.where(mask, self.high, other.high))
 
     def weighted(self, weight: np.ndarray) -> "Interval":
-        """weight·x, where no weight means nothing, even of a value that overflowed."""
-        return self if (weight == 1).all() else (self * weight).where(weight > 0, 0.0)
+        """weight·x, which is 0 where the weight is, even if x overflowed."""
+        if (weight == 1).all():
+            return self
+        return (self * weight).where(weight > 0, 0.0)
 
-    def above(self, knot: Any) -> "Interval":
+    def above(self, knot: Numbers) -> "Interval":
         """1 where x > knot, else 0."""
         knot = Interval.of(knot)
         return Interval((self.low > knot.high) * 1.0, 1.0 - (self.high <= knot.low))
 
-    def below(self, knot: Any) -> "Interval":
+    def below(self, knot: Numbers) -> "Interval":
+        """1 where x < knot, else 0."""
         return (-self).above(-knot)
 
     def exp(self) -> "Interval":
@@ -154,13 +195,17 @@ class Interval:
         result = _outward(_log(self.low), _log(self.high), 32 * U)
         return Interval(np.where(self.low <= 0, -np.inf, result.low), result.high)
 
-    def power(self, p: Any) -> "Interval":
+    def power(self, p: Numbers) -> "Interval":
         """x^p for p > 0 and an x that is known not to be negative."""
         x = self.clip(0, None)
         if p == 0.5:
             return _outward(np.sqrt(x.low), np.sqrt(x.high)).clip(0, None)
-        if p in (1, 2, 3, 4):
-            return x if p == 1 else (x.square() if p == 2 else x.power(p - 1) * x).clip(0, None)
+        if p == 1:
+            return x
+        if p == 2:
+            return x.square().clip(0, None)
+        if p in (3, 4):
+            return (x.power(p - 1) * x).clip(0, None)
         return (Interval(x.low, np.maximum(x.high, TINY)).log() * p).exp().clip(0, None)
 
     @classmethod
@@ -194,7 +239,9 @@ class Interval:
     @property
     def upper(self) -> float:
         """The upper end of a single interval, where unknown is ∞."""
-        return math.inf if math.isnan(self.high) else float(self.high)
+        if math.isnan(self.high):
+            return math.inf
+        return float(self.high)
 
     @property
     def lower(self) -> float:
@@ -208,7 +255,7 @@ def difference_up(a: float, b: float) -> float:
     return (Interval.of(float(a)) - float(b)).upper
 
 
-def _exp(x: Any) -> np.ndarray:
+def _exp(x: Floats) -> np.ndarray:
     """e^x within 8u, on [−600, 709].
 
     x = k·ln 2 + r with |r| < 0.347, where r is off by less than u. Horner's rule on 14 terms is off by less than
@@ -224,7 +271,7 @@ def _exp(x: Any) -> np.ndarray:
     return np.ldexp(total + 1, np.nan_to_num(k).astype(np.int32))
 
 
-def _log(x: Any) -> np.ndarray:
+def _log(x: Floats) -> np.ndarray:
     """ln x within 16u.
 
     x = m·2^e with 0.7 < m < 1.42, and ln m = 2·atanh(s) with |s| < 0.172. Twelve terms give that within 8u;
@@ -242,17 +289,21 @@ def _log(x: Any) -> np.ndarray:
     return (exponent - small) * 0.6931471805599453 + s * (total + 2)
 
 
-def _sum_up(values: Any) -> float:
+def _sum_up(values: Floats) -> float:
     """An upper bound on a sum. Each pass adds in groups of 8, and loses at most 7u of the sum of sizes."""
-    values, passes, leftovers = np.ravel(values), 0, []
+    values = np.ravel(values)
     size = float(np.abs(values).sum())
     if not size < 1e300:
         return math.nan
+    passes = 0
+    leftovers = []
     while len(values) > 64:
         whole = len(values) // 8 * 8
         leftovers += values[whole:].tolist()
-        values, passes = values[:whole].reshape(8, -1).sum(0), passes + 1
-    return math.nextafter(math.fsum([*values.tolist(), *leftovers, 7.1 * U * passes * size]), math.inf)
+        values = values[:whole].reshape(8, -1).sum(0)
+        passes += 1
+    error = 7.1 * U * passes * size
+    return math.nextafter(math.fsum([*values.tolist(), *leftovers, error]), math.inf)
 
 
 def product_error(length: int) -> float:
@@ -267,18 +318,18 @@ class IntervalMatrix:
     of the sum of their sizes.
     """
 
-    def __init__(self, matrix: Any) -> None:
+    def __init__(self, matrix: Matrix) -> None:
         self.matrix = matrix
 
     @cached_property
-    def sizes(self) -> Any:
+    def sizes(self) -> Matrix:
         return abs(self.matrix)
 
     @property
     def T(self) -> "IntervalMatrix":
         return IntervalMatrix(self.matrix.T)
 
-    def __matmul__(self, vector: Any) -> Interval:
+    def __matmul__(self, vector: Interval | Floats) -> Interval:
         centre, radius = Interval.of(vector).midpoint()
         length = self.matrix.shape[-1]
         if is_sparse(self.matrix) and self.matrix.format == "csr":

@@ -1,46 +1,52 @@
-"""Regular systems over the rationals, by Dixon's p-adic lifting.
+"""Regular systems over the rationals.
 
-flint's own solver cannot be stopped. It also multiplies the targets' denominators into the matrix, and here those
-have thousands of digits while the matrix has the few of the data.
+The system is scaled to whole numbers first. Given rationals, flint would multiply the targets' denominators into the
+matrix, and those have thousands of digits: 174 such equations took it 7.6 s, and 0.8 s after scaling.
+
+flint then solves what takes a moment. It holds the interpreter until it is done, which is 0.8 s for 256 equations of
+floats and grows with the fourth power of their number. So a longer solve is Dixon's p-adic lifting, written here, which
+is within a tenth of flint's time and heeds the time limit and Ctrl-C after each digit.
 """
 
 import secrets
 from functools import reduce
 from itertools import count
-from typing import Any
 
 import numpy as np
-from flint import fmpq, fmpq_mat, fmpz, fmpz_mat, nmod_mat
+from flint import fmpq, fmpz, fmpz_mat, nmod_mat
 
-from cvxssl.arithmetic.rational import Exact, objects
+from cvxssl.arithmetic.rational import Exact, Integer, objects
 from cvxssl.utils.clock import Clock
 
 #: Ranks are taken modulo this prime too, and come out too low if it divides a determinant. Data can be made for any
 #: fixed prime, and floats hit 2⁶¹ − 1 by themselves, so it is drawn. Results do not depend on which one it is.
 PRIME = next(n for n in count(2**60 + secrets.randbits(59)) if fmpz(n).is_prime())
-#: Up to so many equations, flint's solver is done at once.
-_FEW = 24
+#: Up to so many digits × entries of the matrix, flint takes less than 0.2 s.
+_BRIEF_WORK = 3_000_000
+_EUCLID_STEPS_PER_CHECK = 1000
 _DOING = "solving equations in rationals"
 
 
 def solve_regular(matrix: np.ndarray, targets: np.ndarray, clock: Clock) -> np.ndarray:
     """The x with matrix @ x = targets, for a vector of targets and a matrix that is regular modulo ``PRIME``."""
-    size = len(matrix)
-    if size <= _FEW:
-        return objects(fmpq_mat(matrix.tolist()).solve(fmpq_mat(size, 1, targets.tolist())).entries())
     # Each bit of an entry costs steps, so every row and every column becomes whole numbers with no common factor.
     rows = [Exact.of(row) for row in matrix]
     whole, row_factors = _without_factors(np.array([row.numerators for row in rows]))
     columns, column_factors = _without_factors(whole.T)
-    scaled = Exact.of(targets * objects(fmpq(row.denominator) for row in rows) / row_factors)
-    found, result = _solve_whole(columns.T, scaled.numerators, clock), []
+    row_denominators = objects(fmpq(row.denominator) for row in rows)
+    scaled_targets = Exact.of(targets * row_denominators / row_factors)
+
+    found = _solve_whole(columns.T, scaled_targets.numerators, clock)
+    denominator = found.denominator * scaled_targets.denominator
+    solution = []
     for numerator, factor in zip(found.numerators, column_factors, strict=True):
         clock.check(_DOING)
-        result.append(fmpq(numerator, found.denominator * scaled.denominator * factor))
-    return objects(result)
+        solution.append(fmpq(numerator, denominator * factor))
+    return objects(solution)
 
 
 def _without_factors(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row divided by its greatest common divisor, and those divisors."""
     factors = objects(reduce(fmpz.gcd, row) for row in rows)
     return rows // factors[:, None], factors
 
@@ -48,28 +54,37 @@ def _without_factors(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _solve_whole(matrix: np.ndarray, targets: np.ndarray, clock: Clock) -> Exact:
     """By Cramer's rule and Hadamard's bound, enough digits of x in the base PRIME determine its fractions."""
     squares = matrix * matrix
-    most_denominator = min(squares.sum(0).prod(), squares.sum(1).prod()).isqrt() + 1
-    most_numerator = most_denominator * abs(targets).sum()
-    n_digits = (2 * most_numerator * most_denominator).bit_length() // (PRIME.bit_length() - 1) + 1
-    A, b = fmpz_mat(matrix.tolist()), fmpz_mat(len(targets), 1, targets.tolist())
-    inverse, rest, digits = nmod_mat(A, PRIME).inv(), b, []
+    largest_denominator = min(squares.sum(0).prod(), squares.sum(1).prod()).isqrt() + 1
+    largest_numerator = largest_denominator * abs(targets).sum()
+    n_bits = (2 * largest_numerator * largest_denominator).bit_length()
+    n_digits = n_bits // (PRIME.bit_length() - 1) + 1
+
+    A = fmpz_mat(matrix.tolist())
+    b = fmpz_mat(len(targets), 1, targets.tolist())
+    if n_digits * matrix.size <= _BRIEF_WORK:
+        numerators, denominator = A.solve(b).numer_denom()
+        return Exact(objects(numerators.entries()), denominator)
+    residues = _joined(_digits(A, b, n_digits, clock)).entries()
+    x = _reconstructed(residues, fmpz(PRIME) ** n_digits, largest_numerator, clock)
+    assert A * fmpz_mat(len(x), 1, x.numerators.tolist()) == b * x.denominator
+    return x
+
+
+def _digits(A: fmpz_mat, b: fmpz_mat, n_digits: int, clock: Clock) -> list[fmpz_mat]:
+    """The lowest digits of A⁻¹·b: each is A⁻¹·rest modulo PRIME, and leaves (rest − A·digit) / PRIME."""
+    inverse = nmod_mat(A, PRIME).inv()
+    rest = b
+    digits = []
     for _ in range(n_digits):
         clock.check(_DOING)
-        digits.append(fmpz_mat(len(targets), 1, [int(x) for x in (inverse * nmod_mat(rest, PRIME)).entries()]))
-        rest = (rest - A * digits[-1]) / PRIME
-    # The fractions share most of their denominator, so after the first one Euclid has little to do.
-    modulus, denominator, found = fmpz(PRIME) ** n_digits, fmpz(1), []
-    for residue in _joined(digits).entries():
-        clock.check(_DOING)
-        numerator, further = _fraction_of(residue * denominator % modulus, modulus, most_numerator, clock)
-        denominator *= further
-        found.append((numerator, denominator))
-    numerators = [numerator * (denominator // own) for numerator, own in found]
-    assert A * fmpz_mat(len(numerators), 1, numerators) == b * denominator
-    return Exact(objects(numerators), denominator)
+        residues = (inverse * nmod_mat(rest, PRIME)).entries()
+        digit = fmpz_mat(len(residues), 1, [int(residue) for residue in residues])
+        digits.append(digit)
+        rest = (rest - A * digit) / PRIME
+    return digits
 
 
-def _joined(digits: list[Any]) -> Any:
+def _joined(digits: list[fmpz_mat]) -> fmpz_mat:
     """Σ digits[k]·PRIME^k, by halves."""
     if len(digits) == 1:
         return digits[0]
@@ -77,12 +92,41 @@ def _joined(digits: list[Any]) -> Any:
     return _joined(digits[:half]) + _joined(digits[half:]) * fmpz(PRIME) ** half
 
 
-def _fraction_of(residue: Any, modulus: Any, most_numerator: Any, clock: Clock) -> tuple[Any, Any]:
-    """The numerator and the denominator of the small fraction that has this residue, by Euclid's algorithm."""
-    (a, s), (b, t), steps = (modulus, fmpz(0)), (residue, fmpz(1)), 0
-    while b > most_numerator:
-        if not (steps := steps + 1) % 1000:
+def _reconstructed(residues: list[Integer], modulus: Integer, largest_numerator: Integer, clock: Clock) -> Exact:
+    """The fractions with these residues. They share most of their denominator, so only the first takes long."""
+    denominator = fmpz(1)
+    fractions = []
+    for residue in residues:
+        clock.check(_DOING)
+        numerator, new_factor = _fraction_of(residue * denominator % modulus, modulus, largest_numerator, clock)
+        denominator *= new_factor
+        fractions.append((numerator, denominator))
+    numerators = objects(numerator * (denominator // own) for numerator, own in fractions)
+    return Exact(numerators, denominator)
+
+
+def _fraction_of(
+    residue: Integer, modulus: Integer, largest_numerator: Integer, clock: Clock
+) -> tuple[Integer, Integer]:
+    """The numerator and the denominator of the small fraction that has this residue, by Euclid's algorithm.
+
+    Throughout, numerator ≡ denominator·residue.
+    """
+    last_numerator = modulus
+    last_denominator = fmpz(0)
+    numerator = residue
+    denominator = fmpz(1)
+    for step in count(1):
+        if numerator <= largest_numerator:
+            break
+        if step % _EUCLID_STEPS_PER_CHECK == 0:
             clock.check(_DOING)
-        quotient, remainder = divmod(a, b)
-        (a, s), (b, t) = (b, t), (remainder, s - quotient * t)
-    return (b, t) if t > 0 else (-b, -t)
+        quotient, remainder = divmod(last_numerator, numerator)
+        next_denominator = last_denominator - quotient * denominator
+        last_numerator = numerator
+        last_denominator = denominator
+        numerator = remainder
+        denominator = next_denominator
+    if denominator < 0:
+        return -numerator, -denominator
+    return numerator, denominator

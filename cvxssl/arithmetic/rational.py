@@ -1,7 +1,8 @@
 """Arrays of rationals over one denominator, which spares a greatest common divisor for each entry."""
 
+import math
 import numbers
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from functools import cached_property, reduce
 from typing import Any, NamedTuple, cast
@@ -10,19 +11,23 @@ import numpy as np
 import scipy
 from flint import fmpq, fmpz, fmpz_mat
 
-from cvxssl.arithmetic.interval import Interval
-from cvxssl.utils.matrices import dense, is_sparse
+from cvxssl.arithmetic.interval import Index, Interval, Numbers
+from cvxssl.utils.matrices import Matrix, dense, is_sparse
 
-#: One of flint's ``fmpq``, for which there are no type stubs.
+#: flint's ``fmpq`` and ``fmpz``, for which there are no type stubs.
 Rational = Any
-ZERO, ONE = fmpq(0), fmpq(1)
+Integer = Any
+ZERO = fmpq(0)
+ONE = fmpq(1)
 
 
-def rational(x: Any) -> Any:
+def rational(x: Numbers) -> Rational:
     """A float, an integer or a Fraction as flint's rational."""
     if isinstance(x, fmpq):
         return x
-    return fmpq(*x.as_integer_ratio()) if isinstance(x, float | Fraction) else fmpq(int(x))
+    if isinstance(x, float | Fraction):
+        return fmpq(*x.as_integer_ratio())
+    return fmpq(int(x))
 
 
 @numbers.Rational.register
@@ -33,11 +38,11 @@ class _LowestTerms(NamedTuple):
     denominator: int
 
 
-def fraction(x: Any) -> Fraction:
+def fraction(x: Rational) -> Fraction:
     return Fraction(cast(numbers.Rational, _LowestTerms(int(x.p), int(x.q))))
 
 
-def approximate(x: Any) -> float:
+def approximate(x: Rational) -> float:
     """The nearest float, or the largest one."""
     try:
         return int(x.p) / int(x.q)
@@ -45,8 +50,13 @@ def approximate(x: Any) -> float:
         return 1e308 if x > 0 else -1e308
 
 
-def objects(values: Any, shape: Any = -1) -> np.ndarray:
+def objects(values: Iterable[object], shape: int | tuple[int, ...] = -1) -> np.ndarray:
+    """An array of Python objects, such as rationals."""
     return np.fromiter(values, dtype=object).reshape(shape)
+
+
+def rational_zeros(shape: int | tuple[int, ...]) -> np.ndarray:
+    return np.full(shape, ZERO, dtype=object)
 
 
 class Exact:
@@ -55,50 +65,64 @@ class Exact:
     __slots__ = ("denominator", "numerators")
     __array_ufunc__ = None
 
-    def __init__(self, numerators: Any, denominator: Any) -> None:
-        self.numerators, self.denominator = numerators, denominator
+    def __init__(self, numerators: Numbers, denominator: Integer) -> None:
+        self.numerators: Any = numerators
+        self.denominator = denominator
 
     @classmethod
-    def of(cls, x: Any) -> "Exact":
+    def of(cls, x: "Exact | Numbers") -> "Exact":
         """From a number, or an array or list of floats or of rationals."""
         if isinstance(x, Exact):
             return x
-        if not isinstance(x, np.ndarray | list):
-            x = rational(x)
-            return cls(np.array(x.p, dtype=object), x.q)
-        if isinstance(x, list) or x.dtype == object:
-            entries = [rational(entry) for entry in (x if isinstance(x, list) else x.ravel())]
-            common = reduce(fmpz.lcm, {entry.q for entry in entries}, fmpz(1))
-            shape = len(x) if isinstance(x, list) else x.shape
-            return cls(objects((entry.p * (common // entry.q) for entry in entries), shape), common)
+        if isinstance(x, list):
+            return cls._of_rationals(x, (len(x),))
+        if not isinstance(x, np.ndarray):
+            number = rational(x)
+            return cls(np.array(number.p, dtype=object), number.q)
+        if x.dtype == object:
+            return cls._of_rationals(x.ravel(), x.shape)
+        return cls._of_floats(x)
+
+    @classmethod
+    def _of_rationals(cls, numbers: Iterable[Numbers], shape: tuple[int, ...]) -> "Exact":
+        entries = [rational(number) for number in numbers]
+        common = reduce(fmpz.lcm, {entry.q for entry in entries}, fmpz(1))
+        return cls(objects((entry.p * (common // entry.q) for entry in entries), shape), common)
+
+    @classmethod
+    def _of_floats(cls, x: np.ndarray) -> "Exact":
+        """Each float is an odd number times 2^exponent, and the least exponent gives the denominator."""
         mantissas, exponents = np.frexp(x.ravel().astype(float))
         integers = np.ldexp(mantissas, 53).astype(np.int64)
-        unused = np.maximum(np.frexp((integers & -integers).astype(float))[1] - 1, 0)
-        exponents = np.where(integers != 0, exponents - 53 + unused, 0)
+        lowest_bits = (integers & -integers).astype(float)
+        trailing_zeros = np.maximum(np.frexp(lowest_bits)[1] - 1, 0)
+        odd_parts = integers >> trailing_zeros
+        exponents = np.where(integers != 0, exponents - 53 + trailing_zeros, 0)
         least = min(int(exponents.min(initial=0)), 0)
-        pairs = zip((integers >> unused).tolist(), (exponents - least).tolist(), strict=True)
-        return cls(objects((fmpz(m << e) for m, e in pairs), x.shape), fmpz(1) << -least)
+        pairs = zip(odd_parts.tolist(), (exponents - least).tolist(), strict=True)
+        return cls(objects((fmpz(odd << shift) for odd, shift in pairs), x.shape), fmpz(1) << -least)
 
     @classmethod
-    def _aligned(cls, parts: Sequence[Any]) -> tuple[list[Any], Any]:
-        parts = [cls.of(part) for part in parts]
-        common = reduce(fmpz.lcm, {part.denominator for part in parts})
-        return [_scaled(part.numerators, common // part.denominator) for part in parts], common
+    def _aligned(cls, parts: Sequence["Exact | Numbers"]) -> tuple[list[np.ndarray], Integer]:
+        """The numerators of all parts over their least common denominator, and that denominator."""
+        arrays = [cls.of(part) for part in parts]
+        common = reduce(fmpz.lcm, {array.denominator for array in arrays})
+        return [_scaled(array.numerators, common // array.denominator) for array in arrays], common
 
     @classmethod
-    def stack(cls, parts: Sequence[Any]) -> "Exact":
+    def stack(cls, parts: Sequence["Exact | Numbers"]) -> "Exact":
         numerators, common = cls._aligned(parts)
         return cls(np.stack(numerators), common)
 
     @classmethod
-    def concatenate(cls, parts: Sequence[Any]) -> "Exact":
+    def concatenate(cls, parts: Sequence["Exact | Numbers"]) -> "Exact":
         numerators, common = cls._aligned(parts)
         return cls(np.hstack(numerators), common)
 
     def __len__(self) -> int:
         return len(self.numerators)
 
-    def __getitem__(self, index: Any) -> "Exact":
+    def __getitem__(self, index: Index) -> "Exact":
         return Exact(np.asarray(self.numerators[index], dtype=object), self.denominator)
 
     def __neg__(self) -> "Exact":
@@ -107,23 +131,26 @@ class Exact:
     def __abs__(self) -> "Exact":
         return Exact(_array(abs(self.numerators)), self.denominator)
 
-    def __add__(self, other: Any) -> "Exact":
-        if not isinstance(other, Exact | np.ndarray) and not other:
+    def __add__(self, other: "Exact | Numbers") -> "Exact":
+        if _is_scalar(other) and not other:
             return self
         (a, b), common = self._aligned([self, other])
         return Exact(_array(a + b), common)
 
     __radd__ = __add__
 
-    def __sub__(self, other: Any) -> "Exact":
+    def __sub__(self, other: "Exact | Numbers") -> "Exact":
         return self + -other
 
-    def __rsub__(self, other: Any) -> "Exact":
+    def __rsub__(self, other: "Exact | Numbers") -> "Exact":
         return -self + other
 
-    def __mul__(self, other: Any) -> "Exact":
-        if not isinstance(other, Exact | np.ndarray) and other in (0, 1):
-            return self if other else Exact(np.full(self.numerators.shape, fmpz(0), dtype=object), fmpz(1))
+    def __mul__(self, other: "Exact | Numbers") -> "Exact":
+        if _is_scalar(other):
+            if other == 0:
+                return Exact(np.full(self.numerators.shape, fmpz(0), dtype=object), fmpz(1))
+            if other == 1:
+                return self
         other = Exact.of(other)
         return Exact(_array(self.numerators * other.numerators), self.denominator * other.denominator)
 
@@ -132,25 +159,31 @@ class Exact:
     def square(self) -> "Exact":
         return self * self
 
-    def clip(self, low: Any, high: Any) -> "Exact":
-        clipped = self if low is None else self.maximum(low)
-        return clipped if high is None else -(-clipped).maximum(-high)
+    def clip(self, low: Numbers | None, high: Numbers | None) -> "Exact":
+        clipped = self
+        if low is not None:
+            clipped = clipped.maximum(low)
+        if high is not None:
+            clipped = -(-clipped).maximum(-high)
+        return clipped
 
-    def maximum(self, other: Any) -> "Exact":
+    def maximum(self, other: "Exact | Numbers") -> "Exact":
         (a, b), common = self._aligned([self, other])
         return Exact(_array(np.maximum(a, b)), common)
 
-    def where(self, mask: Any, other: Any) -> "Exact":
+    def where(self, mask: np.ndarray | bool, other: "Exact | Numbers") -> "Exact":
         (a, b), common = self._aligned([self, other])
         return Exact(np.where(mask, a, b), common)
 
     def weighted(self, weight: np.ndarray) -> "Exact":
-        return self if (weight == 1).all() else self * weight
+        if (weight == 1).all():
+            return self
+        return self * weight
 
-    def above(self, knot: Any) -> "Exact":
+    def above(self, knot: Numbers) -> "Exact":
         return Exact.of((self - knot).sign() > 0)
 
-    def below(self, knot: Any) -> "Exact":
+    def below(self, knot: Numbers) -> "Exact":
         return Exact.of((self - knot).sign() < 0)
 
     def sign(self) -> np.ndarray:
@@ -166,7 +199,7 @@ class Exact:
         common = reduce(fmpz.gcd, self.numerators.ravel(), self.denominator)
         return Exact(self.numerators // _array(common), self.denominator // common)
 
-    def item(self, *index: int) -> Any:
+    def item(self, *index: int) -> Rational:
         return fmpq(self.numerators[index], self.denominator)
 
     def rationals(self) -> np.ndarray:
@@ -178,42 +211,63 @@ class Exact:
 
     def floats(self) -> np.ndarray:
         """The nearest floats."""
-        bottom = int(self.denominator)
-        largest = bottom << 1000
-        tops = (max(min(int(top), largest), -largest) for top in self.numerators.ravel())
-        return np.array([top / bottom for top in tops]).reshape(self.numerators.shape)
+        denominator = int(self.denominator)
+        largest = denominator << 1000
+        numerators = (max(min(int(numerator), largest), -largest) for numerator in self.numerators.ravel())
+        return np.array([numerator / denominator for numerator in numerators]).reshape(self.numerators.shape)
 
     def interval(self) -> Interval:
         enclosure = Interval.of_rationals(list(self.rationals().ravel()))
         return enclosure if self.numerators.ndim else enclosure[0]
 
 
-def _array(x: Any) -> np.ndarray:
+def least_positive_ratio(distance: Exact, rate: Exact, among: np.ndarray | bool = True) -> list[Rational]:
+    """The least positive distance / rate among the marked entries, as a list of one, or of none."""
+    is_ahead = (distance.sign() * rate.sign() > 0) & among
+    if not is_ahead.any():
+        return []
+    distances = abs(distance.numerators[is_ahead])
+    rates = abs(rate.numerators[is_ahead])
+    best = 0
+    for j in range(1, len(rates)):
+        if distances[j] * rates[best] < distances[best] * rates[j]:
+            best = j
+    return [fmpq(distances[best] * rate.denominator, rates[best] * distance.denominator)]
+
+
+def _is_scalar(x: Exact | Numbers) -> bool:
+    return not isinstance(x, Exact | np.ndarray)
+
+
+def _array(x: object) -> np.ndarray:
+    """NumPy turns the result of an operation on an array without dimensions into a plain object."""
     return np.asarray(x, dtype=object)
 
 
-def _scaled(numerators: np.ndarray, factor: Any) -> np.ndarray:
-    return numerators if factor == 1 else _array(numerators * _array(factor))
+def _scaled(numerators: np.ndarray, factor: Integer) -> np.ndarray:
+    if factor == 1:
+        return numerators
+    return _array(numerators * _array(factor))
 
 
 class ExactMatrix:
     """A matrix of floats or rationals, whose products with exact vectors flint computes."""
 
-    def __init__(self, entries: Any) -> None:
+    def __init__(self, entries: Exact | Matrix) -> None:
         self.entries = Exact.of(dense(entries))
 
     @cached_property
-    def _integers(self) -> Any:
+    def _integers(self) -> fmpz_mat:
         return fmpz_mat(*self.entries.numerators.shape, self.entries.numerators.ravel().tolist())
 
     @cached_property
     def T(self) -> "ExactMatrix":
         return ExactMatrix(Exact(self.entries.numerators.T, self.entries.denominator))
 
-    def __matmul__(self, other: Any) -> Exact:
+    def __matmul__(self, other: "Exact | Numbers") -> Exact:
         other = Exact.of(other)
         shape = other.numerators.shape
-        right = fmpz_mat(shape[0], shape[1] if len(shape) > 1 else 1, other.numerators.ravel().tolist())
+        right = fmpz_mat(shape[0], math.prod(shape[1:]), other.numerators.ravel().tolist())
         product = objects((self._integers * right).entries(), (len(self.entries), *shape[1:]))
         return Exact(product, self.entries.denominator * other.denominator)
 
@@ -221,11 +275,11 @@ class ExactMatrix:
 class ExactSparse:
     """A sparse matrix of floats, for products with exact vectors."""
 
-    def __init__(self, matrix: Any) -> None:
+    def __init__(self, matrix: Matrix) -> None:
         self.matrix = scipy.sparse.coo_array(matrix)
         self.values = Exact.of(self.matrix.data)
 
-    def __matmul__(self, vector: Any) -> Exact:
+    def __matmul__(self, vector: Exact | Numbers) -> Exact:
         products = self.values * Exact.of(vector)[self.matrix.col]
         sums = np.full(self.matrix.shape[0], fmpz(0), dtype=object)
         np.add.at(sums, self.matrix.row, products.numerators)
@@ -235,12 +289,20 @@ class ExactSparse:
 def _slices(values: np.ndarray, bits: int) -> Iterator[tuple[np.ndarray, int]]:
     """Whole numbers of at most so many bits, each with an exponent, that add up to the floats exactly."""
     rest = values
-    while size := max(rest.max(initial=0), -rest.min(initial=0)):
+    while True:
+        size = max(rest.max(initial=0), -rest.min(initial=0))
+        if not size:
+            return
         exponent = max(int(np.frexp(size)[1]) - bits, -1074)
-        moderate = abs(exponent) < 1000
-        whole = np.rint(rest * 2.0**-exponent if moderate else np.ldexp(rest, -exponent))
-        rest = rest - (whole * 2.0**exponent if moderate else np.ldexp(whole, exponent))
+        whole = np.rint(_times_power_of_two(rest, -exponent))
+        rest = rest - _times_power_of_two(whole, exponent)
         yield whole, exponent
+
+
+def _times_power_of_two(values: np.ndarray, exponent: int) -> np.ndarray:
+    if abs(exponent) < 1000:  # The power is a float then, and multiplying is faster.
+        return values * 2.0**exponent
+    return np.ldexp(values, exponent)
 
 
 def exact_sums(A: np.ndarray) -> Exact:
@@ -251,13 +313,20 @@ def exact_sums(A: np.ndarray) -> Exact:
     return total
 
 
-def exact_product(A: Any, B: np.ndarray) -> Exact:
+def exact_product(A: Matrix, B: np.ndarray) -> Exact:
     """A @ B for large float arrays, without rounding: both are cut into slices whose float products are exact."""
     bits = (53 - int(A.shape[1]).bit_length()) // 2
-    right, total = list(_slices(B, bits)), Exact.of(np.zeros((A.shape[0], *B.shape[1:])))
-    for left, first in _slices(A.data if is_sparse(A) else A, bits):
-        if is_sparse(A):
-            left = type(A)((left, A.indices, A.indptr), shape=A.shape)
-        for part, second in right:
-            total = total + Exact.of(left @ part) * fmpq(2) ** (first + second)
+    right_slices = list(_slices(B, bits))
+    total = Exact.of(np.zeros((A.shape[0], *B.shape[1:])))
+    for left, left_exponent in _matrix_slices(A, bits):
+        for right, right_exponent in right_slices:
+            total = total + Exact.of(left @ right) * fmpq(2) ** (left_exponent + right_exponent)
     return total
+
+
+def _matrix_slices(A: Matrix, bits: int) -> Iterator[tuple[Matrix, int]]:
+    if not is_sparse(A):
+        yield from _slices(A, bits)
+        return
+    for entries, exponent in _slices(A.data, bits):
+        yield type(A)((entries, A.indices, A.indptr), shape=A.shape), exponent

@@ -14,10 +14,11 @@ from cvxssl.linear.oracle import Oracle
 from cvxssl.linear.proofs.bounds import Evaluator
 from cvxssl.linear.proofs.certificate import LinearFitProof
 from cvxssl.linear.proofs.descent import NotRational
-from cvxssl.linear.proofs.dual import MAX_FLAT, dual_bound, has_too_many_flat
+from cvxssl.linear.proofs.dual import dual_bound, has_too_many_flat
 from cvxssl.linear.proofs.exact import Optimum, exact_optimum, is_quadratic_program
+from cvxssl.linear.proofs.flat import MAX_FLAT
 from cvxssl.linear.proofs.location import Location
-from cvxssl.linear.proofs.oracle import Verdict, balanced, exact_membership
+from cvxssl.linear.proofs.oracle import OracleVerdict, balanced, exact_membership
 from cvxssl.linear.proofs.responsibilities import valid_responsibilities
 from cvxssl.linear.proofs.stationarity import Stationary
 from cvxssl.linear.response import best_response
@@ -75,7 +76,7 @@ class LinearAttempt:
         game = self._game
         route = self._route
         if keep:
-            verdict = Verdict(None)
+            verdict = OracleVerdict(None)
             w = self._w
             multipliers = self._multipliers
             upper = -self.gain
@@ -112,7 +113,7 @@ class LinearAttempt:
         )
 
     @cached_property
-    def _verdict(self) -> Verdict:
+    def _verdict(self) -> OracleVerdict:
         steps = np.inf
         if not self._route.exact:
             steps = optional_steps(self._game)
@@ -136,7 +137,7 @@ class LinearAttempt:
         if offered is None:
             return None, Candidate.at(game, baseline)
         # Its weights and its q are each judged at their best: by the worst labeling, and by the best response.
-        differences = (game.unlabeled.float_costs(offered.w) - game.unlabeled.float_costs(baseline)).T
+        differences = game.float_differences(offered.w, baseline)
         _, multipliers = worst_labeling(differences, game.knowledge, route.clock.extended())
         offered = replace(offered, multipliers=multipliers)
         q = valid_responsibilities(game, offered, self._oracle.feasible, route.clock)
@@ -203,7 +204,7 @@ class LinearAttempt:
             objects((fraction(entry) for row in q for entry in row), labelings.shape),
         )
 
-    def _why_no_gain(self, verdict: Verdict, lower: float) -> str | None:
+    def _why_no_gain(self, verdict: OracleVerdict, lower: float) -> str | None:
         if not verdict.is_member:
             if not self._game.n_unlabeled:
                 return "No row is unlabeled."

@@ -22,7 +22,7 @@ _SCORE_ROUNDING = 1e-13
 
 
 def worst_case(game: LinearGame, baseline: np.ndarray, feasible: Responsibilities | None, w: np.ndarray) -> WorstCase:
-    differences = _differences(game, baseline, w)
+    differences = game.float_differences(w, baseline)
     worst, multipliers = worst_labeling(differences, game.knowledge)
     with Clock(interruptible=False) as clock:
         q = repaired(game.labelings, Responsibilities.of_labels(game.labelings, worst), feasible, clock)
@@ -62,7 +62,7 @@ def worst_case_bound(game: LinearGame, baseline: np.ndarray, w: np.ndarray) -> f
     """The same upper bound to rounding, by intervals alone, which are far quicker."""
     if np.array_equal(w, baseline):
         return 0.0
-    _, multipliers = worst_labeling(_differences(game, baseline, w), game.knowledge)
+    _, multipliers = worst_labeling(game.float_differences(w, baseline), game.knowledge)
     return Evaluator(game, baseline).worst_case(w, multipliers).upper
 
 
@@ -77,8 +77,3 @@ def best_case(game: LinearGame, baseline: np.ndarray, feasible: Responsibilities
         valid = valid_responsibilities(game, response, feasible, clock)
         dual = dual_bound(game, valid, response, clock.extended())
     return (dual.bound - Evaluator(game, baseline).baseline_risk(valid)).lower
-
-
-def _differences(game: LinearGame, baseline: np.ndarray, w: np.ndarray) -> np.ndarray:
-    """c(w) − c(w0) in floats, (U, K)."""
-    return (game.unlabeled.float_costs(w) - game.unlabeled.float_costs(baseline)).T

@@ -32,10 +32,16 @@ class Candidate:
     @classmethod
     def at(cls, game: LinearGame, w: np.ndarray, q: np.ndarray | None = None) -> "Candidate":
         """These weights, with the responsibilities q (U, K), by default uniform, and the mean slope at each kink."""
-        row_costs, n_classes = game.row_costs, game.row_costs.n_classes
+        row_costs = game.row_costs
+        n_classes = row_costs.n_classes
         z = row_costs.float_arguments(game.layout.float_local(game.X, w))
-        slopes = np.array([0.5 * sum(atom.float_slopes(x)) for atom, x in zip(row_costs.atoms, z, strict=True)])
-        q = np.full((game.n_unlabeled, n_classes), 1 / n_classes) if q is None else q
+        slopes = np.empty(z.shape)
+        for t, atom in enumerate(row_costs.atoms):
+            left, right = atom.float_slopes(z[t])
+            slopes[t] = 0.5 * (left + right)
+        if q is None:
+            q = np.full((game.n_unlabeled, n_classes), 1 / n_classes)
+        # A label's responsibility is divided evenly among its largest options.
         by_label = np.vstack([np.eye(n_classes)[game.supervised.labels], q]).T
         largest = row_costs.largest_options(z)
         by_option = (by_label / (row_costs.owners @ largest))[row_costs.option_label] * largest
@@ -44,5 +50,5 @@ class Candidate:
     def constraint_multipliers(self, game: LinearGame) -> np.ndarray:
         """μ for each constraint on the weights. Those are the regularizer's last terms, and μ is minus their slope."""
         constraints = game.layout.constraints
-        slopes = self.regularizer_slopes[len(self.regularizer_slopes) - constraints.matrix.shape[0] :]
+        slopes = self.regularizer_slopes[len(self.regularizer_slopes) - len(constraints) :]
         return np.maximum(np.nan_to_num(-slopes), constraints.least_multiplier)

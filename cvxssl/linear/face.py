@@ -1,6 +1,7 @@
 """The set of all minimisers of R, as linear constraints that one solution's multipliers give.
 
-A term that is paid must keep its slope: it stays on the line that has this slope, or else where it is.
+By complementary slackness, a term with a positive mass has the same slope at every minimiser. So its argument stays
+on the atom's linear piece with that slope or, if there is none, where it is.
 """
 
 from collections.abc import Iterator
@@ -13,14 +14,18 @@ import numpy as np
 from cvxssl.model.game import LinearGame
 from cvxssl.model.piecewise import Piecewise
 
+#: In place of a line: the term's argument cannot move.
 PINNED = -1
 
 
-class Bound(NamedTuple):
-    """direction·local + constant ≥ 0 on these rows; if the constant is None, direction·local stays as it is."""
+class RowBound(NamedTuple):
+    """direction·local + constant ≥ 0 on these rows; if the constant is None, direction·local stays as it is.
+
+    The direction is an array of Fractions.
+    """
 
     rows: np.ndarray
-    direction: list[Fraction]
+    direction: np.ndarray
     constant: Fraction | None
 
 
@@ -42,67 +47,81 @@ class Face(NamedTuple):
     at_right: np.ndarray
 
 
-def row_bounds(game: LinearGame, face: Face) -> Iterator[Bound]:
+def row_bounds(game: LinearGame, face: Face) -> Iterator[RowBound]:
     """The bounds on the labeled rows."""
-    support, lines, falling = face[:3]
-    row_costs, weighed = game.row_costs, game.weight > 0
-    directions = [np.array([Fraction(x) for x in row]) for row in row_costs.directions]
-    if row_costs.couples_terms:
-        yield from (
-            Bound(np.flatnonzero(weighed), list(map(Fraction, row)), None) for row in row_costs.effective_directions
-        )
+    row_costs = game.row_costs
+    has_weight = game.weight > 0
+    if row_costs.couples_terms:  # The cost is strictly convex along these directions.
+        for direction in row_costs.effective_directions:
+            yield RowBound(np.flatnonzero(has_weight), _fractions(direction), None)
         return
-    paid = (row_costs.mix.T @ support > 0) & weighed
-    if row_costs.n_options > row_costs.n_classes:
-        yield from _rival_bounds(game, support & weighed, lines, falling, directions)
-    for t, (atom, direction) in enumerate(zip(row_costs.atoms, directions, strict=True)):
-        yield Bound(np.flatnonzero(paid[t] & (lines[t] == PINNED)), list(direction), None)
+    if row_costs.has_rival_options:
+        for options in row_costs.options_of:
+            for own, rival in permutations(options, 2):
+                yield from _rival_bounds(game, face, own, rival)
+    has_mass = (row_costs.masses(face.support) > 0) & has_weight
+    for t, atom in enumerate(row_costs.atoms):
+        direction = _fractions(row_costs.directions[t])
+        yield RowBound(np.flatnonzero(has_mass[t] & (face.lines[t] == PINNED)), direction, None)
         for place, (_, low, high) in enumerate(atom.lines):
-            yield from _between(
-                np.flatnonzero(paid[t] & (lines[t] == place)), direction, row_costs.constants[t], low, high
-            )
+            rows = np.flatnonzero(has_mass[t] & (face.lines[t] == place))
+            yield from _between(rows, direction, Fraction(row_costs.constants[t]), low, high)
 
 
-def _between(rows: np.ndarray, direction: np.ndarray, constant: float, *ends: Fraction | None) -> Iterator[Bound]:
-    for sign, end in zip((1, -1), ends, strict=True):
-        if end is not None:
-            yield Bound(rows, list(sign * direction), sign * (Fraction(constant) - end))
+def _fractions(floats: np.ndarray) -> np.ndarray:
+    return np.array([Fraction(x) for x in floats])
 
 
-def _rival_bounds(
-    game: LinearGame, support: np.ndarray, lines: np.ndarray, falling: np.ndarray, directions: list[np.ndarray]
-) -> Iterator[Bound]:
-    """Where a label has several options, of one term each, those with a responsibility must stay the largest.
+def _between(
+    rows: np.ndarray, direction: np.ndarray, constant: Fraction, low: Fraction | None, high: Fraction | None
+) -> Iterator[RowBound]:
+    """low ≤ direction·local + constant ≤ high."""
+    if low is not None:
+        yield RowBound(rows, direction, constant - low)
+    if high is not None:
+        yield RowBound(rows, -direction, high - constant)
+
+
+def _rival_bounds(game: LinearGame, face: Face, own: int, rival: int) -> Iterator[RowBound]:
+    """Of two options of a label, with one term each, one that has a responsibility must stay the larger.
 
     That is linear for an atom that falls, is symmetric or is polyhedral. For a user's other atoms, rivals are held
     where they are, so the least norm is then taken over part of the minimisers only.
     """
     row_costs = game.row_costs
-    term, atom = row_costs.mix.argmax(1), row_costs.atoms[0]
-    is_symmetric = atom.is_rational and atom.is_symmetric
-    for own, rival in (pair for options in row_costs.options_of for pair in permutations(options, 2)):
-        ours, theirs = directions[term[own]], directions[term[rival]]
-        for place, (slope, low, high) in [*enumerate(atom.lines), (PINNED, (None, None, None))]:
-            rows = np.flatnonzero(support[own] & (lines[term[own]] == place))
-            if slope == 0:
-                yield from _between(rows, theirs, 0, low, high)
-            elif atom.is_polyhedral:
-                yield from _below_line(rows, atom, place, ours, theirs)
-            elif atom.is_decreasing:
-                yield Bound(rows, list(theirs - ours), Fraction(0))
-            elif is_symmetric:  # the rival lies between the term and its mirror image
-                for sign, side in ((1, falling[term[own], rows]), (-1, ~falling[term[own], rows])):
-                    yield Bound(rows[side], list(sign * (theirs - ours)), Fraction(0))
-                    yield Bound(rows[side], list(-sign * (theirs + ours)), 2 * sign * atom.minimiser)
-            else:
-                yield Bound(rows, list(theirs), None)
+    atom = row_costs.atoms[0]
+    term = row_costs.mix[own].argmax()
+    ours = _fractions(row_costs.directions[term])
+    theirs = _fractions(row_costs.directions[row_costs.mix[rival].argmax()])
+    is_responsible = face.support[own] & (game.weight > 0)
+    for place in [*range(len(atom.lines)), PINNED]:
+        rows = np.flatnonzero(is_responsible & (face.lines[term] == place))
+        if place != PINNED and atom.lines[place][0] == 0:  # The term is at its minimum, so the rival must be too.
+            _, low, high = atom.lines[place]
+            yield from _between(rows, theirs, Fraction(0), low, high)
+        elif atom.is_polyhedral:
+            yield from _below_line(rows, atom, place, ours, theirs)
+        elif atom.is_decreasing:
+            yield RowBound(rows, theirs - ours, Fraction(0))
+        elif atom.is_rational and atom.is_symmetric:  # The rival lies between the term and its mirror image.
+            is_falling = face.falling[term, rows]
+            for sign, side in ((1, rows[is_falling]), (-1, rows[~is_falling])):
+                yield RowBound(side, sign * (theirs - ours), Fraction(0))
+                yield RowBound(side, -sign * (theirs + ours), 2 * sign * atom.minimiser)
+        else:
+            yield RowBound(rows, theirs, None)
 
 
-def _below_line(rows: np.ndarray, atom: Piecewise, place: int, own: np.ndarray, rival: np.ndarray) -> Iterator[Bound]:
-    if place == PINNED and len(atom.kinks) > 1:
-        yield Bound(rows, list(rival), None)
-        return
-    # At the only kink, every line of the atom has the term's value.
-    line = next(piece for piece in atom.pieces if piece[1] == atom.lines[max(place, 0)][0])
-    for piece in atom.pieces:
-        yield Bound(rows, list(line[1] * own - piece[1] * rival), line[2] - piece[2])
+def _below_line(
+    rows: np.ndarray, atom: Piecewise, place: int, own: np.ndarray, rival: np.ndarray
+) -> Iterator[RowBound]:
+    """Each linear piece of the atom at the rival's argument is at most the term's own piece at its argument."""
+    if place == PINNED:
+        if len(atom.kinks) > 1:
+            yield RowBound(rows, rival, None)
+            return
+        place = 0  # At the only kink, every line of the atom has the term's value.
+    own_slope, _, _ = atom.lines[place]
+    own_constant = next(constant for _, slope, constant in atom.pieces if slope == own_slope)
+    for _, slope, constant in atom.pieces:
+        yield RowBound(rows, own_slope * own - slope * rival, own_constant - constant)

@@ -1,83 +1,119 @@
 """Of all minimisers of R, the one of least ‖coef‖₂, then of least biases: in floats, or in rationals."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import scipy
 
-from cvxssl.linear.face import Face, row_bounds
-from cvxssl.model.game import Layout, LinearGame, Regularizer
-from cvxssl.model.losses import named_loss
-from cvxssl.model.penalties import Penalty
-from cvxssl.model.surrogates import get_surrogate
-from cvxssl.utils.matrices import Matrix, is_sparse
+from cvxssl.linear.face import Face, RowBound, row_bounds
+from cvxssl.model.game import LinearGame
+from cvxssl.model.row_costs import Summable
+from cvxssl.utils.matrices import Matrix
 
 
 class Steps(NamedTuple):
-    """The steps of the ``free`` weights that stay among the minimisers: pinned·step = 0, and limits·step ≥ −slacks.
+    """The steps of the ``free`` weights that stay among the minimisers:
 
-    The last three come in blocks of rows. ``measured`` marks those of the free weights whose norm counts.
+        equalities·step = 0  and  inequalities·step + slacks ≥ 0
+
+    These three come in blocks of rows. ``measured`` marks those of the free weights whose norm counts.
     """
 
     free: np.ndarray
     measured: np.ndarray
-    pinned: list[Matrix]
-    limits: list[Matrix]
-    slacks: list[Any]
+    equalities: list[Matrix]
+    inequalities: list[Matrix]
+    slacks: list[Summable]
 
 
-def least_norm(
-    game: LinearGame,
-    face: Face,
-    w: Any,
-    shortest: Callable[[Any, Steps], Any],
-    entries: Callable[[Matrix], Matrix],
-    operator: Callable[[Matrix], Any],
-) -> Any:
-    """From the minimiser w, the one of least norm; None if w is the only one.
+class Arithmetic(NamedTuple):
+    """Floats, or rationals.
 
-    ``shortest`` gives the weights of least norm that some steps reach, or None if they reach no others. ``entries``
-    turns numbers into an array in the arithmetic of w, and ``operator`` a matrix into one that multiplies w.
+    Attributes
+    ----------
+    entries : turns numbers into an array in this arithmetic
+    operator : turns a matrix into one that multiplies weights
+    shortest : the weights of least norm that some steps reach from given ones, or None if they reach no others
     """
-    layout, C = game.layout, game.regularizer.C
-    held = (game.regularizer.ridge > 0) | ~(face.at_left | face.at_right)
-    rising, falling = ~held & face.at_right, ~held & face.at_left
-    bounds = [bound for bound in row_bounds(game, face) if len(bound.rows)]
-    biases = np.arange(layout.size) >= layout.n_coef
-    loose = ~held[: layout.n_coef] if game.penalty else np.ones(layout.n_coef, dtype=bool)
-    stages = [(np.append(loose, biases[layout.n_coef :]), ~biases)] * bool(loose.any())
-    stages += [(biases, biases)] * bool(biases.any())
-    X, result = operator(game.X), None
-    for free, measured in stages:
-        local, r, terms = layout.local(X, w), operator(C) @ w, entries(C[:, free])
-        steps = Steps(free, measured[free], [terms[held]], [terms[rising], -terms[falling]], [r[rising], -r[falling]])
-        for rows, fractions, constant in bounds:
-            direction, (offset,) = entries(np.array(fractions)), entries(np.array([constant or 0]))
-            slack = (sum(x * entry for x, entry in zip(local, direction, strict=True)) + offset)[rows]
-            if free is biases:  # every row then has the same gradient
-                rows, slack = rows[:1], slack[[slack.argmin()]]
-            gradients = layout.lift(entries(game.X[rows]), np.repeat(direction[:, None], len(rows), axis=1))[:, free]
-            if constant is None:
-                steps.pinned.append(gradients)
-            else:
-                steps.limits.append(gradients)
-                steps.slacks.append(slack)
-        if (moved := shortest(w, steps)) is not None:
-            result = w = moved
-        elif free is not biases:
-            break
-    return result
+
+    entries: Callable[[Matrix], Matrix]
+    operator: Callable[[Matrix], Matrix]
+    shortest: Callable[[Summable, Steps], Summable | None]
 
 
-def least_squares_game(A: Matrix, b: np.ndarray, pinned: Matrix, limits: Matrix, slacks: np.ndarray) -> LinearGame:
-    """min ‖A·x + b‖² with pinned·x = 0 and limits·x ≥ −slacks, as a game that has a regularizer and no rows."""
-    counts, size = [len(b), pinned.shape[0], len(slacks)], A.shape[1]
-    regularizer = Regularizer(
-        scipy.sparse.vstack([A, pinned, limits], format="csr") if is_sparse(A) else np.vstack([A, pinned, limits]),
-        np.concatenate([b, np.zeros(counts[1]), slacks]),
-        *(np.repeat(each, counts) for each in ([1.0, 0, 0], [0, -np.inf, -np.inf], [0, np.inf, 0])),
-    )
-    layout = Layout(get_surrogate("binary").row_costs(named_loss("quadratic"), 2), size, fit_intercept=False)
-    rows = np.zeros((0, size)), np.zeros(0, dtype=int), np.zeros(0)
-    return LinearGame(layout, *rows, Penalty(), stated_regularizer=regularizer)
+def least_norm(game: LinearGame, face: Face, w: Summable, arithmetic: Arithmetic) -> Summable | None:
+    """From the minimiser w, the one of least norm; None if w is the only one."""
+    layout = game.layout
+    minimisers = _Minimisers(game, face, arithmetic)
+    is_bias = np.arange(layout.size) >= layout.n_coef
+    is_free = np.ones(layout.size, dtype=bool)
+    if game.penalty:
+        is_free[: layout.n_coef] = ~minimisers.is_held[: layout.n_coef]
+
+    shortest = None
+    if is_free[: layout.n_coef].any():
+        shortest = arithmetic.shortest(w, minimisers.steps(w, is_free, measured=~is_bias))
+        if shortest is None:
+            return None
+        w = shortest
+    if is_bias.any():
+        with_least_biases = arithmetic.shortest(w, minimisers.steps(w, is_bias, measured=is_bias))
+        if with_least_biases is not None:
+            return with_least_biases
+    return shortest
+
+
+class _Minimisers:
+    """The face's constraints. Each term r of the regularizer is held, or must keep the sign that its slope gives."""
+
+    def __init__(self, game: LinearGame, face: Face, arithmetic: Arithmetic) -> None:
+        self._game = game
+        self._arithmetic = arithmetic
+        self._X = arithmetic.operator(game.X)
+        self._bounds = [bound for bound in row_bounds(game, face) if len(bound.rows)]
+        self.is_held = (game.regularizer.ridge > 0) | ~(face.at_left | face.at_right)
+        self._not_negative = ~self.is_held & face.at_right
+        self._not_positive = ~self.is_held & face.at_left
+
+    def steps(self, w: Summable, free: np.ndarray, measured: np.ndarray) -> Steps:
+        layout = self._game.layout
+        steps = self._regularizer_steps(w, free, measured)
+        local = layout.local(self._X, w)
+        moves_only_biases = not free[: layout.n_coef].any()
+        for bound in self._bounds:
+            rows = bound.rows
+            if moves_only_biases:  # Every row then has the same gradient, so only the tightest counts.
+                rows = rows[:1]
+            gradients = self._gradients(bound, rows)[:, free]
+            if bound.constant is None:
+                steps.equalities.append(gradients)
+                continue
+            slacks = self._slacks(bound, local)
+            if moves_only_biases:
+                slacks = slacks[[slacks.argmin()]]
+            steps.inequalities.append(gradients)
+            steps.slacks.append(slacks)
+        return steps
+
+    def _regularizer_steps(self, w: Summable, free: np.ndarray, measured: np.ndarray) -> Steps:
+        C = self._game.regularizer.C
+        r = self._arithmetic.operator(C) @ w
+        gradients = self._arithmetic.entries(C[:, free])
+        return Steps(
+            free,
+            measured[free],
+            equalities=[gradients[self.is_held]],
+            inequalities=[gradients[self._not_negative], -gradients[self._not_positive]],
+            slacks=[r[self._not_negative], -r[self._not_positive]],
+        )
+
+    def _gradients(self, bound: RowBound, rows: np.ndarray) -> Matrix:
+        """Of direction·local in these rows, by all weights."""
+        entries = self._arithmetic.entries
+        by_local = np.repeat(entries(bound.direction)[:, None], len(rows), axis=1)
+        return self._game.layout.lift(entries(self._game.X[rows]), by_local)
+
+    def _slacks(self, bound: RowBound, local: list[Summable]) -> Summable:
+        *direction, constant = self._arithmetic.entries(np.array([*bound.direction, bound.constant]))
+        parts = [x[bound.rows] * entry for x, entry in zip(local, direction, strict=True) if entry]
+        return sum(parts, local[0][bound.rows] * 0) + constant

@@ -13,7 +13,10 @@ from cvxssl.model.game import LinearGame
 
 #: The bytes that a solve takes for an entry of the data, for a term or an option of a row, for a weight, and for an
 #: entry of a solver's matrix. Each is at the low end of what was measured, so that nothing is refused that would fit.
-_DATA_BYTES, _ROW_BYTES, _WEIGHT_BYTES, _PROGRAM_BYTES = 16, 32, 160, 60
+_DATA_BYTES = 16
+_ROW_BYTES = 32
+_WEIGHT_BYTES = 160
+_PROGRAM_BYTES = 60
 #: Where a container states how much memory it may use.
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
@@ -38,20 +41,23 @@ def _swap_space() -> int:
 def memory_needed(game: LinearGame, method: str) -> int:
     """A low estimate, in bytes."""
     row_costs = game.row_costs
-    return (
-        _DATA_BYTES * (game.X.size + game.knowledge.G.nnz)
-        + _ROW_BYTES * game.n_rows * (len(row_costs.atoms) + row_costs.n_options)
-        + _WEIGHT_BYTES * game.layout.size
-        + (_PROGRAM_BYTES * size_of(game) if method == "direct" else 0)
-    )
+    needed = _DATA_BYTES * (game.X.size + game.knowledge.G.nnz)
+    needed += _ROW_BYTES * game.n_rows * (row_costs.n_terms + row_costs.n_options)
+    needed += _WEIGHT_BYTES * game.layout.size
+    if method == "direct":
+        needed += _PROGRAM_BYTES * size_of(game)
+    return needed
 
 
 def require_memory(game: LinearGame, method: str = "newton") -> None:
-    needed, most = memory_needed(game, method), machine_memory()
-    if needed > most:
-        fits_otherwise = memory_needed(game, "newton") <= most
-        raise InputError(
-            f"{game.n_rows:,} rows and {game.layout.size:,} weights need at least about {needed / 1e9:,.1f} GB of "
-            f"memory, and this machine has {most / 1e9:,.1f} GB. "
-            + ("The method 'newton' needs far less." if fits_otherwise else "Use fewer rows, features or classes.")
-        )
+    needed = memory_needed(game, method)
+    available = machine_memory()
+    if needed <= available:
+        return
+    remedy = "Use fewer rows, features or classes."
+    if memory_needed(game, "newton") <= available:
+        remedy = "The method 'newton' needs far less."
+    raise InputError(
+        f"{game.n_rows:,} rows and {game.layout.size:,} weights need at least about {needed / 1e9:,.1f} GB of "
+        f"memory, and this machine has {available / 1e9:,.1f} GB. {remedy}"
+    )

@@ -15,7 +15,7 @@ from cvxssl.linear.proofs.exact import is_within_reach
 from cvxssl.linear.proofs.location import MAX_WEIGHTS, Location, Sublevel
 from cvxssl.linear.proofs.oracle import (
     Direction,
-    Verdict,
+    OracleVerdict,
     balanced,
     direction_to,
     exact_membership,
@@ -28,7 +28,7 @@ from cvxssl.linear.proofs.stationarity import Stationary
 from cvxssl.linear.proofs.witness import Interior, interior_witness
 from cvxssl.linear.routes import refined, witness_by_lp
 from cvxssl.linear.supervised import Supervised
-from cvxssl.model.game import LinearGame
+from cvxssl.model.game import UNLABELED, LinearGame
 from cvxssl.model.penalties import Penalty
 from cvxssl.solving import reports
 from cvxssl.solving.findings import Decision
@@ -60,7 +60,7 @@ class Oracle:
         if route.is_asked_for or (route.method == "direct" and not self.by_theorem):
             witness = witness_by_lp(route, game, w)
         if self.by_theorem:
-            return self._member(Verdict(True), balanced(game, self.supervised.candidate).q)
+            return self._member(OracleVerdict(True), balanced(game, self.supervised.candidate).q)
 
         candidate = refined(route, game, w, witness)
         q = valid_responsibilities(game, candidate, self.feasible, route.clock)
@@ -84,7 +84,7 @@ class Oracle:
             proof=partial(membership_proof, game, verdict, dual if is_bounded else None, is_bounded and bool(location)),
         )
 
-    def _member(self, verdict: Verdict, q: np.ndarray) -> Decision:
+    def _member(self, verdict: OracleVerdict, q: np.ndarray) -> Decision:
         return Decision(
             True,
             self.reason(verdict),
@@ -95,19 +95,19 @@ class Oracle:
             proof=partial(membership_proof, self.game, verdict, None, True),
         )
 
-    def verdict(self, candidate: Candidate, q: Responsibilities, clock: Clock) -> Verdict:
+    def verdict(self, candidate: Candidate, q: Responsibilities, clock: Clock) -> OracleVerdict:
         """From a float solution of the game against the model, and valid responsibilities near that solution's."""
         if self.by_theorem:
-            return Verdict(None if self.supervised.dependent_columns else True)
+            return OracleVerdict(None if self.supervised.dependent_columns else True)
         location = None
         with suppress(OutOfTime):
             location = self.supervised.location_of(self.model, clock)
             if location is None:
-                return Verdict(None)
+                return OracleVerdict(None)
             for proof in self._proofs(location, candidate, q, clock):
                 if proof is not None:
-                    return Verdict(not isinstance(proof, Direction), location, proof)
-        return Verdict(None, location)
+                    return OracleVerdict(not isinstance(proof, Direction), location, proof)
+        return OracleVerdict(None, location)
 
     def _proofs(
         self, location: Location, candidate: Candidate, q: Responsibilities, clock: Clock
@@ -126,12 +126,12 @@ class Oracle:
             # A witness needs a q strictly inside the simplex, and Newton's method from its own start gives one.
             # Over a box the subgradients at R's kinks are unknown, so there the unlabeled rows must give 0 alone.
             if location.proof is not None and game.has_kinks:
-                game = replace(game, weight=game.weight * (game.labels < 0), penalty=Penalty())
+                game = replace(game, weight=game.weight * (game.labels == UNLABELED), penalty=Penalty())
             candidate = newton.solve(game, location.centre, clock)
             q = valid_responsibilities(self.game, candidate, self.feasible, clock)
             yield interior_witness(self.game, location, q, candidate, clock)
 
-    def reason(self, verdict: Verdict) -> str:
+    def reason(self, verdict: OracleVerdict) -> str:
         """Why the oracle answers as it does."""
         game = self.game
         of_model = self.model is not None
@@ -145,7 +145,7 @@ class Oracle:
             verdict.is_member, of_model, bool(len(game.knowledge)), sufficient_condition(game, verdict)
         )
 
-    def _why_undecided(self, verdict: Verdict) -> str:
+    def _why_undecided(self, verdict: OracleVerdict) -> str:
         """The limit or the missing penalty that is in the way, with its remedy."""
         game = self.game
         location = verdict.location

@@ -20,7 +20,7 @@ SAMPLE_ROWS = 1500
 def size_of(game: LinearGame) -> int:
     """About the number of entries in the solver's matrix. A term's cone or kink counts as ten."""
     n_weights = game.X.size * game.row_costs.n_scores + game.layout.size
-    return n_weights + game.n_rows * (1 + 10 * len(game.row_costs.atoms)) + 10 * game.knowledge.G.nnz
+    return n_weights + game.n_rows * (1 + 10 * game.row_costs.n_terms) + 10 * game.knowledge.G.nnz
 
 
 def best_candidate(route: Route, game: LinearGame, baseline: np.ndarray) -> Candidate:

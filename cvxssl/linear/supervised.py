@@ -1,22 +1,24 @@
 """The supervised fit: its floats, where the true w_sup lies, and how far any weights are from min R."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 
 from cvxssl.errors import InputError
 from cvxssl.linear.candidate import Candidate
-from cvxssl.linear.newton.supervised import shortest_minimiser, some_minimiser
+from cvxssl.linear.newton.shortest import shortest_minimiser
+from cvxssl.linear.newton.supervised import some_minimiser
 from cvxssl.linear.proofs.bounds import Evaluator
 from cvxssl.linear.proofs.dependence import dependent_to_rounding
 from cvxssl.linear.proofs.descent import NotRational
-from cvxssl.linear.proofs.dual import Dual, dual_bound
+from cvxssl.linear.proofs.dual import dual_bound
 from cvxssl.linear.proofs.exact import Optimum, exact_supervised, is_within_reach
 from cvxssl.linear.proofs.location import Location, enclose
 from cvxssl.linear.proofs.responsibilities import valid_responsibilities
+from cvxssl.linear.proofs.slopes import Dual
 from cvxssl.linear.proofs.sublevel import confine
 from cvxssl.linear.routes import rescue
 from cvxssl.model.game import LinearGame
@@ -43,8 +45,10 @@ class Supervised:
     and the supervised program is solved only where that stalls.
     """
 
-    def __init__(self, game: LinearGame, classes: list[Any]) -> None:
-        self.whole, self.game, self._classes = game, game.supervised, classes
+    def __init__(self, game: LinearGame, classes: Sequence[object]) -> None:
+        self.whole = game
+        self.game = game.supervised
+        self._classes = classes
         self.dependent_columns = dependent_to_rounding(game)
         self.runs: list[Run] = []
         self.has_warned = False
@@ -57,17 +61,23 @@ class Supervised:
         game = self.game
         with Clock(interruptible=False) as clock:
             candidate = some_minimiser(game, self._classes, clock, partial(rescue, Route(clock=clock, runs=self.runs)))
-            shortest = shortest_minimiser(game, candidate, clock, partial(rescue, Route(clock=clock)))
-            candidate = candidate if shortest is None else replace(candidate, w=shortest)
-            # Where it is cheap, the exact minimiser puts the floats right on the kinks, and settles ties for good.
-            is_settled = candidate.converged and shortest is None and self._is_strongly_convex and not game.has_kinks
-            if not is_settled and game.n_rows * game.layout.size**2 < _CHEAP:
-                with suppress(OutOfTime), clock.allowance(optional_steps(game)):
-                    if (optimum := self._exact(candidate, clock)) is not None:
-                        return replace(
-                            candidate, w=game.layout.constraints.met_near(optimum.x.floats()), converged=True
-                        )
-        return candidate
+            shortest = shortest_minimiser(game, candidate, clock)
+            if shortest is not None:
+                candidate = replace(candidate, w=shortest)
+            elif candidate.converged and self._is_strongly_convex and not game.has_kinks:
+                return candidate
+            return self._rounded_from_exact(candidate, clock)
+
+    def _rounded_from_exact(self, candidate: Candidate, clock: Clock) -> Candidate:
+        """Where it is cheap, the exact minimiser puts the floats right on the kinks, and settles ties for good."""
+        game = self.game
+        optimum = None
+        if game.n_rows * game.layout.size**2 < _CHEAP:
+            with suppress(OutOfTime), clock.allowance(optional_steps(game)):
+                optimum = self._exact(candidate, clock)
+        if optimum is None:
+            return candidate
+        return replace(candidate, w=game.layout.constraints.met_near(optimum.x.floats()), converged=True)
 
     @property
     def is_trusted(self) -> bool:
@@ -82,7 +92,9 @@ class Supervised:
 
     def location_of(self, model: np.ndarray | None, clock: Clock) -> Location | None:
         """Of exactly these floats or, for None, of the true w_sup."""
-        return self.location(clock) if model is None else Location.of_model(model)
+        if model is None:
+            return self.location(clock)
+        return Location.of_model(model)
 
     def location(self, clock: Clock) -> Location | None:
         """Where the true w_sup is proved to lie."""
@@ -91,12 +103,15 @@ class Supervised:
             return replace(Location.of_optimum(optimum), centre=self.candidate.w)
         if self.dependent_columns:
             return None
-        boxes = [enclose(self.whole, self.candidate.w, self.candidate.constraint_multipliers(self.game))]
+        w = self.candidate.w
+        by_curvature = enclose(self.whole, w, self.candidate.constraint_multipliers(self.game))
         # The curvature's box is as small as R's gradient, which on a kink is not small at all.
-        if self.game.penalty.l2 and (boxes[0] is None or self.game.has_kinks):
-            w, dual = self.candidate.w, self.dual(clock)
-            boxes.append(confine(self.game, w, dual, self.excess(w, dual), clock))
-        return min(filter(None, boxes), key=lambda box: box.radius, default=None)
+        if not self.game.penalty.l2 or (by_curvature is not None and not self.game.has_kinks):
+            return by_curvature
+        dual = self.dual(clock)
+        by_penalty = confine(self.game, w, dual, self.excess(w, dual), clock)
+        boxes = [box for box in (by_curvature, by_penalty) if box is not None]
+        return min(boxes, key=lambda box: box.radius, default=None)
 
     @cached_property
     def dual_start(self) -> Candidate:
@@ -111,10 +126,10 @@ class Supervised:
         """A lower bound on min R. One that the clock cut short is not kept."""
         if self._dual is not None:
             return self._dual
-        game, candidate = self.game, self.dual_start
-        q = valid_responsibilities(game, candidate, None, clock)
-        dual = dual_bound(game, q, candidate, clock)
-        self._dual = None if clock.ran_out else dual
+        q = valid_responsibilities(self.game, self.dual_start, None, clock)
+        dual = dual_bound(self.game, q, self.dual_start, clock)
+        if not clock.ran_out:
+            self._dual = dual
         return dual
 
     def excess(self, w: np.ndarray, dual: Dual | None = None) -> float:

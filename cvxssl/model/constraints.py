@@ -14,11 +14,15 @@ class RisingThresholds:
     rule = "thresholds that never fall"
     #: The least value of a constraint's multiplier: 0 for inequalities, and −∞ for equalities.
     least_multiplier = 0.0
+    are_equalities = False
 
     def __init__(self, size: int, n_thresholds: int) -> None:
         self._thresholds = slice(size - n_thresholds, size)
         self.matrix: Matrix = np.zeros((max(n_thresholds - 1, 0), size))
         self.matrix[:, self._thresholds] = np.diff(np.eye(n_thresholds), axis=0)
+
+    def __len__(self) -> int:
+        return self.matrix.shape[0]
 
     def hold(self, w: np.ndarray) -> bool:
         """Whether floats meet the constraints exactly."""
@@ -62,12 +66,19 @@ class ZeroSum:
 
     rule = "scores that sum to exactly zero"
     least_multiplier = -np.inf
+    are_equalities = True
 
     def __init__(self, n_scores: int, n_features: int, fit_intercept: bool) -> None:
+        # Each column has the positions of the weights that one constraint sums.
         places = np.arange(n_scores * n_features).reshape(n_scores, n_features)
-        self._places = np.column_stack([places, places.size + np.arange(n_scores)]) if fit_intercept else places
-        rows = np.broadcast_to(np.arange(self._places.shape[1]), self._places.shape)
-        self.matrix: Matrix = scipy.sparse.csr_array((np.ones(rows.size), (rows.ravel(), self._places.ravel())))
+        if fit_intercept:
+            places = np.column_stack([places, places.size + np.arange(n_scores)])
+        self._places = places
+        rows = np.broadcast_to(np.arange(places.shape[1]), places.shape)
+        self.matrix: Matrix = scipy.sparse.csr_array((np.ones(rows.size), (rows.ravel(), places.ravel())))
+
+    def __len__(self) -> int:
+        return self.matrix.shape[0]
 
     def hold(self, w: np.ndarray) -> bool:
         return not any(fsum(column) for column in w[self._places].T)
@@ -75,10 +86,11 @@ class ZeroSum:
     def met_near(self, w: np.ndarray) -> np.ndarray:
         if self.hold(w):
             return w
-        parts, met = w[self._places], np.empty_like(w)
+        parts = w[self._places]
         grid = np.spacing(2 * np.abs(parts).sum(0))  # On a common grid, sums are exact.
         parts = np.rint(parts / grid) * grid
         parts[np.abs(parts).argmax(0), np.arange(parts.shape[1])] -= parts.sum(0)
+        met = np.empty_like(w)
         met[self._places] = parts
         return met
 
@@ -86,7 +98,7 @@ class ZeroSum:
         return self.met_near(w)
 
     def tight(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-        return np.ones(self.matrix.shape[0], dtype=bool)
+        return np.ones(len(self), dtype=bool)
 
     def step_near(self, step: np.ndarray) -> np.ndarray:
         return self.met_near(step)

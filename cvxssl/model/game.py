@@ -1,8 +1,7 @@
-"""The game: rows, a template, a penalty and knowledge, with the weights as one flat vector."""
+"""The game: rows, their costs, a penalty and knowledge, with the weights as one flat vector."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import scipy
@@ -19,7 +18,10 @@ UNLABELED = -1
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """Where the weights lie in their vector: coef row by row, then the *biases*, which are intercepts or thresholds."""
+    """Where the weights lie in their vector: coef row by row, then the *biases*, which are intercepts or thresholds.
+
+    A row's R *local coordinates* are its S scores x·coef + intercept, then the thresholds. There are p weights.
+    """
 
     row_costs: RowCosts
     n_features: int
@@ -32,7 +34,8 @@ class Layout:
     @cached_property
     def biased(self) -> range:
         """The local coordinates that have a bias."""
-        return range(0 if self.fit_intercept else self.row_costs.n_scores, self.row_costs.directions.shape[1])
+        first = 0 if self.fit_intercept else self.row_costs.n_scores
+        return range(first, self.row_costs.n_local)
 
     @cached_property
     def size(self) -> int:
@@ -44,16 +47,19 @@ class Layout:
     def bias(self, local: int) -> int:
         return self.n_coef + local - self.biased.start
 
-    def split(self, w: Any) -> tuple[Any, Any, Any]:
+    def split(self, w: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """coef (S, d), the intercepts (S,), which are zero if there are none, and the thresholds."""
         n_scores = self.row_costs.n_scores
-        intercept = w[self.n_coef : self.n_coef + n_scores] if self.fit_intercept else np.zeros(n_scores, w.dtype)
-        return w[: self.n_coef].reshape(n_scores, -1), intercept, w[self.size - self.row_costs.n_thresholds :]
+        coef = w[: self.n_coef].reshape(n_scores, -1)
+        intercept = np.zeros(n_scores, w.dtype)
+        if self.fit_intercept:
+            intercept = w[self.n_coef : self.n_coef + n_scores]
+        return coef, intercept, w[self.size - self.row_costs.n_thresholds :]
 
     def float_local(self, X: Matrix, w: np.ndarray) -> np.ndarray:
         """The local coordinates (R, n) of the rows."""
-        n_scores = self.row_costs.n_scores
-        local = np.ascontiguousarray((X @ w[: self.n_coef].reshape(n_scores, -1).T).T, dtype=float)
+        coef = w[: self.n_coef].reshape(self.row_costs.n_scores, -1)
+        local = np.ascontiguousarray((X @ coef.T).T, dtype=float)
         if self.row_costs.n_thresholds:
             local = np.vstack([local, np.zeros((self.row_costs.n_thresholds, X.shape[0]))])
         local[self.biased.start :] += w[self.n_coef :, None]
@@ -63,7 +69,9 @@ class Layout:
         """:meth:`float_local` in any arithmetic."""
         local = [X @ w[self.coef(s)] for s in range(self.row_costs.n_scores)]
         local += [local[0] * 0] * self.row_costs.n_thresholds
-        return [x + w[self.bias(r) : self.bias(r) + 1] if r in self.biased else x for r, x in enumerate(local)]
+        for r in self.biased:
+            local[r] = local[r] + w[self.bias(r) : self.bias(r) + 1]
+        return local
 
     def gather(self, X: Matrix, local: np.ndarray) -> np.ndarray:
         """Σ_i of the gradients by w, from gradients (R, n) by the local coordinates."""
@@ -72,12 +80,11 @@ class Layout:
 
     def lift(self, X: Matrix, local: np.ndarray) -> Matrix:
         """Each row's gradient by w, (n, p), from gradients (R, n) by the local coordinates."""
-        scores, biases = local[: self.row_costs.n_scores], local[self.biased.start :].T
+        by_coef = [X * slopes[:, None] for slopes in local[: self.row_costs.n_scores]]
+        by_biases = local[self.biased.start :].T
         if is_sparse(X):
-            return scipy.sparse.hstack(
-                [*(X * part[:, None] for part in scores), scipy.sparse.csr_array(biases)], format="csr"
-            )
-        return np.hstack([*(X * part[:, None] for part in scores), biases])
+            return scipy.sparse.hstack([*by_coef, scipy.sparse.csr_array(by_biases)], format="csr")
+        return np.hstack([*by_coef, by_biases])
 
     @cached_property
     def constraints(self) -> Constraints:
@@ -102,17 +109,29 @@ class Regularizer:
     def __len__(self) -> int:
         return len(self.ridge)
 
+    @cached_property
+    def kinked(self) -> np.ndarray:
+        """Which terms have a kink at r = 0."""
+        return self.left < self.right
+
     @classmethod
     def of(cls, layout: Layout, penalty: Penalty) -> "Regularizer":
         """A term for each coefficient, if there is a penalty, then one for each constraint."""
         constraints = layout.constraints
-        counts = [layout.n_coef if penalty else 0, constraints.matrix.shape[0]]
+        n_penalised = layout.n_coef if penalty else 0
         if layout.size > DENSE_WEIGHTS:
-            C = scipy.sparse.vstack([scipy.sparse.eye_array(counts[0], layout.size), constraints.matrix], format="csr")
+            coefficients = scipy.sparse.eye_array(n_penalised, layout.size)
+            C = scipy.sparse.vstack([coefficients, constraints.matrix], format="csr")
         else:
-            C = np.vstack([np.eye(counts[0], layout.size), dense(constraints.matrix)])
-        table = [[penalty.l2, 0.0], [-penalty.l1, -np.inf], [penalty.l1, 0.0 - constraints.least_multiplier]]
-        return cls(C, np.zeros(sum(counts)), *np.repeat(table, counts, axis=1))
+            C = np.vstack([np.eye(n_penalised, layout.size), dense(constraints.matrix)])
+        counts = [n_penalised, len(constraints)]
+        return cls(
+            C,
+            shift=np.zeros(sum(counts)),
+            ridge=np.repeat([penalty.l2, 0.0], counts),
+            left=np.repeat([-penalty.l1, -np.inf], counts),
+            right=np.repeat([penalty.l1, 0.0 - constraints.least_multiplier], counts),
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,8 +147,6 @@ class LinearGame:
     weight: np.ndarray
     penalty: Penalty
     stated_knowledge: Polytope | None = None
-    #: For a program that has no rows, in place of the penalty and the surrogate's constraints.
-    stated_regularizer: Regularizer | None = None
 
     @cached_property
     def knowledge(self) -> Polytope:
@@ -141,11 +158,11 @@ class LinearGame:
 
     @cached_property
     def regularizer(self) -> Regularizer:
-        return self.stated_regularizer or Regularizer.of(self.layout, self.penalty)
+        return Regularizer.of(self.layout, self.penalty)
 
     @property
     def has_kinks(self) -> bool:
-        return bool(self.penalty.atom.kinks or len(self.row_costs.kinks[0]))
+        return bool(self.penalty.atom.kinks or len(self.row_costs.kinks.terms))
 
     @property
     def row_costs(self) -> RowCosts:
@@ -166,7 +183,9 @@ class LinearGame:
     @cached_property
     def largest_feature(self) -> float:
         """In size."""
-        parts = [self.X] if is_sparse(self.X) else (self.X[rows] for rows in blocks(self.n_rows, 8192))
+        parts = [self.X]
+        if not is_sparse(self.X):
+            parts = [self.X[rows] for rows in blocks(self.n_rows, 8192)]
         return float(max(max(part.max(), -part.min()) for part in parts))
 
     @cached_property
@@ -174,9 +193,14 @@ class LinearGame:
         """A power of two, at most 1, that stands for 1 in tolerances: about what a mistake on a labeled row costs."""
         weights = self.weight[: self.n_labeled]
         margins = np.array([[-1.0, 0.5, 1.0, 3.0]])
-        spread = max(np.ptp(np.nan_to_num(atom.expand(margins)[0], posinf=0)) for atom, _ in self.row_costs.groups)
+        spread = 0.0
+        for atom, _ in self.row_costs.groups:
+            values, _, _ = atom.expand(margins)
+            spread = max(spread, np.ptp(np.nan_to_num(values, posinf=0)))
         size = weights.max(initial=0) * spread * np.abs(self.row_costs.mix).max()
-        return power_of_two(size) if 1e-300 < size < 0.5 else 1.0
+        if 1e-300 < size < 0.5:
+            return power_of_two(size)
+        return 1.0
 
     def allowed(self, rows: slice | np.ndarray = slice(None)) -> np.ndarray:
         """Which options (O, n) each row may take."""
@@ -225,7 +249,12 @@ class LinearGame:
 
     def float_worst_case(self, w: np.ndarray, multipliers: np.ndarray, baseline: np.ndarray) -> float:
         """The sum of maxes; ∞ where it overflows."""
-        differences = (self.unlabeled.float_costs(w) - self.unlabeled.float_costs(baseline)).T
-        worst = (differences - (multipliers @ self.knowledge.G).reshape(differences.shape)).max(1).sum()
-        value = self.supervised.float_risk(w) - self.supervised.float_risk(baseline) + multipliers @ self.knowledge.h
-        return float(value + worst) if np.isfinite(value + worst) else np.inf
+        differences = self.float_differences(w, baseline)
+        Gt_nu = (multipliers @ self.knowledge.G).reshape(differences.shape)
+        risk_change = self.supervised.float_risk(w) - self.supervised.float_risk(baseline)
+        value = risk_change + multipliers @ self.knowledge.h + (differences - Gt_nu).max(1).sum()
+        return float(value) if np.isfinite(value) else np.inf
+
+    def float_differences(self, w: np.ndarray, baseline: np.ndarray) -> np.ndarray:
+        """weight_i·[c_ik(w) − c_ik(w0)] of the unlabeled rows, (U, K)."""
+        return (self.unlabeled.float_costs(w) - self.unlabeled.float_costs(baseline)).T

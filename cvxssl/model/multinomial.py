@@ -36,12 +36,16 @@ def _softmax(z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _enclosed_softmax(z: list[Rigorous]) -> list[Rigorous]:
-    others: list[Rigorous] = [sum((other - own).exp() for other in z if other is not own) for own in z]
-    return [(total + 1).inverse() for total in others]
+    """p_k = 1 / (1 + Σ_{j≠k} e^(z_j − z_k))."""
+    p = []
+    for own in z:
+        others: Rigorous = sum((other - own).exp() for other in z if other is not own)
+        p.append((others + 1).inverse())
+    return p
 
 
 class Multinomial(RowCosts):
-    """Term k is the score k, and every option also pays ln Σ_t e^(z_t), whose Hessian is diag(p) − p·pᵀ."""
+    """Term k is the score k, and every option's cost also has ln Σ_t e^(z_t), whose Hessian is diag(p) − p·pᵀ."""
 
     couples_terms = True
     is_balanced = True  # by q = p
@@ -52,7 +56,8 @@ class Multinomial(RowCosts):
 
     def margins(self, allowed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         rivals, rows = np.nonzero(~allowed)
-        return rows, self.directions[allowed.argmax(0)[rows]] - self.directions[rivals]
+        labels = allowed.argmax(0)[rows]
+        return rows, self.directions[labels] - self.directions[rivals]
 
     def common_expressions(self, z: list[Expression]) -> list[Expression]:
         import cvxpy as cp
@@ -63,7 +68,7 @@ class Multinomial(RowCosts):
         return values + _softmax(z)[0]
 
     def derivatives(
-        self, z: np.ndarray, mass: np.ndarray, slopes: np.ndarray, curvatures: np.ndarray
+        self, z: np.ndarray, mass: np.ndarray, slopes: np.ndarray, curvatures: np.ndarray | float
     ) -> tuple[np.ndarray, np.ndarray]:
         """The curvature is held as mass·p."""
         curvature = mass.sum(0) * _softmax(z)[1]
@@ -92,6 +97,7 @@ class Multinomial(RowCosts):
         return [p - part for p, part in zip(_enclosed_softmax(z), q, strict=True)]
 
     def least_curvatures(self, z: list[Rigorous], options: np.ndarray) -> list[tuple[np.ndarray, Rigorous]]:
+        """diag(p) − p·pᵀ = Σ_{a<b} p_a·p_b·(e_a − e_b)·(e_a − e_b)ᵀ."""
         p = _enclosed_softmax(z)
         return [(self.directions[a] - self.directions[b], p[a] * p[b]) for a, b in combinations(range(len(p)), 2)]
 

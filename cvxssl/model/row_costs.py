@@ -1,13 +1,18 @@
-"""The one form: a label costs the largest of its options, and an option is Σ weight · atom(a·scores + b)."""
+"""The one form: a label costs the largest of its options, and an option is Σ weight · atom(a·scores + b).
+
+Shapes: there are n rows, K labels, O options, T terms and R local coordinates. Arrays have their rows last.
+Under responsibilities q for the options, a term's *mass* is the weight that it has in Σ_o q_o·option_o.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from cvxssl.model.atoms import Atom, Expression, Rigorous
+from cvxssl.model.atoms import Atom, Expansion, Expression, Rigorous
 
 
 class Term(NamedTuple):
@@ -21,10 +26,36 @@ class Term(NamedTuple):
 Option = list[tuple[float, Term]]
 
 
-def combine(coefficients: Iterable[float], arrays: Sequence[Any]) -> Any:
+class Kinks(NamedTuple):
+    """For each kink of each term: that term, and as columns the knot and the jump of the slope there."""
+
+    terms: np.ndarray
+    knots: np.ndarray
+    jumps: np.ndarray
+
+
+#: An array of floats, of intervals or of rationals, or a CVXPY expression.
+Summable = Any
+
+
+def combine(coefficients: Iterable[float], arrays: Sequence[Summable]) -> Summable:
     """Σ coefficient·array in the arrays' own arithmetic, with no work for coefficients of 0 and ±1."""
-    parts = [x if c == 1 else -x if c == -1 else x * float(c) for c, x in zip(coefficients, arrays, strict=True) if c]
-    return reduce(lambda total, part: total + part, parts) if parts else arrays[0] * 0
+    parts = []
+    for coefficient, array in zip(coefficients, arrays, strict=True):
+        if coefficient == 1:
+            parts.append(array)
+        elif coefficient == -1:
+            parts.append(-array)
+        elif coefficient:
+            parts.append(array * float(coefficient))
+    if not parts:
+        return arrays[0] * 0
+    return reduce(add, parts)
+
+
+def combine_rows(matrix: np.ndarray, arrays: Sequence[Summable]) -> list[Summable]:
+    """matrix @ arrays, in the arrays' own arithmetic."""
+    return [combine(row, arrays) for row in matrix]
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +84,7 @@ class RowCosts:
 
     @classmethod
     def of(cls, labels: Sequence[Sequence[Option]], n_scores: int, sum_to_zero: bool) -> "RowCosts":
-        """The template in which ``labels[k]`` lists the options of label k."""
+        """The costs in which ``labels[k]`` lists the options of label k."""
         options = [option for choices in labels for option in choices]
         terms = list(dict.fromkeys(term for option in options for weight, term in option if weight))
         place = {term: t for t, term in enumerate(terms)}
@@ -65,14 +96,27 @@ class RowCosts:
         directions = np.array([term.direction for term in terms], dtype=float)
         return cls(
             n_scores,
-            directions.shape[1] - n_scores,
-            tuple(term.atom for term in terms),
-            directions,
-            np.array([term.constant for term in terms], dtype=float),
-            mix,
-            np.repeat(np.arange(len(labels)), [len(choices) for choices in labels]),
-            sum_to_zero,
+            n_thresholds=directions.shape[1] - n_scores,
+            atoms=tuple(term.atom for term in terms),
+            directions=directions,
+            constants=np.array([term.constant for term in terms], dtype=float),
+            mix=mix,
+            option_label=np.repeat(np.arange(len(labels)), [len(choices) for choices in labels]),
+            sum_to_zero=sum_to_zero,
         )
+
+    @property
+    def n_local(self) -> int:
+        return self.n_scores + self.n_thresholds
+
+    @property
+    def n_terms(self) -> int:
+        return len(self.atoms)
+
+    @property
+    def has_rival_options(self) -> bool:
+        """Whether a label costs the largest of several options."""
+        return self.n_options > self.n_classes
 
     @property
     def n_classes(self) -> int:
@@ -103,11 +147,11 @@ class RowCosts:
         return rows, self.directions[terms]
 
     def common_expressions(self, z: list[Expression]) -> list[Expression]:
-        """What every option pays beside its terms, in CVXPY."""
+        """What every option costs beside its terms, in CVXPY."""
         return []
 
     @cached_property
-    def groups(self) -> list[tuple[Any, Any]]:
+    def groups(self) -> list[tuple[Any, slice | np.ndarray]]:
         """Each distinct atom, with the index of its terms."""
         distinct = list(dict.fromkeys(self.atoms))
         if len(distinct) == 1:
@@ -115,20 +159,24 @@ class RowCosts:
         return [(atom, np.flatnonzero([other is atom for other in self.atoms])) for atom in distinct]
 
     @cached_property
-    def kinks(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The term, the knot and the jump of each kink."""
+    def kinks(self) -> Kinks:
         rows = [(t, knot, jump) for t, atom in enumerate(self.atoms) for knot, jump in atom.kinks]
         table = np.array(rows, dtype=float).reshape(-1, 3)
-        return table[:, 0].astype(int), table[:, 1:2], table[:, 2:3]
+        return Kinks(table[:, 0].astype(int), table[:, 1:2], table[:, 2:3])
 
     def per_term(self, per_kink: np.ndarray) -> np.ndarray:
         """Sums (T, n) over each term's kinks."""
-        return per_kink if self._kink_owners is None else self._kink_owners @ per_kink
+        if self._kink_owners is None:
+            return per_kink
+        return self._kink_owners @ per_kink
 
     @cached_property
     def _kink_owners(self) -> np.ndarray | None:
-        terms = np.arange(len(self.atoms))
-        return None if np.array_equal(self.kinks[0], terms) else (terms[:, None] == self.kinks[0]).astype(float)
+        """A 1 where the kink is the term's; None if each term has exactly one."""
+        terms = np.arange(self.n_terms)
+        if np.array_equal(self.kinks.terms, terms):
+            return None
+        return (terms[:, None] == self.kinks.terms).astype(float)
 
     @cached_property
     def is_rational(self) -> bool:
@@ -154,11 +202,13 @@ class RowCosts:
             return values
         if np.isfinite(values).all():
             return self.mix @ values
-        return np.array([combine(weights, list(values)) for weights in self.mix])
+        return np.array(combine_rows(self.mix, list(values)))
 
     def masses(self, q: np.ndarray) -> np.ndarray:
-        """mixᵀ @ responsibilities: how much of each term a mixture of options pays."""
-        return q if self._mix_is_identity else self.mix.T @ q
+        """The terms' masses (T, n) under the responsibilities q (O, n): mixᵀ @ q."""
+        if self._mix_is_identity:
+            return q
+        return self.mix.T @ q
 
     @cached_property
     def _mix_is_identity(self) -> bool:
@@ -167,9 +217,11 @@ class RowCosts:
     def float_arguments(self, local: np.ndarray) -> np.ndarray:
         """z (T, n) from local coordinates (R, n)."""
         z = self.directions * local if len(local) == 1 else self.directions @ local
-        return z + self.constants[:, None] if self.constants.any() else z
+        if self.constants.any():
+            z += self.constants[:, None]
+        return z
 
-    def expand(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray, Any]:
+    def expand(self, z: np.ndarray) -> Expansion:
         """:meth:`Atom.expand` of every term."""
         if len(self.groups) == 1:
             return self.atoms[0].expand(z)
@@ -185,24 +237,36 @@ class RowCosts:
     def float_costs(self, local: np.ndarray) -> np.ndarray:
         """The cost (K, n) of each label, in floats."""
         z = self.float_arguments(local)
-        costs = self.option_values(z, self.expand(z)[0])
-        return costs if self.n_options == self.n_classes else np.array([costs[o].max(0) for o in self.options_of])
+        values, _, _ = self.expand(z)
+        return self._float_by_label(self.option_values(z, values))
+
+    def _float_by_label(self, per_option: np.ndarray) -> np.ndarray:
+        if not self.has_rival_options:
+            return per_option
+        return np.array([per_option[options].max(0) for options in self.options_of])
 
     def largest_options(self, z: np.ndarray, tolerance: float = 0.0) -> np.ndarray:
         """Which options (O, n) cost what their label does."""
-        costs = self.mixed(self.expand(z)[0])
-        return ~(costs < np.array([costs[o].max(0) for o in self.options_of])[self.option_label] - tolerance)
+        values, _, _ = self.expand(z)
+        costs = self.mixed(values)
+        label_costs = self._float_by_label(costs)[self.option_label]
+        return ~(costs < label_costs - tolerance)
 
     def derivatives(
-        self, z: np.ndarray, mass: np.ndarray, slopes: np.ndarray, curvatures: np.ndarray
+        self, z: np.ndarray, mass: np.ndarray, slopes: np.ndarray, curvatures: np.ndarray | float
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The gradient (T, n) of the expected cost by the terms' arguments, and its curvature for the next two."""
+        """The gradient (T, n) of the expected cost by the terms' arguments, and its curvature.
+
+        That curvature is what :meth:`hessian_entry` and :meth:`hessian_times` take.
+        """
         return mass * slopes, mass * curvatures
 
     def hessian_entry(self, curvature: np.ndarray, r: int, s: int) -> np.ndarray:
         """Each row's second derivative by two local coordinates."""
         both = self.directions[:, r] * self.directions[:, s]
-        return both @ curvature if both.any() else np.zeros(curvature.shape[1])
+        if not both.any():
+            return np.zeros(curvature.shape[1])
+        return both @ curvature
 
     def hessian_times(self, curvature: np.ndarray, change: np.ndarray) -> np.ndarray:
         """Each row's Hessian times a change (R, n) of its local coordinates."""
@@ -213,15 +277,25 @@ class RowCosts:
         q = 1 / np.clip(self.mixed(-slopes), 1e-150, 1e150)
         return np.where(q > 1e-140 * q.sum(0), q / q.sum(0), 0)
 
-    def arguments(self, local: Sequence[Any], *, linear: bool = False) -> list[Any]:
-        """z in any arithmetic; with ``linear``, its change along a direction."""
-        z = [combine(direction, local) for direction in self.directions]
-        return z if linear else [x + int(c) if c else x for x, c in zip(z, self.constants, strict=True)]
+    def arguments(self, local: Sequence[Summable]) -> list[Summable]:
+        """z in any arithmetic."""
+        z = self.argument_changes(local)
+        for t in np.flatnonzero(self.constants):
+            z[t] = z[t] + int(self.constants[t])
+        return z
+
+    def argument_changes(self, local: Sequence[Summable]) -> list[Summable]:
+        """The change of z for a change of the local coordinates."""
+        return combine_rows(self.directions, local)
+
+    def local_gradient(self, slopes: Sequence[Summable]) -> list[Summable]:
+        """The gradient by the local coordinates, from that by z."""
+        return combine_rows(self.directions.T, slopes)
 
     def option_costs(self, z: list[Rigorous]) -> list[Rigorous]:
         """The cost of each option. From here on, the arithmetic is rigorous."""
         values = [atom.value(x) for atom, x in zip(self.atoms, z, strict=True)]
-        return [combine(weights, values) for weights in self.mix]
+        return combine_rows(self.mix, values)
 
     def by_label(self, per_option: list[Rigorous]) -> list[Rigorous]:
         """The largest value among each label's options."""
@@ -233,16 +307,17 @@ class RowCosts:
     def option_rates(self, z: list[Rigorous], change: list[Rigorous]) -> list[Rigorous]:
         """The derivative of each option along a change of the arguments."""
         terms = [u * dz for u, dz in zip(self.subgradients(z), change, strict=True)]
-        return [combine(weights, terms) for weights in self.mix]
+        return combine_rows(self.mix, terms)
 
     def expected_slopes(self, z: list[Rigorous], q: list[Rigorous]) -> list[Rigorous]:
         """The derivative of Σ q·option by each argument."""
-        return [u * combine(weights, q) for u, weights in zip(self.subgradients(z), self.mix.T, strict=True)]
+        masses = combine_rows(self.mix.T, q)
+        return [u * mass for u, mass in zip(self.subgradients(z), masses, strict=True)]
 
     def least_curvatures(self, z: list[Rigorous], options: np.ndarray) -> list[tuple[np.ndarray, Rigorous]]:
-        """Directions with curvatures, such that the Hessian of each row's option is at least Σ bend·direction²."""
+        """Directions with curvatures, such that each row's option has a Hessian ≥ Σ curvature·direction²."""
         curvatures = [x.of(atom.least_curvature(x)) for atom, x in zip(self.atoms, z, strict=True)]
-        return [(self.directions[t], bend * self.mix[options, t]) for t, bend in enumerate(curvatures)]
+        return [(self.directions[t], curvature * self.mix[options, t]) for t, curvature in enumerate(curvatures)]
 
     def dual_values(self, y: list[Rigorous], q: list[Rigorous], weight: np.ndarray) -> list[Rigorous]:
         """The summands y·constant − mass·atom*(y / mass) of Fenchel's bound, for slopes y that are in range."""
@@ -250,9 +325,11 @@ class RowCosts:
         for atom, slope, weights, constant in zip(self.atoms, y, self.mix.T, self.constants, strict=True):
             used = (weight > 0) & np.any([q[o].high > 0 for o in np.flatnonzero(weights)], axis=0)
             rows = slice(None) if used.all() else np.flatnonzero(used)
-            mass, slope = combine(weights, [part[rows] for part in q]).weighted(weight[rows]), slope[rows]
+            mass = combine(weights, [part[rows] for part in q]).weighted(weight[rows])
+            slope = slope[rows]
             # A mass too small to divide by has the slope 0, unless the repair moved it.
-            u = (slope * mass.inverse()).where((slope.low != 0) | (slope.high != 0), 0.0).clip(*atom.slope_range)
+            is_nonzero = (slope.low != 0) | (slope.high != 0)
+            u = (slope * mass.inverse()).where(is_nonzero, 0.0).clip(*atom.slope_range)
             parts.append(slope * int(constant) - mass * atom.conjugate(u))
         return parts
 

@@ -3,16 +3,19 @@
 from collections.abc import Sequence
 from functools import reduce
 from operator import add
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cvxpy as cp
 import numpy as np
 
 from cvxssl.errors import InputError
 from cvxssl.model.atoms import Expression
-from cvxssl.model.game import Layout, LinearGame, Regularizer
+from cvxssl.model.game import Layout, LinearGame
 from cvxssl.model.row_costs import RowCosts, combine
 from cvxssl.programs.pessimistic import Costs, SumOfMaxes, sum_of_maxes
+
+#: CVXPY refuses infinite data, so a baseline's cost that overflows becomes this.
+_LARGEST_COST = 1e150
 
 
 class Weights(NamedTuple):
@@ -31,18 +34,19 @@ class Weights(NamedTuple):
         return cls(**parts)
 
     @classmethod
-    def given(cls, layout: Layout, **given: Any) -> "Weights":
+    def given(cls, layout: Layout, **given: object) -> "Weights":
         """The caller's expressions or values, checked."""
         parts = {}
         for name, shape in _shapes(layout).items():
-            if (part := given.pop(name)) is None:
+            value = given.pop(name)
+            if value is None:
                 raise InputError(f"This problem's model has {name}, so pass an expression or a value for it.")
-            part = part if isinstance(part, cp.Expression) else cp.Constant(part)
-            if [n for n in part.shape if n > 1] != [n for n in shape if n > 1] or not part.is_affine():
+            part = value if isinstance(value, cp.Expression) else cp.Constant(value)
+            if _squeezed(part.shape) != _squeezed(shape) or not part.is_affine():
                 raise InputError(f"{name} must be affine and of the shape {shape}, but has the shape {part.shape}.")
             parts[name] = cp.reshape(part, shape, order="C")
-        for name, part in given.items():
-            if isinstance(part, cp.Expression) or np.any(part):
+        for name, value in given.items():
+            if isinstance(value, cp.Expression) or np.any(np.asarray(value)):
                 raise InputError(f"This problem's model has no {name}, so leave it out.")
         return cls(**parts)
 
@@ -58,16 +62,31 @@ class Weights(NamedTuple):
         """The vector that a solver left in the variables, if it is finite. A variable in no term is 0."""
         if self.coef.value is None:
             return None
-        parts = [np.zeros(part.size) if part.value is None else part.value for part in self if part is not None]
-        w = np.concatenate([np.ravel(part) for part in parts])
-        return w if np.isfinite(w).all() else None
+        parts = []
+        for part in self.by_name.values():
+            parts.append(np.zeros(part.size) if part.value is None else np.ravel(part.value))
+        w = np.concatenate(parts)
+        if not np.isfinite(w).all():
+            return None
+        return w
+
+
+def _squeezed(shape: tuple[int, ...]) -> list[int]:
+    return [length for length in shape if length > 1]
 
 
 def _shapes(layout: Layout) -> dict[str, tuple[int, ...]]:
+    """Of the parts that the model has. With one score, coef is a vector and the intercept a scalar."""
     row_costs = layout.row_costs
-    scores = (row_costs.n_scores,) * (row_costs.n_scores > 1)
-    shapes = {"coef": (*scores, layout.n_features)} | ({"intercept": scores} if layout.fit_intercept else {})
-    return shapes | ({"thresholds": (row_costs.n_thresholds,)} if row_costs.n_thresholds else {})
+    scores: tuple[int, ...] = ()
+    if row_costs.n_scores > 1:
+        scores = (row_costs.n_scores,)
+    shapes = {"coef": (*scores, layout.n_features)}
+    if layout.fit_intercept:
+        shapes["intercept"] = scores
+    if row_costs.n_thresholds:
+        shapes["thresholds"] = (row_costs.n_thresholds,)
+    return shapes
 
 
 def column_scales(game: LinearGame) -> np.ndarray:
@@ -77,9 +96,11 @@ def column_scales(game: LinearGame) -> np.ndarray:
     return 2.0 ** np.rint(np.log2(np.where(squares > 0, squares, 1)) / 2)
 
 
-def pessimistic_program(game: LinearGame, weights: Weights, baseline: np.ndarray, classes: Sequence[Any]) -> SumOfMaxes:
+def pessimistic_program(
+    game: LinearGame, weights: Weights, baseline: np.ndarray, classes: Sequence[object]
+) -> SumOfMaxes:
     """The sum of maxes of a linear model against this baseline."""
-    baseline_costs = np.minimum(game.unlabeled.float_costs(baseline).T, 1e150)  # CVXPY refuses infinite data
+    baseline_costs = np.minimum(game.unlabeled.float_costs(baseline).T, _LARGEST_COST)
     baseline_risk = game.supervised.float_risk(baseline)
     return sum_of_maxes(linear_costs(game, weights), baseline_risk, baseline_costs, game.knowledge, classes)
 
@@ -89,76 +110,88 @@ def linear_costs(game: LinearGame, weights: Weights, plain: bool = False) -> Cos
 
     ``plain`` is for the proofs: each label's cost stands whole, and the weights are the only variables.
     """
-    if game.stated_regularizer is not None:
-        return _least_norm_costs(game.stated_regularizer, weights.coef)
-    row_costs, labels = game.row_costs, range(game.row_costs.n_classes)
-    risk, constraints = game.penalty.expressions(weights.coef), _constraints(game.layout, weights)
+    labels = range(game.row_costs.n_classes)
+    risk = game.penalty.expressions(weights.coef)
+    constraints = _constraints(game.layout, weights)
     for k in labels:
-        if len(rows := np.flatnonzero((game.labels == k) & (game.weight > 0))):
-            common, own, definition = _row_costs(game.rows(rows), weights, [k], f"labeled_{k}", plain)
-            risk += map(cp.sum, own if plain else common)
-            constraints += definition
-    common, by_label = [], [cp.Constant(0.0)] * row_costs.n_classes
-    if game.n_unlabeled:
-        common, by_label, definition = _row_costs(game.unlabeled, weights, labels, "unlabeled", plain)
-        constraints += definition
-    return Costs(_total(risk), common, by_label, constraints)
-
-
-def _least_norm_costs(regularizer: Regularizer, x: Expression) -> Costs:
-    """The program that finds the minimiser of least norm. It has squares and constraints, and no rows."""
-    r = regularizer.C @ x + regularizer.shift
-    constraints = [
-        sign * r[np.isinf(ends)] <= 0
-        for sign, ends in ((-1, regularizer.left), (1, regularizer.right))
-        if np.isinf(ends).any()
-    ]
-    return Costs(cp.sum_squares(r[regularizer.ridge > 0]), [], [], constraints)
+        rows = np.flatnonzero((game.labels == k) & (game.weight > 0))
+        if len(rows):
+            labeled = _costs_of_rows(game.rows(rows), weights, [k], f"labeled_{k}", plain)
+            summands = labeled.by_label if plain else labeled.common
+            risk += [cp.sum(summand) for summand in summands]
+            constraints += labeled.definitions
+    if not game.n_unlabeled:
+        return Costs(_total(risk), [], [cp.Constant(0.0)] * len(labels), constraints)
+    unlabeled = _costs_of_rows(game.unlabeled, weights, labels, "unlabeled", plain)
+    return Costs(_total(risk), unlabeled.common, unlabeled.by_label, constraints + unlabeled.definitions)
 
 
 def _constraints(layout: Layout, weights: Weights) -> list[cp.Constraint]:
     constraints = layout.constraints
-    if not constraints.matrix.shape[0]:
+    if not len(constraints):
         return []
     slack = cp.Constant(constraints.matrix, name="A") @ weights.vector
-    return [(slack == 0 if constraints.least_multiplier < 0 else slack >= 0).set_label(constraints.rule)]
+    constraint = slack == 0 if constraints.are_equalities else slack >= 0
+    return [constraint.set_label(constraints.rule)]
 
 
-def _row_costs(
-    rows: LinearGame, weights: Weights, labels: Sequence[int], name: str, plain: bool
-) -> tuple[list[Expression], list[Expression], list[cp.Constraint]]:
-    """For these rows: the summands that all of the labels pay, what each pays besides, and the scores' definition."""
+class _CostsOfRows(NamedTuple):
+    """A label costs the sum of ``common`` plus its entry of ``by_label``. ``definitions`` define the scores."""
+
+    common: list[Expression]
+    by_label: list[Expression]
+    definitions: list[cp.Constraint]
+
+
+def _costs_of_rows(rows: LinearGame, weights: Weights, labels: Sequence[int], name: str, plain: bool) -> _CostsOfRows:
     row_costs = rows.row_costs
-    local, definition = _scores(rows, weights, name, plain)
+    local, definitions = _local_coordinates(rows, weights, name, plain)
     z = row_costs.arguments(local)
     options = np.flatnonzero(np.isin(row_costs.option_label, labels))
-    common, own = ([], _whole_costs(row_costs, z, options)) if plain else _option_costs(row_costs, z, options)
-    by_label = [_largest([own[o] for o in row_costs.options_of[k]]) for k in labels]
+    common: list[Expression] = []
+    if plain:
+        own = _whole_costs(row_costs, z, options)
+    else:
+        common, own = _split_costs(row_costs, z, options)
+    by_label = []
+    for k in labels:
+        by_label.append(_largest([own[o] for o in row_costs.options_of[k]]))
     if len(labels) == 1 and len(own) > 1 and not plain:
         common.append(by_label[0])
     if (rows.weight != 1).any():
         weight = cp.Constant(rows.weight, name=f"weight_{name}")
-        common, by_label = ([cp.multiply(weight, part) for part in parts] for parts in (common, by_label))
-    return common, by_label, definition
+        common = [cp.multiply(weight, part) for part in common]
+        by_label = [cp.multiply(weight, part) for part in by_label]
+    return _CostsOfRows(common, by_label, definitions)
 
 
-def _scores(rows: LinearGame, weights: Weights, name: str, plain: bool) -> tuple[list[Expression], list[cp.Constraint]]:
-    """The rows' scores f = X·coef + intercept, then the thresholds.
+def _local_coordinates(
+    rows: LinearGame, weights: Weights, name: str, plain: bool
+) -> tuple[list[Expression], list[cp.Constraint]]:
+    """The rows' scores f = X·coef + intercept, then the thresholds; and the constraints that define them.
 
     For a solver, the scores are a variable of their own. That states the data once however many terms there are, and
     keeps it out of the atoms, where CVXPY's bound propagation gives HiGHS a wrong problem.
     """
-    row_costs, n_rows = rows.row_costs, rows.n_rows
+    row_costs = rows.row_costs
     scores = cp.Constant(rows.X, name=f"X_{name}") @ weights.coef.T
     if weights.intercept is not None and row_costs.n_scores == 1:
         scores += weights.intercept
     elif weights.intercept is not None:
-        scores += cp.Constant(np.ones((n_rows, 1)), name="ones") @ cp.reshape(weights.intercept, (1, -1), order="C")
-    f = scores if plain else cp.Variable(scores.shape, name=f"f_{name}")
-    local = [f] if row_costs.n_scores == 1 else [f[:, s] for s in range(row_costs.n_scores)]
-    thresholds: Expression = weights.thresholds
-    local += [cp.promote(thresholds[j], (n_rows,)) for j in range(row_costs.n_thresholds)]
-    return local, [] if plain else [(f == scores).set_label(f"scores {name}")]
+        ones = cp.Constant(np.ones((rows.n_rows, 1)), name="ones")
+        scores += ones @ cp.reshape(weights.intercept, (1, -1), order="C")
+
+    definitions = []
+    if not plain:
+        f = cp.Variable(scores.shape, name=f"f_{name}")
+        definitions.append((f == scores).set_label(f"scores {name}"))
+        scores = f
+    local = [scores]
+    if row_costs.n_scores > 1:
+        local = [scores[:, s] for s in range(row_costs.n_scores)]
+    if weights.thresholds is not None:
+        local += [cp.promote(weights.thresholds[j], (rows.n_rows,)) for j in range(row_costs.n_thresholds)]
+    return local, definitions
 
 
 def _whole_costs(row_costs: RowCosts, z: list[Expression], options: np.ndarray) -> dict[int, Expression]:
@@ -167,35 +200,52 @@ def _whole_costs(row_costs: RowCosts, z: list[Expression], options: np.ndarray) 
     return {o: _total([combine(row_costs.mix[o], values), *common]) for o in options.tolist()}
 
 
-def _option_costs(
+def _split_costs(
     row_costs: RowCosts, z: list[Expression], options: np.ndarray
 ) -> tuple[list[Expression], dict[int, Expression]]:
-    """The summands that all of these options pay, and what each pays besides.
+    """The summands that all of these options have, and what each costs besides."""
+    mix = row_costs.mix[options]
+    linear = np.zeros(mix.shape)
+    if len(options) > 1:
+        _fold_mirror_images(row_costs, mix, linear)
+    values: list[Expression] = [None] * len(z)
+    for t in np.flatnonzero(mix.any(0)):
+        values[t] = row_costs.atoms[t].expression(z[t])
+    coefficients = np.hstack([mix, linear])
+    summands = values + z
 
-    Where φ(−z) = φ(z) + k·z, a term is written by its mirror image. Then the quadratic loss gives a QP, and the
-    logistic loss has one cone for each row, outside the max, which solvers find much easier.
+    shared = coefficients.min(0)
+    common = []
+    if shared.any():
+        common.append(combine(shared, summands))
+    own = {}
+    for o, rest in zip(options.tolist(), coefficients - shared, strict=True):
+        own[o] = combine(rest, summands) if rest.any() else cp.Constant(0.0)
+    return common + row_costs.common_expressions(z), own
+
+
+def _fold_mirror_images(row_costs: RowCosts, mix: np.ndarray, linear: np.ndarray) -> None:
+    """Where φ(−z) = φ(z) + k·z, move a term's weights in ``mix`` to its mirror image, and k·z to ``linear``.
+
+    Then the quadratic loss gives a QP, and the logistic loss has one cone for each row, outside the max, which solvers
+    find much easier.
     """
-    mix, linear = row_costs.mix[options], np.zeros((len(options), len(z)))
     arguments = np.column_stack([row_costs.directions, row_costs.constants])
-    for t, atom in enumerate(row_costs.atoms if len(options) > 1 else ()):
+    for t, atom in enumerate(row_costs.atoms):
         for earlier in np.flatnonzero((arguments[:t] == -arguments[t]).all(1)):
             if atom.mirror_slope is not None and row_costs.atoms[earlier] is atom:
                 mix[:, earlier] += mix[:, t]
                 linear[:, earlier] += float(atom.mirror_slope) * mix[:, t]
                 mix[:, t] = 0
-    values = [
-        atom.expression(x) if used else None for atom, x, used in zip(row_costs.atoms, z, mix.any(0), strict=True)
-    ]
-    table, terms = np.hstack([mix, linear]), values + z
-    shared = table.min(0)
-    common = [combine(shared, terms)] if shared.any() else []
-    own = [combine(row, terms) if row.any() else cp.Constant(0.0) for row in table - shared]
-    return common + row_costs.common_expressions(z), dict(zip(options.tolist(), own, strict=True))
 
 
 def _largest(parts: list[Expression]) -> Expression:
-    return parts[0] if len(parts) == 1 else cp.maximum(*parts)
+    if len(parts) == 1:
+        return parts[0]
+    return cp.maximum(*parts)
 
 
 def _total(parts: list[Expression]) -> Expression:
-    return reduce(add, parts) if parts else cp.Constant(0.0)
+    if not parts:
+        return cp.Constant(0.0)
+    return reduce(add, parts)

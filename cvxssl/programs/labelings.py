@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import scipy
@@ -11,72 +11,107 @@ import scipy
 from cvxssl.errors import SolverError
 from cvxssl.model.labelings import Polytope
 from cvxssl.utils.clock import Clock, OutOfTime
+from cvxssl.utils.matrices import Matrix
 
 _TIGHT = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
 #: The status of scipy.optimize.milp.
 _INFEASIBLE = 2
+#: HiGHS takes larger bounds for infinite.
+_LARGEST_BOUND = 1e15
+#: From so many rows on, the interior-point method is tried before the simplex method.
+_MANY_ROWS = 5000
 
 
 class NoHardLabeling(Exception):
     """A search in integers has shown that no hard labeling meets the knowledge."""
 
 
-def _checked(solve: Callable[..., Any], *arguments: Any, **settings: Any) -> Any:
+def _waited_for(solve: Callable[[], "scipy.optimize.OptimizeResult"]) -> "scipy.optimize.OptimizeResult":
     """HiGHS's answer on whether the knowledge can be met."""
     with Clock(interruptible=False) as clock:
-        return clock.wait(partial(solve, *arguments, **settings), "checking the knowledge")
+        return clock.wait(solve, "checking the knowledge")
 
 
-def _row_sums(n_rows: int, n_classes: int) -> Any:
+def _row_sums(n_rows: int, n_classes: int) -> Matrix:
+    """The matrix that sums each row of q."""
     return scipy.sparse.kron(scipy.sparse.eye_array(n_rows), np.ones((1, n_classes)), format="csr")
 
 
-def _scaled(knowledge: Polytope) -> tuple[Any, np.ndarray, np.ndarray]:
+def _scaled(knowledge: Polytope) -> tuple[Matrix, np.ndarray]:
+    """G and h, with each row times its ``row_scale``."""
     scale = knowledge.row_scale
-    return scipy.sparse.csr_array(knowledge.G * scale[:, None]), knowledge.h * scale, scale
+    return scipy.sparse.csr_array(knowledge.G * scale[:, None]), knowledge.h * scale
 
 
-def _alike(G: Any, costs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, Any]:
-    """Rows that neither G nor the costs (U, K) tell apart are one unknown, so a count over a million is a tiny LP.
+def _regrets(differences: np.ndarray) -> np.ndarray:
+    """How far each label is below its row's largest difference."""
+    return differences.max(1, keepdims=True) - differences
 
-    Returns each group's first row, each row's group, the groups' sizes, and the first rows' columns of G.
+
+def _finite(differences: np.ndarray) -> np.ndarray:
+    return np.nan_to_num(differences, posinf=1e300, neginf=-1e300)
+
+
+class _RowGroups(NamedTuple):
+    """Rows that neither G nor the costs tell apart are one unknown, so a count over a million is a tiny LP.
+
+    Attributes
+    ----------
+    first, sizes : each group's first row, and its number of rows
+    group : each row's group
+    G : the first rows' columns of G
     """
-    rng, n_classes = np.random.default_rng(0), costs.shape[1]
-    marks = ((rng.random(G.shape[0]) @ G).reshape(costs.shape) + costs) @ rng.random(n_classes)
-    _, first, group, sizes = np.unique(marks, return_index=True, return_inverse=True, return_counts=True)
-    return first, group, sizes, G[:, (first[:, None] * n_classes + np.arange(n_classes)).ravel()]
+
+    first: np.ndarray
+    sizes: np.ndarray
+    group: np.ndarray
+    G: Matrix
+
+    @classmethod
+    def of(cls, G: Matrix, costs: np.ndarray) -> "_RowGroups":
+        """Rows are compared by a random combination of their costs (U, K) and their columns of G."""
+        rng = np.random.default_rng(0)
+        n_classes = costs.shape[1]
+        by_cell = (rng.random(G.shape[0]) @ G).reshape(costs.shape) + costs
+        hashes = by_cell @ rng.random(n_classes)
+        _, first, group, sizes = np.unique(hashes, return_index=True, return_inverse=True, return_counts=True)
+        cells = first[:, None] * n_classes + np.arange(n_classes)
+        return cls(first, sizes, group, G[:, cells.ravel()])
+
+    def labeling(self, counts: np.ndarray) -> np.ndarray:
+        """The q (U, K) that gives each group these counts of the labels, with as few soft rows as can be."""
+        group_starts = np.cumsum(self.sizes) - self.sizes
+        place_in_group = np.empty(len(self.group))
+        order = np.argsort(self.group, kind="stable")
+        place_in_group[order] = np.arange(len(order)) - np.repeat(group_starts, self.sizes)
+        cumulative_counts = np.cumsum(counts.reshape(len(self.first), -1).clip(0), axis=1)
+        cumulative_q = np.clip(cumulative_counts[self.group] - place_in_group[:, None], 0, 1)
+        cumulative_q[:, -1] = 1
+        return np.diff(cumulative_q, axis=1, prepend=0)
 
 
 def some_labeling(knowledge: Polytope, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
-    """The q that violates the knowledge least; and multipliers ν that, if it does violate it, put the blame."""
-    G, h, scale = _scaled(knowledge)
+    """The q of least t with Gq ≤ h + t; and multipliers ν that, if t > 0, mark the inequalities in conflict."""
+    G, h = _scaled(knowledge)
     n_rows = G.shape[1] // n_classes
     if not n_rows:
         return np.zeros((0, n_classes)), np.eye(1, len(h), int(h.argmin()))[0]
-    first, group, sizes, columns = _alike(G, np.zeros((n_rows, n_classes)))
-    result = _checked(
+    groups = _RowGroups.of(G, np.zeros((n_rows, n_classes)))
+    n_groups = len(groups.first)
+    solve = partial(
         scipy.optimize.linprog,
-        np.append(np.zeros(columns.shape[1]), 1),
-        A_ub=scipy.sparse.hstack([columns, -np.ones((len(h), 1))]),
-        b_ub=np.clip(h, -1e15, 1e15),
-        A_eq=scipy.sparse.hstack([_row_sums(len(first), n_classes), np.zeros((len(first), 1))]),
-        b_eq=sizes,
+        np.append(np.zeros(n_groups * n_classes), 1),
+        A_ub=scipy.sparse.hstack([groups.G, -np.ones((len(h), 1))]),
+        b_ub=np.clip(h, -_LARGEST_BOUND, _LARGEST_BOUND),
+        A_eq=scipy.sparse.hstack([_row_sums(n_groups, n_classes), np.zeros((n_groups, 1))]),
+        b_eq=groups.sizes,
         options=_TIGHT,
     )
+    result = _waited_for(solve)
     if result.x is None:
         raise SolverError(f"The LP that checks the knowledge failed: {result.message}")
-    multipliers = np.where(result.ineqlin.marginals < -1e-9, -result.ineqlin.marginals, 0) * scale
-    return _spread(result.x[:-1].reshape(-1, n_classes), group, sizes), multipliers
-
-
-def _spread(counts: np.ndarray, group: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """The q (U, K) that gives each group these counts of the labels, with as few soft rows as can be."""
-    order = np.argsort(group, kind="stable")
-    rank = np.empty(len(group))
-    rank[order] = np.arange(len(group)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    filled = np.clip(np.cumsum(counts.clip(0), axis=1)[group] - rank[:, None], 0, 1)
-    filled[:, -1] = 1
-    return np.diff(filled, axis=1, prepend=0)
+    multipliers = -result.ineqlin.marginals
+    return groups.labeling(result.x[:-1]), np.where(multipliers > 1e-9, multipliers, 0) * knowledge.row_scale
 
 
 def worst_labeling(
@@ -86,31 +121,47 @@ def worst_labeling(
 
     If the LP fails or the time runs out, they are those without the knowledge, which give a wider bound.
     """
-    differences = np.nan_to_num(differences, posinf=1e300, neginf=-1e300)
-    hard = np.eye(differences.shape[1])[differences.argmax(1)]
+    differences = _finite(differences)
+    n_rows, n_classes = differences.shape
+    hard = np.eye(n_classes)[differences.argmax(1)]
     if not len(knowledge) or (knowledge.G @ hard.ravel() <= knowledge.h).all():
         return hard, np.zeros(len(knowledge))
-    G, h, scale = _scaled(knowledge)
-    regrets = differences.max(1, keepdims=True) - differences
-    unit = np.quantile(regrets[regrets > 0], 0.9) * 1e-2 if regrets.any() else 1.0
-    costs, sums = np.minimum(regrets / unit, 1e12).ravel(), _row_sums(*differences.shape)
-    solve = partial(scipy.optimize.linprog, costs, G, np.minimum(h, 1e15), sums, np.ones(len(differences)))
+
+    G, h = _scaled(knowledge)
+    regrets = _regrets(differences)
+    unit = 1.0
+    if regrets.any():
+        unit = np.quantile(regrets[regrets > 0], 0.9) * 1e-2
+    solve = partial(
+        scipy.optimize.linprog,
+        np.minimum(regrets / unit, 1e12).ravel(),
+        A_ub=G,
+        b_ub=np.minimum(h, _LARGEST_BOUND),
+        A_eq=_row_sums(n_rows, n_classes),
+        b_eq=np.ones(n_rows),
+    )
+    methods = ["highs-ds", "highs-ipm"]
+    if n_rows >= _MANY_ROWS:
+        methods.reverse()
     with suppress(OutOfTime), clock or Clock(interruptible=False) as waiting:
-        for method in ("highs-ds", "highs-ipm")[:: 1 if len(differences) < 5000 else -1]:
+        for method in methods:
             options = _TIGHT | {"time_limit": max(waiting.remaining, 0)}
             result = waiting.wait(partial(solve, method=method, options=options), "finding the worst labeling")
             if result.status == 0:
                 q = np.where(result.x < 1e-11, 0, result.x).reshape(differences.shape)
-                return q / q.sum(1, keepdims=True), np.maximum(-result.ineqlin.marginals, 0) * scale * unit
+                multipliers = np.maximum(-result.ineqlin.marginals, 0) * knowledge.row_scale * unit
+                return q / q.sum(1, keepdims=True), multipliers
     return hard, np.zeros(len(knowledge))
 
 
 def worst_multipliers(differences: np.ndarray, knowledge: Polytope, clock: Clock) -> np.ndarray:
     """The multipliers of :func:`worst_labeling`, found sooner where many rows have the same differences."""
-    G, h, scale = _scaled(knowledge)
-    first, _, sizes, columns = _alike(G, differences)
-    of_groups = Polytope(scipy.sparse.csr_array(columns * np.repeat(sizes, differences.shape[1])), h)
-    return worst_labeling(differences[first] * sizes[:, None], of_groups, clock)[1] * scale
+    G, h = _scaled(knowledge)
+    groups = _RowGroups.of(G, differences)
+    G_of_groups = scipy.sparse.csr_array(groups.G * np.repeat(groups.sizes, differences.shape[1]))
+    differences_of_groups = differences[groups.first] * groups.sizes[:, None]
+    _, multipliers = worst_labeling(differences_of_groups, Polytope(G_of_groups, h), clock)
+    return multipliers * knowledge.row_scale
 
 
 def worst_hard_labeling(differences: np.ndarray, knowledge: Polytope, seconds: float) -> np.ndarray | None:
@@ -118,21 +169,23 @@ def worst_hard_labeling(differences: np.ndarray, knowledge: Polytope, seconds: f
 
     It meets the knowledge to the solver's tolerance. Raises :class:`NoHardLabeling` if none does.
     """
-    G, h, _ = _scaled(knowledge)
-    differences = np.nan_to_num(differences, posinf=1e300, neginf=-1e300)
-    regrets = differences.max(1, keepdims=True) - differences
+    G, h = _scaled(knowledge)
+    regrets = _regrets(_finite(differences))
     regrets /= regrets.max() or 1
-    first, group, sizes, columns = _alike(G, regrets)
+    groups = _RowGroups.of(G, regrets)
+    row_sums = _row_sums(len(groups.first), regrets.shape[1])
     constraints = [
-        scipy.optimize.LinearConstraint(columns, ub=np.clip(h, -1e15, 1e15)),
-        scipy.optimize.LinearConstraint(_row_sums(len(first), regrets.shape[1]), sizes, sizes),
+        scipy.optimize.LinearConstraint(groups.G, ub=np.clip(h, -_LARGEST_BOUND, _LARGEST_BOUND)),
+        scipy.optimize.LinearConstraint(row_sums, groups.sizes, groups.sizes),
     ]
     options = {"time_limit": seconds, "mip_rel_gap": 1e-9}
-    costs = 1e6 * regrets[first].ravel()  # HiGHS stops at an absolute gap of 1e-6.
-    result = _checked(scipy.optimize.milp, costs, constraints=constraints, integrality=1, options=options)
+    costs = 1e6 * regrets[groups.first].ravel()  # HiGHS stops at an absolute gap of 1e-6.
+    result = _waited_for(partial(scipy.optimize.milp, costs, constraints=constraints, integrality=1, options=options))
     if result.status == _INFEASIBLE:
         raise NoHardLabeling
-    return None if result.x is None else _spread(np.rint(result.x).reshape(len(first), -1), group, sizes)
+    if result.x is None:
+        return None
+    return groups.labeling(np.rint(result.x))
 
 
 def least_conflict(contradicts: Callable[[list[int]], bool], kept: list[int], suspects: list[int]) -> list[int]:
@@ -141,6 +194,8 @@ def least_conflict(contradicts: Callable[[list[int]], bool], kept: list[int], su
         return []
     if len(suspects) == 1:
         return suspects
-    first, second = suspects[: len(suspects) // 2], suspects[len(suspects) // 2 :]
+    half = len(suspects) // 2
+    first = suspects[:half]
+    second = suspects[half:]
     late = least_conflict(contradicts, kept + first, second)
     return least_conflict(contradicts, kept + late, first) + late

@@ -29,16 +29,19 @@ def membership_lp(game: LinearGame, w: np.ndarray, column_scales: np.ndarray | N
     In the program, ``mix`` takes responsibilities to terms, ``slopes`` is φ′, and ``directions`` takes terms to scores.
     For two classes, mix = I and directions = (−1, 1).
     """
-    layout, row_costs = game.layout, game.row_costs
+    layout = game.layout
+    row_costs = game.row_costs
     z = row_costs.float_arguments(layout.float_local(game.X, w))
-    q, constraints = None, list[cp.Constraint]()
+    q = None
+    constraints: list[cp.Constraint] = []
     by_label = cp.Constant(np.eye(row_costs.n_classes)[game.supervised.labels], name="labels")
     if game.n_unlabeled:
         q = cp.Variable((game.n_unlabeled, row_costs.n_classes), nonneg=True, name="q")
         by_label = cp.vstack([by_label, q])
         constraints.append((cp.sum(q, axis=1) == 1).set_label("simplex"))
         if len(game.knowledge):
-            G, h = cp.Constant(game.knowledge.G, name="G"), cp.Constant(game.knowledge.h, name="h")
+            G = cp.Constant(game.knowledge.G, name="G")
+            h = cp.Constant(game.knowledge.h, name="h")
             constraints.append((G @ cp.vec(q, order="C") <= h).set_label("knowledge"))
     mass = _times(row_costs.mix.T, "mix", _by_option(game, z, by_label.T, constraints))
     slopes = _subgradients(game, z, mass, constraints)
@@ -62,7 +65,7 @@ def _times(table: np.ndarray, name: str, per_row: Expression) -> Expression:
 def _by_option(game: LinearGame, z: np.ndarray, by_label: Expression, constraints: list[cp.Constraint]) -> Expression:
     """A label that has several options divides its responsibility among the largest."""
     row_costs = game.row_costs
-    if row_costs.n_options == row_costs.n_classes:
+    if not row_costs.has_rival_options:
         return by_label
     by_option = cp.Variable((row_costs.n_options, game.n_rows), nonneg=True, name="options")
     not_largest = cp.Constant(~row_costs.largest_options(z, _NEAR) * 1.0, name="not_largest")
@@ -78,9 +81,10 @@ def _subgradients(game: LinearGame, z: np.ndarray, mass: Expression, constraints
     left = row_costs.expand(z)[1] + row_costs.per_term(jumps * (z[terms] > knots + _NEAR))
     slopes = cp.multiply(cp.Constant(left, name="slopes"), mass)
     common, _ = row_costs.derivatives(z, np.full(z.shape, 1 / len(z)), 0 * z, 0 * z)
-    if common.any():  # the gradient of what every option pays
+    if common.any():  # the gradient of what all options have in common
         slopes += cp.Constant(common, name="common_slopes")
-    if (on_kink := np.abs(z[terms] - knots) <= _NEAR).any():
+    on_kink = np.abs(z[terms] - knots) <= _NEAR
+    if on_kink.any():
         taken = cp.Variable(on_kink.shape, nonneg=True, name="kinks")
         available = cp.multiply(cp.Constant(on_kink * 1.0, name="on_kink"), mass[terms])
         constraints.append((taken <= available).set_label("kinks"))
@@ -101,7 +105,8 @@ def _regularizer_subgradient(regularizer: Regularizer, w: np.ndarray, constraint
         return gradient
     slope = cp.Variable(int(is_free.sum()), name="penalty_slopes")
     for name, sign, ends in (("least", -1, low[is_free]), ("greatest", 1, high[is_free])):
-        if len(finite := np.flatnonzero(np.isfinite(ends))):
+        finite = np.flatnonzero(np.isfinite(ends))
+        if len(finite):
             limit = cp.Constant(ends[finite], name=f"{name}_slopes")
             constraints.append((sign * (slope[finite] - limit) <= 0).set_label(f"{name} slopes"))
     return gradient + cp.Constant(regularizer.C[is_free].T, name="normals") @ slope

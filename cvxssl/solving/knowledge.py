@@ -50,22 +50,26 @@ def worst_real_labeling(labelings: Labelings, worst: np.ndarray, differences: np
         return None
 
 
-def _hard_labeling(labelings: Labelings, soft: np.ndarray, differences: np.ndarray) -> Responsibilities | None:
-    def unmet(q: Responsibilities) -> np.ndarray:
-        return np.array([slack < 0 for slack in KnowledgeColumns(labelings).slack(q)], dtype=bool)
+def _unmet(labelings: Labelings, q: Responsibilities) -> np.ndarray:
+    """Which inequalities q violates, exactly."""
+    return np.array([slack < 0 for slack in KnowledgeColumns(labelings).slack(q)], dtype=bool)
 
+
+def _hard_labeling(labelings: Labelings, soft: np.ndarray, differences: np.ndarray) -> Responsibilities | None:
+    """``soft`` rounded, if it is hard to a solver's tolerance; else the result of a search in integers."""
     if not len(soft) or soft.max(1).min() > 1 - _SOLVER_TOLERANCE:
         rounded = Responsibilities.of_labels(labelings, np.rint(soft))
-        if not unmet(rounded).any():
+        if not _unmet(labelings, rounded).any():
             return rounded
     knowledge = labelings.knowledge
     found = worst_hard_labeling(differences, knowledge, SEARCH_SECONDS)
     if found is None:
         return None
     q = Responsibilities.of_labels(labelings, found)
-    is_unmet = unmet(q)
+    is_unmet = _unmet(labelings, q)
     if not is_unmet.any():
         return q
+
     # The solver's tolerance let that labeling pass, so it is asked to keep a distance. Failing then shows no conflict.
     narrower = Polytope(knowledge.G, knowledge.h - is_unmet * _SOLVER_TOLERANCE / knowledge.row_scale)
     try:
@@ -75,10 +79,13 @@ def _hard_labeling(labelings: Labelings, soft: np.ndarray, differences: np.ndarr
     if found is None:
         return None
     q = Responsibilities.of_labels(labelings, found)
-    return None if unmet(q).any() else q
+    if _unmet(labelings, q).any():
+        return None
+    return q
 
 
 def _soft_labeling(labelings: Labelings, facts: Sequence[Fact]) -> Responsibilities:
+    """One that meets the knowledge exactly. If there is none, the multipliers that prove so name the conflict."""
     q, multipliers = some_labeling(labelings.knowledge, labelings.n_classes)
     blamed = np.flatnonzero(multipliers)
     if not len(blamed) or not is_empty(labelings, multipliers):

@@ -22,8 +22,9 @@ def error_change(labelings: Labelings, new: np.ndarray, old: np.ndarray, clock: 
         return -n_changed, n_changed
     classes = np.arange(labelings.n_classes)
     change = (old[:, None] == classes) * 1.0 - (new[:, None] == classes)
-    fall, rise = (math.floor(min(n_changed, _largest(labelings, sign * change, clock))) for sign in (-1, 1))
-    return -fall, rise
+    largest_fall = min(n_changed, _largest(labelings, -change, clock))
+    largest_rise = min(n_changed, _largest(labelings, change, clock))
+    return -math.floor(largest_fall), math.floor(largest_rise)
 
 
 def mistakes_added(new: np.ndarray, old: np.ndarray, labelings: np.ndarray) -> np.ndarray:

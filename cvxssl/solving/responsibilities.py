@@ -1,22 +1,24 @@
 """Responsibilities of the options that are exactly valid: in the simplex, and within the knowledge."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from cvxssl.arithmetic.interval import Interval
-from cvxssl.arithmetic.rational import ONE, ZERO, Exact, exact_product, rational
-from cvxssl.arithmetic.simplex import FeasibilityLP, Outcome
+from cvxssl.arithmetic.rational import ONE, ZERO, Exact, Rational, exact_product, rational
+from cvxssl.arithmetic.simplex import FeasibilityLP, LPResult
 from cvxssl.model.labelings import Labelings
 from cvxssl.utils.clock import Clock, OutOfTime
 from cvxssl.utils.matrices import Matrix, blocks
 
 #: The most rows that one repair may change.
 MAX_FREE_ROWS = 100_000
+#: An inequality is short if it has the entries of so many rows. Short ones tie rows together over so many links.
+_SHORT_ROWS = 4
+_LINKS = 3
 
 
 def on_grid(values: np.ndarray) -> np.ndarray:
@@ -25,6 +27,7 @@ def on_grid(values: np.ndarray) -> np.ndarray:
 
 
 def _normalised(q: np.ndarray) -> np.ndarray:
+    """Columns that sum to 1, to rounding."""
     q = np.fmax(np.minimum(q, 1), 0)
     q[0, q.max(0) == 0] = 1
     return np.divide(q, q.sum(0), out=q)
@@ -35,17 +38,19 @@ class Responsibilities:
     """Each row's q: its column of ``grid`` (O, n), which sums to exactly 1, unless ``exact`` lists the row."""
 
     grid: np.ndarray
-    exact: dict[int, list[Any]] = field(default_factory=dict)
+    exact: dict[int, list[Rational]] = field(default_factory=dict)
 
     @classmethod
     def near(cls, q: np.ndarray, steep: Iterable[int] = ()) -> "Responsibilities":
         """Valid responsibilities near these floats. In the steep rows, tiny ones keep all of their digits."""
-        grid, exact = np.empty(q.shape), {}
+        grid = np.empty(q.shape)
         for rows in blocks(q.shape[1]):
-            grid[:, rows] = part = on_grid(_normalised(q[:, rows]))
+            part = on_grid(_normalised(q[:, rows]))
             excess = part.sum(0) - 1
             off = np.flatnonzero(excess)
-            grid[part[:, off].argmax(0), rows.start + off] -= excess[off]
+            part[part[:, off].argmax(0), off] -= excess[off]
+            grid[:, rows] = part
+        exact = {}
         steep = list(map(int, steep))
         for row, floats in zip(steep, _normalised(q[:, steep]).T, strict=True):
             exact[row] = [rational(q_io) for q_io in floats]
@@ -66,10 +71,10 @@ class Responsibilities:
         """The responsibilities where all rows are labeled."""
         return cls.of_labels(labelings, np.zeros((0, labelings.n_classes)))
 
-    def row(self, row: int) -> list[Any]:
+    def row(self, row: int) -> list[Rational]:
         return self.exact.get(row) or [rational(q_io) for q_io in self.grid[:, row]]
 
-    def moved(self, places: dict[int, tuple[int, int]], moves: dict[int, Any]) -> "Responsibilities":
+    def moved(self, places: dict[int, tuple[int, int]], moves: dict[int, Rational]) -> "Responsibilities":
         """These after a repair, in which the variable v is the change at ``places[v]`` = (row, option)."""
         exact = dict(self.exact)
         for variable in moves.keys() & places.keys():
@@ -82,9 +87,12 @@ class Responsibilities:
     def enclosure(self) -> Interval:
         if not self.exact:
             return Interval.of(self.grid)
-        rows, low, high = list(self.exact), self.grid.copy(), self.grid.copy()
+        rows = list(self.exact)
         ends = Interval.of_rationals([q_io for row in rows for q_io in self.exact[row]])
-        low[:, rows], high[:, rows] = ends.low.reshape(len(rows), -1).T, ends.high.reshape(len(rows), -1).T
+        low = self.grid.copy()
+        high = self.grid.copy()
+        low[:, rows] = ends.low.reshape(len(rows), -1).T
+        high[:, rows] = ends.high.reshape(len(rows), -1).T
         return Interval(low, high)
 
     @property
@@ -97,10 +105,13 @@ class Responsibilities:
         """Whether each row has all of its responsibility on one option."""
         return bool((self.floats.max(0) == 1).all())
 
-    def by_label(self, labelings: Labelings) -> list[list[Any]]:
+    def by_label(self, labelings: Labelings) -> list[list[Rational]]:
         """q (U, K) in rationals."""
-        rows = (self.row(row) for row in range(labelings.n_labeled, labelings.n_rows))
-        return [[sum((row[o] for o in options), ZERO) for options in labelings.options_of] for row in rows]
+        table = []
+        for row in range(labelings.n_labeled, labelings.n_rows):
+            by_option = self.row(row)
+            table.append([sum((by_option[o] for o in options), ZERO) for options in labelings.options_of])
+        return table
 
 
 class KnowledgeColumns:
@@ -113,15 +124,16 @@ class KnowledgeColumns:
     def _G(self) -> Matrix:
         return self.labelings.knowledge.G.tocsc()
 
-    def __call__(self, row: int, option: int) -> dict[int, Any]:
-        labelings, G = self.labelings, self._G
+    def __call__(self, row: int, option: int) -> dict[int, Rational]:
+        labelings = self.labelings
+        G = self._G
         if row < labelings.n_labeled:
             return {}
         cell = (row - labelings.n_labeled) * labelings.n_classes + labelings.option_label[option]
         span = slice(G.indptr[cell], G.indptr[cell + 1])
         return dict(zip(G.indices[span].tolist(), map(rational, G.data[span].tolist()), strict=True))
 
-    def slack(self, q: Responsibilities) -> list[Any]:
+    def slack(self, q: Responsibilities) -> list[Rational]:
         """h − G·q, exactly."""
         labelings = self.labelings
         if not len(labelings.knowledge):  # spares a pass over all rows
@@ -136,51 +148,75 @@ class KnowledgeColumns:
 
     def neighbours(self, rows: np.ndarray) -> np.ndarray:
         """These rows, and those that short constraints such as SameLabel tie to them."""
-        labelings, n_classes = self.labelings, self.labelings.n_classes
+        labelings = self.labelings
+        n_classes = labelings.n_classes
         G = labelings.knowledge.G
-        short = abs(G[np.diff(G.indptr) <= 4 * n_classes])
         chosen = np.zeros(labelings.n_rows)
         chosen[rows] = 1
-        for _ in range(3 if short.nnz else 0):
-            touched = short @ np.repeat(chosen[labelings.n_labeled :], n_classes) > 0
-            chosen[labelings.n_labeled :] += (touched @ short).reshape(-1, n_classes).sum(1) > 0
+        is_short = np.diff(G.indptr) <= _SHORT_ROWS * n_classes
+        if is_short.any():
+            short = abs(G[is_short])
+            for _ in range(_LINKS):
+                touched = short @ np.repeat(chosen[labelings.n_labeled :], n_classes) > 0
+                chosen[labelings.n_labeled :] += (touched @ short).reshape(-1, n_classes).sum(1) > 0
         return np.flatnonzero(chosen)
 
 
 def within_knowledge(
     labelings: Labelings, q: Responsibilities, clock: Clock
-) -> tuple[Responsibilities | None, Outcome]:
+) -> tuple[Responsibilities | None, LPResult]:
     """A q near this one that meets the knowledge exactly; else None, and why not if all rows were free to change."""
     columns = KnowledgeColumns(labelings)
     slacks = columns.slack(q)
-    if all(value >= 0 for value in slacks):
-        return q, Outcome()
-    mixed = np.where(np.arange(labelings.n_rows) < labelings.n_labeled, -1, 1 - q.floats.max(0))
-    violated = abs(labelings.knowledge.G[np.array([value < 0 for value in slacks])])
-    involved = labelings.n_labeled + np.unique(violated.indices // labelings.n_classes)
-    loosest = involved[np.argsort(-mixed[involved], kind="stable")[: 20 + 4 * violated.shape[0]]]
-    outcome = Outcome()
-    for rows in (
-        columns.neighbours(loosest),
-        np.union1d(loosest, np.flatnonzero(mixed > 0)),
-        np.flatnonzero(mixed >= 0),
-    ):
+    if all(slack >= 0 for slack in slacks):
+        return q, LPResult()
+    result = LPResult()
+    for rows in _rows_to_free(columns, q, slacks):
         if len(rows) > MAX_FREE_ROWS:
-            return None, Outcome()
-        lp, places = FeasibilityLP(), {}
-        for row in rows.tolist():
-            clock.check("fitting the responsibilities to the knowledge")
-            for option, q_io in enumerate(q.row(row)):
-                column = {("row", row): ONE} | columns(row, option)
-                places[lp.add(column, -q_io, ONE - q_io)] = (row, option)
-        for j, value in enumerate(slacks):
-            if value < 0 or lp.mentions(j):
-                lp.add({j: ONE}, -max(value, ZERO), None)
-                lp.require(j, min(value, ZERO))
-        outcome = lp.solve(clock, max_pivots=50 + 2e6 / (len(places) + 1))
-        if outcome.moves is not None:
-            return q.moved(places, outcome.moves), outcome
-    return None, outcome
+            return None, LPResult()
+        lp, places = _repair_program(columns, q, slacks, rows, clock)
+        result = lp.solve(clock, max_pivots=50 + 2e6 / (len(places) + 1))
+        if result.moves is not None:
+            return q.moved(places, result.moves), result
+    return None, result
+
+
+def _rows_to_free(columns: KnowledgeColumns, q: Responsibilities, slacks: list[Rational]) -> list[np.ndarray]:
+    """Ever more rows: the softest in the violated inequalities, then all soft ones, then all unlabeled ones."""
+    labelings = columns.labelings
+    softness = 1 - q.floats.max(0)
+    softness[: labelings.n_labeled] = -1
+    violated = labelings.knowledge.G[np.array([slack < 0 for slack in slacks])]
+    involved = labelings.n_labeled + np.unique(violated.indices // labelings.n_classes)
+    count = 20 + 4 * violated.shape[0]
+    softest = involved[np.argsort(-softness[involved], kind="stable")[:count]]
+    return [
+        columns.neighbours(softest),
+        np.union1d(softest, np.flatnonzero(softness > 0)),
+        np.flatnonzero(softness >= 0),
+    ]
+
+
+def _repair_program(
+    columns: KnowledgeColumns, q: Responsibilities, slacks: list[Rational], rows: np.ndarray, clock: Clock
+) -> tuple[FeasibilityLP, dict[int, tuple[int, int]]]:
+    """The LP for a change δ of these rows that keeps them in the simplex, with G·δ ≤ slacks.
+
+    Also returns the (row, option) of each variable.
+    """
+    lp = FeasibilityLP()
+    places = {}
+    for row in rows.tolist():
+        clock.check("fitting the responsibilities to the knowledge")
+        row_sum: dict[Hashable, Rational] = {("row", row): ONE}
+        for option, q_io in enumerate(q.row(row)):
+            variable = lp.add(row_sum | columns(row, option), -q_io, ONE - q_io)
+            places[variable] = (row, option)
+    for j, slack in enumerate(slacks):
+        if slack < 0 or lp.mentions(j):
+            lp.add({j: ONE}, -max(slack, ZERO), None)
+            lp.require(j, min(slack, ZERO))
+    return lp, places
 
 
 def repaired(

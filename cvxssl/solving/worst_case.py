@@ -27,7 +27,9 @@ def sum_of_maxes(
     """The bound above, in intervals or in rationals. Δ comes in blocks of rows, with an array for each label."""
     n_classes = labelings.n_classes
     parts = [(number.of(multipliers) * labelings.knowledge.h).sum()]
-    Gt_nu = _transposed_product(labelings, multipliers, number) if multipliers.any() else None
+    Gt_nu = None
+    if multipliers.any():
+        Gt_nu = _transposed_product(labelings, multipliers, number)
     for rows, by_label in differences:
         if Gt_nu is not None:
             by_label = [part - Gt_nu[k::n_classes][rows] for k, part in enumerate(by_label)]

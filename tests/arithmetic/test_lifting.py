@@ -4,9 +4,15 @@ import numpy as np
 import pytest
 from flint import fmpq, fmpq_mat
 
+from cvxssl.arithmetic import lifting
 from cvxssl.arithmetic.lifting import solve_regular
 from cvxssl.arithmetic.rational import objects, rational
 from cvxssl.utils.clock import Clock, OutOfTime
+
+
+@pytest.fixture(autouse=True, params=[0, np.inf], ids=["lifted", "by flint"])
+def either_method(request, monkeypatch):
+    monkeypatch.setattr(lifting, "_BRIEF_WORK", request.param)
 
 
 def system(seed, size=30):

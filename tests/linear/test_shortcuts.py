@@ -6,7 +6,7 @@ import pytest
 import cvxssl
 from cvxssl.api.problem import built_in_game
 from cvxssl.linear.newton import sampling, whitening, working_set
-from cvxssl.linear.newton.program import State
+from cvxssl.linear.newton.state import State
 
 
 def problem_of(n_rows=44_000, spoil=lambda X: X, n_classes=2, **settings):

@@ -13,8 +13,7 @@ from cvxssl.api.base import formulation_of
 from cvxssl.api.problem import built_in_game
 from cvxssl.checker.linear.location import check_location
 from cvxssl.checker.linear.problem import Problem as CheckedProblem
-from cvxssl.linear.proofs import dual as duals
-from cvxssl.linear.proofs.certificate import _location
+from cvxssl.linear.proofs.certificate import location_document
 from cvxssl.linear.proofs.sublevel import confine
 from cvxssl.solving.certificate import dumps
 from cvxssl.utils.clock import Clock
@@ -46,7 +45,7 @@ def assert_holds(problem, minimiser, tolerance=0.0):
         miss = np.where(np.arange(layout.size) < layout.n_coef, coef_miss, bias_miss) * rng.normal(size=layout.size)
         w = layout.constraints.met_near(minimiser + miss)
         location = confine(supervised.game, w, dual, supervised.excess(w) * (1 + 1e-9), Clock())
-        box = check_location(stated, json.loads(dumps(_location(supervised.game, location))))
+        box = check_location(stated, json.loads(dumps(location_document(supervised.game, location))))
         error, radius = minimiser - w, np.array([r.n / r.d for r in box.radius])
         if formulation.engine.surrogate.name in ("weston_watkins", "crammer_singer", "multinomial"):
             error[layout.n_coef :] -= error[layout.n_coef]  # A common shift of the intercepts changes nothing.
@@ -168,7 +167,7 @@ def test_an_undecided_oracle_names_the_limit_on_a_member(tmp_path):
 )
 def test_with_no_penalty_the_bounds_are_tight_or_the_report_says_why(surrogate, limit, is_tight, monkeypatch, tmp_path):
     """Of the 12 weights, one-vs-rest links only 4 at a time."""
-    monkeypatch.setattr(duals, "MAX_FLAT", limit)
+    monkeypatch.setattr("cvxssl.linear.proofs.flat.MAX_FLAT", limit)
     problem = wide(3, 3, n_labeled=12, n_unlabeled=20, penalty=None, surrogate=surrogate)
     solution = problem.solve()
     assert solution.improved and (solution.gap < 1e-8) is is_tight

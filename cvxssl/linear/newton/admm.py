@@ -15,11 +15,12 @@ import scipy
 from cvxssl.linear.newton.anderson import Anderson
 from cvxssl.linear.newton.factors import Inverse, definite_inverse, ridge_inverse
 from cvxssl.linear.newton.hessian import Hessian
-from cvxssl.linear.newton.iteration import Round, distance
-from cvxssl.linear.newton.program import Program, State
-from cvxssl.linear.newton.smoothing import Point, Smoothed
+from cvxssl.linear.newton.iteration import Round
+from cvxssl.linear.newton.program import Program
+from cvxssl.linear.newton.smoothing import Smoothed, SmoothedPoint
+from cvxssl.linear.newton.state import State
 from cvxssl.utils.clock import Clock
-from cvxssl.utils.matrices import by_rows, is_sparse
+from cvxssl.utils.matrices import Matrix, by_rows, is_sparse
 
 #: With fewer weights, Newton's method alone is faster.
 _FEWEST_WEIGHTS = 400
@@ -29,44 +30,59 @@ TARGET = 1e-11
 _DAMPING = 1e-6
 #: The most entries of a dense matrix of multipliers × weights.
 _LARGEST_BORDER = 2**25
+_POWER_STEPS = 8
 
 
 def steps(program: Program, state: State, clock: Clock) -> Iterator[Round]:
     """Each state that is better than all before it. None at all if the program does not suit the method."""
-    kinked = np.flatnonzero(program.whole_regularizer.left < program.whole_regularizer.right)
-    is_smooth = not (len(state.kinks) or len(kinked) or (state.q > 0).sum(0).max(initial=0) > 1)
-    if program.layout.size < _FEWEST_WEIGHTS or not program.n_rows or is_smooth:
+    if not _suits(program, state):
         return
     clock.tick(f"factoring for {program.layout.size:,} weights")
     # ν ≥ 0 seldom binds, and a stiff penalty for it would slow ν down.
     program = replace(program, knowledge_norms=program.knowledge_norms / 5)
-    stiffest = _stiffest(program, state)
-    inverse = _shared_inverse(stiffest) if program.is_large else stiffest.inverse(_DAMPING * program.metric)
+    inverse = _stiffest_inverse(program, state)
     if inverse is None:
         return
-    smoothed = Smoothed(program, state)
-    row_mu, kink_mu = np.broadcast_to(smoothed.row_mu, state.q.shape), np.full(state.kinks.size, state.width)
-    mu = np.concatenate([row_mu.ravel(), kink_mu, smoothed.regularizer_mu[kinked]])
-    anderson, best, halved, waited = Anderson(), math.inf, math.inf, 0
-    while best > TARGET and waited < _patience(program):
+
+    kinked = np.flatnonzero(program.whole_regularizer.kinked)
+    mu = _multiplier_weights(program, state, kinked)
+    anderson = Anderson(program.size + len(mu))
+    least_error = math.inf
+    last_halved = math.inf
+    steps_since_halved = 0
+    while least_error > TARGET and steps_since_halved < _patience(program):
         smoothed = Smoothed(program, state)
         point = smoothed.at(state.x, program.local(state.x))
         gradient = _reflected(point, state).gradient
         step = inverse(-gradient)
         after = State(state.x + step, point.rows.q, point.rows.kinks, point.regularizer_slopes, state.width)
-        gain, violation, gap = smoothed.progress(point)
-        residual = math.sqrt(abs(gain - gradient @ step) / program.mass)
-        error = max(violation, residual) / (1 + distance(program, point.x))
-        if error < best:
-            best = error
-            yield Round(after, distance(program, step), error)
-        clock.tick(f"solving on {program.n_rows:,} rows", gap=(gap - gradient @ step) * program.unit)
-        halved, waited = (residual, 0) if residual < 0.5 * halved else (halved, waited + 1)
+
+        progress = smoothed.progress(point)
+        decrement = -(gradient @ step)
+        residual = math.sqrt(abs(progress.gain + decrement) / program.mass)
+        error = max(progress.violation, residual) / (1 + program.distance(point.x))
+        if error < least_error:
+            least_error = error
+            yield Round(after, program.distance(step), error)
+        clock.tick(f"solving on {program.n_rows:,} rows", gap=(progress.gap + decrement) * program.unit)
+        steps_since_halved += 1
+        if residual < 0.5 * last_halved:
+            last_halved = residual
+            steps_since_halved = 0
+
         # The multipliers' changes are weighted by their μ, and the step by the matrix that was inverted.
-        result = _flat(after, kinked)
-        change = result - _flat(state, kinked)
+        result = _flattened(after, kinked)
+        change = result - _flattened(state, kinked)
         weighted = np.concatenate([-gradient, mu * change[program.size :]])
-        state = _shaped(anderson.next(result, change, weighted), after, kinked)
+        state = _unflattened(anderson.next(result, change, weighted), after, kinked)
+
+
+def _suits(program: Program, state: State) -> bool:
+    """Whether the program has many weights, and a kink or a max."""
+    if program.layout.size < _FEWEST_WEIGHTS or not program.n_rows:
+        return False
+    has_max = (state.q > 0).sum(0).max() > 1
+    return bool(has_max or len(state.kinks) or program.whole_regularizer.kinked.any())
 
 
 def _patience(program: Program) -> float:
@@ -75,52 +91,77 @@ def _patience(program: Program) -> float:
     That method sets most rows aside, so with many more rows than weights it costs few of these steps.
     """
     size = program.layout.size
-    return min(400, size / 2, math.inf if program.is_large else max(size**2 / program.n_rows / 2, 10))
+    patience = min(400, size / 2)
+    if program.is_large:
+        return patience
+    return min(patience, max(size**2 / program.n_rows / 2, 10))
 
 
-def _reflected(point: Point, before: State) -> Point:
+def _multiplier_weights(program: Program, state: State, kinked: np.ndarray) -> np.ndarray:
+    """The μ of each multiplier, in the order of :func:`_flattened`."""
+    smoothed = Smoothed(program, state)
+    row_mu = np.broadcast_to(smoothed.row_mu, state.q.shape)
+    kink_mu = np.full(state.kinks.size, state.width)
+    return np.concatenate([row_mu.ravel(), kink_mu, smoothed.regularizer_mu[kinked]])
+
+
+def _reflected(point: SmoothedPoint, before: State) -> SmoothedPoint:
     """The point with each multiplier twice as far from where it was. Its gradient gives the method's step."""
-    program, row_costs, rows = point.program, point.program.layout.row_costs, point.rows
-    q, z = 2 * rows.q - before.q, row_costs.float_arguments(point.local)
-    pull = row_costs.derivatives(z, row_costs.masses(q) * program.weight, rows.slopes, np.zeros(1))[0]
+    program = point.program
+    row_costs = program.row_costs
+    rows = point.rows
+    q = 2 * rows.q - before.q
+    z = row_costs.float_arguments(point.local)
+    by_term, _ = row_costs.derivatives(z, row_costs.masses(q) * program.weight, rows.slopes, np.zeros(1))
     if len(before.kinks):
-        further = row_costs.per_term(row_costs.kinks[2] * (rows.kinks - before.kinks))
-        pull += row_costs.masses(rows.q) * program.weight * further
+        slope_change = row_costs.per_term(row_costs.kinks.jumps * (rows.kinks - before.kinks))
+        by_term += row_costs.masses(rows.q) * program.weight * slope_change
     return replace(
         point,
-        rows=rows._replace(q=q, gradient=row_costs.directions.T @ pull),
+        rows=rows._replace(q=q, gradient=row_costs.directions.T @ by_term),
         regularizer_gradient=point.regularizer_gradient + point.regularizer_slopes - before.regularizer_slopes,
     )
 
 
-def _stiffest(program: Program, state: State) -> Hessian:
-    """The Hessian with all the options of each row tied, and every term on its kink."""
-    row_costs, regularizer, smoothed = program.layout.row_costs, program.whole_regularizer, Smoothed(program, state)
+def _stiffest_inverse(program: Program, state: State) -> Inverse | None:
+    """Of the Hessian with all the options of each row tied, and every term on its kink."""
+    row_costs = program.row_costs
+    regularizer = program.whole_regularizer
+    smoothed = Smoothed(program, state)
     point = Smoothed(program, replace(state, width=1e9)).at(state.x, program.local(state.x))
     # A row on a flat part of its loss may move to a curved one.
     curvature = np.maximum(point.rows.curvature, point.rows.curvature.mean(1, keepdims=True))
     if len(state.kinks):
-        curvature += row_costs.masses(state.q) * program.weight * row_costs.per_term(row_costs.kinks[2] / state.width)
-    on_kinks = 2 * regularizer.ridge + (regularizer.left < regularizer.right) / smoothed.regularizer_mu
+        on_kinks = row_costs.per_term(row_costs.kinks.jumps / state.width)
+        curvature += row_costs.masses(state.q) * program.weight * on_kinks
     rows = point.rows._replace(q=state.q, curvature=curvature)
-    return Hessian(replace(point, rows=rows, regularizer_curvature=on_kinks), smoothed.row_mu)
+    regularizer_curvature = 2 * regularizer.ridge + regularizer.kinked / smoothed.regularizer_mu
+    hessian = Hessian(replace(point, rows=rows, regularizer_curvature=regularizer_curvature), smoothed.row_mu)
+    if program.is_large:
+        return _shared_inverse(hessian)
+    return hessian.inverse(_DAMPING * program.metric)
 
 
 def _shared_inverse(hessian: Hessian) -> Inverse | None:
     """Of a matrix above the Hessian, in which all scores have one and the same block."""
-    program, layout = hessian.program, hessian.program.layout
-    n_scores, n_features, C = layout.row_costs.n_scores, layout.n_features, abs(program.regularizer.C)
-    places = np.arange(layout.n_coef).reshape(n_scores, n_features)
+    program = hessian.program
+    layout = program.layout
+    n_scores = layout.row_costs.n_scores
+    # Each row has the positions of one score's weights.
+    places = np.arange(layout.n_coef).reshape(n_scores, layout.n_features)
     X = program.X
     if layout.fit_intercept:
         places = np.column_stack([places, layout.n_coef + np.arange(n_scores)])
-        ones = np.ones((program.n_rows, 1))
-        X = by_rows(scipy.sparse.hstack([X, ones])) if is_sparse(X) else np.hstack([X, ones])
+        X = _with_ones(X)
     if (program.size - places.size) * program.size > _LARGEST_BORDER:
         return None
+
+    # The sums of the rows of |Cᵀ·diag(curvature)·C| give a diagonal matrix above it.
+    C = abs(program.regularizer.C)
     diagonal = (hessian.point.regularizer_curvature[: C.shape[0]] * C.sum(1)) @ C
     diagonal = np.maximum(diagonal[places].max(0), _DAMPING * program.mass)
-    if (block := ridge_inverse(X, _largest_curvatures(hessian), diagonal)) is None:
+    block = ridge_inverse(X, _largest_curvatures(hessian), diagonal)
+    if block is None:
         return None
 
     def by_scores(x: np.ndarray) -> np.ndarray:
@@ -131,11 +172,18 @@ def _shared_inverse(hessian: Hessian) -> Inverse | None:
     return _bordered(hessian, by_scores, places.size)
 
 
+def _with_ones(X: Matrix) -> Matrix:
+    ones = np.ones((X.shape[0], 1))
+    if is_sparse(X):
+        return by_rows(scipy.sparse.hstack([X, ones]))
+    return np.hstack([X, ones])
+
+
 def _largest_curvatures(hessian: Hessian) -> np.ndarray:
     """The largest eigenvalue of each row's Hessian by its local coordinates, by the power method."""
     direction = np.random.default_rng(0).standard_normal(hessian.point.local.shape)
-    for _ in range(8):
-        direction = hessian.local_times(direction)[0]
+    for _ in range(_POWER_STEPS):
+        direction, _ = hessian.local_times(direction)
         size = np.linalg.norm(direction, axis=0)
         direction /= np.maximum(size, 1e-300)
     return 1.05 * size
@@ -144,7 +192,8 @@ def _largest_curvatures(hessian: Hessian) -> np.ndarray:
 def _bordered(hessian: Hessian, inverse: Inverse, size: int) -> Inverse:
     """Widen an inverse over the first entries of x to the thresholds and ν, by their Schur complement."""
     n_border = hessian.program.size - size
-    solved, complement = np.empty((n_border, size)), np.empty((n_border, n_border))
+    solved = np.empty((n_border, size))
+    complement = np.empty((n_border, n_border))
     for j in range(n_border):
         direction = np.eye(1, size + n_border, size + j)[0]
         solved[j] = inverse(hessian.times(direction)[:size])
@@ -159,12 +208,13 @@ def _bordered(hessian: Hessian, inverse: Inverse, size: int) -> Inverse:
     return whole
 
 
-def _flat(state: State, kinked: np.ndarray) -> np.ndarray:
+def _flattened(state: State, kinked: np.ndarray) -> np.ndarray:
     """What changes in a state, as one vector. Of the regularizer's slopes, only those with a kink do."""
     return np.concatenate([state.x, state.q.ravel(), state.kinks.ravel(), state.regularizer_slopes[kinked]])
 
 
-def _shaped(flat: np.ndarray, like: State, kinked: np.ndarray) -> State:
+def _unflattened(flat: np.ndarray, like: State, kinked: np.ndarray) -> State:
+    x, q, kinks, kinked_slopes = np.split(flat, np.cumsum([like.x.size, like.q.size, like.kinks.size]))
     slopes = like.regularizer_slopes.copy()
-    x, q, kinks, slopes[kinked] = np.split(flat, np.cumsum([like.x.size, like.q.size, like.kinks.size]))
+    slopes[kinked] = kinked_slopes
     return State(x, q.reshape(like.q.shape), kinks.reshape(like.kinks.shape), slopes, like.width)

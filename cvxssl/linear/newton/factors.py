@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 import scipy
 
-from cvxssl.utils.matrices import Matrix, by_rows, is_sparse
+from cvxssl.utils.matrices import Matrix, blocks, by_rows, is_sparse
 
 Inverse = Callable[[np.ndarray], np.ndarray]
 #: A factor of this size has 200 MB, and takes about a second in which Ctrl-C has to wait.
@@ -21,7 +21,8 @@ def definite_inverse(matrix: np.ndarray) -> Inverse:
     """With the diagonal raised as far as rounding makes necessary. If nothing helps, it gives NaN."""
     diagonal = matrix.diagonal()
     for shift in (1e-15, 1e-12, 1e-8, 1e-4, 1.0):
-        if (inverse := _factored(matrix.copy(), diagonal + shift * np.abs(diagonal))) is not None:
+        inverse = _factored(matrix.copy(), diagonal + shift * np.abs(diagonal))
+        if inverse is not None:
             return inverse
     return lambda x: np.full(x.shape, np.nan)
 
@@ -33,10 +34,13 @@ def shifted_inverse(matrix: np.ndarray) -> Inverse | None:
 
 def ridge_inverse(X: Matrix, curvature: np.ndarray, diagonal: np.ndarray) -> Inverse | None:
     """Of diag(diagonal) + Xᵀ·diag(curvature)·X or, where rows and columns are both too many, of a matrix above it."""
-    rows, root = np.flatnonzero(curvature > 0), 1 / np.sqrt(diagonal)
+    rows = np.flatnonzero(curvature > 0)
+    root = 1 / np.sqrt(diagonal)
     A = by_rows(X[rows] * np.sqrt(curvature[rows, None]) * root)
     inverse = _sparse_gram_inverse(A) if is_sparse(A) else _gram_inverse(A)
-    return inverse and (lambda x: root * inverse(root * x))
+    if inverse is None:
+        return None
+    return lambda x: root * inverse(root * x)
 
 
 def _gram_inverse(A: Matrix) -> Inverse | None:
@@ -47,16 +51,25 @@ def _gram_inverse(A: Matrix) -> Inverse | None:
     if A.shape[1] <= A.shape[0]:
         return shifted_inverse(_row_products(At))
     inner = shifted_inverse(_row_products(A))
-    return inner and (lambda x: x - (At @ inner((A @ x.T).T).T).T)
+    if inner is None:
+        return None
+
+    def inverse(x: np.ndarray) -> np.ndarray:
+        by_row = inner((A @ x.T).T)
+        return x - (At @ by_row.T).T
+
+    return inverse
 
 
 def _row_products(A: Matrix) -> np.ndarray:
     """A·Aᵀ. That of a sparse A is mostly full, and would take twice the room as a sparse matrix."""
     if not is_sparse(A):
         return A @ A.T
-    rows, columns, products = by_rows(A), by_rows(A.T), np.zeros((A.shape[0], A.shape[0]))
-    for start in range(0, len(products), _BLOCK):
-        (rows[start : start + _BLOCK] @ columns).toarray(out=products[start : start + _BLOCK])
+    rows = by_rows(A)
+    columns = by_rows(A.T)
+    products = np.zeros((A.shape[0], A.shape[0]))
+    for span in blocks(len(products), _BLOCK):
+        (rows[span] @ columns).toarray(out=products[span])
     return products
 
 
@@ -69,14 +82,18 @@ def _upper_inverse(A: Matrix) -> Inverse:
 
 
 def _sparse_gram_inverse(A: Matrix) -> Inverse | None:
-    """The same, after eliminating the columns that at most one row uses. Most words are such columns."""
+    """Of I + AᵀA, after eliminating the columns that at most one row uses. Most words are such columns."""
     is_shared = np.bincount(A.indices, minlength=A.shape[1]) > 1
     root = 1 / np.sqrt(1 + (A * A) @ ~is_shared)
-    single, shared = by_rows(A * root[:, None] * ~is_shared), by_rows(A[:, is_shared] * root[:, None])
+    single = by_rows(A * root[:, None] * ~is_shared)
     single.eliminate_zeros()
-    if (inner := _gram_inverse(shared)) is None:
+    shared = by_rows(A[:, is_shared] * root[:, None])
+    inner = _gram_inverse(shared)
+    if inner is None:
         return None
-    single_t, shared_t, columns = single.T, shared.T, np.flatnonzero(is_shared)
+    single_t = single.T
+    shared_t = shared.T
+    columns = np.flatnonzero(is_shared)
 
     def inverse(x: np.ndarray) -> np.ndarray:
         by_row = single @ x.T
@@ -89,15 +106,20 @@ def _sparse_gram_inverse(A: Matrix) -> Inverse | None:
 
 
 def _factored(matrix: np.ndarray, diagonal: np.ndarray) -> Inverse | None:
+    """Of the matrix with this diagonal, by Cholesky's method in its place; None if it is not positive definite."""
     if not len(matrix):
         return lambda x: x
     matrix.flat[:: len(matrix) + 1] = diagonal
-    lapack, blas = scipy.linalg.lapack, scipy.linalg.blas
-    factor, failed = lapack.dpotrf(matrix if matrix.flags.f_contiguous else matrix.T, overwrite_a=True, clean=False)
+    if not matrix.flags.f_contiguous:
+        matrix = matrix.T
+    factor, failed = scipy.linalg.lapack.dpotrf(matrix, overwrite_a=True, clean=False)
+    if failed:
+        return None
+    solve_triangular = scipy.linalg.blas.dtrsv
 
     def inverse(x: np.ndarray) -> np.ndarray:
         if x.size == len(factor):  # twice as fast as the routine for several vectors
-            return blas.dtrsv(factor, blas.dtrsv(factor, x.ravel(), trans=1)).reshape(x.shape)
-        return lapack.dpotrs(factor, x.T)[0].T
+            return solve_triangular(factor, solve_triangular(factor, x.ravel(), trans=1)).reshape(x.shape)
+        return scipy.linalg.lapack.dpotrs(factor, x.T)[0].T
 
-    return None if failed else inverse
+    return inverse

@@ -1,25 +1,33 @@
 """The method of multipliers, with semismooth Newton steps on the smoothed program.
 
-It ends at the solution to about the precision of floats, with multipliers that are exactly at their bounds off the
-ties. That is what the dual bounds and exact mode need, and what interior-point solvers do not give.
+A *round* minimises the smoothed program, and then moves the multipliers to their maximisers there. The method ends at
+the solution to about the precision of floats, with multipliers that are exactly at their bounds off the ties. That is
+what the dual bounds and exact mode need, and what interior-point solvers do not give.
 """
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from cvxssl.linear.newton.hessian import Hessian
-from cvxssl.linear.newton.program import Program, State
-from cvxssl.linear.newton.smoothing import Point, Smoothed
+from cvxssl.linear.newton.program import Program
+from cvxssl.linear.newton.smoothing import Smoothed, SmoothedPoint
+from cvxssl.linear.newton.state import State
 from cvxssl.utils.clock import Clock
 
-#: Errors are in units of scores. The method aims at the first, and counts the second as converged.
-_TARGET, ACCEPTABLE = 1e-12, 1e-8
-#: The most steps in one round, and the most in all.
-_MAX_STEPS, _BUDGET = 60, 800
+#: Errors are in units of scores. The method aims at this one.
+_TARGET = 1e-12
+#: It counts this one as converged.
+ACCEPTABLE = 1e-8
+_MOST_STEPS_IN_A_ROUND = 60
+#: The most steps in all. A round counts as at least ten.
+_BUDGET = 800
+_NARROWEST = 1e-10
+_MOST_TRIALS = 40
 
 
 @dataclass(frozen=True)
@@ -31,114 +39,196 @@ class Round:
     error: float
 
 
-def distance(program: Program, change: np.ndarray) -> float:
-    """The root mean square change of the scores, and of Gᵀν, that this change of x makes."""
-    return math.sqrt(change @ (program.metric * change) / program.mass)
-
-
 def rounds(program: Program, state: State, clock: Clock) -> Iterator[Round]:
     """Minimise, update the multipliers, narrow the smoothing, and again, until the error stops falling."""
-    # Narrow smoothing converges in fewer rounds, but magnifies the rounding in the multipliers.
-    # It also slows conjugate gradients down, by more than it gains.
-    usual_width = 0.1 if program.is_large else 1e-5 / max(1, program.mass / 1e3)
+    usual_width = _usual_width(program)
     last = None
-    for last in _rounds(program, state, clock, usual_width, 1e-10):
+    for last in _rounds(program, state, clock, _NARROWEST):
         yield last
-    if last and last.error < ACCEPTABLE and last.state.width < 0.1 * usual_width and not program.is_large:
-        # The solution is a fixed point at any width, so a wider one takes that rounding out again.
-        for cleaned in islice(
-            _rounds(program, replace(last.state, width=usual_width), clock, usual_width, usual_width), 4
-        ):
+    if last is None or program.is_large:
+        return
+    if last.error < ACCEPTABLE and last.state.width < 0.1 * usual_width:
+        # The solution is a fixed point at any width, so a wider one takes the multipliers' rounding out again.
+        widened = replace(last.state, width=usual_width)
+        for cleaned in islice(_rounds(program, widened, clock, usual_width), 4):
             if cleaned.error <= max(10 * _TARGET, last.error):
                 yield cleaned
                 return
 
 
-def _rounds(program: Program, state: State, clock: Clock, usual_width: float, narrowest: float) -> Iterator[Round]:
-    local, radius = program.local(state.x), 1.0
-    best, stalls, gap = math.inf, 0, None
-    # What the Newton step leaves costs its square. Conjugate gradients pay dearly for the last digits of that.
-    scale = program.mass * (1e6 if program.is_large else 1)
-    # With very many rows the smoothed program is nearly quadratic, so one step leaves little of its decrement.
-    taken, patience = 0, 0.3 if program.n_rows > 50_000 else 0.03
-    while taken < _BUDGET:
+def _usual_width(program: Program) -> float:
+    """Narrow smoothing converges in fewer rounds, but magnifies the rounding in the multipliers.
+
+    It also slows conjugate gradients down, by more than it gains.
+    """
+    if program.is_large:
+        return 0.1
+    return 1e-5 / max(1, program.mass / 1e3)
+
+
+def _rounds(program: Program, state: State, clock: Clock, narrowest: float) -> Iterator[Round]:
+    """The smoothing gets narrower than usual only while the error falls slowly."""
+    newton = _Newton(program, clock)
+    local = program.local(state.x)
+    least_error = math.inf
+    n_stalls = 0
+    n_steps = 0
+    while n_steps < _BUDGET:
+        found = newton.minimise(state, local)
+        if found is None:
+            return
+        point = found.point
+        local = point.local
+        n_steps += max(found.n_steps, 10)
+        moved = program.distance(point.x - state.x)
+
+        least_width = _usual_width(program) if found.error < 0.2 * least_error else narrowest
+        width = min(state.width, max(least_width, _narrowed(state.width, found, moved)))
+        state = State(point.x, point.rows.q, point.rows.kinks, point.regularizer_slopes, width)
+        yield Round(state, moved, found.error)
+
+        n_stalls = 0 if found.error < 0.5 * least_error else n_stalls + 1
+        least_error = min(least_error, found.error)
+        if _is_finished(program, found.error, n_stalls):
+            return
+
+
+class _Minimum(NamedTuple):
+    """Of the smoothed program. ``error`` covers both the violation and what the Newton steps left."""
+
+    point: SmoothedPoint
+    n_steps: int
+    violation: float
+    error: float
+
+
+def _narrowed(width: float, found: _Minimum, moved: float) -> float:
+    """The easier the last round was, the more the smoothing narrows."""
+    if found.n_steps <= 2:
+        factor = 0.1
+    elif found.n_steps <= 8:
+        factor = 0.25
+    else:
+        factor = 0.5
+    # While the scores still travel across ties, narrow smoothing would stop each step at the next tie.
+    return max(width * factor, min(0.03 * moved, 2 * found.violation))
+
+
+def _is_finished(program: Program, error: float, n_stalls: int) -> bool:
+    """The longer the error has not halved, the larger one is accepted."""
+    if n_stalls >= 5:
+        return error < ACCEPTABLE
+    if n_stalls >= 2:
+        return error < 100 * _TARGET
+    if program.is_large:
+        return error <= 10 * _TARGET
+    return error <= _TARGET
+
+
+class _Newton:
+    """Damped Newton steps within a trust radius, which is kept from round to round.
+
+    A step's *decrement* is −gradient·step, which is twice the fall that the quadratic model predicts.
+    """
+
+    def __init__(self, program: Program, clock: Clock) -> None:
+        self._program = program
+        self._clock = clock
+        self._radius = 1.0
+        self._gap: float | None = None
+        # A decrement of error²·scale counts as that error. Conjugate gradients are slow to reach the last digits.
+        self._scale = program.mass * (1e6 if program.is_large else 1)
+        # A round ends at a decrement of this part of the multipliers' gain. With very many rows the smoothed program
+        # is nearly quadratic, so one step leaves little of its decrement.
+        self._tolerance = 0.3 if program.n_rows > 50_000 else 0.03
+
+    def minimise(self, state: State, local: np.ndarray) -> _Minimum | None:
+        """As far as is worthwhile before the multipliers move. None if the numbers overflow."""
+        program = self._program
         smoothed = Smoothed(program, state)
-        point, decrement = smoothed.at(state.x, local), math.inf
-        for steps in range(1, _MAX_STEPS + 1):
-            clock.tick(f"solving on {program.n_rows:,} rows", gap=gap)
-            before, (point, decrement, radius) = decrement, _step(smoothed, point, radius)
-            gain, violation, gap = smoothed.progress(point)
-            gap = (gap + decrement) * program.unit
-            if not decrement > max(patience * gain, _TARGET**2 * scale):
+        point = smoothed.at(state.x, local)
+        decrement = math.inf
+        for n_steps in range(1, _MOST_STEPS_IN_A_ROUND + 1):
+            self._clock.tick(f"solving on {program.n_rows:,} rows", gap=self._gap)
+            last_decrement = decrement
+            point, decrement = self._step(smoothed, point)
+            progress = smoothed.progress(point)
+            self._gap = (progress.gap + decrement) * program.unit
+            if not decrement > max(self._tolerance * progress.gain, _TARGET**2 * self._scale):
                 break
-            if steps > 5 and before < decrement < ACCEPTABLE**2 * scale:  # It chases rounding along a flat direction.
+            follows_rounding = n_steps > 5 and last_decrement < decrement < ACCEPTABLE**2 * self._scale
+            if follows_rounding:  # along a flat direction
                 break
         if not math.isfinite(decrement):
-            return
-        taken += max(steps, 10)
-        error = max(violation, math.sqrt(decrement / scale)) / (1 + distance(program, point.x))
-        moved, local = distance(program, point.x - state.x), point.local
-        narrower = state.width * (0.1 if steps <= 2 else 0.25 if steps <= 8 else 0.5)
-        # While the scores still travel across ties, narrow smoothing would stop each step at the next tie.
-        width = min(
-            state.width,
-            max(usual_width if error < 0.2 * best else narrowest, narrower, min(0.03 * moved, 2 * violation)),
-        )
-        state = State(point.x, point.rows.q, point.rows.kinks, point.regularizer_slopes, width)
-        yield Round(state, moved, error)
-        stalls = 0 if error < 0.5 * best else stalls + 1
-        best = min(best, error)
-        if (
-            error <= _TARGET * (10 if program.is_large else 1)
-            or (stalls >= 2 and error < 100 * _TARGET)
-            or (stalls >= 5 and error < ACCEPTABLE)
-        ):
-            return
+            return None
+        error = max(progress.violation, math.sqrt(decrement / self._scale)) / (1 + program.distance(point.x))
+        return _Minimum(point, n_steps, progress.violation, error)
+
+    def _step(self, smoothed: Smoothed, point: SmoothedPoint) -> tuple[SmoothedPoint, float]:
+        """The new point and the decrement, which is NaN after an overflow."""
+        program = self._program
+        gradient = point.gradient
+        steepness = math.sqrt(gradient @ (gradient / program.metric) / program.mass)
+        if not math.isfinite(steepness + point.value):
+            return point, math.nan
+        damping = max(steepness / self._radius, 1e-13) * program.metric
+        direction = Hessian(point, smoothed.row_mu).solve(damping)
+        decrement = -float(gradient @ direction)
+        if not math.isfinite(decrement):
+            return point, math.nan
+        if decrement <= 0:
+            return point, 0.0
+
+        found, length = _line_search(smoothed, point, direction, decrement)
+        if length >= 1:
+            self._radius = min(4 * self._radius, 1e8)
+        else:
+            travelled = length * program.distance(direction)
+            shorter = max(0.5 * self._radius * length**0.5, 4 * travelled, smoothed.state.width)
+            self._radius = min(self._radius, shorter)
+        if not length:
+            return found, 0.0
+        return found, decrement
 
 
-def _step(smoothed: Smoothed, point: Point, radius: float) -> tuple[Point, float, float]:
-    """A damped Newton step of at most ``radius``. Returns the new point, the squared decrement and the next radius."""
-    program, gradient = point.program, point.gradient
-    steepness = math.sqrt(gradient @ (gradient / program.metric) / program.mass)
-    if not math.isfinite(steepness + point.value):
-        return point, math.nan, radius
-    damping = max(steepness / radius, 1e-13) * program.metric
-    direction = Hessian(point, smoothed.row_mu).solve(damping)
-    decrement = -float(gradient @ direction)
-    if not decrement > 0:
-        return point, 0.0 if math.isfinite(decrement) else math.nan, radius
-    found, length = _line_search(smoothed, point, direction, decrement)
-    if length >= 1:
-        return found, decrement, min(4 * radius, 1e8)
-    shorter = max(0.5 * radius * length**0.5, 4 * length * distance(program, direction), smoothed.state.width)
-    return found, decrement if length else 0.0, min(radius, shorter)
+def _line_search(
+    smoothed: Smoothed, start: SmoothedPoint, direction: np.ndarray, decrement: float
+) -> tuple[SmoothedPoint, float]:
+    """A point on the line with a lower value and a much smaller slope, and the step's length.
 
-
-def _line_search(smoothed: Smoothed, start: Point, direction: np.ndarray, decrement: float) -> tuple[Point, float]:
-    """A point on the line with a lower value and a much smaller slope."""
+    The minimum lies between the lengths ``low`` and ``high``, where the slope changes its sign.
+    """
     program = start.program
     change = program.layout.float_local(program.X, direction[: program.layout.size])
-    low, low_slope, best = 0.0, -decrement, start
+    is_rounding = decrement < 1e-10 * start.noise
+    best = start
+    low = 0.0
+    low_slope = -decrement
     high = high_slope = math.inf
     length = 1.0
-    for trial in range(40):
+    for trial in range(_MOST_TRIALS):
         point = smoothed.at(start.x + length * direction, start.local + length * change)
         slope = float(np.vdot(point.rows.gradient, change) + point.outside_gradient @ direction)
-        falls = point.value <= start.value + start.noise + point.noise
-        if not math.isfinite(slope + point.value):
-            high, high_slope = length, math.inf
-        elif (
-            (falls and abs(slope) <= 0.3 * decrement) or (slope <= 0 and length == 1) or decrement < 1e-10 * start.noise
-        ):
-            return point, length
-        elif slope < 0:
-            low, low_slope, best = length, slope, point
+        if math.isfinite(slope + point.value):
+            falls = point.value <= start.value + start.noise + point.noise
+            is_near_minimum = falls and abs(slope) <= 0.3 * decrement
+            if is_near_minimum or is_rounding or (length == 1 and slope <= 0):
+                return point, length
         else:
-            high, high_slope = length, slope
-        if low and high - low < 0.01 * low and trial > 12:
+            slope = math.inf
+        if slope < 0:
+            best = point
+            low = length
+            low_slope = slope
+        else:
+            high = length
+            high_slope = slope
+        if trial > 12 and high - low < 0.01 * low:
             break
         # The slope may be very steep somewhere, so secant steps alternate with geometric halving.
-        fraction = -low_slope / (high_slope - low_slope)
-        secant = low + (high - low) * min(max(fraction, 0.02), 0.9)
-        length = math.sqrt(low * high) if trial % 2 and low else secant
+        if trial % 2 and low:
+            length = math.sqrt(low * high)
+        else:
+            fraction = -low_slope / (high_slope - low_slope)
+            length = low + (high - low) * min(max(fraction, 0.02), 0.9)
     return best, low

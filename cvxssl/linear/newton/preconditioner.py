@@ -15,9 +15,10 @@ from cvxssl.utils.matrices import Matrix
 
 #: Up to this size, a matrix over the features, the rows or the ties is factored.
 _MOST_FACTORED = 2000
-#: A row or a weight whose curvature has changed by the first factor costs about one more iteration. A new
-#: factorisation is worth as many as the second.
-_CHANGED, _MOST_CHANGED = 8, 20
+#: A row or a weight whose curvature has changed by this factor costs about one more iteration.
+_CHANGED = 8
+#: A new factorisation is worth so many iterations.
+_MOST_CHANGED = 20
 
 
 class Preconditioner:
@@ -38,7 +39,9 @@ class Preconditioner:
         curvature = np.maximum(own.mean(0) - np.bincount(tie_rows, np.square(ties).mean(0), n_rows), 0)
         if self._shared is None or not self._shared.fits(curvature, diagonal.mean(0)):
             self._shared = _SharedFactor.of(self.X, curvature, diagonal.mean(0))
-        return None if self._shared is None else self._shared.with_ties(self.X, tie_rows, ties)
+        if self._shared is None:
+            return None
+        return self._shared.with_ties(self.X, tie_rows, ties)
 
     def _wide(self, own: np.ndarray, diagonal: np.ndarray) -> Inverse | None:
         if not own.size or np.count_nonzero(own, axis=1).max() > _MOST_FACTORED:
@@ -46,10 +49,12 @@ class Preconditioner:
         new = np.hstack([own, diagonal])
         if self._by_rows is not None:
             old, inverse = self._by_rows
-            if np.count_nonzero((np.maximum(old, new) > _CHANGED * np.minimum(old, new)).any(0)) <= _MOST_CHANGED:
+            has_changed = (np.maximum(old, new) > _CHANGED * np.minimum(old, new)).any(0)
+            if np.count_nonzero(has_changed) <= _MOST_CHANGED:
                 return inverse
-        self._by_rows = new, _through_rows(self.X, own, diagonal)
-        return self._by_rows[1]
+        inverse = _through_rows(self.X, own, diagonal)
+        self._by_rows = (new, inverse)
+        return inverse
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,12 +75,14 @@ class _SharedFactor:
         return cls(curvature, diagonal, scipy.linalg.lapack.dtrtri(factor)[0])
 
     def fits(self, curvature: np.ndarray, diagonal: np.ndarray) -> bool:
+        """Whether the matrix has changed little since it was factored."""
         change = np.abs(diagonal - self.diagonal) * np.square(self.transform).sum(1)
         return bool(np.abs(curvature - self.curvature).sum() <= 0.2 * curvature.sum() and change.max() < 0.5)
 
     def with_ties(self, X: Matrix, rows: np.ndarray, local: np.ndarray) -> Inverse:
         """Each tie adds e·eᵀ, with e = local ⊗ x_row. If they are few enough, Woodbury's identity takes them in."""
-        solve, T = None, self.transform
+        T = self.transform
+        solve = None
         if len(rows) <= _MOST_FACTORED:
             Z = X[rows] @ T
             solve = shifted_inverse((Z @ Z.T) * (local.T @ local))
@@ -84,7 +91,8 @@ class _SharedFactor:
 
         def inverse(x: np.ndarray) -> np.ndarray:
             white = x @ T
-            return (white - (local * solve(((white @ Z.T) * local).sum(0))) @ Z) @ T.T
+            along_ties = ((white @ Z.T) * local).sum(0)
+            return (white - (local * solve(along_ties)) @ Z) @ T.T
 
         return inverse
 

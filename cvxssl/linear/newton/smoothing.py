@@ -1,7 +1,8 @@
 """The program's augmented Lagrangian: every max and every kink, smoothed around the multipliers of a state.
 
-A max becomes max_q q·v − (μ/2)·‖q − q̄‖² over the simplex, and a kink likewise. The maximisers are the next
-multipliers. Where they equal the state's, the smoothing changes nothing, so it need not vanish for exact answers.
+A max over v becomes max_q q·v − (μ/2)·‖q − q̄‖² over the simplex, where q̄ is the state's, and a kink likewise. The
+maximisers are the next multipliers. Where they equal the state's, the smoothing changes nothing, so it need not vanish
+for exact answers.
 """
 
 from dataclasses import dataclass
@@ -10,12 +11,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvxssl.linear.newton.program import Program, State
+from cvxssl.linear.newton.program import HUGE, Program
+from cvxssl.linear.newton.state import State
 from cvxssl.utils.matrices import blocks
 
+#: Rows are evaluated in blocks of so many terms, which fit the processor's cache.
+_BLOCK_TERMS = 32768
+#: The rounding of a sum, relative to the sizes of its parts.
+_ROUNDING = 1e-14
 
-class Rows(NamedTuple):
-    """What the rows contribute at a point. ``gradient`` (R, n) is by the local coordinates, ``curvature`` by term."""
+
+class RowTerms(NamedTuple):
+    """What the rows contribute at a point.
+
+    Attributes
+    ----------
+    q, kinks : the maximising multipliers, as in :class:`State`
+    slopes, curvature : (T, n), of the smoothed terms. The curvature includes their masses.
+    gradient : (R, n), by the local coordinates
+    """
 
     q: np.ndarray
     kinks: np.ndarray
@@ -36,13 +50,19 @@ class Progress(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Point:
+class SmoothedPoint:
+    """The smoothed program at x. ``noise`` is about the rounding of ``value``.
+
+    The last three have an entry for each term of the whole regularizer: its maximising multiplier, and its first and
+    second derivative.
+    """
+
     program: Program
     x: np.ndarray
     local: np.ndarray
     value: float
     noise: float
-    rows: Rows
+    rows: RowTerms
     regularizer_slopes: np.ndarray
     regularizer_gradient: np.ndarray
     regularizer_curvature: np.ndarray
@@ -50,20 +70,21 @@ class Point:
     @cached_property
     def outside_gradient(self) -> np.ndarray:
         """The gradient of all but the rows' costs."""
-        program, p = self.program, self.program.layout.size
-        n_terms = len(program.regularizer.shift)
-        gradient = np.concatenate(
-            [program.Ct @ self.regularizer_gradient[:n_terms], self.regularizer_gradient[n_terms:]]
-        )
-        gradient[p:] -= self.rows.q.ravel() @ program.Gt + program.used
-        if program.quadratic is not None:
-            gradient[:p] += program.linear + program.quadratic @ self.x[:p]
-        return gradient
+        program = self.program
+        n_terms = len(program.regularizer)
+        by_weights = program.Ct @ self.regularizer_gradient[:n_terms]
+        used = self.rows.q.ravel() @ program.Gt
+        set_aside = program.set_aside
+        if set_aside is not None:
+            by_weights += set_aside.linear + set_aside.quadratic @ self.x[: program.layout.size]
+            used += set_aside.used
+        return np.concatenate([by_weights, self.regularizer_gradient[n_terms:] - used])
 
     @cached_property
     def gradient(self) -> np.ndarray:
+        layout = self.program.layout
         gradient = self.outside_gradient.copy()
-        gradient[: self.program.layout.size] += self.program.layout.gather(self.program.X, self.rows.gradient)
+        gradient[: layout.size] += layout.gather(self.program.X, self.rows.gradient)
         return gradient
 
 
@@ -73,113 +94,157 @@ def project(centre: np.ndarray, differences: np.ndarray, mu: np.ndarray) -> np.n
     Michelot's method: level the responsibilities that remain, and drop those that fall below 0. It works on their
     changes, so that a tiny one keeps its digits.
     """
-    leader, inverse_mu = (differences - mu).argmax(0)[None], np.broadcast_to(1 / mu, centre.shape)
+    inverse_mu = np.broadcast_to(1 / mu, centre.shape)
+    leader = (differences - mu).argmax(0)[None]
     differences = np.maximum(differences - np.take_along_axis(differences, leader, 0), -1e300)
+    # The leader's q rises by at most 1, which bounds the level from below, and so rules most options out.
     kept = centre + (differences + 1 / np.take_along_axis(inverse_mu, leader, 0)) * inverse_mu > 0
-    q, open_rows = kept.astype(float), np.flatnonzero(kept.sum(0) > 1)
-    centre, differences, inverse_mu, kept = (
-        part.take(open_rows, 1) for part in (centre, differences, inverse_mu, kept)
-    )
-    differences *= kept
+    q = kept.astype(float)
+
+    open_rows = np.flatnonzero(kept.sum(0) > 1)
+    centre = centre.take(open_rows, 1)
+    inverse_mu = inverse_mu.take(open_rows, 1)
+    kept = kept.take(open_rows, 1)
+    differences = differences.take(open_rows, 1) * kept
     while True:
         level = np.where(kept, differences * inverse_mu, -centre).sum(0) / (inverse_mu * kept).sum(0)
         levelled = (centre + (differences - level) * inverse_mu) * kept
-        if not (falls := levelled < 0).any():
+        is_negative = levelled < 0
+        if not is_negative.any():
             q[:, open_rows] = np.where(kept.sum(0) > 1, levelled, kept)
             return q
-        kept &= ~falls
+        kept &= ~is_negative
+
+
+def _smooth_max(differences: np.ndarray, centre: np.ndarray, mu: np.ndarray) -> tuple[np.ndarray, float]:
+    """The maximisers of :func:`project`, and the sum of the maxima."""
+    if len(differences) == 2:  # each responsibility is found by itself, so that a tiny one keeps its digits
+        step = (differences[1] - differences[0]) / (2 * mu[0])
+        q = np.empty_like(centre)
+        np.subtract(centre[0], step, out=q[0])
+        np.add(centre[1], step, out=q[1])
+        np.clip(q, 0, 1, out=q)
+    else:
+        q = project(centre, differences, mu)
+    moved = q - centre
+    return q, float(np.vdot(q, np.maximum(differences, -1e300)) - 0.5 * np.vdot(moved * mu, moved))
 
 
 class Smoothed:
+    """The program, smoothed around the multipliers of a state."""
+
     def __init__(self, program: Program, state: State) -> None:
-        self.program, self.state, self.row_costs = program, state, program.layout.row_costs
+        self.program = program
+        self.state = state
+        self.row_costs = program.row_costs
         self.row_mu = state.width * program.row_softness
         self.regularizer_mu = state.width * program.regularizer_softness
 
-    def at(self, x: np.ndarray, local: np.ndarray) -> Point:
-        program, state, regularizer = self.program, self.state, self.program.whole_regularizer
-        Gt_nu = np.broadcast_to(program.knowledge_terms(x, slice(None)), program.offset.shape)
-        spans = list(blocks(program.n_rows, 32768 // len(self.row_costs.atoms))) or [slice(0)]
-        if len(spans) == 1:
-            value, noise, rows = self._rows(spans[0], local, Gt_nu)
-        else:
-            value = noise = 0.0
-            for span in spans:
-                part_value, part_noise, part = self._rows(span, local, Gt_nu)
-                if not span.start:
-                    rows = Rows(*(np.empty((len(array), program.n_rows)) for array in part))
-                for whole, array in zip(rows, part, strict=True):
-                    whole[:, span] = array
-                value, noise = value + part_value, noise + part_noise
-        r = program.regularizer_change(x) + regularizer.shift
-        raised = state.regularizer_slopes + r / self.regularizer_mu
-        slopes = np.minimum(np.maximum(raised, regularizer.left), regularizer.right)
-        moved = slopes - state.regularizer_slopes
-        parts = (regularizer.ridge * r + slopes) * r - 0.5 * self.regularizer_mu * moved**2
-        value, noise = value + parts.sum(), noise + np.abs(parts).sum()
-        if program.quadratic is not None:
-            w = x[: program.layout.size]
-            value += w @ (program.linear + 0.5 * program.quadratic @ w) - np.sum(program.used * x[len(w) :])
-            noise += np.abs(w) @ np.abs(program.linear)
-        curvature = (
-            2 * regularizer.ridge + ((slopes == raised) & (regularizer.left < regularizer.right)) / self.regularizer_mu
-        )
-        return Point(
-            program, x, local, value, 1e-14 * noise, rows, slopes, 2 * regularizer.ridge * r + slopes, curvature
-        )
+    def at(self, x: np.ndarray, local: np.ndarray) -> SmoothedPoint:
+        """``local`` has the rows' local coordinates at x."""
+        program = self.program
+        value, size, rows = self._all_rows(x, local)
 
-    def _rows(self, span: slice, local: np.ndarray, Gt_nu: np.ndarray) -> tuple[float, float, Rows]:
-        program, row_costs, width = self.program, self.row_costs, self.state.width
+        # A term max(left·r, right·r) becomes max_s s·r − (μ/2)·(s − s̄)² over the slopes from left to right.
+        regularizer = program.whole_regularizer
+        r = program.regularizer_change(x) + regularizer.shift
+        unclipped = self.state.regularizer_slopes + r / self.regularizer_mu
+        slopes = np.minimum(np.maximum(unclipped, regularizer.left), regularizer.right)
+        moved = slopes - self.state.regularizer_slopes
+        terms = (regularizer.ridge * r + slopes) * r - 0.5 * self.regularizer_mu * moved**2
+        value += terms.sum()
+        size += np.abs(terms).sum()
+        gradient = 2 * regularizer.ridge * r + slopes
+        is_on_kink = (slopes == unclipped) & regularizer.kinked
+        curvature = 2 * regularizer.ridge + is_on_kink / self.regularizer_mu
+
+        set_aside = program.set_aside
+        if set_aside is not None:
+            w, multipliers = np.split(x, [program.layout.size])
+            value += w @ (set_aside.linear + 0.5 * set_aside.quadratic @ w) - np.sum(set_aside.used * multipliers)
+            size += np.abs(w) @ np.abs(set_aside.linear)
+        return SmoothedPoint(program, x, local, value, _ROUNDING * size, rows, slopes, gradient, curvature)
+
+    def _all_rows(self, x: np.ndarray, local: np.ndarray) -> tuple[float, float, RowTerms]:
+        """The sum of the smoothed maxes, the sum of the sizes of their costs, and their derivatives."""
+        program = self.program
+        Gt_nu = np.broadcast_to(program.knowledge_terms(x, slice(None)), program.offset.shape)
+        block_rows = _BLOCK_TERMS // self.row_costs.n_terms
+        if program.n_rows <= block_rows:
+            return self._rows(slice(None), local, Gt_nu)
+        value = size = 0.0
+        for span in blocks(program.n_rows, block_rows):
+            part_value, part_size, part = self._rows(span, local, Gt_nu)
+            if not span.start:
+                rows = RowTerms(*(np.empty((len(array), program.n_rows)) for array in part))
+            for whole, array in zip(rows, part, strict=True):
+                whole[:, span] = array
+            value += part_value
+            size += part_size
+        return value, size, rows
+
+    def _rows(self, span: slice, local: np.ndarray, Gt_nu: np.ndarray) -> tuple[float, float, RowTerms]:
+        program = self.program
+        row_costs = self.row_costs
         z = row_costs.float_arguments(local[:, span])
-        values, slopes, curvature = row_costs.expand(z)
-        # An overflow must not spoil options with q = 0.
-        if not row_costs.is_rational and z.min(initial=0) < -300:
-            values, slopes, curvature = np.minimum(values, 1e130), np.maximum(slopes, -1e130), np.fmin(curvature, 1e130)
-        terms, knots, jumps = row_costs.kinks
-        taken = before = self.state.kinks[:, span]
-        if len(terms):
-            beyond = z[terms] - knots
-            raised = before + beyond / width
-            taken = np.minimum(np.maximum(raised, 0), 1)
-            excess = jumps * (taken * beyond - np.maximum(beyond, 0) - 0.5 * width * (taken - before) ** 2)
-            values, slopes = values + row_costs.per_term(excess), slopes + row_costs.per_term(jumps * taken)
-            curvature = curvature + row_costs.per_term((taken == raised) * (jumps / width))
+        values, slopes, curvature, taken = self._smoothed_terms(z, self.state.kinks[:, span])
         weight = program.weight[span]
         costs = row_costs.option_values(z, values) * weight
         differences = costs + program.offset[:, span]
         differences -= Gt_nu[:, span]
-        q, value = self._smooth_max(differences, self.state.q[:, span], self.row_mu[:, span])
-        pull, curvature = row_costs.derivatives(z, row_costs.masses(q) * weight, slopes, curvature)
-        rows = Rows(q, taken, slopes, curvature, row_costs.directions.T @ pull)
+        q, value = _smooth_max(differences, self.state.q[:, span], self.row_mu[:, span])
+        by_term, curvature = row_costs.derivatives(z, row_costs.masses(q) * weight, slopes, curvature)
+        rows = RowTerms(q, taken, slopes, curvature, row_costs.directions.T @ by_term)
         return value, float(np.vdot(q, np.abs(costs))), rows
 
-    @staticmethod
-    def _smooth_max(differences: np.ndarray, centre: np.ndarray, mu: np.ndarray) -> tuple[np.ndarray, float]:
-        if len(differences) == 2:  # each responsibility is found by itself, so that a tiny one keeps its digits
-            step = (differences[1] - differences[0]) / (2 * mu[0])
-            q = np.empty_like(centre)
-            np.subtract(centre[0], step, out=q[0])
-            np.add(centre[1], step, out=q[1])
-            np.clip(q, 0, 1, out=q)
-        else:
-            q = project(centre, differences, mu)
-        moved = q - centre
-        return q, float(np.vdot(q, np.maximum(differences, -1e300)) - 0.5 * np.vdot(moved * mu, moved))
+    def _smoothed_terms(
+        self, z: np.ndarray, taken_before: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray | float, np.ndarray]:
+        """The terms' values, slopes and curvatures, and the part t of each kink's jump that is taken.
 
-    def progress(self, point: Point) -> Progress:
-        program, state = self.program, self.state
+        A kink jump·max(z − knot, 0) becomes jump·max_t [t·(z − knot) − (width/2)·(t − t̄)²] over 0 ≤ t ≤ 1.
+        """
+        row_costs = self.row_costs
+        width = self.state.width
+        values, slopes, curvature = row_costs.expand(z)
+        if not row_costs.is_rational and z.min(initial=0) < -300:
+            values = np.minimum(values, HUGE)
+            slopes = np.maximum(slopes, -HUGE)
+            curvature = np.fmin(curvature, HUGE)
+        terms, knots, jumps = row_costs.kinks
+        if not len(terms):
+            return values, slopes, curvature, taken_before
+        beyond = z[terms] - knots
+        unclipped = taken_before + beyond / width
+        taken = np.minimum(np.maximum(unclipped, 0), 1)
+        smoothing = jumps * (taken * beyond - np.maximum(beyond, 0) - 0.5 * width * (taken - taken_before) ** 2)
+        values = values + row_costs.per_term(smoothing)
+        slopes = slopes + row_costs.per_term(jumps * taken)
+        curvature = curvature + row_costs.per_term((taken == unclipped) * (jumps / width))
+        return values, slopes, curvature, taken
+
+    def progress(self, point: SmoothedPoint) -> Progress:
+        """A multiplier's move times its μ is how far the point violates that tie, kink or constraint."""
+        program = self.program
+        state = self.state
         moved = point.rows.q - state.q
-        pull = moved * self.row_mu
-        gain, pull = np.vdot(pull, moved), np.abs(pull)
-        worst, total = (pull / program.steepness).max(initial=0), pull.sum() / 2
+        violations = moved * self.row_mu
+        gain = np.vdot(violations, moved)
+        violations = np.abs(violations)
+        largest = (violations / program.steepness).max(initial=0)
+        gap = violations.sum() / 2
+
         if len(state.kinks):
             terms, _, jumps = self.row_costs.kinks
             moved = point.rows.kinks - state.kinks
-            felt = state.width * moved * self.row_costs.masses(point.rows.q)[terms]
-            gain += np.vdot(felt * jumps, moved * program.weight)
-            worst, total = max(worst, np.abs(felt).max(initial=0)), total + np.abs(felt * program.weight).sum()
+            violations = state.width * moved * self.row_costs.masses(point.rows.q)[terms]
+            gain += np.vdot(violations * jumps, moved * program.weight)
+            largest = max(largest, np.abs(violations).max(initial=0))
+            gap += np.abs(violations * program.weight).sum()
+
         moved = point.regularizer_slopes - state.regularizer_slopes
-        pull = moved * self.regularizer_mu
-        worst = max(worst, (np.abs(pull) / program.regularizer_norms).max(initial=0))
-        total += np.abs(pull) @ np.abs(point.regularizer_slopes)
-        return Progress(float(gain + pull @ moved), float(worst), float(total))
+        violations = moved * self.regularizer_mu
+        gain += violations @ moved
+        largest = max(largest, (np.abs(violations) / program.regularizer_norms).max(initial=0))
+        gap += np.abs(violations) @ np.abs(point.regularizer_slopes)
+        return Progress(float(gain), float(largest), float(gap))

@@ -1,12 +1,10 @@
 """From a game to a float solution, by Newton's method."""
 
-from contextlib import suppress
-
 import numpy as np
 
 from cvxssl.linear.candidate import Candidate
-from cvxssl.linear.newton.program import State
 from cvxssl.linear.newton.scaling import Scaled
+from cvxssl.linear.newton.state import State
 from cvxssl.linear.newton.working_set import minimise
 from cvxssl.model.game import LinearGame
 from cvxssl.utils.clock import Clock, OutOfTime
@@ -16,6 +14,9 @@ from cvxssl.utils.clock import Clock, OutOfTime
 def solve(game: LinearGame, baseline: np.ndarray, clock: Clock, start: Candidate | None = None) -> Candidate:
     """Minimise the game against the baseline, from there or from another solver's answer."""
     scaled = Scaled(game, baseline)
-    with suppress(OutOfTime):
-        return scaled.candidate(*minimise(scaled.program, None if start is None else scaled.state(start), clock))
-    return scaled.candidate(State.cold(scaled.program), converged=False)
+    state = None if start is None else scaled.state(start)
+    try:
+        state, converged = minimise(scaled.program, state, clock)
+    except OutOfTime:
+        return scaled.candidate(State.cold(scaled.program), converged=False)
+    return scaled.candidate(state, converged)

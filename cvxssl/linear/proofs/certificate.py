@@ -3,17 +3,16 @@
 import hashlib
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from cvxssl import checker
 from cvxssl.arithmetic.rational import Exact
 from cvxssl.errors import InputError
-from cvxssl.linear.proofs.dual import Dual
 from cvxssl.linear.proofs.exact import Optimum
 from cvxssl.linear.proofs.location import Curvature, Location, Sublevel, enclose
-from cvxssl.linear.proofs.oracle import Direction, Verdict
+from cvxssl.linear.proofs.oracle import Direction, OracleVerdict
+from cvxssl.linear.proofs.slopes import Dual
 from cvxssl.linear.proofs.stationarity import Stationary
 from cvxssl.linear.proofs.sublevel import confine
 from cvxssl.linear.proofs.witness import Interior
@@ -23,7 +22,7 @@ from cvxssl.solving.engine import CertificateProblem
 from cvxssl.solving.findings import Document, Fit
 from cvxssl.solving.responsibilities import Responsibilities
 from cvxssl.utils.clock import Clock
-from cvxssl.utils.matrices import blocks, dense, is_sparse
+from cvxssl.utils.matrices import Matrix, blocks, dense, is_sparse
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -31,14 +30,14 @@ class LinearCertificateProblem(CertificateProblem):
     """The problem that a certificate is about. ``settings`` has its keys other than the data and the baseline."""
 
     game: LinearGame
-    settings: dict[str, Any]
+    settings: Document
 
     absent_keys = frozenset({"violation", "anchor"})
 
     def weights(self, w: np.ndarray | Exact) -> object:
         return _weights(self.game, w)
 
-    def _rest(self) -> dict[str, Any]:
+    def _rest(self) -> Document:
         return self.settings | {"baseline": _weights(self.game, self.supplied)}
 
     @cached_property
@@ -47,34 +46,44 @@ class LinearCertificateProblem(CertificateProblem):
 
     def require_small(self) -> None:
         game = self.game
-        most = min(checker.MAX_ROWS, checker.MAX_CELLS // max(game.layout.n_features, *game.row_costs.mix.shape))
+        cells_per_row = max(game.layout.n_features, game.row_costs.n_terms, game.row_costs.n_options)
+        most = min(checker.MAX_ROWS, checker.MAX_CELLS // cells_per_row)
         if game.n_rows > most:
             raise InputError(
                 f"With these features and classes a certificate holds at most {most:,} rows, and there are "
                 f"{game.n_rows:,}. Leave out the certificate; the answer is proven without one."
             )
 
-    def document(self) -> dict[str, Any]:
-        labeled, unlabeled = self.game.supervised, self.game.unlabeled
-        data = {"labeled": dense(labeled.X), "unlabeled": dense(unlabeled.X), "labels": labeled.labels}
-        return self._rest() | data | {"labeled_weight": labeled.weight, "unlabeled_weight": unlabeled.weight}
+    def document(self) -> Document:
+        labeled = self.game.supervised
+        unlabeled = self.game.unlabeled
+        return self._rest() | {
+            "labeled": dense(labeled.X),
+            "unlabeled": dense(unlabeled.X),
+            "labels": labeled.labels,
+            "labeled_weight": labeled.weight,
+            "unlabeled_weight": unlabeled.weight,
+        }
 
 
-def fingerprint(game: LinearGame, rest: dict[str, Any]) -> str:
+def fingerprint(game: LinearGame, rest: Document) -> str:
     """The hash of a game's rows and of the other keys of a certificate's problem."""
     digest = hashlib.sha256(dumps(rest, sort_keys=True).encode())
     for X in (game.supervised.X, game.unlabeled.X):
         count = X.count_nonzero() if is_sparse(X) else np.count_nonzero(X)
         digest.update(np.array([X.shape[0], count], dtype="<i8").tobytes())
         for span in blocks(X.shape[0]):
-            digest.update((span.start * X.shape[1] + _nonzero(X[span])[0]).astype("<i8", copy=False).data)
+            places, _ = _nonzero(X[span])
+            digest.update((span.start * X.shape[1] + places).astype("<i8", copy=False).data)
         for span in blocks(X.shape[0]):
-            digest.update(_nonzero(X[span])[1].astype("<f8", copy=False).data)
-    digest.update(game.supervised.labels.astype("<i8").tobytes() + (game.weight + 0.0).astype("<f8").tobytes())
+            _, entries = _nonzero(X[span])
+            digest.update(entries.astype("<f8", copy=False).data)
+    digest.update(game.supervised.labels.astype("<i8").tobytes())
+    digest.update((game.weight + 0.0).astype("<f8").tobytes())  # Adding 0 turns −0 into 0.
     return digest.hexdigest()
 
 
-def _nonzero(X: Any) -> tuple[np.ndarray, np.ndarray]:
+def _nonzero(X: Matrix) -> tuple[np.ndarray, np.ndarray]:
     """The places of the nonzero entries, counted row by row, and those entries."""
     if is_sparse(X):
         entries = X.tocoo()
@@ -94,7 +103,7 @@ class LinearFitProof:
     multipliers: np.ndarray
     dual: Dual
     supervised: Dual
-    verdict: Verdict
+    verdict: OracleVerdict
     exact: Optimum | None
     exact_baseline: Location | None
 
@@ -111,7 +120,7 @@ class LinearFitProof:
         return {
             "multipliers": self.multipliers,
             "membership": membership,
-            "location": _location(game, location),
+            "location": location_document(game, location),
             "exact": exact,
         }
 
@@ -119,7 +128,7 @@ class LinearFitProof:
         return {
             "lower": _dual(self.dual) if np.isfinite(fit.lower) else None,
             "supervised": _dual(self.supervised) if np.isfinite(fit.supervised_excess) else None,
-            "minimisers": _location(self.game, self._minimisers(fit)) if locate else None,
+            "minimisers": location_document(self.game, self._minimisers(fit)) if locate else None,
         }
 
     def _minimisers(self, fit: Fit) -> Location | None:
@@ -128,84 +137,93 @@ class LinearFitProof:
         return by_penalty or enclose(self.game, fit.baseline, np.array(self.supervised.constraints, dtype=float))
 
 
-def membership_proof(game: LinearGame, verdict: Verdict, dual: Dual | None, gain_is_located: bool) -> Document:
+def membership_proof(game: LinearGame, verdict: OracleVerdict, dual: Dual | None, gain_is_located: bool) -> Document:
     """``dual`` proves the bound on the gain: over the verdict's location if ``gain_is_located``, else over floats."""
     is_decided = verdict.is_member is not None
     return {
-        "location": _location(game, verdict.location) if is_decided or gain_is_located else None,
+        "location": location_document(game, verdict.location) if is_decided or gain_is_located else None,
         "membership": _membership(game, verdict) if is_decided else None,
         "lower": None if dual is None else _dual(dual),
     }
 
 
-def _weights(game: LinearGame, w: Any) -> dict[str, Any] | None:
+def _weights(game: LinearGame, w: np.ndarray | Exact | None) -> Document | None:
     if w is None:
         return None
-    return dict(
-        zip(
-            ("coef", "intercept", "thresholds"),
-            game.layout.split(w.rationals() if isinstance(w, Exact) else w),
-            strict=True,
-        )
-    )
+    if isinstance(w, Exact):
+        w = w.rationals()
+    coef, intercept, thresholds = game.layout.split(w)
+    return {"coef": coef, "intercept": intercept, "thresholds": thresholds}
 
 
-def _responsibilities(q: Responsibilities) -> list[Any]:
+def _responsibilities(q: Responsibilities) -> list[object]:
     return [q.exact.get(row, floats) for row, floats in enumerate(q.grid.T.tolist())]
 
 
-def _dual(dual: Dual) -> dict[str, Any]:
+def _dual(dual: Dual) -> Document:
     slopes = dual.slopes.T.tolist()
     for (term, row), slope in dual.repaired.items():
         slopes[row][term] = slope
     return {"shares": _responsibilities(dual.q), "slopes": slopes, "constraints": dual.constraints}
 
 
-def _stationary(game: LinearGame, proof: Stationary) -> dict[str, Any]:
-    first = game.layout.n_coef if game.penalty else 0
+def _stationary(game: LinearGame, proof: Stationary) -> Document:
+    n_terms = len(game.regularizer)
+    of_constraints = proof.regularizer_slopes[n_terms - len(game.layout.constraints) : n_terms]
     return {
         "shares": _responsibilities(proof.q),
         "kinks": [[row, term, slope] for (row, term), slope in sorted(proof.kinks.items())],
-        "constraints": [
-            -slope for slope in proof.regularizer_slopes[first : first + game.layout.constraints.matrix.shape[0]]
-        ],
+        "constraints": [-slope for slope in of_constraints],
     }
 
 
-def _location(game: LinearGame, location: Location | None) -> dict[str, Any] | None:
+def location_document(game: LinearGame, location: Location | None) -> Document | None:
     if location is None or location.proof is None:
         return None
     proof = location.proof
     if isinstance(proof, Sublevel):
-        parts = {"dual": _dual(proof.dual), "excess": proof.excess, "radius": proof.radius, "steps": proof.steps}
-        return {"kind": "sublevel", "weights": _weights(game, location.centre)} | parts
+        return {
+            "kind": "sublevel",
+            "weights": _weights(game, location.centre),
+            "dual": _dual(proof.dual),
+            "excess": proof.excess,
+            "radius": proof.radius,
+            "steps": proof.steps,
+        }
     if isinstance(proof, Curvature):
-        box = {"radius": proof.radius, "factor": proof.factor, "constraints": proof.constraints}
         return {
             "kind": "box",
             "weights": _weights(game, location.centre),
             "invariant": list(proof.invariant.items()),
-        } | box
+            "radius": proof.radius,
+            "factor": proof.factor,
+            "constraints": proof.constraints,
+        }
     return {"kind": "exact", "weights": _weights(game, location.point), "stationary": _stationary(game, proof.proof)}
 
 
-def _membership(game: LinearGame, verdict: Verdict) -> dict[str, Any]:
+def _membership(game: LinearGame, verdict: OracleVerdict) -> Document:
     proof = verdict.proof
     if isinstance(proof, Direction):
         return {"kind": "direction", "multipliers": proof.multipliers}
     if isinstance(proof, Stationary):
         return {"kind": "stationary", "stationary": _stationary(game, proof)}
     if isinstance(proof, Interior):
-        return {
-            "kind": "interior",
-            "shares": _responsibilities(proof.q)[game.n_labeled :],
-            "moves": [
-                [[row - game.n_labeled, option, x] for (row, option), x in sorted(move.items())] for move in proof.moves
-            ],
-            "constraints": list(proof.constraints.items()),
-            "radius": proof.radius,
-            "inverse": proof.inverse,
-            "penalty": proof.penalty,
-            "invariant": list(proof.invariant.items()),
-        }
+        return _interior(game, proof)
     return {"kind": "theorem"}
+
+
+def _interior(game: LinearGame, proof: Interior) -> Document:
+    moves = []
+    for move in proof.moves:
+        moves.append([[row - game.n_labeled, option, x] for (row, option), x in sorted(move.items())])
+    return {
+        "kind": "interior",
+        "shares": _responsibilities(proof.q)[game.n_labeled :],
+        "moves": moves,
+        "constraints": list(proof.constraints.items()),
+        "radius": proof.radius,
+        "inverse": proof.inverse,
+        "penalty": proof.penalty,
+        "invariant": list(proof.invariant.items()),
+    }

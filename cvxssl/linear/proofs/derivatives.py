@@ -8,7 +8,6 @@ import numpy as np
 from cvxssl.arithmetic.interval import TINY, Interval, IntervalMatrix
 from cvxssl.linear.proofs.bounds import spans
 from cvxssl.model.game import LinearGame
-from cvxssl.model.row_costs import combine, largest
 from cvxssl.solving.responsibilities import Responsibilities
 from cvxssl.solving.worst_case import sum_of_maxes
 from cvxssl.utils.matrices import Matrix
@@ -29,7 +28,8 @@ def score_change(X: Matrix, radius: float) -> np.ndarray:
 
 def arguments(game: LinearGame, X: IntervalMatrix, box: Interval, ball: Ball | None = None) -> list[Interval]:
     """The terms' arguments over the box, or over its part that has the coefficients in the ball."""
-    layout, row_costs = game.layout, game.row_costs
+    layout = game.layout
+    row_costs = game.row_costs
     if ball is None:
         return row_costs.arguments(layout.local(X, box))
     local = layout.local(X, Interval.concatenate([Interval.of(ball.coef), box[layout.n_coef :]]))
@@ -40,14 +40,16 @@ def arguments(game: LinearGame, X: IntervalMatrix, box: Interval, ball: Ball | N
 
 def gradient(game: LinearGame, box: Interval, q: Responsibilities) -> Interval:
     """The gradient of the rows' costs at these responsibilities."""
-    layout, row_costs, total = game.layout, game.row_costs, Interval.of(np.zeros(game.layout.size))
+    row_costs = game.row_costs
+    total = Interval.of(np.zeros(game.layout.size))
     for span in spans(game):
         X = IntervalMatrix(game.X[span])
-        z, each = arguments(game, X, box), [q.enclosure[o, span] for o in range(row_costs.n_options)]
-        pulls = row_costs.expected_slopes(z, each)
-        local = [combine(column, pulls).weighted(game.weight[span]) for column in row_costs.directions.T]
-        parts = [X.T @ part for part in local[: row_costs.n_scores]] + [local[r].sum() for r in layout.biased]
-        total = total + Interval.concatenate(parts)
+        by_option = [q.enclosure[o, span] for o in range(row_costs.n_options)]
+        by_term = row_costs.expected_slopes(arguments(game, X, box), by_option)
+        local = [part.weighted(game.weight[span]) for part in row_costs.local_gradient(by_term)]
+        by_coef = [X.T @ part for part in local[: row_costs.n_scores]]
+        by_biases = [local[r].sum() for r in game.layout.biased]
+        total = total + Interval.concatenate(by_coef + by_biases)
     return total
 
 
@@ -55,11 +57,14 @@ def descends(
     game: LinearGame, box: Interval, ball: Ball | None, direction: np.ndarray, multipliers: np.ndarray
 ) -> bool:
     """Whether, throughout the box and ball, the loss falls along the direction under every admissible labeling."""
-    layout, step = game.layout, Interval.of(direction)
-    if not layout.constraints.are_kept(direction, layout.constraints.tight(box.low, box.high)):
+    constraints = game.layout.constraints
+    if not constraints.are_kept(direction, constraints.tight(box.low, box.high)):
         return False
-    rows = sum_of_maxes(game.labelings, _rates(game, box, ball, step), multipliers, Interval)
-    return (rows + (game.penalty.atom.subgradients(box[: layout.n_coef]) * step[: layout.n_coef]).sum()).upper < 0
+    step = Interval.of(direction)
+    coef = slice(game.layout.n_coef)
+    of_rows = sum_of_maxes(game.labelings, _rates(game, box, ball, step), multipliers, Interval)
+    of_penalty = (game.penalty.atom.subgradients(box[coef]) * step[coef]).sum()
+    return (of_rows + of_penalty).upper < 0
 
 
 def _rates(
@@ -69,11 +74,12 @@ def _rates(
     row_costs = game.row_costs
     for span in spans(game):
         X = IntervalMatrix(game.X[span])
-        z, change = arguments(game, X, box, ball), row_costs.arguments(game.layout.local(X, step), linear=True)
-        rates = row_costs.option_rates(z, change)
-        if row_costs.n_options > row_costs.n_classes:  # an option that is surely not its label's largest does not count
+        z = arguments(game, X, box, ball)
+        rates = row_costs.option_rates(z, row_costs.argument_changes(game.layout.local(X, step)))
+        if row_costs.has_rival_options:  # An option that is surely not its label's largest does not count.
             costs = row_costs.option_costs(z)
-            floors = [largest([costs[o] for o in options]).low for options in row_costs.options_of]
-            beaten = [cost.high < floors[label] for cost, label in zip(costs, row_costs.option_label, strict=True)]
-            rates = [rate.where(~out, -1e300) for rate, out in zip(rates, beaten, strict=True)]
+            label_costs = row_costs.by_label(costs)
+            for option, label in enumerate(row_costs.option_label):
+                is_beaten = costs[option].high < label_costs[label].low
+                rates[option] = rates[option].where(~is_beaten, -1e300)
         yield span, [rate.weighted(game.weight[span]) for rate in row_costs.by_label(rates)]

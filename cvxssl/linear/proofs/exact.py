@@ -5,32 +5,38 @@ from functools import partial
 
 import numpy as np
 
+from cvxssl.arithmetic.least_squares import shortest_step
 from cvxssl.arithmetic.linear import independent_columns, require_true_rank
-from cvxssl.arithmetic.rational import ZERO, Exact, ExactMatrix, Rational, rational
+from cvxssl.arithmetic.rational import Exact, ExactMatrix, Rational, rational, rational_zeros
 from cvxssl.linear.candidate import Candidate
 from cvxssl.linear.face import PINNED, Face
-from cvxssl.linear.least_norm import Steps, least_norm, least_squares_game
+from cvxssl.linear.least_norm import Arithmetic, Steps, least_norm
 from cvxssl.linear.proofs.descent import descend
-from cvxssl.linear.proofs.exact_game import ExactGame, ExactPoint, ExactRegularizer
+from cvxssl.linear.proofs.exact_game import ExactGame, ExactPoint
 from cvxssl.linear.proofs.stationarity import Stationary
 from cvxssl.model.game import LinearGame
 from cvxssl.utils.clock import Clock
 from cvxssl.utils.matrices import Matrix, dense
 
-MAX_WEIGHTS, MAX_ROWS, MAX_ENTRIES, MAX_KNOWLEDGE = 256, 20_000, 1_000_000, 500
+MAX_WEIGHTS = 256
+MAX_ROWS = 20_000
+MAX_ENTRIES = 1_000_000
+MAX_KNOWLEDGE = 500
 
 
 def past_limits(game: LinearGame, *, with_knowledge: bool = False) -> str | None:
     """Which limit of exact arithmetic the game exceeds, in words."""
-    sizes = {
-        "weights": (game.layout.size, MAX_WEIGHTS),
-        "rows": (game.n_rows, MAX_ROWS),
-        "rows times weights": (game.n_rows * game.layout.size, MAX_ENTRIES),
-        "inequalities of knowledge": (len(game.knowledge) * with_knowledge, MAX_KNOWLEDGE),
-    }
-    return next(
-        (f"{size:,} {name}, and the limit is {most:,}" for name, (size, most) in sizes.items() if size > most), None
-    )
+    limits = [
+        ("weights", game.layout.size, MAX_WEIGHTS),
+        ("rows", game.n_rows, MAX_ROWS),
+        ("rows times weights", game.n_rows * game.layout.size, MAX_ENTRIES),
+    ]
+    if with_knowledge:
+        limits.append(("inequalities of knowledge", len(game.knowledge), MAX_KNOWLEDGE))
+    for name, size, most in limits:
+        if size > most:
+            return f"{size:,} {name}, and the limit is {most:,}"
+    return None
 
 
 def is_within_reach(game: LinearGame) -> bool:
@@ -43,13 +49,16 @@ def is_quadratic_program(game: LinearGame) -> bool:
     row_costs = game.row_costs
     if not row_costs.is_rational:
         return False
-    if all(atom.is_polyhedral for atom in row_costs.atoms) or (
-        row_costs.directions.shape[1] == 1 and not len(game.knowledge)
-    ):
+    if all(atom.is_polyhedral for atom in row_costs.atoms):
         return True
-    bends = np.array([float(atom.pieces[0][0]) for atom in row_costs.atoms])
-    hessians = np.einsum("ot,tr,ts->ors", row_costs.mix * bends, row_costs.directions, row_costs.directions)
-    return not any(atom.knots for atom in row_costs.atoms) and bool((hessians == hessians[0]).all())
+    if row_costs.n_local == 1 and not len(game.knowledge):
+        return True
+    if any(atom.knots for atom in row_costs.atoms):
+        return False
+    # The options must differ by linear terms.
+    squares = np.array([float(atom.pieces[0][0]) for atom in row_costs.atoms])
+    hessians = np.einsum("ot,tr,ts->ors", row_costs.mix * squares, row_costs.directions, row_costs.directions)
+    return bool((hessians == hessians[0]).all())
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,22 +71,25 @@ class Optimum:
 
 
 def exact_optimum(game: LinearGame, baseline: Exact, guess: Candidate, clock: Clock) -> Optimum:
-    point, proof = descend(ExactGame(game, baseline, clock=clock), guess, clock)
+    point, proof = descend(ExactGame(game, baseline, clock), guess, clock)
     return Optimum(point.x, point.value(), proof)
 
 
 def exact_supervised(game: LinearGame, guess: Candidate, clock: Clock) -> Optimum:
     """The minimiser of R of least ‖coef‖₂, then of least biases."""
-    first, proof = descend(ExactGame(game, clock=clock), guess, clock)
-    shortest = partial(_shortest, near=guess.w, clock=clock)
-    w = least_norm(game, _face(first, proof), first.x, shortest, _rationals, ExactMatrix)
+    first, proof = descend(ExactGame(game, None, clock), guess, clock)
+    rationals = Arithmetic(_rationals, ExactMatrix, shortest=partial(_shortest_weights, guess.w, clock))
+    w = least_norm(game, _face(first, proof), first.x, rationals)
     if w is None:
         return Optimum(first.x, first.value(), proof)
+
     # The multipliers hold at every minimiser, but which terms sit on a kink has changed.
     point = ExactPoint(first.exact, w)
-    paid = np.argwhere(point.on_kink & point.paid(proof.q.enclosure.high > 0)).tolist()
-    proof = replace(proof, kinks={(i, t): proof.kinks.get((i, t), first.left[t].item(i)) for t, i in paid})
-    return Optimum(w, point.value(), proof)
+    has_mass = point.exact.used_terms(proof.q.enclosure.high > 0)
+    kinks = {}
+    for t, row in np.argwhere(point.on_kink & has_mass).tolist():
+        kinks[row, t] = proof.kinks.get((row, t), first.left[t].item(row))
+    return Optimum(w, point.value(), replace(proof, kinks=kinks))
 
 
 def _rationals(numbers: Matrix) -> np.ndarray:
@@ -85,36 +97,42 @@ def _rationals(numbers: Matrix) -> np.ndarray:
 
 
 def _face(point: ExactPoint, proof: Stationary) -> Face:
-    exact, row_costs = point.exact, point.exact.row_costs
-    lines = np.full((len(row_costs.atoms), exact.game.n_rows), PINNED)
-    for t, atom in enumerate(row_costs.atoms):
+    exact = point.exact
+    atoms = exact.row_costs.atoms
+    lines = np.full((len(atoms), exact.game.n_rows), PINNED)
+    for t, atom in enumerate(atoms):
         for place, (slope, _, _) in enumerate(atom.lines):
             lines[t, (point.left[t] - slope).sign() == 0] = place
-    for (row, t), slope in proof.kinks.items():
-        places = [place for place, line in enumerate(row_costs.atoms[t].lines) if rational(line[0]) == slope]
-        lines[t, row] = places[0] if places else PINNED
+    for (row, t), subgradient in proof.kinks.items():
+        lines[t, row] = PINNED
+        for place, (slope, _, _) in enumerate(atoms[t].lines):
+            if rational(slope) == subgradient:
+                lines[t, row] = place
+
+    def is_at(ends: list[Rational]) -> np.ndarray:
+        pairs = zip(proof.regularizer_slopes, ends, strict=True)
+        return np.array([slope == end for slope, end in pairs], dtype=bool)
+
     falling = np.array([slope.sign() < 0 for slope in point.left])
-    at_left, at_right = (
-        np.array([slope == end for slope, end in zip(proof.regularizer_slopes, ends, strict=True)], dtype=bool)
-        for ends in (exact.left, exact.right)
-    )
-    return Face(proof.q.enclosure.high > 0, lines, falling, at_left, at_right)
+    return Face(proof.q.enclosure.high > 0, lines, falling, is_at(exact.left), is_at(exact.right))
 
 
-def _shortest(w: Exact, steps: Steps, near: np.ndarray, clock: Clock) -> Exact | None:
-    """The weights of least norm that these steps reach. The floats ``near`` suggest which limits hold there."""
-    pinned, limits, start = np.vstack(steps.pinned), np.vstack(steps.limits), w[steps.free]
-    pinned, binding = pinned[independent_columns(pinned.T)], limits.astype(bool).any(1)
-    idle = ~np.vstack([pinned, limits]).astype(bool).any(0) & (start.sign() == 0)
-    if len(pinned) + idle.sum() == len(start):  # nothing can move, but for loose weights that are 0
+def _shortest_weights(guess: np.ndarray, clock: Clock, w: Exact, steps: Steps) -> Exact | None:
+    """The weights of least norm that these steps reach. The floats ``guess`` are near them."""
+    start = w[steps.free]
+    all_equalities = np.vstack(steps.equalities)
+    equalities = all_equalities[independent_columns(all_equalities.T)]
+    inequalities = np.vstack(steps.inequalities)
+    is_unconstrained = ~np.vstack([equalities, inequalities]).astype(bool).any(0)
+    stays_zero = is_unconstrained & (start.sign() == 0)
+    if len(equalities) + stays_zero.sum() == len(start):
         return None
-    A, b = Exact.of(np.eye(len(start))[steps.measured]), start[steps.measured]
-    equal, within, slacks = Exact.of(pinned), Exact.of(limits[binding]), Exact.concatenate(steps.slacks)[binding]
-    game = least_squares_game(*(part.floats() for part in (A, b, equal, within, slacks)))
-    C = ExactMatrix(np.vstack([part.rationals() for part in (A, equal, within)]))
-    shift = Exact.concatenate([b, np.zeros(len(pinned)), slacks])
-    exact = ExactGame(game, regularizer=replace(ExactRegularizer.of(game.regularizer), C=C, shift=shift), clock=clock)
-    guess, step = Candidate.at(game, near[steps.free] - start.floats()), np.full(len(w), ZERO, dtype=object)
-    step[steps.free] = descend(exact, guess, clock, feasible=start * 0)[0].x.rationals()
-    require_true_rank(not (np.vstack(steps.pinned) @ step[steps.free]).any())
+
+    binds = inequalities.astype(bool).any(1)
+    slacks = Exact.concatenate(steps.slacks)[binds]
+    guessed_step = guess[steps.free] - start.floats()
+    free_step = shortest_step(start, steps.measured, equalities, inequalities[binds], slacks, guessed_step, clock)
+    require_true_rank(not (all_equalities @ free_step).any())
+    step = rational_zeros(len(w))
+    step[steps.free] = free_step
     return (w + Exact.of(step)).reduced()

@@ -10,8 +10,8 @@ from cvxssl.arithmetic.rational import Exact
 from cvxssl.linear.proofs.bounds import spans
 from cvxssl.linear.proofs.dependence import invariant_directions
 from cvxssl.linear.proofs.derivatives import Ball, arguments, gradient
-from cvxssl.linear.proofs.dual import Dual
 from cvxssl.linear.proofs.exact import Optimum
+from cvxssl.linear.proofs.slopes import Dual
 from cvxssl.model.game import LinearGame
 from cvxssl.solving.responsibilities import Responsibilities
 from cvxssl.utils.matrices import dense
@@ -71,7 +71,8 @@ class Location:
 
     @classmethod
     def of_model(cls, w: np.ndarray) -> "Location":
-        return cls(w, Interval.of(w), Exact.of(w) if len(w) <= MAX_WEIGHTS else None, None)
+        point = Exact.of(w) if len(w) <= MAX_WEIGHTS else None
+        return cls(w, Interval.of(w), point, None)
 
     @classmethod
     def of_optimum(cls, optimum: Optimum) -> "Location":
@@ -84,53 +85,71 @@ def enclose(whole: LinearGame, w: np.ndarray, multipliers: np.ndarray) -> Locati
     R(w + δ) ≥ R(w) + g·δ + ½·δᵀ·H·δ in the box. If that exceeds R(w) all over the ellipsoid inside the box,
     then by convexity no minimiser is outside.
     """
-    game, layout, row_costs = whole.supervised, whole.layout, whole.row_costs
-    if layout.size > MAX_WEIGHTS or row_costs.n_options > row_costs.n_classes:
+    game = whole.supervised
+    layout = whole.layout
+    if layout.size > MAX_WEIGHTS or game.row_costs.has_rival_options:
         return None
     invariant = invariant_directions(whole)  # minimisers that the unlabeled rows tell apart are different baselines
     moving = np.array([position not in invariant for position in range(layout.size)])
-    is_tight = layout.constraints.tight(w, w)
-    constraints = np.where(is_tight, multipliers, 0)
-    point = Interval.of(w)
-    g = gradient(game, point, Responsibilities.of_labeled(game.labelings))
-    g = g - IntervalMatrix(dense(layout.constraints.matrix).T) @ constraints
-    # On its kink, the penalty takes up as much of the gradient as it can.
-    left, right = game.penalty.atom.slopes(point[: layout.n_coef])
-    by_coef = (g[: layout.n_coef] + left).maximum(-(g[: layout.n_coef] + right)).clip(0, None)
-    size = abs(Interval.concatenate([by_coef, g[layout.n_coef :]])).high[moving]
-    hessian = _least_hessian(game, point).low[np.ix_(moving, moving)]
+    block = np.ix_(moving, moving)
+    multipliers = np.where(layout.constraints.tight(w, w), multipliers, 0)
+    gradient_size = _least_gradient_size(game, w, multipliers)[moving]
+
+    # The radius comes from the curvature at w, in floats.
+    hessian = _least_hessian(game, Interval.of(w)).low[block]
     if not moving.any() or not np.isfinite(hessian).all() or not (hessian.diagonal() > 1e-200).all():
         return None
     scale = 1 / np.sqrt(hessian.diagonal())
-    least = np.linalg.eigvalsh(hessian * scale * scale[:, None])[0]
-    if not least > _LEAST_EIGENVALUE:
+    least_eigenvalue = np.linalg.eigvalsh(hessian * scale * scale[:, None])[0]
+    if not least_eigenvalue > _LEAST_EIGENVALUE:
         return None
+    r = scale * (16 * np.linalg.norm(scale * gradient_size) / least_eigenvalue + 1e-30)
     radius = np.zeros(layout.size)
-    radius[moving] = scale * (16 * np.linalg.norm(scale * size) / least + 1e-30)
-    box, r = Interval.around(w, radius), radius[moving]
-    scaled = _least_hessian(game, box)[np.ix_(moving, moving)] * r * r[:, None]
+    radius[moving] = r
+    box = Interval.around(w, radius)
+
+    # The proof uses the curvature throughout the box.
+    scaled = _least_hessian(game, box)[block] * r * r[:, None]
+    shift = 0.5 * least_eigenvalue * (r[0] / scale[0]) ** 2
     try:
-        factor = np.linalg.cholesky(scaled.midpoint()[0] - 0.5 * least * (r[0] / scale[0]) ** 2 * np.eye(len(r)))
+        factor = np.linalg.cholesky(scaled.midpoint()[0] - shift * np.eye(len(r)))
     except np.linalg.LinAlgError:
         return None
-    rest = scaled - IntervalMatrix(factor) @ factor.T
-    others = IntervalMatrix(abs(rest).high * (1 - np.eye(len(r)))) @ np.ones(len(r))
-    margin = Interval.of((Interval.of(rest.low.diagonal()) - others).low.min())
+    margin = _diagonal_dominance(scaled - IntervalMatrix(factor) @ factor.T)
     # The factor 16 instead of 4 leaves another checker slack to bound the curvature a little differently.
-    if not (margin.lower > 0 and ((Interval.of(size) * r).square().sum() * 16 - margin.square()).upper < 0):
+    squared_need = (Interval.of(gradient_size) * r).square().sum() * 16
+    if not (margin.lower > 0 and (squared_need - margin.square()).upper < 0):
         return None
-    return Location(w, box, None, Curvature(radius, factor, constraints, invariant))
+    return Location(w, box, None, Curvature(radius, factor, multipliers, invariant))
+
+
+def _least_gradient_size(game: LinearGame, w: np.ndarray, multipliers: np.ndarray) -> np.ndarray:
+    """An upper bound on |g|, for the subgradient of the Lagrangian in which the penalty's kinks cancel the most."""
+    n_coef = game.layout.n_coef
+    point = Interval.of(w)
+    g = gradient(game, point, Responsibilities.of_labeled(game.labelings))
+    g = g - IntervalMatrix(dense(game.layout.constraints.matrix).T) @ multipliers
+    left, right = game.penalty.atom.slopes(point[:n_coef])
+    by_coef = (g[:n_coef] + left).maximum(-(g[:n_coef] + right)).clip(0, None)
+    return abs(Interval.concatenate([by_coef, g[n_coef:]])).high
+
+
+def _diagonal_dominance(matrix: Interval) -> Interval:
+    """A lower bound on min_i [A_ii − Σ_{j≠i} |A_ij|], and so on the least eigenvalue."""
+    size = len(matrix)
+    off_diagonal = IntervalMatrix(abs(matrix).high * (1 - np.eye(size))) @ np.ones(size)
+    return Interval.of((Interval.of(matrix.low.diagonal()) - off_diagonal).low.min())
 
 
 def _least_hessian(game: LinearGame, box: Interval) -> Interval:
     """A matrix that R's curvature is at least, throughout the box."""
-    layout, row_costs = game.layout, game.row_costs
+    layout = game.layout
     by_coef = game.penalty.atom.least_curvature(box[: layout.n_coef])
     total = Interval.of(np.diag(np.pad(by_coef, (0, layout.size - layout.n_coef))))
     for span in spans(game):
         z = arguments(game, IntervalMatrix(game.X[span]), box)
-        for direction, bend in row_costs.least_curvatures(z, game.labels[span]):
-            least = np.maximum(bend.weighted(game.weight[span]).low, 0)
+        for direction, curvature in game.row_costs.least_curvatures(z, game.labels[span]):
+            least = np.maximum(curvature.weighted(game.weight[span]).low, 0)
             rows = np.flatnonzero(~(least < 1e-200))
             lifted = dense(layout.lift(game.X[span][rows], np.outer(direction, np.ones(len(rows)))))
             total = total + IntervalMatrix(lifted.T) @ (Interval.of(lifted) * least[rows, None])

@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from cvxssl.arithmetic.rational import ZERO, Rational, rational
 from cvxssl.linear.candidate import Candidate
 from cvxssl.model.game import LinearGame
+from cvxssl.model.row_costs import RowCosts
 from cvxssl.solving.responsibilities import MAX_FREE_ROWS, Responsibilities, repaired
 from cvxssl.utils.clock import Clock
 
@@ -25,3 +27,9 @@ def valid_responsibilities(
         is_mixed = (floats > 0).sum(0) > 1
         steep = np.flatnonzero((candidate.slopes.min(0) < -_STEEP) & is_mixed)[:MAX_FREE_ROWS]
     return repaired(game.labelings, Responsibilities.near(floats, steep), feasible, clock)
+
+
+def exact_mass(row_costs: RowCosts, q: list[Rational], term: int) -> Rational:
+    """A term's mass under one row's responsibilities, without the row's weight."""
+    pairs = zip(row_costs.mix[:, term], q, strict=True)
+    return sum((rational(weight) * q_io for weight, q_io in pairs if weight), ZERO)

@@ -5,177 +5,262 @@ Most rows keep the guess; a few are left free, and more are freed for as long as
 could help.
 """
 
+from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from cvxssl.arithmetic.linear import spanning
-from cvxssl.arithmetic.rational import ONE, ZERO, Exact, objects, rational
-from cvxssl.arithmetic.simplex import FeasibilityLP
+from cvxssl.arithmetic.rational import ONE, ZERO, Exact, Rational, objects, rational
+from cvxssl.arithmetic.simplex import FeasibilityLP, shifted_bound
+from cvxssl.arithmetic.summands import clamped
 from cvxssl.linear.candidate import Candidate
 from cvxssl.linear.proofs.exact_game import ExactPoint, best_of
-from cvxssl.model.row_costs import combine
-from cvxssl.solving.responsibilities import KnowledgeColumns, Responsibilities, on_grid
+from cvxssl.linear.proofs.responsibilities import exact_mass
+from cvxssl.model.row_costs import combine_rows
+from cvxssl.solving.responsibilities import Responsibilities, on_grid
 from cvxssl.utils.clock import Clock
 from cvxssl.utils.matrices import dense
+
+_DOING = "checking optimality in rationals"
 
 
 @dataclass(frozen=True, eq=False)
 class Stationary:
-    """Multipliers that make the gradient 0. ``kinks`` has the slope of each (row, term) on a kink that is paid."""
+    """Multipliers that make the gradient 0. ``kinks`` has the slope of each (row, term) with a mass on a kink."""
 
     q: Responsibilities
-    kinks: dict[tuple[int, int], Any]
-    regularizer_slopes: list[Any]
+    kinks: dict[tuple[int, int], Rational]
+    regularizer_slopes: list[Rational]
 
 
 def stationarity(point: ExactPoint, guess: Candidate, clock: Clock) -> Stationary | Exact:
     """Multipliers that prove the point optimal, or a direction along which the objective falls."""
-    lp = _Subgradients(point, guess)
-    free = lp.first_rows()
+    subgradient = _GuessedSubgradient(point, guess)
+    free = subgradient.first_rows()
     while True:
-        clock.tick("checking optimality in rationals")
-        result = lp.solve(free, clock)
+        clock.tick(_DOING)
+        result = _Repair(subgradient, free, clock).solve()
         if isinstance(result, Stationary):
             return result
-        helpful = np.setdiff1d(lp.helpful_rows(result, max(len(free), 10), free), free)
+        helpful = subgradient.helpful_rows(result, free)
         if not len(helpful):
             return result
-        free = lp.columns.neighbours(np.union1d(free, helpful))
+        free = point.exact.knowledge_columns.neighbours(np.union1d(free, helpful))
 
 
-def _rebalanced(point: ExactPoint, q: np.ndarray, guess: Candidate) -> np.ndarray:
-    """Responsibilities of two options that give each row the guess's gradient, though its slopes are the exact ones.
+class _GuessedSubgradient:
+    """Valid multipliers near the guess, and the exact ``gradient`` that they give.
 
-    A term that floats put on a kink can lie a rounding beside it, where its slope is quite another.
+    Attributes
+    ----------
+    taken : (T, n), the part of its jump that the slope of each term on a kink includes
+    slopes : each term's subgradient
+    loose : the regularizer's terms that are on their kink
     """
-    row_costs = point.exact.row_costs
-    if not row_costs.is_mirrored or not len(row_costs.kinks[0]) or point.exact.n_multipliers:
-        return q
-    exact, guessed = (row_costs.directions * u for u in (np.array([u.floats() for u in point.left]), guess.slopes))
-    differs = (np.abs(exact - guessed) > 1e-6).any(0) & (exact[0] != exact[1])
-    rows = np.flatnonzero(differs & point.active.all(0) & ~point.on_kink.any(0))
-    second = (((q * guessed).sum(0) - exact[0])[rows] / (exact[1] - exact[0])[rows]).clip(0, 1)
-    q[:, rows] = 1 - second, second
-    return q
 
-
-class _Subgradients:
     def __init__(self, point: ExactPoint, guess: Candidate) -> None:
-        self.point, self.exact, self.row_costs = point, point.exact, point.exact.row_costs
-        exact, self.columns = self.exact, KnowledgeColumns(point.exact.game.labelings)
-        q = np.nan_to_num(guess.q).clip(0, 1) * point.active
-        q[:, q.sum(0) < 0.5] += point.active[:, q.sum(0) < 0.5]
-        self.q = Responsibilities.near(_rebalanced(point, q, guess))
-        self.taken = np.zeros(point.on_kink.shape)  # how much of its jump each term on a kink takes
-        self.slopes = list(point.left)
-        for t, rows in enumerate(map(np.flatnonzero, point.on_kink)):
-            if len(rows):
-                left, right = point.left[t][rows].floats(), point.right[t][rows].floats()
-                self.taken[t, rows] = on_grid(np.nan_to_num((guess.slopes[t, rows] - left) / (right - left)).clip(0, 1))
-                self.slopes[t] = point.left[t] + (point.right[t] - point.left[t]) * self.taken[t]
-        self.regularizer_slopes = point.regularizer_slopes(point.r_sign)
-        self.loose = np.flatnonzero(exact.kinked & (point.r_sign == 0)).tolist()
-        used = exact.game.knowledge.G @ exact.game.labelings.by_label(q).ravel()
-        wanted = np.nan_to_num(np.concatenate([guess.regularizer_slopes, used]))
-        for j in self.loose:
-            slope = rational(wanted[j]) if exact.left[j] is None else max(rational(wanted[j]), exact.left[j])
-            self.regularizer_slopes[j] = slope if exact.right[j] is None else min(slope, exact.right[j])
-        grid = [Exact.of(part) * exact.weight for part in self.q.grid]
-        pulls = [combine(weights, grid) * u for weights, u in zip(self.row_costs.mix.T, self.slopes, strict=True)]
-        regularizer_slopes = exact.ridge * point.r * 2 + Exact.of(self.regularizer_slopes)
-        self.gradient = exact.gradient(pulls, self.q.grid, regularizer_slopes)
+        self.point = point
+        self.exact = point.exact
+        self.row_costs = point.exact.row_costs
         self.guess = guess
+        q = self._on_active_options()
+        self.q = Responsibilities.near(q)
+        self.taken = np.zeros(point.on_kink.shape)
+        self.slopes = list(point.left)
+        self._choose_kink_slopes()
+        self.loose = np.flatnonzero(self.exact.kinked & (point.r_sign == 0)).tolist()
+        self.regularizer_slopes = self._regularizer_slopes(q)
+
+        weighted_q = [Exact.of(part) * self.exact.weight for part in self.q.grid]
+        masses = combine_rows(self.row_costs.mix.T, weighted_q)
+        by_term = [mass * slope for mass, slope in zip(masses, self.slopes, strict=True)]
+        self.gradient = self.exact.gradient(by_term, self.q.grid, point.regularizer_gradient(self.regularizer_slopes))
+
+    def _on_active_options(self) -> np.ndarray:
+        """The guess's q, in floats, on the options that attain their row's max."""
+        active = self.point.active
+        q = np.nan_to_num(self.guess.q).clip(0, 1) * active
+        is_wrong = q.sum(0) < 0.5
+        q[:, is_wrong] += active[:, is_wrong]
+        if self.row_costs.is_mirrored and len(self.row_costs.kinks.terms) and not self.exact.n_multipliers:
+            self._rebalance(q)
+        return q
+
+    def _rebalance(self, q: np.ndarray) -> None:
+        """Give each row of two options the guess's gradient, though its slopes are the exact ones.
+
+        A term that floats put on a kink can lie a rounding beside it, where its slope is quite another.
+        """
+        point = self.point
+        actual = self.row_costs.directions * np.array([slope.floats() for slope in point.left])
+        guessed = self.row_costs.directions * self.guess.slopes
+        differs = (np.abs(actual - guessed) > 1e-6).any(0) & (actual[0] != actual[1])
+        rows = np.flatnonzero(differs & point.active.all(0) & ~point.on_kink.any(0))
+        wanted = (q * guessed).sum(0)
+        second = ((wanted - actual[0])[rows] / (actual[1] - actual[0])[rows]).clip(0, 1)
+        q[0, rows] = 1 - second
+        q[1, rows] = second
+
+    def _choose_kink_slopes(self) -> None:
+        point = self.point
+        for t in np.flatnonzero(point.on_kink.any(1)):
+            rows = np.flatnonzero(point.on_kink[t])
+            left = point.left[t][rows].floats()
+            right = point.right[t][rows].floats()
+            taken = np.nan_to_num((self.guess.slopes[t, rows] - left) / (right - left))
+            self.taken[t, rows] = on_grid(taken.clip(0, 1))
+            self.slopes[t] = point.left[t] + (point.right[t] - point.left[t]) * self.taken[t]
+
+    def _regularizer_slopes(self, q: np.ndarray) -> list[Rational]:
+        """The slope of a ν that is 0 is the part G·q of its h that is used."""
+        exact = self.exact
+        slopes = self.point.regularizer_slopes(self.point.r_sign)
+        used = exact.game.knowledge.G @ exact.game.labelings.by_label(q).ravel()
+        wanted = np.nan_to_num(np.concatenate([self.guess.regularizer_slopes, used]))
+        for j in self.loose:
+            slopes[j] = clamped(rational(wanted[j]), exact.left[j], exact.right[j])
+        return slopes
 
     def first_rows(self) -> np.ndarray:
         """Rows that have slack to move, and that together can move the gradient in every direction."""
-        exact, point, grid, row_costs = self.exact, self.point, self.q.grid, self.row_costs
-        movable = np.flatnonzero((point.active.sum(0) > 1) | point.on_kink.any(0))
-        if len(movable) <= 2 * exact.layout.size:
+        game = self.exact.game
+        row_costs = self.row_costs
+        n_options = row_costs.n_options
+        movable = np.flatnonzero((self.point.active.sum(0) > 1) | self.point.on_kink.any(0))
+        if len(movable) <= 2 * game.layout.size:
             return movable
-        top, n_rows = grid.argmax(0), exact.game.n_rows
-        option_slack = np.where(np.arange(len(grid))[:, None] == top, 0, grid)
-        kink_slack = np.minimum(self.taken, 1 - self.taken) * row_costs.masses(grid)
+        q = self.q.grid
+        top = q.argmax(0)
+        option_slack = np.where(np.arange(n_options)[:, None] == top, 0, q)
+        kink_slack = np.minimum(self.taken, 1 - self.taken) * row_costs.masses(q)
 
         def columns(entries: np.ndarray) -> np.ndarray:
-            which, rows = np.divmod(entries, n_rows)
-            mix = row_costs.mix[np.minimum(which, len(grid) - 1)] - row_costs.mix[top[rows]]
-            ties = (mix * np.nan_to_num(self.guess.slopes.T[rows])) @ row_costs.directions
-            local = np.where((which < len(grid))[:, None], ties, row_costs.directions[np.maximum(which - len(grid), 0)])
-            return dense(exact.layout.lift(exact.game.X[rows], local.T * exact.game.weight[rows])).T
+            """The change of the gradient for a move from the top option to another, or for a kink's slope."""
+            which, rows = np.divmod(entries, game.n_rows)
+            mix = row_costs.mix[np.minimum(which, n_options - 1)] - row_costs.mix[top[rows]]
+            of_options = (mix * np.nan_to_num(self.guess.slopes.T[rows])) @ row_costs.directions
+            of_kinks = row_costs.directions[np.maximum(which - n_options, 0)]
+            local = np.where((which < n_options)[:, None], of_options, of_kinks)
+            return dense(game.layout.lift(game.X[rows], local.T * game.weight[rows])).T
 
-        entries = spanning(np.vstack([option_slack, kink_slack]).ravel(), columns, exact.layout.size)
-        return self.columns.neighbours(np.unique(entries % n_rows))
+        entries = spanning(np.vstack([option_slack, kink_slack]).ravel(), columns, game.layout.size)
+        return self.exact.knowledge_columns.neighbours(np.unique(entries % game.n_rows))
 
-    def solve(self, free: np.ndarray, clock: Clock) -> Stationary | Exact:
-        exact, point, row_costs = self.exact, self.point, self.row_costs
-        lp, p = FeasibilityLP(), exact.layout.size
-        places, scales, kink_variables = {}, {}, {}
-
-        def add(row: int, local: Any, others: dict[Any, Any], low: Any, high: Any) -> int:
-            # A slope may have thousands of digits. Scaling it into the variable keeps it out of the dense equations.
-            scale = abs(next((entry for entry in local if entry), ONE))
-            column = exact.lift(row, [entry / scale for entry in local]) | {k: v / scale for k, v in others.items()}
-            variable = lp.add(column, low * scale, None if high is None else high * scale)
-            scales[variable] = scale
-            return variable
-
-        for row in free.tolist():
-            clock.check("checking optimality in rationals")
-            q, kinks = self.q.row(row), np.flatnonzero(point.on_kink[:, row]).tolist()
-            options, top = np.flatnonzero(point.active[:, row]).tolist(), int(self.q.grid[:, row].argmax())
-            reference = point.option_gradient(row, top) if len(options) > 1 else None
-            for o in options if len(options) > 1 else ():
-                others: dict[Any, Any] = {p + j: -entry for j, entry in self.columns(row, o).items()}
-                others |= {("row", row): ONE} | {("kink", row, t): -rational(row_costs.mix[o, t]) for t in kinks}
-                local = point.option_gradient(row, o) - reference
-                places[add(row, local, others, -q[o], ONE - q[o])] = (row, o)
-            for t in kinks:
-                mass, taken = self._mass(q, t), rational(self.taken[t, row])
-                jump = rational(exact.game.weight[row]) * (point.right[t].item(row) - point.left[t].item(row))
-                local = [jump * int(entry) for entry in row_costs.directions[t]]
-                kink_variables[row, t] = add(row, local, {("kink", row, t): ONE}, -mass * taken, None)
-                lp.add({("kink", row, t): ONE}, -mass * (1 - taken), None)
-        regularizer_variables = {}
-        for j in self.loose:
-            low, high = (
-                None if end is None else end - self.regularizer_slopes[j] for end in (exact.left[j], exact.right[j])
-            )
-            regularizer_variables[j] = lp.add(exact.regularizer_row(j), low, high)
-        for position, value in enumerate(self.gradient.rationals()):
-            lp.require(position, -value)
-        outcome = lp.solve(clock)
-        if outcome.moves is None:
-            farkas = outcome.farkas or {}
-            return Exact.of(objects(farkas.get(position, ZERO) for position in range(exact.size)))
-        moves = {variable: move / scales.get(variable, ONE) for variable, move in outcome.moves.items()}
-        moved, slopes = self.q.moved(places, moves), {}
-        for t, row in np.argwhere(point.on_kink).tolist():
-            if mass := self._mass(moved.row(row), t):
-                taken = rational(self.taken[t, row]) * self._mass(self.q.row(row), t)
-                taken += moves.get(kink_variables.get((row, t), -1), ZERO)
-                left = point.left[t].item(row)
-                slopes[row, t] = left + (point.right[t].item(row) - left) * taken / mass
-        regularizer_slopes = [
-            slope + moves.get(regularizer_variables.get(j, -1), ZERO) for j, slope in enumerate(self.regularizer_slopes)
-        ]
-        return Stationary(moved, slopes, regularizer_slopes)
-
-    def _mass(self, q: list[Any], term: int) -> Any:
-        pairs = zip(self.row_costs.mix[:, term], q, strict=True)
-        return sum((rational(weight) * q_io for weight, q_io in pairs if weight), ZERO)
-
-    def helpful_rows(self, direction: Exact, count: int, free: np.ndarray) -> np.ndarray:
-        """The rows whose guess is furthest from their worst case along the direction; none if it descends anyway."""
-        exact, point = self.exact, self.point
-        change, rates = point.along(direction)
+    def helpful_rows(self, direction: Exact, free: np.ndarray) -> np.ndarray:
+        """Further rows whose guess is furthest from their worst case along the direction; none if it descends."""
+        exact = self.exact
+        point = self.point
+        changes, rates = point.along(direction)
         worst = rates[best_of(rates, point.active).argmax(0), np.arange(exact.game.n_rows)]
         if worst.sum().item() + point.regularizer_derivative(direction) < 0:
             return np.zeros(0, dtype=int)
-        held = [u * dz for u, dz in zip(self.slopes, change, strict=True)]
-        guessed = exact.by_option([combine(weights, held) for weights in self.row_costs.mix], direction) * self.q.grid
+        term_rates = [slope * change for slope, change in zip(self.slopes, changes, strict=True)]
+        guessed = exact.by_option(combine_rows(self.row_costs.mix, term_rates), direction) * self.q.grid
         excess = (worst - Exact(guessed.numerators.sum(0), guessed.denominator)).numerators
         excess[free] = 0
-        order = np.argsort(-excess, kind="stable")[:count]
+        order = np.argsort(-excess, kind="stable")[: max(len(free), 10)]
         return order[(excess[order] > 0).astype(bool)]
+
+
+class _Repair:
+    """The LP for the changes of the free rows' multipliers, and of the regularizer's, that cancel the gradient.
+
+    Its equations are named by a position of x, by ("row", row) for a sum of responsibilities, and by
+    ("kink", row, term) for mass·taken ≤ mass.
+    """
+
+    def __init__(self, guessed: _GuessedSubgradient, free: np.ndarray, clock: Clock) -> None:
+        self._guessed = guessed
+        self._point = guessed.point
+        self._exact = guessed.exact
+        self._clock = clock
+        self._lp = FeasibilityLP()
+        self._scales: dict[int, Rational] = {}
+        self._option_places: dict[int, tuple[int, int]] = {}
+        self._kink_variables: dict[tuple[int, int], int] = {}
+        self._regularizer_variables: dict[int, int] = {}
+
+        for row in free.tolist():
+            clock.check(_DOING)
+            kinks = np.flatnonzero(self._point.on_kink[:, row]).tolist()
+            self._add_options(row, kinks)
+            for t in kinks:
+                self._add_kink(row, t)
+        for j in guessed.loose:
+            slope = guessed.regularizer_slopes[j]
+            low = shifted_bound(self._exact.left[j], slope)
+            high = shifted_bound(self._exact.right[j], slope)
+            self._regularizer_variables[j] = self._lp.add(self._exact.regularizer_row(j), low, high)
+        for position, value in enumerate(guessed.gradient.rationals()):
+            self._lp.require(position, -value)
+
+    def _add_variable(
+        self, row: int, local: np.ndarray, others: dict[Hashable, Rational], low: Rational, high: Rational | None
+    ) -> int:
+        """One that changes the row's gradient by ``local``, and has ``others`` in the other equations."""
+        # A slope may have thousands of digits. Scaling it into the variable keeps it out of the dense equations.
+        scale = abs(next((entry for entry in local if entry), ONE))
+        column = self._exact.lift(row, list(local / scale)) | {name: x / scale for name, x in others.items()}
+        variable = self._lp.add(column, low * scale, None if high is None else high * scale)
+        self._scales[variable] = scale
+        return variable
+
+    def _add_options(self, row: int, kinks: list[int]) -> None:
+        exact = self._exact
+        options = np.flatnonzero(self._point.active[:, row]).tolist()
+        if len(options) == 1:
+            return
+        q = self._guessed.q.row(row)
+        top = int(self._guessed.q.grid[:, row].argmax())
+        top_gradient = self._point.option_gradient(row, top)
+        for option in options:
+            others: dict[Hashable, Rational] = {}
+            for j, entry in exact.knowledge_columns(row, option).items():
+                others[exact.layout.size + j] = -entry
+            others["row", row] = ONE
+            for t in kinks:
+                others["kink", row, t] = -rational(exact.row_costs.mix[option, t])
+            local = self._point.option_gradient(row, option) - top_gradient
+            variable = self._add_variable(row, local, others, -q[option], ONE - q[option])
+            self._option_places[variable] = (row, option)
+
+    def _add_kink(self, row: int, t: int) -> None:
+        """The changes of mass·taken and of mass·(1 − taken), neither of which may become negative."""
+        row_costs = self._exact.row_costs
+        mass = exact_mass(row_costs, self._guessed.q.row(row), t)
+        taken = rational(self._guessed.taken[t, row])
+        jump = self._point.right[t].item(row) - self._point.left[t].item(row)
+        weighted_jump = rational(self._exact.game.weight[row]) * jump
+        local = objects(weighted_jump * int(entry) for entry in row_costs.directions[t])
+        equation: dict[Hashable, Rational] = {("kink", row, t): ONE}
+        self._kink_variables[row, t] = self._add_variable(row, local, equation, -mass * taken, None)
+        self._lp.add(equation, -mass * (1 - taken), None)
+
+    def solve(self) -> Stationary | Exact:
+        """The repaired multipliers, or else the Farkas direction."""
+        result = self._lp.solve(self._clock)
+        if result.moves is None:
+            farkas = result.farkas or {}
+            return Exact.of(objects(farkas.get(position, ZERO) for position in range(self._exact.size)))
+        moves = {variable: move / self._scales.get(variable, ONE) for variable, move in result.moves.items()}
+        q = self._guessed.q.moved(self._option_places, moves)
+        regularizer_slopes = list(self._guessed.regularizer_slopes)
+        for j, variable in self._regularizer_variables.items():
+            regularizer_slopes[j] += moves.get(variable, ZERO)
+        return Stationary(q, self._kink_slopes(q, moves), regularizer_slopes)
+
+    def _kink_slopes(self, q: Responsibilities, moves: dict[int, Rational]) -> dict[tuple[int, int], Rational]:
+        point = self._point
+        row_costs = self._exact.row_costs
+        slopes = {}
+        for t, row in np.argwhere(point.on_kink).tolist():
+            mass = exact_mass(row_costs, q.row(row), t)
+            if not mass:
+                continue
+            taken_mass = rational(self._guessed.taken[t, row]) * exact_mass(row_costs, self._guessed.q.row(row), t)
+            if (row, t) in self._kink_variables:
+                taken_mass += moves.get(self._kink_variables[row, t], ZERO)
+            left = point.left[t].item(row)
+            slopes[row, t] = left + (point.right[t].item(row) - left) * taken_mass / mass
+        return slopes
