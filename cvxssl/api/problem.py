@@ -125,9 +125,9 @@ class Problem(StatedModel[LinearModel]):
         return read_model(model, self._data, name)
 
     def _cvxpy_variables(self) -> dict[str, Expression]:
-        from cvxssl.programs.costs import Weights
+        from cvxssl.programs.costs import WeightExpressions
 
-        return Weights.variables(self._data.game.layout).by_name
+        return WeightExpressions.variables(self._data.game.layout).by_name
 
     def __getstate__(self) -> dict[str, Any]:
         """A function of q may not pickle, but the statement that it became does."""
@@ -193,9 +193,9 @@ class Problem(StatedModel[LinearModel]):
         """
         import cvxpy as cp
 
-        from cvxssl.programs.costs import Weights
+        from cvxssl.programs.costs import WeightExpressions
 
-        given = Weights.given(self._data.game.layout, coef=coef, intercept=intercept, thresholds=thresholds)
+        given = WeightExpressions.given(self._data.game.layout, coef=coef, intercept=intercept, thresholds=thresholds)
         # Like the scores, coef gets a variable of its own, to keep the caller's matrices out of the penalty's atoms.
         own = given._replace(coef=cp.Variable(given.coef.shape, name="model_coef"))
         program = self._stated.engine.to_cvxpy("pessimistic", own.by_name)

@@ -14,7 +14,7 @@ from cvxssl.api.linear_model import LinearModel, predicted_positions, with_detai
 from cvxssl.api.model_file import ModelDetails
 from cvxssl.errors import InputError
 from cvxssl.expressions.loss import loss_for
-from cvxssl.model.game import UNLABELED, Layout, LinearGame
+from cvxssl.model.game import UNLABELED, LinearGame, WeightLayout
 from cvxssl.model.losses import LOSSES, Loss
 from cvxssl.model.objective import Objective
 from cvxssl.model.penalties import Penalty
@@ -90,7 +90,7 @@ class ProblemData:
                     f"{surrogate.name} needs a labeled row at every level, and the level {label!r} has none."
                 )
         row_costs = surrogate.row_costs(loss, len(classes))
-        layout = Layout(row_costs, rows.shape[1], fit_intercept and not row_costs.n_thresholds)
+        layout = WeightLayout(row_costs, rows.shape[1], fit_intercept and not row_costs.n_thresholds)
         classes.flags.writeable = False
         game = LinearGame(layout, rows, np.append(labels, np.full(n_unlabeled, UNLABELED)), weight, penalty)
         if max(weight.max(), penalty.l1, penalty.l2, game.largest_feature) > _LARGEST:

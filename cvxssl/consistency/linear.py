@@ -13,7 +13,7 @@ from cvxssl.arithmetic.rational import approximate
 from cvxssl.consistency.minimizers import Region
 from cvxssl.consistency.rules import REGIONS
 from cvxssl.errors import InputError
-from cvxssl.model.game import Layout, LinearGame
+from cvxssl.model.game import LinearGame, WeightLayout
 from cvxssl.model.losses import Loss
 from cvxssl.model.penalties import Penalty
 from cvxssl.model.surrogates import CostSensitive
@@ -162,7 +162,7 @@ def _best_weights(
 
 
 def _fewest_errors(
-    layout: Layout, X: np.ndarray, regions: list[Region], bound: float, seconds: float
+    layout: WeightLayout, X: np.ndarray, regions: list[Region], bound: float, seconds: float
 ) -> tuple[np.ndarray | None, int]:
     """min Σ e_i over the weights w and e in {0, 1}ⁿ: the weights, if any were found, and a lower bound on the sum.
 
@@ -192,7 +192,7 @@ def _fewest_errors(
 
 
 def _region_inequalities(
-    layout: Layout, X: np.ndarray, regions: list[Region]
+    layout: WeightLayout, X: np.ndarray, regions: list[Region]
 ) -> tuple[list[int], np.ndarray, np.ndarray]:
     """A·w ≥ b says that every row lies in its region by the margin. The list gives the row of each inequality."""
     row_of_form = [i for i, region in enumerate(regions) for _ in region]

@@ -14,7 +14,7 @@ from cvxssl.expressions.game import ExpressionGame, with_domains
 from cvxssl.expressions.substitution import Substitution
 from cvxssl.model.atoms import Expression
 from cvxssl.model.game import LinearGame
-from cvxssl.programs.costs import Weights, column_scales, linear_costs
+from cvxssl.programs.costs import WeightExpressions, column_scales, linear_costs
 from cvxssl.programs.pessimistic import Costs
 from cvxssl.utils.matrices import is_sparse
 
@@ -24,7 +24,7 @@ _FAR_OFF = 2
 
 def expression_game(game: LinearGame, constraints: Callable[..., Any] | None) -> ExpressionGame:
     """The user's penalties and constraints are called once, here."""
-    weights = Weights.variables(game.layout)
+    weights = WeightExpressions.variables(game.layout)
     coef, variables = weights.coef, list(weights.by_name.values())
     second = variables[1] if variables[1:] else cp.Constant(np.zeros(coef.shape[:-1]), name="intercept")
     penalties = [dcp.convex(dcp.called(f, "The penalty", coef), "The penalty", ()) for f in game.penalty.functions]

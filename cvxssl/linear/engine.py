@@ -129,7 +129,7 @@ class LinearEngine(Engine):
     def to_cvxpy(self, which: str, variables: dict[str, Expression]) -> "cp.Problem":
         from cvxssl.programs import costs, membership, pessimistic
 
-        weights = costs.Weights(**variables)
+        weights = costs.WeightExpressions(**variables)
         if which == "pessimistic":
             return costs.pessimistic_program(self.game, weights, self.baseline(), self.classes).problem
         if which == "supervised":

@@ -62,10 +62,10 @@ def rescue(route: Route, game: LinearGame, stalled: Candidate, baseline: np.ndar
 
 def direct(route: Route, game: LinearGame, baseline: np.ndarray) -> Candidate | None:
     """The solver's own answer to the sum of maxes or, with no unlabeled row, to the supervised program."""
-    from cvxssl.programs.costs import Weights, column_scales, linear_costs, pessimistic_program
+    from cvxssl.programs.costs import WeightExpressions, column_scales, linear_costs, pessimistic_program
     from cvxssl.programs.pessimistic import supervised_program
 
-    weights = Weights.variables(game.layout, column_scales(game))
+    weights = WeightExpressions.variables(game.layout, column_scales(game))
     try:
         if game.n_unlabeled:
             program = pessimistic_program(game, weights, baseline, range(game.row_costs.n_classes))

@@ -17,7 +17,7 @@ UNLABELED = -1
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class WeightLayout:
     """Where the weights lie in their vector: coef row by row, then the *biases*, which are intercepts or thresholds.
 
     A row's R *local coordinates* are its S scores x·coef + intercept, then the thresholds. There are p weights.
@@ -115,7 +115,7 @@ class Regularizer:
         return self.left < self.right
 
     @classmethod
-    def of(cls, layout: Layout, penalty: Penalty) -> "Regularizer":
+    def of(cls, layout: WeightLayout, penalty: Penalty) -> "Regularizer":
         """A term for each coefficient, if there is a penalty, then one for each constraint."""
         constraints = layout.constraints
         n_penalised = layout.n_coef if penalty else 0
@@ -141,7 +141,7 @@ class LinearGame:
     The labeled rows come first. The baseline w0 is not part of the game; with no unlabeled row it is a constant.
     """
 
-    layout: Layout
+    layout: WeightLayout
     X: Matrix
     labels: np.ndarray
     weight: np.ndarray

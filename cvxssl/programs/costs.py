@@ -10,7 +10,7 @@ import numpy as np
 
 from cvxssl.errors import InputError
 from cvxssl.model.atoms import Expression
-from cvxssl.model.game import Layout, LinearGame
+from cvxssl.model.game import LinearGame, WeightLayout
 from cvxssl.model.row_costs import RowCosts, combine
 from cvxssl.programs.pessimistic import Costs, SumOfMaxes, sum_of_maxes
 
@@ -18,7 +18,7 @@ from cvxssl.programs.pessimistic import Costs, SumOfMaxes, sum_of_maxes
 _LARGEST_COST = 1e150
 
 
-class Weights(NamedTuple):
+class WeightExpressions(NamedTuple):
     """Affine expressions in the shapes of a LinearModel's parts; None for those that the model lacks."""
 
     coef: Expression
@@ -26,7 +26,7 @@ class Weights(NamedTuple):
     thresholds: Expression | None = None
 
     @classmethod
-    def variables(cls, layout: Layout, column_scales: np.ndarray | None = None) -> "Weights":
+    def variables(cls, layout: WeightLayout, column_scales: np.ndarray | None = None) -> "WeightExpressions":
         """New variables. With scales, the solver's variable for coef is that of the columns divided by them."""
         parts = {name: cp.Variable(shape, name=name) for name, shape in _shapes(layout).items()}
         if column_scales is not None and (column_scales != 1).any():
@@ -34,7 +34,7 @@ class Weights(NamedTuple):
         return cls(**parts)
 
     @classmethod
-    def given(cls, layout: Layout, **given: object) -> "Weights":
+    def given(cls, layout: WeightLayout, **given: object) -> "WeightExpressions":
         """The caller's expressions or values, checked."""
         parts = {}
         for name, shape in _shapes(layout).items():
@@ -75,7 +75,7 @@ def _squeezed(shape: tuple[int, ...]) -> list[int]:
     return [length for length in shape if length > 1]
 
 
-def _shapes(layout: Layout) -> dict[str, tuple[int, ...]]:
+def _shapes(layout: WeightLayout) -> dict[str, tuple[int, ...]]:
     """Of the parts that the model has. With one score, coef is a vector and the intercept a scalar."""
     row_costs = layout.row_costs
     scores: tuple[int, ...] = ()
@@ -97,7 +97,7 @@ def column_scales(game: LinearGame) -> np.ndarray:
 
 
 def pessimistic_program(
-    game: LinearGame, weights: Weights, baseline: np.ndarray, classes: Sequence[object]
+    game: LinearGame, weights: WeightExpressions, baseline: np.ndarray, classes: Sequence[object]
 ) -> SumOfMaxes:
     """The sum of maxes of a linear model against this baseline."""
     baseline_costs = np.minimum(game.unlabeled.float_costs(baseline).T, _LARGEST_COST)
@@ -105,7 +105,7 @@ def pessimistic_program(
     return sum_of_maxes(linear_costs(game, weights), baseline_risk, baseline_costs, game.knowledge, classes)
 
 
-def linear_costs(game: LinearGame, weights: Weights, plain: bool = False) -> Costs:
+def linear_costs(game: LinearGame, weights: WeightExpressions, plain: bool = False) -> Costs:
     """R(w) = Σ_labeled c_i,y_i(w) + Ω(coef), and the costs c_k(w) of the unlabeled rows.
 
     ``plain`` is for the proofs: each label's cost stands whole, and the weights are the only variables.
@@ -126,7 +126,7 @@ def linear_costs(game: LinearGame, weights: Weights, plain: bool = False) -> Cos
     return Costs(_total(risk), unlabeled.common, unlabeled.by_label, constraints + unlabeled.definitions)
 
 
-def _constraints(layout: Layout, weights: Weights) -> list[cp.Constraint]:
+def _constraints(layout: WeightLayout, weights: WeightExpressions) -> list[cp.Constraint]:
     constraints = layout.constraints
     if not len(constraints):
         return []
@@ -143,7 +143,9 @@ class _CostsOfRows(NamedTuple):
     definitions: list[cp.Constraint]
 
 
-def _costs_of_rows(rows: LinearGame, weights: Weights, labels: Sequence[int], name: str, plain: bool) -> _CostsOfRows:
+def _costs_of_rows(
+    rows: LinearGame, weights: WeightExpressions, labels: Sequence[int], name: str, plain: bool
+) -> _CostsOfRows:
     row_costs = rows.row_costs
     local, definitions = _local_coordinates(rows, weights, name, plain)
     z = row_costs.arguments(local)
@@ -166,7 +168,7 @@ def _costs_of_rows(rows: LinearGame, weights: Weights, labels: Sequence[int], na
 
 
 def _local_coordinates(
-    rows: LinearGame, weights: Weights, name: str, plain: bool
+    rows: LinearGame, weights: WeightExpressions, name: str, plain: bool
 ) -> tuple[list[Expression], list[cp.Constraint]]:
     """The rows' scores f = X·coef + intercept, then the thresholds; and the constraints that define them.
 

@@ -10,7 +10,7 @@ import scipy
 from cvxssl.linear.newton.factors import Inverse, definite_inverse
 from cvxssl.linear.newton.smoothing import SmoothedPoint
 from cvxssl.linear.newton.whitening import Grams
-from cvxssl.model.game import Layout
+from cvxssl.model.game import WeightLayout
 from cvxssl.utils.matrices import Matrix, blocks, by_rows, dense, is_sparse
 
 #: Up to so many inequalities of knowledge, matrices over them are dense.
@@ -19,7 +19,7 @@ _DENSE_KNOWLEDGE = 200
 _TIE_BLOCK = 2**19
 
 
-def assemble(layout: Layout, grams: Grams, local_hessian: Callable[[int, int], np.ndarray]) -> np.ndarray:
+def assemble(layout: WeightLayout, grams: Grams, local_hessian: Callable[[int, int], np.ndarray]) -> np.ndarray:
     """The Hessian by w, where ``local_hessian(r, s)`` gives each row's second derivative by local coordinates."""
     n_local = layout.row_costs.n_local
     n_scores = layout.row_costs.n_scores

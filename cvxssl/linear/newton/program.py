@@ -8,7 +8,7 @@ import numpy as np
 
 from cvxssl.linear.newton.preconditioner import Preconditioner
 from cvxssl.linear.newton.whitening import Grams
-from cvxssl.model.game import UNLABELED, Layout, Regularizer
+from cvxssl.model.game import UNLABELED, Regularizer, WeightLayout
 from cvxssl.model.row_costs import RowCosts
 from cvxssl.utils.matrices import DENSE_WEIGHTS, Matrix, is_sparse
 
@@ -42,7 +42,7 @@ class Program:
     knowledge_norms : the length of each of its columns
     """
 
-    layout: Layout
+    layout: WeightLayout
     grams: Grams
     labels: np.ndarray
     base: np.ndarray

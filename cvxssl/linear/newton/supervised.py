@@ -10,7 +10,7 @@ from cvxssl.errors import InputError
 from cvxssl.linear.candidate import Candidate
 from cvxssl.linear.newton.scaling import Scaled
 from cvxssl.linear.newton.solve import solve
-from cvxssl.model.game import Layout, LinearGame
+from cvxssl.model.game import LinearGame, WeightLayout
 from cvxssl.utils.clock import Clock
 from cvxssl.utils.matrices import Matrix
 
@@ -103,7 +103,7 @@ def _is_separable(game: LinearGame) -> bool:
     return bool((gradients @ step >= -1e-11 * (abs(gradients) @ np.abs(step))).all())
 
 
-def _recession_direction(layout: Layout, X: Matrix, allowed: np.ndarray) -> np.ndarray | None:
+def _recession_direction(layout: WeightLayout, X: Matrix, allowed: np.ndarray) -> np.ndarray | None:
     """A direction v that raises no row's cost and lowers one, for atoms that fall strictly; None if there is none.
 
     The LP maximises Σ t subject to 0 ≤ t ≤ 1, t ≤ each margin's change along v, and the constraints on v.

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import scipy
 
-from cvxssl.model.game import Layout, LinearGame
+from cvxssl.model.game import LinearGame, WeightLayout
 from cvxssl.utils.matrices import DENSE_WEIGHTS, RANK_TOLERANCE, Matrix, blocks, by_rows, dense, is_sparse, triangle_of
 
 #: A matrix of more entries is not copied without need.
@@ -94,7 +94,7 @@ def whiten(game: LinearGame, weight: np.ndarray) -> tuple[Grams, Matrix]:
     return Grams(whitened), _dense_map(layout, transform, mean)
 
 
-def _diagonal_map(layout: Layout, scale: np.ndarray) -> Matrix:
+def _diagonal_map(layout: WeightLayout, scale: np.ndarray) -> Matrix:
     """P for the features X·diag(scale)."""
     diagonal = np.concatenate([np.tile(scale, layout.row_costs.n_scores), np.ones(len(layout.biased))])
     if layout.size > DENSE_WEIGHTS:
@@ -102,7 +102,7 @@ def _diagonal_map(layout: Layout, scale: np.ndarray) -> Matrix:
     return np.diag(diagonal)
 
 
-def _dense_map(layout: Layout, transform: np.ndarray, mean: np.ndarray) -> np.ndarray:
+def _dense_map(layout: WeightLayout, transform: np.ndarray, mean: np.ndarray) -> np.ndarray:
     """P for the features (X − mean)·transform."""
     whitened = replace(layout, n_features=transform.shape[1])
     P = np.zeros((layout.size, whitened.size))
