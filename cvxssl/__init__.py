@@ -18,6 +18,7 @@ _HOMES = {
     "learn.ranking": ["pairs"],
     "learn.splitting": ["LabeledKFold"],
     "api.linear_model": ["LinearModel", "load_model"],
+    "model.class_table": ["ClassTable"],
     "model.knowledge": [
         "Candidates",
         "ClassCount",
@@ -62,6 +63,7 @@ if TYPE_CHECKING:
     from cvxssl.learn.estimators import PessimisticOrdinalClassifier as PessimisticOrdinalClassifier
     from cvxssl.learn.ranking import pairs as pairs
     from cvxssl.learn.splitting import LabeledKFold as LabeledKFold
+    from cvxssl.model.class_table import ClassTable as ClassTable
     from cvxssl.model.knowledge import Candidates as Candidates
     from cvxssl.model.knowledge import ClassCount as ClassCount
     from cvxssl.model.knowledge import ClassShare as ClassShare

@@ -12,6 +12,8 @@ from cvxssl.api.base import StatedModel, admissible_weights, quietly
 from cvxssl.api.linear_model import LinearModel
 from cvxssl.api.model_weights import read_model
 from cvxssl.api.problem_data import ProblemData
+from cvxssl.api.proposals import proposed_labeling, unknowns_of
+from cvxssl.api.safe_labels import SafeLabels, safe_labels
 from cvxssl.errors import InputError, warn
 from cvxssl.expressions.frozen import Frozen
 from cvxssl.expressions.loss import ExpressionLoss, function_of
@@ -28,6 +30,7 @@ from cvxssl.solving.engine import Engine
 from cvxssl.solving.formulation import Formulation, ModelWeights
 from cvxssl.solving.results import Solution
 from cvxssl.solving.route import Options
+from cvxssl.solving.safe_version import safe_version
 from cvxssl.solving.solve import solve
 from cvxssl.tables.columns import Columns
 
@@ -184,6 +187,25 @@ class Problem(StatedModel[LinearModel]):
         """
         options = Options(solver, exact, method, time_limit, solver_params, refine, verbose, prove)
         return solve(self._for_claims(), options)
+
+    @quietly
+    def safe_labels(self) -> SafeLabels:
+        """A class for each unlabeled row, proved to make fewer mistakes than the baseline; or else the baseline's.
+
+        That takes knowledge, such as a ``ClassTable``. Each row counts once, whatever its weight.
+        """
+        return safe_labels(self._stated)
+
+    @quietly
+    def safe_version(self, proposal: object, keep: float = 0.1) -> Solution[LinearModel]:
+        """The best model for the proposal's labels among those that keep a part of the gain that ``solve`` proves.
+
+        Parameters
+        ----------
+        proposal : a fitted classifier; or for the unlabeled rows, labels (U,) or probabilities (U, K)
+        keep : that part, above 0 and below 1. Where no gain is proved, the baseline comes back.
+        """
+        return safe_version(self._for_claims(), proposed_labeling(proposal, self._data), keep, unknowns_of(self._data))
 
     @quietly
     def worst_case_expression(self, coef: Any, intercept: Any = None, thresholds: Any = None) -> tuple[Any, list[Any]]:

@@ -70,6 +70,28 @@ def read_count(value: Any, size: int, names: list[str]) -> Statement:
     return Statement(words, [sum_at_least(columns, low), sum_at_most(columns, high)], confidence)
 
 
+def read_table(value: Any, size: int, names: list[str]) -> Statement:
+    """low_gk ≤ Σ_i q_ik ≤ high_gk over the rows of the group g, for each g and then each k. A low of 0 gives no row."""
+    _, groups, low, high = fields(value, "kind groups low high", "a table of counts")
+    low = items(low, None, "a table's counts")
+    high = items(high, len(low), "a table's counts")
+    members: list[list[int]] = [[] for _ in low]
+    for row, group in enumerate(items(groups, size, "a table's groups")):
+        if group is not None:
+            members[index(group, len(members), "a row's group")].append(row)
+    inequalities = []
+    for rows, least, most in zip(members, low, high, strict=True):
+        least = vector(least, len(names), "a table's counts")
+        most = vector(most, len(names), "a table's counts")
+        for k in range(len(names)):
+            columns = [i * len(names) + k for i in rows]
+            if least[k]:
+                inequalities.append(sum_at_least(columns, least[k]))
+            inequalities.append(sum_at_most(columns, most[k]))
+    words = f"the classes' counts in {len(members)} groups of unlabeled rows are as a table of the problem lists them"
+    return Statement(words, inequalities)
+
+
 def read_pair(value: Any, size: int, names: list[str]) -> Statement:
     """For each k: q_ik − q_jk ≤ 0 for the same label, and q_ik + q_jk ≤ 1 for different ones."""
     kind, rows = fields(value, "kind rows", "a pair")
@@ -117,6 +139,7 @@ def read_linear(value: Any, size: int, names: list[str]) -> Statement:
 
 READERS = {
     "count": read_count,
+    "table": read_table,
     "same": read_pair,
     "different": read_pair,
     "candidates": read_candidates,

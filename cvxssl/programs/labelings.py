@@ -20,6 +20,8 @@ _INFEASIBLE = 2
 _LARGEST_BOUND = 1e15
 #: From so many rows on, the interior-point method is tried before the simplex method.
 _MANY_ROWS = 5000
+#: Soft labels that differ by less are tied.
+_TIE = 1e-6
 
 
 class NoHardLabeling(Exception):
@@ -186,6 +188,42 @@ def worst_hard_labeling(differences: np.ndarray, knowledge: Polytope, seconds: f
     if result.x is None:
         return None
     return groups.labeling(np.rint(result.x))
+
+
+def least_mistakes(old: np.ndarray, knowledge: Polytope, clock: Clock) -> np.ndarray:
+    """The labels that are best against the predictions ``old`` under the worst labeling, to the rounding of an LP.
+
+    With p_i in the simplex as row i's label, the label k costs 1 − p_ik. The sum of maxes is then
+
+        minimise    Σ_i t_i + h·ν
+        subject to  t_i ≥ [old_i = k] − p_ik − (Gᵀν)_ik     for each label k, and ν ≥ 0.
+
+    If the LP fails, the labels are ``old``.
+    """
+    G, h = _scaled(knowledge)
+    n_classes = G.shape[1] // len(old)
+    is_old = np.eye(n_classes)[old]
+    groups = _RowGroups.of(G, is_old)
+    is_old = is_old[groups.first]
+    n_groups = len(is_old)
+    sums = _row_sums(n_groups, n_classes)
+    # Of equally good labels, those that change least. All changes together cost less than a tenth of a mistake.
+    for_changes = (1 - is_old) * groups.sizes[:, None] * 0.1 / len(old)
+    solve = partial(
+        scipy.optimize.linprog,
+        np.concatenate([for_changes.ravel(), np.minimum(h, _LARGEST_BOUND), groups.sizes]),  # for p, ν and t
+        A_ub=-scipy.sparse.hstack([scipy.sparse.eye_array(is_old.size), groups.G.T, sums.T]),
+        b_ub=-is_old.ravel(),
+        A_eq=scipy.sparse.hstack([sums, scipy.sparse.csr_array((n_groups, len(h) + n_groups))]),
+        b_eq=np.ones(n_groups),
+        bounds=[(0, None)] * (is_old.size + len(h)) + [(None, None)] * n_groups,
+        method="highs-ipm",
+    )
+    result = clock.wait(solve, "finding the labels with the least mistakes")
+    if result.x is None:
+        return old
+    p = result.x[: is_old.size].reshape(is_old.shape)
+    return (p + _TIE * is_old).argmax(1)[groups.group]
 
 
 def least_conflict(contradicts: Callable[[list[int]], bool], kept: list[int], suspects: list[int]) -> list[int]:

@@ -128,6 +128,7 @@ class Reporter:
     assumption : which few labelings the game is played on, if not on all
     is_command : whether the caller has flags, and not Python's names
     has_soft_corners : whether the knowledge may admit soft labelings that are no mixture of hard ones
+    scope : closes every report
     """
 
     setting: str
@@ -142,6 +143,7 @@ class Reporter:
     gives_advice: bool = True
     is_command: bool = False
     has_soft_corners: bool = False
+    scope: str = _SCOPE
 
     def page(self, *paragraphs: str | None) -> str:
         """A whole report around these paragraphs. Empty ones are left out."""
@@ -153,7 +155,7 @@ class Reporter:
             lines += self._knowledge_lines()
         if self.has_penalty:
             lines.append("The loss includes the penalty.")
-        lines.append(_SCOPE)
+        lines.append(self.scope)
         return "\n".join(lines)
 
     def solution(
