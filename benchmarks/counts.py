@@ -5,6 +5,8 @@ It prints the first tables of docs/will-this-help.md. The counts are simulated f
 
 import argparse
 import runpy
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import cvxpy as cp
@@ -93,7 +95,10 @@ def with_few_labels(rows, labels):
     for title, knowledge in others.items():
         yield title, of_knowledge(counted.replace(knowledge=knowledge), hidden)
     borrowed = borrowed_table(groups[::2], groups[1::2], hidden[1::2])
-    yield "The clusters' shares in another sample", of_knowledge(logistic(X, y, X_unlabeled[::2], borrowed), hidden[::2])
+    yield (
+        "The clusters' shares in another sample",
+        of_knowledge(logistic(X, y, X_unlabeled[::2], borrowed), hidden[::2]),
+    )
     yield "All labels known", (counted.minimizer(hidden), {})
 
 
@@ -136,17 +141,20 @@ def usefulness(repeats):
     print(f"EM alone is safe on {by_method['EM alone']['is safe'].sum()} splits.\n")
 
 
-def plain_lp(old, groupings, hidden):
+def plain_lp(old, groupings, hidden, solver):
     """The sum of maxes for two classes, with p_i as row i's label and a price for each group's count."""
     members = np.hstack([groups[:, None] == np.unique(groups) for groups in groupings]).astype(float)
     p = cp.Variable(len(old), bounds=[0, 1])
     prices = cp.Variable(members.shape[1])
     worst = cp.maximum(p - old, old - p - members @ prices)
-    return cp.Problem(cp.Minimize(cp.sum(worst) + (hidden @ members) @ prices)).solve(solver="CLARABEL")
+    return cp.Problem(cp.Minimize(cp.sum(worst) + (hidden @ members) @ prices)).solve(solver=solver)
 
 
 def speed(n_rows, title, grouped):
-    """Our time includes the supervised fit and the proof of the limits. The plain LP is given the baseline."""
+    """Our time includes the supervised fit and the proof of the limits.
+
+    The plain LP is given the baseline, and has the faster of two solvers.
+    """
     X, y, X_unlabeled, hidden = generated(n_rows, shift=1.0, n_features=5)
     X = X[:N_LABELED]
     y = y[:N_LABELED] > 0
@@ -155,7 +163,11 @@ def speed(n_rows, title, grouped):
     tables = [table(groups, hidden) for groups in groupings]
     stating, problems = timed(lambda: [logistic(X, y, X_unlabeled, tables) for _ in range(5)])
     ours, answer = timed(lambda: problems.pop().safe_labels(), 5)
-    theirs, value = timed(lambda: plain_lp(answer.baseline_labels * 1.0, groupings, hidden), 5)
+    runs = []
+    for solver in ("CLARABEL", "HIGHS"):
+        with suppress(cp.SolverError):
+            runs.append(timed(partial(plain_lp, answer.baseline_labels * 1.0, groupings, hidden, solver), 3))
+    theirs, value = min(runs)
     proving, _ = timed(lambda: answer.certificate.text())
     checking, verdict = timed(lambda: cvxssl.verify(answer.certificate))
     assert verdict

@@ -69,6 +69,17 @@ def test_example_choose_alpha(example):
     assert example.search.best_estimator_["fit"].solution_.improved
 
 
+def test_example_safe_em(example):
+    problem = example.problem
+    solution = example.solution
+    assert problem.audit(example.models["EM"]).is_safe is False
+    assert problem.difference(solution.model, example.y[example.unlabeled]) <= solution.upper < 0
+    assert problem.risk(solution.model, example.proposal) < problem.risk(
+        example.models["pessimistic"], example.proposal
+    )
+    assert cvxssl.verify(solution.certificate, problem, solution.model)
+
+
 def test_example_class_count(example):
     assert example.split.problem().solve().status == "no_gain_exists"
     assert all(solution.improved for solution in example.solutions)

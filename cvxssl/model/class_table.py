@@ -133,7 +133,7 @@ class ClassTable(Statement):
 
     def _words(self, groups: LabelCodes) -> str:
         words = f"a table counts the classes of {groups.counts.sum():,} unlabeled rows in {len(groups.values):,} groups"
-        if self._name is not None:
+        if self._name not in (None, "row_0"):  # pd.crosstab says row_0 for groups that have no name.
             words += f" by {shown(self._name)}"
         if self._tolerance:
             return f"{words}, each count to within {self._tolerance:,}"
