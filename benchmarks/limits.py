@@ -1,6 +1,6 @@
 """Whether the limits hold: the time limit, Ctrl-C and memory. Set OPENBLAS_NUM_THREADS=1.
 
-python benchmarks/limits.py {time,ctrl-c,memory} [a part of the cases' names]
+python benchmarks/limits.py {time,ctrl-c,stopped,memory} [a part of the cases' names]
 """
 
 import multiprocessing
@@ -9,16 +9,22 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+import psutil
+import scipy
 from common import alone, generated, machine, peak_bytes, timed
 from shapes import SHAPES, embeddings, problem_of
 
 import cvxssl
 from cvxssl import L2
+from cvxssl.model.labelings import Polytope
+from cvxssl.programs.labelings import worst_labeling
+from cvxssl.utils.clock import Clock
 
 
 def counted(n_rows):
@@ -146,6 +152,38 @@ def interruptions(folder):
     return answers | {name: partial(command_answer, arguments) for name, arguments in commands.items()}
 
 
+def _timed_out_solve(solver):
+    problem = gaussian(3000, 300, loss="absolute")
+    problem.supervised()
+    return partial(problem.solve, solver=solver, time_limit=1)
+
+
+def _timed_out_lp():
+    n_rows = 60_000
+    count = Polytope(scipy.sparse.csr_array(np.tile([0.0, 1.0], (1, n_rows))), np.array([n_rows / 4]))
+    differences = np.random.default_rng(0).random((n_rows, 2))
+    return lambda: worst_labeling(differences, count, Clock(1))
+
+
+#: For each name, a function that prepares a call which runs into its limit of 1 s.
+TIMED_OUT = {name: partial(_timed_out_solve, name) for name in ("CLARABEL", "SCS", "ECOS", "OSQP", "HIGHS")}
+TIMED_OUT["the worst labeling's LP"] = _timed_out_lp
+
+
+def stopped(name):
+    """Twenty such calls: the slowest, the memory after the second and the last, and what is still running."""
+    call = TIMED_OUT[name]()
+    process = psutil.Process()
+    seconds = []
+    megabytes = []
+    for _ in range(20):
+        seconds.append(timed(call)[0])
+        megabytes.append(process.memory_info().rss / 1e6)
+    threads = [thread for thread in threading.enumerate() if not thread.name.startswith(("MainThread", "tqdm"))]
+    left = len(threads) + len(process.children())
+    return f"back within {max(seconds):.1f} s, {megabytes[1]:.0f} MB to {megabytes[-1]:.0f} MB, {left} left running"
+
+
 def memory():
     solution = counted(50_000).solve(time_limit=40)
     return f"{peak_bytes() / 1e9:.2f} GB  [{solution.lower:.6g}, {solution.upper:.6g}]"
@@ -164,6 +202,11 @@ if __name__ == "__main__":
             for name, answer in interruptions(Path(folder)).items():
                 if part in name:
                     print(f"{name:40}{answer(2):22}{answer(5)}", flush=True)
+    elif what == "stopped":
+        print("Twenty calls that run into a limit of 1 s. Target: flat memory, and nothing left running.")
+        for name in TIMED_OUT:
+            if part in name:
+                print(f"{name:40}{alone(stopped, name)}", flush=True)
     elif what == "memory":
         print(f"50,000 x 100, multinomial with ten counts, for 40 s. Target: under 1.2 GB.\n{alone(memory)}")
     else:

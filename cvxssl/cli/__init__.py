@@ -5,7 +5,6 @@ import io
 import os
 import re
 import sys
-import threading
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,7 +14,6 @@ from typing import Any, NoReturn
 from cvxssl import __version__
 from cvxssl.cli.commands import COMMANDS
 from cvxssl.errors import CvxsslError, CvxsslWarning, InputError
-from cvxssl.utils.clock import SOLVER_THREAD
 
 _EXAMPLES = """\
 examples:
@@ -71,12 +69,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def command() -> int:
-    """``main`` as a process, which a thread of compiled code would abort by ending while Python shuts down.
+    """``main`` as a process.
 
-    Such threads are a solver that was left running, and Arrow's reader just after bad input.
+    Just after bad input, a thread of Arrow's reader may still run. It aborts the process if it ends while Python shuts
+    down.
     """
     status = main()
-    if status == 2 or any(thread.name == SOLVER_THREAD for thread in threading.enumerate()):
+    if status == 2:
         with suppress(OSError):
             sys.stderr.flush()
             sys.stdout.flush()

@@ -1,1 +1,1 @@
-"""What has nothing to do with learning: checks of arguments, matrices, files and the clock."""
+"""What has nothing to do with learning: matrices, files, the clock, and a process that can be ended."""

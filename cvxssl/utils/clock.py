@@ -1,26 +1,50 @@
 """The time limit, Ctrl-C and the progress display of long work."""
 
-import contextvars
 import math
 import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent import futures
-from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
 
-_QUIET_SECONDS, _REFRESH_SECONDS, _POLL_SECONDS = 2.0, 0.1, 0.02
-#: Past the limit, a step of the proof gets the first. After Ctrl-C, work that cannot be left out gets the second.
-_GRACE_SECONDS, _LAST_SECONDS = 0.4, 1.0
-#: When Ctrl-C was pressed, within :func:`interruptible`.
-_interrupted_at = math.inf
-SOLVER_THREAD = "cvxssl solver"
+from cvxssl.utils.process import CannotHandOver, call_in_process
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
+
 _Result = TypeVar("_Result")
+
+#: The display appears after the first, and is redrawn no more often than the second.
+_QUIET_SECONDS = 2.0
+_REFRESH_SECONDS = 0.1
+#: What a step of the proof gets past the limit.
+_GRACE_SECONDS = 0.4
+#: What work that cannot be left out gets after Ctrl-C.
+_LAST_SECONDS = 1.0
 
 
 class OutOfTime(Exception):
     """Work must stop, and the best answer so far stands."""
+
+
+@dataclass
+class _CtrlC:
+    pressed_at: float = math.inf
+
+
+#: Set within :func:`interruptible`.
+_ctrl_c: ContextVar[_CtrlC | None] = ContextVar("Ctrl-C", default=None)
+
+
+def _interrupted_at() -> float:
+    ctrl_c = _ctrl_c.get()
+    if ctrl_c is None:
+        return math.inf
+    return ctrl_c.pressed_at
 
 
 class Clock:
@@ -34,8 +58,9 @@ class Clock:
         self._interruptible = interruptible
         self._start = time.monotonic()
         self._limit = math.inf if time_limit is None else time_limit
-        self._display: Any = None
-        self._steps, self._steps_left = 0, math.inf
+        self._display: tqdm | None = None
+        self._steps = 0
+        self._steps_left = math.inf
         self._gap: float | None = None
         self.ran_out = False
 
@@ -48,7 +73,10 @@ class Clock:
 
     @property
     def _deadline(self) -> float:
-        return min(self._start + self._limit, _interrupted_at if self._interruptible else math.inf)
+        deadline = self._start + self._limit
+        if self._interruptible:
+            return min(deadline, _interrupted_at())
+        return deadline
 
     @property
     def remaining(self) -> float:
@@ -73,10 +101,12 @@ class Clock:
 
     def tick(self, doing: str, *, gap: float | None = None) -> None:
         """Count a step. ``gap`` is the solver's estimate of upper − lower, which is shown until the next one."""
-        self._steps, self._steps_left = self._steps + 1, self._steps_left - 1
+        self._steps += 1
+        self._steps_left -= 1
         if self._steps_left < 0:
             raise OutOfTime
-        self._gap = self._gap if gap is None else gap
+        if gap is not None:
+            self._gap = gap
         self.check(doing)
 
     def check(self, doing: str) -> None:
@@ -84,40 +114,33 @@ class Clock:
         if self.remaining <= 0:
             self._run_out()
             raise OutOfTime
-        if not self._interruptible and time.monotonic() > max(_interrupted_at, self._start) + _LAST_SECONDS:
+        if not self._interruptible and time.monotonic() > max(_interrupted_at(), self._start) + _LAST_SECONDS:
             raise KeyboardInterrupt
         self._show(doing)
 
     def wait(self, work: Callable[[], _Result], doing: str) -> _Result:
         """The result of a long call into compiled code, which itself would heed neither the limit nor Ctrl-C.
 
-        It runs in a thread. If we stop waiting, it runs on to its end, so it must change nothing that we use.
+        It runs in a process of its own, which is ended if we stop waiting. That takes as long to start as the work's
+        imports do. Work that no other process can do runs here, to its end.
         """
-        future: futures.Future[_Result] = futures.Future()
-
-        def run() -> None:
-            try:
-                future.set_result(work())
-            except BaseException as error:
-                future.set_exception(error)
-
         self.check(doing)
-        threading.Thread(target=contextvars.copy_context().run, args=[run], name=SOLVER_THREAD, daemon=True).start()
-        while not futures.wait([future], _POLL_SECONDS).done:
-            # SCS, ECOS and OSQP take Ctrl-C for themselves, and would report it as a failure. So we take it back.
-            with suppress(ValueError, TypeError):  # Only the main thread can, and only for a handler of Python's.
-                signal.signal(signal.SIGINT, signal.getsignal(signal.SIGINT))
-            self.check(doing)
-        return future.result()
+        try:
+            return call_in_process(work, partial(self.check, doing))
+        except CannotHandOver:
+            return work()
 
     def _run_out(self) -> None:
         self.ran_out = True
 
     def _show(self, doing: str) -> None:
-        if (seconds := time.monotonic() - self._start) <= _QUIET_SECONDS:
+        seconds = time.monotonic() - self._start
+        if seconds <= _QUIET_SECONDS:
             return
-        gap = "" if self._gap is None else f", estimated gap {self._gap:.1e}"
-        line = f"{doing} [step {self._steps}, {seconds:.0f} s{gap}]"
+        progress = f"step {self._steps}, {seconds:.0f} s"
+        if self._gap is not None:
+            progress += f", estimated gap {self._gap:.1e}"
+        line = f"{doing} [{progress}]"
         if self._display is None:
             from tqdm import tqdm
 
@@ -149,20 +172,21 @@ class _Extended(Clock):
 
 @contextmanager
 def interruptible() -> Iterator[None]:
-    """Within this block, the first Ctrl-C runs the clocks out, and the second interrupts as usual."""
-    global _interrupted_at
-
-    def request_stop(*_: object) -> None:
-        global _interrupted_at
-        _interrupted_at = time.monotonic()
-        signal.signal(signal.SIGINT, previous)
-
-    if threading.current_thread() is not threading.main_thread():
+    """Within this block, the first Ctrl-C runs this thread's clocks out, and the second interrupts as usual."""
+    if threading.current_thread() is not threading.main_thread():  # Only the main thread gets signals.
         yield
         return
-    previous = signal.signal(signal.SIGINT, request_stop)
+    ctrl_c = _CtrlC()
+    usual_handler = signal.getsignal(signal.SIGINT)
+
+    def request_stop(*_: object) -> None:
+        ctrl_c.pressed_at = time.monotonic()
+        signal.signal(signal.SIGINT, usual_handler)
+
+    token = _ctrl_c.set(ctrl_c)
+    signal.signal(signal.SIGINT, request_stop)
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, previous)
-        _interrupted_at = math.inf
+        signal.signal(signal.SIGINT, usual_handler)
+        _ctrl_c.reset(token)

@@ -24,12 +24,16 @@ def blocks(n_rows: int, size: int = 16384) -> Iterator[slice]:
 
 
 def dense(matrix: Matrix) -> np.ndarray:
-    return matrix.toarray() if is_sparse(matrix) else matrix
+    if is_sparse(matrix):
+        return matrix.toarray()
+    return matrix
 
 
 def by_rows(matrix: Matrix) -> Matrix:
     """In a form from which rows can be picked. A product with a dense array leaves a sparse one in another."""
-    return scipy.sparse.csr_array(matrix) if is_sparse(matrix) else matrix
+    if is_sparse(matrix):
+        return scipy.sparse.csr_array(matrix)
+    return matrix
 
 
 def for_scikit_learn(matrix: Matrix) -> Matrix:

@@ -9,7 +9,6 @@ import pytest
 from support import assert_verifies, generated, words
 
 import cvxssl
-from cvxssl.programs.solvers import Solver
 
 CASE = generated(0, n_unlabeled=6, n_features=3)
 
@@ -358,8 +357,8 @@ def test_a_stack_of_cones_is_not_implied_by_a_matrix_of_the_same_entries():
 
 
 def test_where_clarabel_fails_a_solver_without_the_cone_is_passed_over(monkeypatch):
-    model, failure = gaussian(cp.Variable((2, 2), symmetric=True)), Solver._failure
-    error = cp.SolverError("It failed.")
-    monkeypatch.setattr(Solver, "_failure", lambda s, *args: error if s.name == "CLARABEL" else failure(s, *args))
+    model = gaussian(cp.Variable((2, 2), symmetric=True))
+    expected = value(*model)
+    monkeypatch.setattr("clarabel.DefaultSolver", lambda *_: 1 / 0)
     solution = cvxssl.Game(*model).solve()
-    assert solution.runs[-1].solver == "SCS" and solution.upper == pytest.approx(value(*model), rel=1e-3)
+    assert solution.runs[-1].solver == "SCS" and solution.upper == pytest.approx(expected, rel=1e-3)

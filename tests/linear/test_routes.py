@@ -8,6 +8,7 @@ import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
+from cvxpy.reductions.solvers.solving_chain import SolvingChain
 from sklearn.datasets import load_breast_cancer
 from sklearn.preprocessing import scale
 from support import LOSSES, generated, same_weights, words
@@ -59,7 +60,7 @@ def test_a_hobbled_solver_shows_and_newtons_method_takes_over():
 
 def test_newtons_method_takes_over_from_a_solver_that_fails(monkeypatch):
     expected = CASE.problem().solve()
-    monkeypatch.setattr(cp.Problem, "solve", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr(SolvingChain, "solve_via_data", lambda *_, **__: 1 / 0)
     solution = CASE.problem().solve()
     assert (solution.runs[0].status, solution.runs[0].value, solution.runs[0].model) == ("solver_error", None, None)
     assert solution.upper == pytest.approx(expected.upper) and "gave no solution" in words(solution)

@@ -5,6 +5,7 @@ import functools
 import cvxpy as cp
 import numpy as np
 import pytest
+from cvxpy.reductions.solvers.solving_chain import SolvingChain
 from support import LOSSES, SOLVERS
 
 import cvxssl
@@ -61,7 +62,7 @@ def test_the_suite_fails_with_the_solvers_disabled(monkeypatch):
     def disabled(*_, **__):
         raise cp.SolverError("disabled")
 
-    monkeypatch.setattr(cp.Problem, "solve", disabled)
+    monkeypatch.setattr(SolvingChain, "solve_via_data", disabled)
     for setting in (("binary", "quadratic", False), ("binary", "hinge", False), ("multinomial", None, True)):
         with pytest.raises(AssertionError):
             assert_conforms("CLARABEL", *setting)

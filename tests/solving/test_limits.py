@@ -2,7 +2,6 @@
 
 import io
 import sys
-import threading
 
 import cvxpy as cp
 import pytest
@@ -46,16 +45,6 @@ def test_the_report_says_when_the_supervised_fit_overran(penalty, monkeypatch):
     problem = generated(0).problem().replace(penalty=penalty)
     assert "overran the time limit" in words(problem.solve(time_limit=0))
     assert "overran" not in words(problem.solve(time_limit=1e6))
-
-
-def test_a_call_that_heeds_no_limit_is_left_behind():
-    release = threading.Event()
-    with pytest.raises(clock.OutOfTime):
-        clock.Clock(0.05).wait(release.wait, "waiting")
-    release.set()
-    assert clock.Clock().wait(lambda: 3, "waiting") == 3
-    with pytest.raises(ZeroDivisionError):
-        clock.Clock().wait(lambda: 1 / 0, "waiting")
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
