@@ -179,8 +179,7 @@ def stopped(name):
     for _ in range(20):
         seconds.append(timed(call)[0])
         megabytes.append(process.memory_info().rss / 1e6)
-    threads = [thread for thread in threading.enumerate() if not thread.name.startswith(("MainThread", "tqdm"))]
-    left = len(threads) + len(process.children())
+    left = threading.active_count() - 1 + len(process.children())
     return f"back within {max(seconds):.1f} s, {megabytes[1]:.0f} MB to {megabytes[-1]:.0f} MB, {left} left running"
 
 

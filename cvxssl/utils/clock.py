@@ -142,13 +142,18 @@ class Clock:
             progress += f", estimated gap {self._gap:.1e}"
         line = f"{doing} [{progress}]"
         if self._display is None:
-            from tqdm import tqdm
-
-            self._display = tqdm(
-                desc=line, bar_format="{desc}", leave=False, disable=None, miniters=1, mininterval=_REFRESH_SECONDS
-            )
+            self._display = _new_display(line)
         self._display.set_description_str(line, refresh=False)
         self._display.update()
+
+
+def _new_display(line: str) -> "tqdm":
+    from tqdm import tqdm
+
+    class Display(tqdm):
+        monitor_interval = 0  # tqdm would start a thread that never ends.
+
+    return Display(desc=line, bar_format="{desc}", leave=False, disable=None, miniters=1, mininterval=_REFRESH_SECONDS)
 
 
 class _Extended(Clock):

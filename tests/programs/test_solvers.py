@@ -202,3 +202,12 @@ def test_nor_of_a_game_with_a_geometric_mean():
     costs = [cp.square(w[:2] - 3), cp.square(w[:2] - 4)]
     solution = cvxssl.Game(cp.sum_squares(w) - cp.geo_mean(w), costs).solve(prove=False)
     assert solution.upper < 0
+
+
+def test_a_small_problem_with_knowledge_starts_no_process(started):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((40, 2))
+    knowledge = [cvxssl.ClassCount(1, 15, 15), cvxssl.DifferentLabel(0, 1)]
+    problem = cvxssl.Problem(X[:10], [0, 1] * 5, X[10:], penalty=cvxssl.L2(1), knowledge=knowledge)
+    assert problem.audit(problem.solve().model).is_safe
+    assert not started
