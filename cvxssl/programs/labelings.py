@@ -10,6 +10,7 @@ import scipy
 
 from cvxssl.errors import SolverError
 from cvxssl.model.labelings import Polytope
+from cvxssl.programs.solvers.highs import run_highs
 from cvxssl.utils.clock import Clock, OutOfTime
 from cvxssl.utils.matrices import Matrix
 
@@ -28,10 +29,12 @@ class NoHardLabeling(Exception):
     """A search in integers has shown that no hard labeling meets the knowledge."""
 
 
-def _waited_for(solve: Callable[[], "scipy.optimize.OptimizeResult"]) -> "scipy.optimize.OptimizeResult":
+def _waited_for(
+    solve: Callable[..., "scipy.optimize.OptimizeResult"], options: dict[str, float], G: Matrix
+) -> "scipy.optimize.OptimizeResult":
     """HiGHS's answer on whether the knowledge can be met."""
     with Clock(interruptible=False) as clock:
-        return clock.wait(solve, "checking the knowledge")
+        return run_highs(solve, options, G, clock, "checking the knowledge")
 
 
 def _row_sums(n_rows: int, n_classes: int) -> Matrix:
@@ -107,9 +110,8 @@ def some_labeling(knowledge: Polytope, n_classes: int) -> tuple[np.ndarray, np.n
         b_ub=np.clip(h, -_LARGEST_BOUND, _LARGEST_BOUND),
         A_eq=scipy.sparse.hstack([_row_sums(n_groups, n_classes), np.zeros((n_groups, 1))]),
         b_eq=groups.sizes,
-        options=_TIGHT,
     )
-    result = _waited_for(solve)
+    result = _waited_for(solve, _TIGHT, groups.G)
     if result.x is None:
         raise SolverError(f"The LP that checks the knowledge failed: {result.message}")
     multipliers = -result.ineqlin.marginals
@@ -147,8 +149,7 @@ def worst_labeling(
         methods.reverse()
     with suppress(OutOfTime), clock or Clock(interruptible=False) as waiting:
         for method in methods:
-            options = _TIGHT | {"time_limit": max(waiting.remaining, 0)}
-            result = waiting.wait(partial(solve, method=method, options=options), "finding the worst labeling")
+            result = run_highs(partial(solve, method=method), _TIGHT, G, waiting, "finding the worst labeling")
             if result.status == 0:
                 q = np.where(result.x < 1e-11, 0, result.x).reshape(differences.shape)
                 multipliers = np.maximum(-result.ineqlin.marginals, 0) * knowledge.row_scale * unit
@@ -182,7 +183,7 @@ def worst_hard_labeling(differences: np.ndarray, knowledge: Polytope, seconds: f
     ]
     options = {"time_limit": seconds, "mip_rel_gap": 1e-9}
     costs = 1e6 * regrets[groups.first].ravel()  # HiGHS stops at an absolute gap of 1e-6.
-    result = _waited_for(partial(scipy.optimize.milp, costs, constraints=constraints, integrality=1, options=options))
+    result = _waited_for(partial(scipy.optimize.milp, costs, constraints=constraints, integrality=1), options, groups.G)
     if result.status == _INFEASIBLE:
         raise NoHardLabeling
     if result.x is None:
