@@ -359,6 +359,6 @@ def test_a_stack_of_cones_is_not_implied_by_a_matrix_of_the_same_entries():
 def test_where_clarabel_fails_a_solver_without_the_cone_is_passed_over(monkeypatch):
     model = gaussian(cp.Variable((2, 2), symmetric=True))
     expected = value(*model)
-    monkeypatch.setattr("clarabel.DefaultSolver", lambda *_: 1 / 0)
+    monkeypatch.setattr(cp.reductions.solvers.conic_solvers.clarabel_conif.CLARABEL, "STATUS_MAP", {})
     solution = cvxssl.Game(*model).solve()
     assert solution.runs[-1].solver == "SCS" and solution.upper == pytest.approx(expected, rel=1e-3)

@@ -7,10 +7,8 @@ from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from cvxssl.errors import InputError, SolverError
-from cvxssl.programs.solvers.call import TAKE_CTRL_C, TIME_LIMITS, Unsuited, solve_until
+from cvxssl.programs.solvers.call import TAKE_CTRL_C, TIME_LIMITS, Unsuited, solve_until, unpack
 from cvxssl.programs.solvers.compiling import Prepared
 from cvxssl.programs.solvers.stopping import solve_stoppably
 from cvxssl.utils.clock import Clock, OutOfTime
@@ -99,7 +97,7 @@ class Solver:
         try:
             with clock or Clock(interruptible=False) as waiting:
                 solution = self._solve(problem, seconds, waiting, f"{self.name} on the {program} program")
-            _unpack(solution, problem)
+            unpack(solution, problem)
         except OutOfTime:
             return Run(program, self.name, "user_limit", None, time.perf_counter() - start, None)
         except (SolverError, InputError) as failure:
@@ -159,11 +157,3 @@ class Solver:
             solve_until(Prepared.of(trivial, self.name), self.name, self._settings(trivial), math.inf)
         except (SolverError, InputError) as error:
             raise InputError(f"{self.name} rejected solver_params={dict(self.params)}: {error}") from error
-
-
-def _unpack(solution: "Solution", problem: "cp.Problem") -> None:
-    try:
-        with np.errstate(all="ignore"):  # The objective is evaluated, at a point that may be outside its domain.
-            problem.unpack(solution)
-    except Exception as error:  # The status is that of a failure, or the point is not finite.
-        raise SolverError(f"The solver ended as {solution.status}.") from error

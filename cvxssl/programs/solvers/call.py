@@ -16,6 +16,7 @@ from cvxssl.programs.solvers.compiling import Prepared
 from cvxssl.programs.solvers.stopping import seconds_until
 
 if TYPE_CHECKING:
+    import cvxpy as cp
     from cvxpy.reductions.solution import Solution
 
 #: Each solver's name for its own time limit.
@@ -68,6 +69,17 @@ def solve_until(program: Prepared, solver: str, params: Mapping[str, Any], deadl
         raise SolverError(str(error)) from error
     solution.attr.pop(cp.settings.EXTRA_STATS, None)  # The solver's own objects cannot be pickled.
     return solution
+
+
+def unpack(solution: "Solution", problem: "cp.Problem") -> None:
+    """Put the solution into the problem's variables and constraints."""
+    try:
+        with np.errstate(all="ignore"):  # The objective is evaluated, at a point that may be outside its domain.
+            problem.unpack(solution)
+    except NotImplementedError as error:
+        raise _unsupported(error) from error
+    except Exception as error:  # The status is that of a failure, or the point is not finite.
+        raise SolverError(f"The solver ended as {solution.status}.") from error
 
 
 def _shorter_limit(given: object, deadline: float) -> object:
