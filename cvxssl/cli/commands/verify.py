@@ -38,7 +38,7 @@ def run(options: Namespace) -> int:
     if options.data is None and flags:
         raise InputError(f"--{flags[0].replace('_', '-')} tells how to read --data. Pass that too.")
     if options.data is not None:
-        from cvxssl.referee.certificates import file_matcher
+        from cvxssl.referee.matching.files import file_matcher
 
         match = file_matcher(settings_of(options), options.model, options.units, options.intercept)
         verdict = verify_with(options.certificate, match)

@@ -23,7 +23,12 @@ from cvxssl.model.surrogates import CostSensitive, get_surrogate, model_surrogat
 from cvxssl.referee.audit.case import model_of
 from cvxssl.referee.audit.reading import read_weights
 from cvxssl.referee.audit.weights import Weights
-from cvxssl.referee.model_files import require_own_fit, require_own_probabilities, require_same_features, rereadable
+from cvxssl.referee.matching.model_files import (
+    require_own_fit,
+    require_own_probabilities,
+    require_same_features,
+    rereadable,
+)
 from cvxssl.tables.columns import Columns
 from cvxssl.tables.files.dataset import Dataset
 from cvxssl.tables.files.labels import as_typed

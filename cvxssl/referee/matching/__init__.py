@@ -1,0 +1,1 @@
+"""The ``Match`` of ``cvxssl verify --data``: a data file becomes a Problem, and ``api.verification`` does the rest."""
