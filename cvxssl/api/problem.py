@@ -82,13 +82,18 @@ class Problem(StatedModel[LinearModel]):
         baseline: object = None,
         sample_weight: ArrayLike | None = None,
         unlabeled_weight: ArrayLike | None = None,
-        _row_numbers: np.ndarray | None = None,
     ) -> None:
-        settings = _frozen(loss, penalty, constraints) | {"fit_intercept": fit_intercept, "surrogate": surrogate}
-        own = {"y": y, "classes": classes, "sample_weight": sample_weight, "unlabeled_weight": unlabeled_weight}
+        settings = _frozen(loss, penalty, constraints)
+        settings |= {"fit_intercept": fit_intercept, "surrogate": surrogate}
+        own: dict[str, Any] = {
+            "y": y,
+            "classes": classes,
+            "sample_weight": sample_weight,
+            "unlabeled_weight": unlabeled_weight,
+        }
         self._data = ProblemData.of(X, X_unlabeled, **settings, **own)
         self._stated = Formulation(_engine_for(self._data), self._data)
-        self._arguments: dict[str, Any] = settings | copy.deepcopy(own) | {"_row_numbers": _row_numbers}
+        self._arguments: dict[str, Any] = settings | copy.deepcopy(own)
         self._state(baseline, knowledge)
 
     def _state(self, baseline: object, knowledge: object) -> None:
@@ -111,7 +116,7 @@ class Problem(StatedModel[LinearModel]):
             return formulation.baseline_predictions()
 
         game = self._data.game
-        row_numbers = self._arguments["_row_numbers"]
+        row_numbers = self._data.row_numbers
         context = Context(self.classes.tolist(), game.n_unlabeled, baseline_predictions, game.n_labeled, row_numbers)
         return facts_of(self._arguments["knowledge"], context)
 
@@ -143,7 +148,7 @@ class Problem(StatedModel[LinearModel]):
     @quietly
     def replace(self, **arguments: Any) -> Self:
         """A new problem with these arguments of the constructor changed."""
-        known = [name for name in ("X", "X_unlabeled", *self._arguments) if not name.startswith("_")]
+        known = ["X", "X_unlabeled", *self._arguments]
         unknown = arguments.keys() - known
         if unknown:
             raise InputError(f"Problem has no argument {min(unknown)!r}. Choose from {', '.join(known)}.")
@@ -237,9 +242,14 @@ def built_in_game(problem: Problem) -> LinearGame:
     return engine.game
 
 
-def annotate(problem: Problem, columns: Columns, guessed_marker: object = None) -> None:
-    """Say how the features and labels came from a table, for reports and for the models that are returned."""
-    problem._data = replace(problem._data, columns=columns, guessed_marker=guessed_marker)
+def annotate(
+    problem: Problem, columns: Columns, guessed_marker: object = None, row_numbers: np.ndarray | None = None
+) -> None:
+    """Say how the features and labels came from a table, for reports and for the models that are returned.
+
+    Knowledge that ``replace`` then adds calls the unlabeled rows by their ``row_numbers`` in that table.
+    """
+    problem._data = replace(problem._data, columns=columns, guessed_marker=guessed_marker, row_numbers=row_numbers)
     engine = problem._stated.engine
     if isinstance(engine, LinearEngine):
         engine = replace(engine, columns=columns)

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone, is_regressor
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from cvxssl.api.linear_model import LinearModel, details_of, positions_of, predicted_positions, scores_of
+from cvxssl.api.model_parts import LinearModelHolder
 from cvxssl.api.problem import Problem, annotate
 from cvxssl.errors import InputError
 from cvxssl.learn.labels import label_codes, read_labels
@@ -30,7 +31,7 @@ class Rows:
     labels: Labels
     weights: np.ndarray
 
-    def problem(self, **settings: Any) -> Problem:
+    def problem(self, knowledge: object = (), **settings: Any) -> Problem:
         """The problem on these rows, in which knowledge counts rows within X."""
         labeled, unlabeled = np.flatnonzero(~self.labels.unlabeled), np.flatnonzero(self.labels.unlabeled)
         problem = Problem(
@@ -40,14 +41,13 @@ class Rows:
             classes=self.labels.classes,
             sample_weight=self.weights[labeled],
             unlabeled_weight=self.weights[unlabeled],
-            _row_numbers=unlabeled,
             **settings,
         )
-        annotate(problem, Columns(column_names(self.table)), guessed_marker=self.labels.guessed_marker)
-        return problem
+        annotate(problem, Columns(column_names(self.table)), self.labels.guessed_marker, row_numbers=unlabeled)
+        return problem.replace(knowledge=knowledge)
 
 
-class LinearClassifier(ClassifierMixin, BaseEstimator):
+class LinearClassifier(LinearModelHolder, ClassifierMixin, BaseEstimator):
     """A subclass's ``fit`` calls ``_rows``, finds a model, and ends with ``_keep``: a failed fit changes nothing."""
 
     def _rows(self, X: Any, y: Any, sample_weight: Any = None, **rule: Any) -> Rows:

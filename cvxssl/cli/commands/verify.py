@@ -38,10 +38,10 @@ def run(options: Namespace) -> int:
     if options.data is None and flags:
         raise InputError(f"--{flags[0].replace('_', '-')} tells how to read --data. Pass that too.")
     if options.data is not None:
-        from cvxssl.referee.matching.files import file_matcher
+        from cvxssl.referee.matching.files import GivenFiles
 
-        match = file_matcher(settings_of(options), options.model, options.units, options.intercept)
-        verdict = verify_with(options.certificate, match)
+        files = GivenFiles(settings_of(options), options.model, options.units, options.intercept)
+        verdict = verify_with(options.certificate, files.match)
     elif options.units or options.intercept:
         raise InputError("--units and --intercept tell how to read plain weights for --data. Pass that too.")
     elif options.model is not None:

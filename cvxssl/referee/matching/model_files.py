@@ -1,18 +1,11 @@
 """Does a model file do with a data file what a certificate says? Its weights alone do not decide that."""
 
-import shutil
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
-
 import numpy as np
 
 from cvxssl.api.linear_model import LinearModel, details_of
 from cvxssl.api.problem_data import ProblemData
-from cvxssl.checker import Invalid, require
+from cvxssl.api.verification.documents import invalid_because
+from cvxssl.checker import require
 from cvxssl.errors import InputError, collected_warnings
 from cvxssl.learn.task import Settings
 from cvxssl.model.losses import named_loss
@@ -25,46 +18,28 @@ from cvxssl.utils.matrices import Matrix, dense, is_sparse
 _SAME_MEAN = 1e-12
 
 
-@contextmanager
-def rereadable(settings: Settings) -> Iterator[Settings]:
-    """The same settings, with a private copy in place of each data file that can be read only once."""
-    with TemporaryDirectory() as folder:
-        data = _copy_of_pipe(settings.data, Path(folder, "data"))
-        unlabeled = settings.unlabeled_file and _copy_of_pipe(settings.unlabeled_file, Path(folder, "unlabeled"))
-        yield replace(settings, data=data, unlabeled_file=unlabeled)
-
-
-def _copy_of_pipe(path: str, folder: Path) -> str:
-    is_standard_input = path == "-" and sys.stdin is not None
-    if not (is_standard_input or Path(path).is_fifo()):
-        return path
-    folder.mkdir()
-    copy = folder / ("standard input" if is_standard_input else Path(path).name)
-    if is_standard_input:
-        with copy.open("wb") as stream:
-            shutil.copyfileobj(sys.stdin.buffer, stream)
-    else:
-        copy.write_bytes(Path(path).read_bytes())
-    return str(copy)
-
-
 def require_same_features(model: LinearModel, settings: Settings, data: Dataset, order: list[int] | slice) -> None:
     """``cvxssl predict`` must find the unscaled features of ``data`` in the files, at the model's places ``order``."""
+    columns = details_of(model).columns
+    files = [(settings.data, settings)]
+    if settings.unlabeled_file is not None:
+        files.append((settings.unlabeled_file, settings.for_unlabeled_file()))
     start = 0
-    for path, options in ((settings.data, settings), (settings.unlabeled_file, settings.for_unlabeled_file())):
-        if path is None:
-            continue
+    for path, options in files:
         try:
             with collected_warnings():  # They were given when the data were read.
-                X, _ = read_rows(path, options, details_of(model).columns, model.coef.shape[-1])
+                X, _ = read_rows(path, options, columns, model.coef.shape[-1])
         except InputError as error:
-            raise Invalid(f"the given model cannot predict the data: {str(error).rstrip('.')}") from error
-        rows = data.X[start : start + X.shape[0]]
-        require(_are_equal(X[:, order], rows), f"the given model reads other features from {path} than it is about")
-        start += X.shape[0]
-    source = details_of(model).columns.source
-    if "width" in source and "width" in data.columns.source:  # With no header, the label's place locates the features.
-        require(source.get("label") == data.columns.source["label"], "the given model has another label column")
+            raise invalid_because("the given model cannot predict the data", error) from error
+        stop = start + X.shape[0]
+        is_same = _are_equal(X[:, order], data.X[start:stop])
+        require(is_same, f"the given model reads other features from {path} than it is about")
+        start = stop
+
+    theirs = columns.source
+    ours = data.columns.source
+    if "width" in theirs and "width" in ours:  # With no header, the label's place locates the features.
+        require(theirs.get("label") == ours["label"], "the given model has another label column")
 
 
 def _are_equal(X: Matrix, other: Matrix) -> bool:
@@ -73,20 +48,21 @@ def _are_equal(X: Matrix, other: Matrix) -> bool:
     return np.array_equal(dense(X), dense(other))
 
 
-def require_own_fit(model: LinearModel, setup: ProblemData, data: Dataset) -> None:
-    """The model of a fit has that fit's labels, probabilities, objective and fills. ``data`` is unscaled."""
+def require_own_fit(model: LinearModel, problem: ProblemData, unscaled: Dataset) -> None:
+    """The model of a fit has that fit's labels, surrogate and objective, and fills missing cells with its means."""
     labels = list(map(str, model.classes.tolist()))
-    require(labels == list(map(str, setup.classes.tolist())), "the given model predicts other labels than its classes")
-    require(model.surrogate == model_surrogate(setup.surrogate), "the given model states another surrogate")
-    stated = details_of(model).objective
-    own = setup.objective()
-    require(stated.loss in (None, own.loss), "the given model states another loss")
-    require(stated.penalty in (None, own.penalty), "the given model states another penalty")
+    classes = list(map(str, problem.classes.tolist()))
+    require(labels == classes, "the given model predicts other labels than its classes")
+    require(model.surrogate == model_surrogate(problem.surrogate), "the given model states another surrogate")
+    details = details_of(model)
+    objective = problem.objective()
+    require(details.objective.loss in (None, objective.loss), "the given model states another loss")
+    require(details.objective.penalty in (None, objective.penalty), "the given model states another penalty")
 
     place = 0
-    for column in details_of(model).columns.encoding or ():
+    for column in details.columns.encoding or ():
         if column.fill is not None:
-            cells = dense(data.X[:, [place]])
+            cells = dense(unscaled.X[:, [place]])
             is_mean = abs(column.fill - cells.mean()) <= _SAME_MEAN * np.abs(cells).max()
             require(is_mean, f"the given model does not fill missing cells of {column.name!r} with the data's mean")
         place += len(column.features)
@@ -94,7 +70,8 @@ def require_own_fit(model: LinearModel, setup: ProblemData, data: Dataset) -> No
 
 def require_own_probabilities(model: LinearModel) -> None:
     """An audit may judge a model by any loss, but its probabilities must be those of the loss that it states."""
-    if details_of(model).objective.loss is None or details_of(model).objective.unstated:
+    details = details_of(model)
+    if details.objective.loss is None or details.objective.unstated:
         return
-    log_odds = log_odds_of(get_surrogate(model.surrogate), named_loss(details_of(model).objective.loss))
-    require(details_of(model).log_odds == log_odds, "the given model's probabilities are not those of its loss")
+    log_odds = log_odds_of(get_surrogate(model.surrogate), named_loss(details.objective.loss))
+    require(details.log_odds == log_odds, "the given model's probabilities are not those of its loss")
