@@ -14,14 +14,16 @@ def as_count(value: object, name: str, least: int = 1) -> int:
 
 
 def as_nonnegative(value: object, name: str) -> float:
-    if (number := as_number(value, name)) < 0:
+    number = as_number(value, name)
+    if number < 0:
         raise InputError(f"{name} must not be negative, but is {value}.")
     return number
 
 
 def elastic_net(alpha: float, l1_ratio: float) -> Penalty:
     """alpha·(l1_ratio·‖coef‖₁ + (1 − l1_ratio)·‖coef‖₂²)."""
-    alpha, ratio = as_nonnegative(alpha, "alpha"), as_number(l1_ratio, "l1_ratio")
+    alpha = as_nonnegative(alpha, "alpha")
+    ratio = as_number(l1_ratio, "l1_ratio")
     if not 0 <= ratio <= 1:
         raise InputError(f"l1_ratio must lie between 0 and 1, not {l1_ratio}.")
     return L1(alpha * ratio) + L2(alpha * (1 - ratio))

@@ -1,28 +1,34 @@
 """The pessimistic fit as scikit-learn classifiers, for unordered classes and for ordered levels."""
 
+from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
+from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
-from cvxssl.api.linear_model import LinearModel, link_of, positions_of, scores_of
-from cvxssl.api.problem_data import require_even_levels
-from cvxssl.errors import InputError, warn
+from cvxssl.api.linear_model import link_of
+from cvxssl.api.problem import Function
+from cvxssl.api.problem_data import require_even_levels, surrogate_for
+from cvxssl.errors import InputError
 from cvxssl.expressions.loss import loss_for
-from cvxssl.learn.base import LinearClassifier, Rows
+from cvxssl.learn.base import LinearClassifier
 from cvxssl.learn.checks import elastic_net
-from cvxssl.model.knowledge import as_statements, names_rows
+from cvxssl.learn.diagnostics import warn_of_empty_classes, warn_of_outer_levels
+from cvxssl.model.knowledge import Knowledge, as_statements, names_rows
 from cvxssl.model.losses import Loss
 from cvxssl.model.penalties import Penalty
 from cvxssl.model.responses import Link, log_odds_of, probability_link
-from cvxssl.model.surrogates import SURROGATES, Surrogate, get_surrogate
+from cvxssl.model.surrogates import SURROGATES, CostSensitive, Surrogate
+from cvxssl.tables.inputs import TableLike
 from cvxssl.utils.arguments import as_flag
 
 _DEFAULT_LOSS = "quadratic"
 
 
 def _gives_probabilities(estimator: "_Pessimistic") -> bool:
+    """For ``available_if``, which passes the AttributeError on as the cause of its own."""
     if estimator._link() is None:
         raise AttributeError(
             "This loss and surrogate give no probabilities. Use decision_function, or loss='logistic' with the "
@@ -37,24 +43,24 @@ class _Pessimistic(LinearClassifier):
 
     _is_ordinal: ClassVar[bool]
 
-    loss: Any = _DEFAULT_LOSS
+    loss: str | Loss | Function | None = _DEFAULT_LOSS
     alpha: float = 1.0
     l1_ratio: float = 0.0
     _: KW_ONLY
-    penalty: Any = None
-    constraints: Any = None
-    surrogate: Any = None
+    penalty: Penalty | Function | None = None
+    constraints: Function | None = None
+    surrogate: str | CostSensitive | None = None
     fit_intercept: bool = True
-    classes: Any = None
-    unlabeled: Any = "auto"
-    knowledge: Any = ()
+    classes: Iterable[object] | None = None
+    unlabeled: object = "auto"
+    knowledge: object = ()
     method: str = "auto"
     solver: str | None = None
-    solver_params: dict[str, Any] | None = None
+    solver_params: dict[str, object] | None = None
     time_limit: float | None = None
     exact: bool = False
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, knowledge: Any = ()) -> Self:
+    def fit(self, X: TableLike, y: object, sample_weight: object = None, knowledge: object = ()) -> Self:
         """Fit on all rows, labeled or not.
 
         Parameters
@@ -75,7 +81,7 @@ class _Pessimistic(LinearClassifier):
             penalty=elastic_net(self.alpha, self.l1_ratio) + Penalty.of(self.penalty),
             constraints=self.constraints,
             fit_intercept=self.fit_intercept,
-            knowledge=[*as_statements(knowledge), *self._standing_knowledge()],
+            knowledge=[*as_statements(knowledge), *self._constructor_knowledge()],
         )
         solution = problem.solve(
             method=self.method,
@@ -84,16 +90,16 @@ class _Pessimistic(LinearClassifier):
             time_limit=self.time_limit,
             exact=exact,
         )
-        _warn_of_empty_classes(rows)
-        # The user's own cost matrix may be meant to shun a level.
-        if loss is not None and solution.model.thresholds is not None and surrogate.name in SURROGATES:
-            _warn_of_outer_levels(rows, solution.model, loss)
+        warn_of_empty_classes(rows)
+        is_named = surrogate.name in SURROGATES  # The user's own cost matrix may be meant to avoid a level.
+        if is_named and loss is not None and solution.model.thresholds is not None:
+            warn_of_outer_levels(rows, solution.model, loss)
         self._keep(rows, solution.model)
         self.solution_ = solution
         return self
 
     @available_if(_gives_probabilities)
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: TableLike) -> np.ndarray:
         """The probabilities (n, K) of ``classes_``. The guarantee says nothing about their calibration."""
         scores = self._scores(X)
         link = self._link()
@@ -101,7 +107,7 @@ class _Pessimistic(LinearClassifier):
         return link(self._model, scores)[:, self._order]
 
     @available_if(_gives_probabilities)
-    def predict_log_proba(self, X: Any) -> np.ndarray:
+    def predict_log_proba(self, X: TableLike) -> np.ndarray:
         """The logarithm of ``predict_proba``."""
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
@@ -119,8 +125,9 @@ class _Pessimistic(LinearClassifier):
         return None
 
     def _costs(self, n_classes: int) -> tuple[Surrogate, Loss | None]:
-        default = "all_threshold" if self._is_ordinal else "binary" if n_classes == 2 else "one_vs_rest"
-        surrogate = get_surrogate(default if self.surrogate is None else self.surrogate)
+        surrogate = surrogate_for(self.surrogate, n_classes)
+        if self._is_ordinal and self.surrogate is None:
+            surrogate = SURROGATES["all_threshold"]
         if surrogate.is_ordinal != self._is_ordinal:
             other = PessimisticOrdinalClassifier if surrogate.is_ordinal else PessimisticClassifier
             own = ", ".join(name for name, rule in SURROGATES.items() if rule.is_ordinal == self._is_ordinal)
@@ -129,7 +136,7 @@ class _Pessimistic(LinearClassifier):
             return surrogate, None
         return surrogate, loss_for(surrogate, self.loss)
 
-    def _standing_knowledge(self) -> tuple[Any, ...]:
+    def _constructor_knowledge(self) -> tuple[Knowledge, ...]:
         statements = as_statements(self.knowledge)
         for place, statement in enumerate(statements):
             if names_rows(statement):
@@ -138,32 +145,6 @@ class _Pessimistic(LinearClassifier):
                     "Pass it to fit(X, y, knowledge=...), not to the constructor."
                 )
         return statements
-
-
-def _warn_of_empty_classes(rows: Rows) -> None:
-    labels = rows.labels
-    if empty := np.delete(labels.classes, labels.codes[~labels.unlabeled]).tolist():
-        warn(f"No labeled row has the label {' or '.join(map(repr, empty))}, so the model may never predict it.")
-
-
-def _warn_of_outer_levels(rows: Rows, model: LinearModel, loss: Loss) -> None:
-    """A loss that rises again charges for scores far on the right side of a threshold, and so holds them in."""
-    labels, last = rows.labels, len(rows.labels.classes) - 1
-    near, far = loss.value(np.array([1.0, 10.0]))
-    if far <= near or last < 2:
-        return
-    counted = np.flatnonzero(~labels.unlabeled & (rows.weights > 0))
-    scores, codes = scores_of(model, rows.X[counted]), labels.codes[counted]
-    predicted, rising = positions_of(model, scores), codes[np.argsort(scores.ravel())]
-    for level, from_its_end in ((0, rising), (last, rising[::-1])):
-        held, given = (codes == level).sum(), (predicted == level).sum()
-        # If the score does not set the level's rows apart, noise is the cause, and another loss would not help.
-        if 2 * given < held < 2 * (from_its_end[:held] == level).sum():
-            warn(
-                f"{held} labeled row(s) have the level {labels.classes.tolist()[level]!r}, but it is predicted for "
-                f"{given}: the {loss.name} loss holds scores back from the outer levels. Try loss='logistic'."
-            )
-            return
 
 
 class PessimisticClassifier(_Pessimistic):
@@ -193,6 +174,15 @@ class PessimisticClassifier(_Pessimistic):
     unlabeled_mask_ : for each row of the fit, whether it was unlabeled
     transduction_ : for each row of the fit, its given label, else the prediction
     solution_ : the bounds, the baseline and the certificate. Print it for a report. A pickle lacks the certificate.
+
+    Examples
+    --------
+    >>> X = [[-1], [1], [-2], [3]]
+    >>> classifier = cvxssl.PessimisticClassifier().fit(X, ["well", "sick", None, None])
+    >>> classifier.predict([[2.5]]).tolist()
+    ['sick']
+    >>> classifier.solution_.improved
+    True
     """
 
     _is_ordinal = False
@@ -217,13 +207,21 @@ class PessimisticOrdinalClassifier(_Pessimistic):
     ----------
     levels_ : the labels from lowest to highest, which ``coef_`` and ``thresholds_`` follow. ``classes_`` is sorted.
     thresholds_ : of the shape (K − 1,); None for least_absolute_error, which rounds its score
+
+    Examples
+    --------
+    >>> X = [[0], [5], [10], [1], [8]]
+    >>> y = ["low", "medium", "high", None, None]
+    >>> classifier = cvxssl.PessimisticOrdinalClassifier(classes=["low", "medium", "high"]).fit(X, y)
+    >>> classifier.predict([[0], [5], [10]]).tolist()
+    ['low', 'medium', 'high']
     """
 
     _is_ordinal = True
 
-    loss: Any = None
+    loss: str | Loss | Function | None = None
     _: KW_ONLY
-    surrogate: Any = "all_threshold"
+    surrogate: str | CostSensitive | None = "all_threshold"
 
     @property
     def levels_(self) -> np.ndarray:
@@ -233,7 +231,7 @@ class PessimisticOrdinalClassifier(_Pessimistic):
     def thresholds_(self) -> np.ndarray | None:
         return self.solution_.model.thresholds
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.poor_score = True  # scikit-learn's test classes lie in no order along any line
         return tags

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy.stats import binomtest, sem
@@ -13,29 +12,56 @@ from cvxssl.api.problem import Problem, data_of
 from cvxssl.utils.matrices import Matrix
 
 FITS = ("pessimistic", "supervised")
-#: For one fold and one penalty: each fit's measures on each held-out row, and whether a gain was proved.
-Measured = tuple[list[dict[str, np.ndarray]], bool]
-LEVEL = 0.05
+_SIGNIFICANCE_LEVEL = 0.05
+#: As in scikit-learn's log-loss.
+_LEAST_PROBABILITY = np.finfo(float).eps
+
+#: By the name of the measure, its value on each held-out row.
+Measures = dict[str, np.ndarray]
 
 
-def measures_of(model: LinearModel, problem: Problem, X: Matrix, truth: np.ndarray) -> dict[str, np.ndarray]:
+@dataclass(frozen=True, eq=False)
+class FoldResult:
+    """For one fold and one penalty: the measures of each of ``FITS``, and whether a gain was proved."""
+
+    measures: list[Measures]
+    improved: bool
+
+
+def measures_of(model: LinearModel, problem: Problem, X: Matrix, truth: np.ndarray) -> Measures:
     """For each row, whose label is the position ``truth``: the error, and the log-loss or else the surrogate loss.
 
     For ordered levels there is also the absolute error, which counts how many levels the prediction is off.
     """
-    setup, scores = data_of(problem), scores_of(model, X)
-    own = np.arange(len(truth)), truth
+    data = data_of(problem)
+    rows = np.arange(len(truth))
+    scores = scores_of(model, X)
     predicted = positions_of(model, scores)
     measures = {"error": predicted != truth}
-    if setup.surrogate.is_ordinal:
+    if data.surrogate.is_ordinal:
         measures["absolute_error"] = np.abs(predicted - truth)
-    if link := link_of(model):
-        probability = link(model, scores)[own]
-        measures["log_loss"] = -np.log(np.maximum(probability, np.finfo(float).eps))  # scikit-learn's floor
+    link = link_of(model)
+    if link is None:
+        layout = data.game.layout
+        w = read_model(model, data).w
+        costs = layout.row_costs.float_costs(layout.float_local(X, w))  # (classes, rows)
+        measures["loss"] = costs[truth, rows]
     else:
-        layout = setup.game.layout
-        measures["loss"] = layout.row_costs.float_costs(layout.float_local(X, read_model(model, setup).w)).T[own]
+        probability = link(model, scores)[rows, truth]
+        measures["log_loss"] = -np.log(np.maximum(probability, _LEAST_PROBABILITY))
     return measures
+
+
+def joined_measures(folds: list[list[FoldResult]]) -> Measures:
+    """From a result for each fold and alpha to arrays of the shape (alphas, fits, held-out rows of all folds)."""
+    by_fold: dict[str, list[np.ndarray]] = {}
+    for fold in folds:
+        for name in fold[0].measures[0]:
+            by_alpha = []
+            for result in fold:
+                by_alpha.append([measures[name] for measures in result.measures])
+            by_fold.setdefault(name, []).append(np.array(by_alpha))
+    return {name: np.concatenate(arrays, axis=-1) for name, arrays in by_fold.items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +77,7 @@ class HeldOut:
     stopped : why not every fold was finished
     """
 
-    measures: dict[str, np.ndarray]
+    measures: Measures
     improved: np.ndarray
     alphas: tuple[float, ...]
     default_alpha: float
@@ -59,65 +85,78 @@ class HeldOut:
     n_alone: int
     stopped: str | None
 
-    @classmethod
-    def of(cls, folds: list[list[Measured]], *others: Any) -> "HeldOut":
-        def joined(name: str) -> np.ndarray:
-            return np.concatenate([[[fit[name] for fit in fits] for fits, _ in fold] for fold in folds], axis=-1)
-
-        names = folds[0][0][0][0] if folds else ()
-        improved = np.array([[gained for _, gained in fold] for fold in folds])
-        return cls({name: joined(name) for name in names}, improved, *others)
-
     @property
     def n_tested(self) -> int:
-        return self.measures["error"].shape[-1] if self.measures else 0
+        if not self.measures:
+            return 0
+        return self.measures["error"].shape[-1]
+
+    @property
+    def is_choice(self) -> bool:
+        return len(self.alphas) > 1
 
     @property
     def criteria(self) -> list[str]:
         """The measure that chooses the penalty and, for errors, which often tie, the one that breaks ties."""
         if "log_loss" in self.measures:
             return ["log_loss"]
-        return ["absolute_error" if "absolute_error" in self.measures else "error", "loss"]
+        if "absolute_error" in self.measures:
+            return ["absolute_error", "loss"]
+        return ["error", "loss"]
 
     @cached_property
     def chosen(self) -> int:
         """The place of the alpha at which the pessimistic fit did best; of equals, the largest."""
-        means = [self.measures[name][:, 0].mean(1) for name in self.criteria]
-        return min(reversed(range(len(self.alphas))), key=lambda place: [each[place] for each in means])
+
+        def figures(place: int) -> list[float]:
+            means = self.means(place)["pessimistic"]
+            return [means[name] for name in self.criteria]
+
+        return min(reversed(range(len(self.alphas))), key=figures)
 
     @property
     def alpha(self) -> float:
-        return self.alphas[self.chosen] if self.measures else self.default_alpha
+        if not self.measures:
+            return self.default_alpha
+        return self.alphas[self.chosen]
 
     def means(self, place: int) -> dict[str, dict[str, float]]:
         """Each fit's figures at one alpha."""
-        return {
-            fit: {name: float(values[place, k].mean()) for name, values in self.measures.items()}
-            for k, fit in enumerate(FITS)
-        }
+        means = {}
+        for k, fit in enumerate(FITS):
+            means[fit] = {name: float(values[place, k].mean()) for name, values in self.measures.items()}
+        return means
 
     @cached_property
     def only_right(self) -> tuple[int, int]:
         """The numbers of rows that only the pessimistic fit gets right, and only the supervised one."""
-        ours, theirs = self.measures["error"][self.chosen]
-        return int((theirs & ~ours).sum()), int((ours & ~theirs).sum())
+        pessimistic_errs, supervised_errs = self.measures["error"][self.chosen]
+        wins = supervised_errs & ~pessimistic_errs
+        losses = pessimistic_errs & ~supervised_errs
+        return int(wins.sum()), int(losses.sum())
 
     @cached_property
     def p_value(self) -> float:
-        """The exact two-sided sign test on those rows (McNemar's), times the number of alphas that had a chance."""
+        """The exact two-sided sign test on those rows (McNemar's), times the number of alphas (Bonferroni)."""
         wins, losses = self.only_right
-        return min(len(self.alphas) * float(binomtest(wins, wins + losses).pvalue), 1.0) if wins + losses else 1.0
+        if wins + losses == 0:
+            return 1.0
+        p = float(binomtest(wins, wins + losses).pvalue)
+        return min(len(self.alphas) * p, 1.0)
 
     @property
     def log_loss_change(self) -> tuple[float, float] | None:
         """The pessimistic fit's log-loss minus the supervised one's, and its standard error over the rows."""
         if "log_loss" not in self.measures or self.n_tested < 2:
             return None
-        changes = np.subtract(*self.measures["log_loss"][self.chosen])
+        pessimistic, supervised = self.measures["log_loss"][self.chosen]
+        changes = pessimistic - supervised
         return float(changes.mean()), float(sem(changes))
 
     @property
     def better(self) -> str | None:
         """The fit with the lower error, if the test tells them apart."""
+        if self.p_value > _SIGNIFICANCE_LEVEL:
+            return None
         wins, losses = self.only_right
-        return FITS[losses > wins] if self.p_value <= LEVEL else None
+        return "supervised" if losses > wins else "pessimistic"

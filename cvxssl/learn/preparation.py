@@ -38,7 +38,8 @@ class Features:
         return cls(X, gaps, tuple(indicators))
 
     def rows(self, rows: np.ndarray) -> "Features":
-        return Features(self.X[rows], {feature: mask[rows] for feature, mask in self.gaps.items()}, self.indicators)
+        gaps = {feature: mask[rows] for feature, mask in self.gaps.items()}
+        return Features(self.X[rows], gaps, self.indicators)
 
     def split(self, training: np.ndarray, held_out: np.ndarray, scales: bool) -> tuple[Matrix, Matrix]:
         """The features of both sets of rows, with the means, categories and scales of the training rows.

@@ -1,12 +1,12 @@
 """From a data file and the settings of a command to a :class:`cvxssl.Problem`."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from cvxssl.api.base import formulation_of
 from cvxssl.api.problem import Problem, annotate
-from cvxssl.api.problem_data import require_even_levels
+from cvxssl.api.problem_data import require_even_levels, surrogate_for
 from cvxssl.errors import InputError
 from cvxssl.expressions.loss import loss_for
 from cvxssl.learn.checks import elastic_net
@@ -42,7 +42,10 @@ class Settings(DataOptions):
 
 @dataclass(frozen=True)
 class Task:
-    """A problem, its rows as features in the files' order, and the loss, surrogate and penalty that were taken."""
+    """A problem, and its rows as features in the files' order.
+
+    ``objective`` has the "loss", "surrogate", "alpha" and "l1_ratio" that were taken, as ``--json`` prints them.
+    """
 
     problem: Problem
     data: Dataset
@@ -51,35 +54,49 @@ class Task:
 
 def read_task(settings: Settings, encoding: Sequence[Column] | None = None) -> Task:
     """Wrong names are refused before the file is read. A model's ``encoding`` holds for the columns that it names."""
-    for kind, name, names in (("loss", settings.loss, LOSSES), ("surrogate", settings.surrogate, SURROGATES)):
-        if name is not None and name not in names:
-            raise InputError(f"Unknown {kind} {name!r}. Choose from {', '.join(names)}.")
+    _require_known("loss", settings.loss, LOSSES)
+    _require_known("surrogate", settings.surrogate, SURROGATES)
     surrogate = SURROGATES[settings.surrogate or "binary"]
-    loss_for(surrogate, settings.loss)
+    loss_for(surrogate, settings.loss)  # Some surrogates take no loss.
     return build_task(settings.read(surrogate.is_ordinal, encoding=encoding), settings)
+
+
+def _require_known(kind: str, name: str | None, names: Collection[str]) -> None:
+    if name is not None and name not in names:
+        raise InputError(f"Unknown {kind} {name!r}. Choose from {', '.join(names)}.")
 
 
 def build_task(data: Dataset, settings: Settings) -> Task:
     """The problem on these rows, which need not come from a file. It takes ``data.X`` over, and changes it."""
     classes = data.labels.classes.tolist()
-    surrogate = SURROGATES[settings.surrogate or ("binary" if len(classes) == 2 else "one_vs_rest")]
+    surrogate = surrogate_for(settings.surrogate, len(classes))
     loss = loss_for(surrogate, settings.loss)
     if settings.classes is None:
         require_even_levels(surrogate, data.labels.classes, "--classes")
     knowledge = knowledge_of(settings, classes)
-    data = data if settings.no_standardize else standardized(data)
+    if not settings.no_standardize:
+        data = standardized(data)
     penalty = elastic_net(settings.alpha, settings.l1_ratio)
     problem = problem_on(data, loss=settings.loss, penalty=penalty, surrogate=surrogate.name, knowledge=knowledge)
     if settings.certificate is not None:
         formulation_of(problem).certificate_problem.require_small()
-    names = {"loss": loss and loss.name, "surrogate": surrogate.name}
-    return Task(problem, data, names | {"alpha": settings.alpha, "l1_ratio": settings.l1_ratio})
+    objective = {
+        "loss": None if loss is None else loss.name,
+        "surrogate": surrogate.name,
+        "alpha": settings.alpha,
+        "l1_ratio": settings.l1_ratio,
+    }
+    return Task(problem, data, objective)
 
 
 def knowledge_of(settings: Settings, classes: list[Label]) -> list[ClassShare]:
     """What ``--share`` and ``--prevalence`` state."""
-    shares = [ClassShare(_class(label, classes, "--share"), low, high) for label, low, high in settings.share]
-    return shares + [ClassShare.from_prevalence(_class(k, classes, "--prevalence"), p) for k, p in settings.prevalence]
+    statements = []
+    for text, low, high in settings.share:
+        statements.append(ClassShare(_class(text, classes, "--share"), low, high))
+    for text, rate in settings.prevalence:
+        statements.append(ClassShare.from_prevalence(_class(text, classes, "--prevalence"), rate))
+    return statements
 
 
 def standardized(data: Dataset) -> Dataset:
@@ -89,13 +106,16 @@ def standardized(data: Dataset) -> Dataset:
 
 def problem_on(data: Dataset, **arguments: Any) -> Problem:
     """The problem on these rows, with further arguments of ``Problem``."""
-    X, labels = data.X, data.labels
-    problem = Problem(X[~labels.unlabeled], labels.given, X[labels.unlabeled], classes=labels.classes, **arguments)
+    labels = data.labels
+    labeled = data.X[~labels.unlabeled]
+    unlabeled = data.X[labels.unlabeled]
+    problem = Problem(labeled, labels.given, unlabeled, classes=labels.classes, **arguments)
     annotate(problem, data.columns, guessed_marker=labels.guessed_marker)
     return problem
 
 
 def _class(text: str, classes: list[Label], flag: str) -> Label:
-    if (label := find_class(text, classes)) is None:
+    label = find_class(text, classes)
+    if label is None:
         raise InputError(f"{flag} names {text!r}, which is not among the classes {listed(classes)}.")
     return label
