@@ -6,15 +6,32 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+#: NumPy's and functools' decorators lie between our own frames.
+_INNER_MODULES = ("cvxssl.", "numpy.", "functools")
 _collected: ContextVar[list[str] | None] = ContextVar("collected warnings", default=None)
 
 
 class CvxsslError(Exception):
-    """Base of every error of ours."""
+    """Base of every error of ours.
+
+    Examples
+    --------
+    >>> issubclass(cvxssl.InputError, cvxssl.CvxsslError)
+    True
+    """
 
 
 class InputError(CvxsslError, ValueError):
-    """The data, an argument or a file is wrong, or lies past a stated limit."""
+    """The data, an argument or a file is wrong, or lies past a stated limit.
+
+    Examples
+    --------
+    >>> try:
+    ...     cvxssl.Problem([[1], [2]], ["a", "b", "a"])
+    ... except cvxssl.InputError as error:
+    ...     print(error)
+    X has 2 rows, but y has 3 labels.
+    """
 
 
 class SolverError(CvxsslError):
@@ -33,8 +50,7 @@ def warn(message: str, category: type[Warning] = CvxsslWarning) -> None:
         return
     frame = inspect.currentframe()
     level = 1
-    # NumPy's and functools' decorators lie between our own frames.
-    while frame and frame.f_globals.get("__name__", "").startswith(("cvxssl.", "numpy.", "functools")):
+    while frame and frame.f_globals.get("__name__", "").startswith(_INNER_MODULES):
         frame = frame.f_back
         level += 1
     warnings.warn(message, category, stacklevel=level)

@@ -6,8 +6,8 @@ import os
 import re
 import sys
 import warnings
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -26,6 +26,10 @@ examples:
 Exit status: 0 done, 1 a certificate is invalid or a solve failed, 2 bad input or usage,
 3 an audit does not prove its model safe."""
 
+_FAILED = 1
+_BAD_INPUT = 2
+_INTERRUPTED = 130
+
 
 class _Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
@@ -43,29 +47,29 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        with warnings.catch_warnings():  # The process is the command's own. No other code of ours may set its filters.
-            warnings.simplefilter("default", CvxsslWarning)
-            warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions that it cannot keep
-            warnings.showwarning = lambda message, *_, **__: _say("warning", message)
+        with _warnings_as_messages():
             options = _parser().parse_args(arguments)
             status = options.run(options)
         sys.stdout.flush()
         return status
+    except InputError as error:
+        _say("error", error)
+        return _BAD_INPUT
     except CvxsslError as error:
         _say("error", error)
-        return 2 if isinstance(error, InputError) else 1
+        return _FAILED
     except MemoryError:
         _say("error", "There is not enough memory. Use fewer rows or columns.")
-        return 1
+        return _FAILED
     except KeyboardInterrupt:
         _say("error", "Interrupted.")
-        return 130
+        return _INTERRUPTED
     except BrokenPipeError:  # The reader, such as head, has all that it wants.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except OSError as error:
         _say("error", error)
-        return 2
+        return _BAD_INPUT
 
 
 def command() -> int:
@@ -75,12 +79,22 @@ def command() -> int:
     down.
     """
     status = main()
-    if status == 2:
+    if status == _BAD_INPUT:
         with suppress(OSError):
             sys.stderr.flush()
             sys.stdout.flush()
         os._exit(status)
     return status
+
+
+@contextmanager
+def _warnings_as_messages() -> Iterator[None]:
+    """The process is the command's own. No other code of ours may set its filters."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", CvxsslWarning)
+        warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions that it cannot keep
+        warnings.showwarning = lambda message, *_, **__: _say("warning", message)
+        yield
 
 
 def _say(kind: str, message: object) -> None:

@@ -4,7 +4,9 @@ import os
 import sys
 import tempfile
 from collections.abc import Hashable, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
+from typing import TextIO
 
 from cvxssl.errors import InputError
 
@@ -45,7 +47,8 @@ def check_outputs(outputs: Mapping[str, str | None], inputs: Iterable[str | None
             raise InputError(f"Cannot write {path}: it is a folder, and {flag} needs the name of a file.")
         if os.path.exists(path) and not os.path.isfile(path):  # a pipe or a device loses nothing
             continue
-        if (identity := _identity(path)) in taken:
+        identity = _identity(path)
+        if identity in taken:
             raise InputError(f"{flag} {path} would overwrite {taken[identity]}. Choose another name.")
         taken[identity] = f"the file of {flag}"
         if flag in _WRITES:
@@ -76,20 +79,19 @@ def _identity(path: str) -> Hashable:
     return status.st_dev, status.st_ino
 
 
-def _stream_identity(stream: object) -> Hashable:
+def _stream_identity(stream: TextIO) -> Hashable:
     try:
-        status = os.fstat(stream.fileno())  # type: ignore[attr-defined]
-    except (OSError, AttributeError):
+        status = os.fstat(stream.fileno())
+    except (OSError, AttributeError):  # It may be no file, or None.
         return None
     return status.st_dev, status.st_ino
 
 
 def _check_writable(path: str) -> None:
     try:
-        tempfile.TemporaryFile(dir=os.path.dirname(os.path.realpath(path))).close()
-        try:
-            os.close(os.open(path, os.O_WRONLY))  # neither creates nor changes it
-        except FileNotFoundError:
-            return
+        folder = os.path.dirname(os.path.realpath(path))
+        tempfile.TemporaryFile(dir=folder).close()
+        with suppress(FileNotFoundError):
+            os.close(os.open(path, os.O_WRONLY))  # This neither creates nor changes it.
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error

@@ -274,6 +274,16 @@ def test_a_default_fit_is_cvxpys_and_newtons_method_spares_its_import(cli, flags
     assert ("cvxpy" in loaded) == uses_cvxpy and "sklearn" not in loaded
 
 
+def test_predict_imports_nothing_that_fits_or_checks(cli):
+    cli("fit data.csv --loss logistic --model model.json")
+    line = "predict model.json data.csv --proba --scores"
+    program = f"import sys, cvxssl.cli; assert cvxssl.cli.main({line.split()}) == 0; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], encoding="utf-8").splitlines()[-1].split()
+    assert not {"cvxpy", "sklearn", "flint", "pandas"} & set(loaded)
+    parts = {name.split(".")[1] for name in loaded if name.startswith("cvxssl.")}
+    assert parts == {"api", "cli", "errors", "model", "tables", "utils"}
+
+
 def test_help_and_verify_need_only_the_standard_library(cli):
     cli("fit data.csv --certificate proof.json")
     bare = [sys.executable, "-S", "-m", "cvxssl"]

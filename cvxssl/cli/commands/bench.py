@@ -9,12 +9,16 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-from cvxssl.cli.options import REPEATED, at_least_zero
+from cvxssl.cli.options import REPEATED
 from cvxssl.cli.paths import check_outputs
-from cvxssl.errors import InputError
+from cvxssl.cli.values import at_least_zero
+from cvxssl.errors import InputError, warn
 from cvxssl.utils.storage import saved_together
+
+if TYPE_CHECKING:
+    from cvxssl.referee.bench.report import BenchReport
 
 SUMMARY = "judge solvers of the pessimistic problem against verified bounds"
 EXAMPLES = """\
@@ -33,6 +37,9 @@ examples:
   cvxssl bench --solver projected_gradient --problems wine-quadratic --history steps.csv --history-plot steps.png
   cvxssl bench --export problems --problems 'wine-*'
   cvxssl bench --problems problems"""
+
+#: The columns of --list that hold numbers.
+_NUMBER_COLUMNS = range(4, 8)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -68,52 +75,89 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    problems = [entry for text in options.problems for entry in _entries(text)] or None
-    pictures = {"--plot": options.plot, "--history-plot": options.history_plot}
-    outputs = {"--csv": options.csv, "--history": options.history, **pictures}
-    if options.list or options.export is not None:
-        if options.solver or options.function or options.command or any(outputs.values()):
-            raise InputError(f"--list and --export run no solver. Leave out the solvers, {', '.join(outputs)}.")
-        return _list(problems, options.json) if options.list else _export(problems, options.export)
-    commands = [(name, _words(line)) for name, line in options.command]
-    sources = [place.rpartition(":")[0] for _, place in options.function]
-    sources += [word for _, words in commands for word in words if os.path.isfile(word)]
-    check_outputs(outputs, [*sources, *_problem_files(problems or [])])
-
-    from cvxssl.cli.output import as_json
-    from cvxssl.errors import warn
-    from cvxssl.plots._axes import prepare_picture, save_picture
-    from cvxssl.referee.bench.run import bench
-
-    for path in filter(None, pictures.values()):
-        prepare_picture(path)
-    settings = {name: getattr(options, name) for name in ("time_limit", "tolerance", "repeats")}
-    with _ending_solvers_too():
-        report = bench(_solvers(options, commands), problems=problems, **settings)
-    fields = {"solvers": report.solvers, "settings": report.settings, "environment": report.environment}
-    tables = {"problems": report.problems, "results": report.results, "summary": report.summary().reset_index()}
-    fields |= {name: table.to_dict("records") for name, table in (tables | {"history": report.history}).items()}
-    profile = report.profile()
-    fields["profile"] = {"ratios": profile.index.tolist(), "shares": profile.to_dict("list")}
-    try:
-        with saved_together():
-            if options.csv:
-                report.to_csv(options.csv)
-            if options.plot:
-                save_picture(report.plot().figure, options.plot)
-            if options.history:
-                report.history_to_csv(options.history)
-            if options.history_plot and report.history.empty:
-                warn(f"No solver yielded an iterate, so {options.history_plot} is not drawn.")
-            elif options.history_plot:
-                save_picture(report.plot_history(), options.history_plot)
-    finally:
-        print(as_json(fields) if options.json else report)
+    problems = []
+    for text in options.problems:
+        problems += _patterns_and_folders(text)
+    outputs = {
+        "--csv": options.csv,
+        "--history": options.history,
+        "--plot": options.plot,
+        "--history-plot": options.history_plot,
+    }
+    is_run = not options.list and options.export is None
+    if is_run:
+        _run_solvers(options, problems, outputs)
+    elif options.solver or options.function or options.command or any(outputs.values()):
+        raise InputError(f"--list and --export run no solver. Leave out the solvers, {', '.join(outputs)}.")
+    elif options.list:
+        _list(problems, options.json)
+    else:
+        _export(problems, options.export)
     return 0
 
 
-def _entries(text: str) -> list[str]:
-    """Commas separate patterns and folders, except in a folder's name that is not also a list of patterns."""
+def _run_solvers(options: Namespace, problems: list[str], outputs: dict[str, str | None]) -> None:
+    commands = [(name, _words(line)) for name, line in options.command]
+    inputs = [place.rpartition(":")[0] for _, place in options.function]
+    for _, words in commands:
+        inputs += filter(os.path.isfile, words)
+    check_outputs(outputs, [*inputs, *_problem_files(problems)])
+
+    from cvxssl.plots._axes import prepare_picture
+    from cvxssl.referee.bench.run import bench
+
+    for path in (options.plot, options.history_plot):
+        if path:
+            prepare_picture(path)
+    with _ending_solvers_too():
+        report = bench(
+            _solvers(options, commands) or None,
+            problems=problems or None,
+            time_limit=options.time_limit,
+            tolerance=options.tolerance,
+            repeats=options.repeats,
+        )
+    try:
+        _save(options, report)
+    finally:  # A full disk must not cost the answer.
+        print(_as_json(report) if options.json else report)
+
+
+def _save(options: Namespace, report: "BenchReport") -> None:
+    from cvxssl.plots._axes import save_picture
+
+    with saved_together():
+        if options.csv:
+            report.to_csv(options.csv)
+        if options.plot:
+            save_picture(report.plot().figure, options.plot)
+        if options.history:
+            report.history_to_csv(options.history)
+        if options.history_plot and report.history.empty:
+            warn(f"No solver yielded an iterate, so {options.history_plot} is not drawn.")
+        elif options.history_plot:
+            save_picture(report.plot_history(), options.history_plot)
+
+
+def _as_json(report: "BenchReport") -> str:
+    from cvxssl.cli.output import as_json
+
+    profile = report.profile()
+    fields = {
+        "solvers": report.solvers,
+        "settings": report.settings,
+        "environment": report.environment,
+        "problems": report.problems.to_dict("records"),
+        "results": report.results.to_dict("records"),
+        "summary": report.summary().reset_index().to_dict("records"),
+        "history": report.history.to_dict("records"),
+        "profile": {"ratios": profile.index.tolist(), "shares": profile.to_dict("list")},
+    }
+    return as_json(fields)
+
+
+def _patterns_and_folders(text: str) -> list[str]:
+    """Commas separate them, except in a folder's name that is not also a list of patterns."""
     from cvxssl.referee.bench.folders import problem_folders
     from cvxssl.referee.bench.selection import ambiguous, matches
 
@@ -127,40 +171,50 @@ def _entries(text: str) -> list[str]:
     return words
 
 
-def _problem_files(entries: list[str]) -> list[str]:
+def _problem_files(problems: list[str]) -> list[str]:
     from cvxssl.referee.bench.folders import problem_folders
     from cvxssl.referee.bench.instance import FILES
 
-    folders = [folder for entry in filter(os.path.isdir, entries) for folder in problem_folders(Path(entry))]
-    return [str(folder / name) for folder in folders for name in FILES]
+    files = []
+    for path in filter(os.path.isdir, problems):
+        for folder in problem_folders(Path(path)):
+            files += [str(folder / name) for name in FILES]
+    return files
 
 
 def _words(line: str) -> list[str]:
+    escaped = line
+    if os.name == "nt":  # There a backslash is a part of a path.
+        escaped = line.replace("\\", "\\\\")
     try:
-        return shlex.split(line.replace("\\", "\\\\") if os.name == "nt" else line)
+        return shlex.split(escaped)
     except ValueError as error:
         raise InputError(f"The command {line!r} cannot be split into words: {error}.") from error
 
 
-def _solvers(options: Namespace, commands: list[tuple[str, list[str]]]) -> dict[str, Any] | None:
+def _solvers(options: Namespace, commands: list[tuple[str, list[str]]]) -> dict[str, str | list[str]]:
+    """By its name: the place of a function, the words of a command, or the name of a shipped entry."""
     from cvxssl.referee.bench.entries import ENTRIES, is_installed
 
     for _, place in options.function:
         if ":" not in place:
             raise InputError(f"--function needs the file or module and the function, as in {place}:solve.")
-    names = [name for word in options.solver for name in (filter(is_installed, ENTRIES) if word == "all" else [word])]
-    solvers = [*options.function, *commands, *((name, name) for name in dict.fromkeys(names))]
+    shipped: dict[str, str] = {}
+    for word in options.solver:
+        if word == "all":
+            shipped |= {name: name for name in ENTRIES if is_installed(name)}
+        else:
+            shipped[word] = word
+    solvers = [*options.function, *commands, *shipped.items()]
     if len(dict(solvers)) < len(solvers):
         raise InputError("Two solvers have the same name. Give each its own.")
-    return dict(solvers) or None
+    return dict(solvers)
 
 
 @contextmanager
 def _ending_solvers_too() -> Iterator[None]:
     """Solvers have their own process groups, so a signal that ends us must unwind the stack to reach them."""
-    is_main = threading.current_thread() is threading.main_thread()
-    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if is_main and hasattr(signal, name)]
-    numbers = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
+    numbers = _unhandled_signals()
     for number in numbers:
         signal.signal(number, lambda number, _: sys.exit(128 + number))
     try:
@@ -170,21 +224,39 @@ def _ending_solvers_too() -> Iterator[None]:
             signal.signal(number, signal.SIG_DFL)
 
 
-def _export(problems: list[str] | None, folder: str) -> int:
+def _unhandled_signals() -> list[signal.Signals]:
+    """Those that would end us at once. Only the main thread can set a handler."""
+    if threading.current_thread() is not threading.main_thread():
+        return []
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    return [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
+
+
+def _export(problems: list[str], folder: str) -> None:
     from cvxssl.referee.bench.reference import export
     from cvxssl.referee.bench.selection import select
 
-    export(cases := select(problems), folder)
+    cases = select(problems or None)
+    export(cases, folder)
     print(f"Wrote {len(cases)} problem(s) to {folder}.", file=sys.stderr)
-    return 0
 
 
-def _list(problems: list[str] | None, as_object: bool) -> int:
+def _list(problems: list[str], as_object: bool) -> None:
     from cvxssl.cli.output import as_json
     from cvxssl.referee.bench.selection import select
     from cvxssl.referee.text import aligned
 
-    facts = [case.describe() for case in select(problems)]
-    rows = [[f"{cell:g}" if isinstance(cell, float) else str(cell or "-") for cell in row.values()] for row in facts]
-    print(as_json({"problems": facts}) if as_object else "\n".join(aligned([list(facts[0]), *rows], range(4, 8))))
-    return 0
+    descriptions = [case.describe() for case in select(problems or None)]
+    if as_object:
+        print(as_json({"problems": descriptions}))
+        return
+    rows = [list(descriptions[0])]
+    for description in descriptions:
+        rows.append([_cell(value) for value in description.values()])
+    print("\n".join(aligned(rows, _NUMBER_COLUMNS)))
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:g}"
+    return str(value or "-")

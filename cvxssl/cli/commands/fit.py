@@ -2,12 +2,19 @@
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from cvxssl.api.linear_model import scores_of
-from cvxssl.cli.options import add_answer_options, add_problem_options, at_least_zero, fold_count, settings_of
+from cvxssl.cli.options import add_answer_options, add_problem_options, settings_of
 from cvxssl.cli.paths import check_outputs
+from cvxssl.cli.values import at_least_zero, fold_count
 from cvxssl.errors import InputError
 from cvxssl.utils.storage import atomic_text, saved_together
+
+if TYPE_CHECKING:
+    from cvxssl.cli.output import Fields
+    from cvxssl.learn.held_out import HeldOut
+    from cvxssl.learn.task import Task
+    from cvxssl.solving.results import Solution
 
 SUMMARY = "fit a model that is proven no worse than the supervised one"
 EXAMPLES = """\
@@ -44,54 +51,99 @@ def run(options: Namespace) -> int:
     if options.changed and not options.predictions:
         raise InputError("--changed adds columns to the file of --predictions. Name that file too.")
 
-    from cvxssl.cli.output import changes, print_answer, solvers_to_stderr, weights, write_predictions
+    from cvxssl.cli.output import print_answer, solvers_to_stderr
+
+    with solvers_to_stderr():
+        task, solution, held_out = _fit(options)
+    fields = _fields(options, solution, held_out)
+    try:
+        _save(options, task, solution)
+    finally:  # A full disk must not cost the answer, nor a closed pipe the files.
+        print_answer(task, fields, options.json)
+    return 0
+
+
+def _fit(options: Namespace) -> tuple["Task", "Solution", "HeldOut | None"]:
     from cvxssl.learn.task import Settings, read_task
     from cvxssl.utils.clock import interruptible
 
-    with solvers_to_stderr():
-        settings, choose_alpha = settings_of(options), options.alpha == "auto"
-        task = read_task(replace(settings, alpha=Settings.alpha) if choose_alpha else settings)
-        route = {name: getattr(options, name) for name in ("method", "solver", "exact", "time_limit", "verbose")}
-        route["refine"] = not options.no_refine
-        if options.cv or choose_alpha:  # Only these need scikit-learn, which is slow to import.
-            from cvxssl.learn.validation import validated_fit
-            from cvxssl.learn.validation_report import as_fields, as_text
+    settings = settings_of(options)
+    choose_alpha = options.alpha == "auto"
+    if choose_alpha:
+        settings = replace(settings, alpha=Settings.alpha)
+    task = read_task(settings)
+    solve_options = {
+        "method": options.method,
+        "solver": options.solver,
+        "exact": options.exact,
+        "time_limit": options.time_limit,
+        "verbose": options.verbose,
+        "refine": not options.no_refine,
+    }
+    if options.cv or choose_alpha:
+        from cvxssl.learn.validation import validated_fit  # Only this needs scikit-learn, which is slow to import.
 
-            with interruptible():
-                task, solution, held_out = validated_fit(task, options.cv, choose_alpha, **route)
-            cv, report = as_fields(held_out), f"{solution}\n\n{as_text(held_out)}\n"
-        else:
-            with interruptible():
-                solution = task.problem.solve(**route)
-            cv, report = None, str(solution)
-    exact = solution.exact
+        with interruptible():
+            return validated_fit(task, options.cv, choose_alpha, **solve_options)
+    with interruptible():
+        return task, task.problem.solve(**solve_options), None
+
+
+def _fields(options: Namespace, solution: "Solution", held_out: "HeldOut | None") -> "Fields":
+    from cvxssl.cli.output import weight_fields
+
+    exact = None
+    if solution.exact is not None:
+        exact = {"value": solution.exact.value, **weight_fields(solution.exact)}
     fields = {
-        **weights(solution.model),
-        "baseline": weights(solution.baseline),
+        **weight_fields(solution.model),
+        "baseline": weight_fields(solution.baseline),
         "status": solution.status,
         "improved": solution.improved,
         "upper": solution.upper,
         "lower": solution.lower,
         "changed": len(solution.changed),
         "error_change": solution.error_change,
-        "exact": None if exact is None else {"value": exact.value, **weights(exact)},
+        "exact": exact,
         "method": solution.method,
-        "cv": cv,
-        "report": report,
+        "cv": None,
+        "report": str(solution),
     }
+    if held_out is not None:
+        from cvxssl.learn.validation_report import as_fields, as_text
+
+        fields["cv"] = as_fields(held_out)
+        fields["report"] = f"{solution}\n\n{as_text(held_out)}\n"
     if options.solver or options.method == "direct" or options.no_refine:  # Times would make each default run differ.
-        fields["runs"] = [vars(run) | {"model": run.model and weights(run.model)} for run in solution.runs]
-    try:
-        with saved_together():
-            if options.model:
-                solution.model.save(options.model)
-            if options.predictions:
-                extra = changes(task, solution) if options.changed else None
-                with atomic_text(options.predictions) as stream:
-                    write_predictions(solution.model, scores_of(solution.model, task.data.X), stream, extra)
-            if options.certificate:
-                assert solution.certificate is not None
-                solution.certificate.save(options.certificate)
-    finally:  # A full disk must not cost the answer, nor a closed pipe the files.
-        print_answer(task, fields, options.json)
-    return 0
+        runs = [dict(vars(run)) for run in solution.runs]
+        for run in runs:
+            if run["model"] is not None:
+                run["model"] = weight_fields(run["model"])
+        fields["runs"] = runs
+    return fields
+
+
+def _save(options: Namespace, task: "Task", solution: "Solution") -> None:
+    with saved_together():
+        if options.model:
+            solution.model.save(options.model)
+        if options.predictions:
+            _save_predictions(options, task, solution)
+        if options.certificate:
+            assert solution.certificate is not None
+            solution.certificate.save(options.certificate)
+
+
+def _save_predictions(options: Namespace, task: "Task", solution: "Solution") -> None:
+    """With --changed, each row also gets the baseline's prediction, and 1 if it is unlabeled and they differ."""
+    from cvxssl.api.linear_model import scores_of
+    from cvxssl.cli.predictions import predicted_cells, write_predictions
+
+    predictions = predicted_cells(solution.model, scores_of(solution.model, task.data.X))
+    extra = {}
+    if options.changed:
+        extra["baseline"] = predicted_cells(solution.baseline, scores_of(solution.baseline, task.data.X))
+        is_changed = (predictions != extra["baseline"]) & task.data.labels.unlabeled
+        extra["changed"] = is_changed.astype(int)
+    with atomic_text(options.predictions) as stream:
+        write_predictions(stream, predictions, extra, kept={})

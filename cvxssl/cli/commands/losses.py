@@ -16,12 +16,18 @@ def run(options: Namespace) -> int:
     from cvxssl.model.losses import LOSSES
     from cvxssl.model.surrogates import SURROGATES
 
-    print(f"{'--loss':22}{'safe gain':20}cost of the margin a = label * score")
+    _print_row("--loss", "safe gain", "cost of the margin a = label * score")
     for loss in LOSSES.values():
-        print(f"{loss.name:22}{'needs knowledge' if loss.is_decreasing else 'possible':20}{loss.formula}")
+        gain = "needs knowledge" if loss.is_decreasing else "possible"
+        _print_row(loss.name, gain, loss.formula)
     print("\nWith two classes, a loss that never rises allows no safe gain without --share or --prevalence.\n")
-    print(f"{'--surrogate':22}{'labels':20}loss")
+    _print_row("--surrogate", "labels", "loss")
     for surrogate in SURROGATES.values():
         labels = "ordered levels" if surrogate.is_ordinal else "classes"
-        print(f"{surrogate.name:22}{labels:20}{'--loss' if surrogate.takes_loss else 'its own'}")
+        source = "--loss" if surrogate.takes_loss else "its own"
+        _print_row(surrogate.name, labels, source)
     return 0
+
+
+def _print_row(name: str, second: str, third: str) -> None:
+    print(f"{name:22}{second:20}{third}")

@@ -24,22 +24,25 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     check_outputs({"--certificate": options.certificate}, [options.data, options.unlabeled_file])
 
-    from cvxssl.cli.output import print_answer, solvers_to_stderr, weights
+    from cvxssl.cli.output import print_answer, solvers_to_stderr, weight_fields
     from cvxssl.learn.task import read_task
 
     with solvers_to_stderr():
         task = read_task(settings_of(options))
         answer = task.problem.membership()
-    fields = {
+    direction = None
+    if answer.direction is not None:
+        direction = weight_fields(answer.direction)
+    fields: dict[str, object] = {
         "is_member": answer.is_member,
         "reason": answer.reason,
         "gain_bound": answer.gain_bound,
-        "direction": None if answer.direction is None else weights(answer.direction),
+        "direction": direction,
         "report": str(answer),
     }
     try:
         if options.certificate:
             answer.certificate.save(options.certificate)
-    finally:
+    finally:  # A full disk must not cost the answer.
         print_answer(task, fields, options.json)
     return 0

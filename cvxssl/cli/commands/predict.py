@@ -3,9 +3,15 @@
 import sys
 from argparse import ArgumentParser, Namespace
 from collections import Counter
+from typing import TYPE_CHECKING
 
 from cvxssl.cli.options import DATA_HELP, REPEATED, add_file_options, data_options
 from cvxssl.errors import InputError
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from cvxssl.api.linear_model import LinearModel
 
 SUMMARY = "print a saved model's label for each row, as CSV"
 EXAMPLES = """\
@@ -30,29 +36,42 @@ def run(options: Namespace) -> int:
     import numpy as np
 
     from cvxssl.api.linear_model import details_of, link_of, load_model, scores_of_unscaled
-    from cvxssl.cli.output import write_predictions
-    from cvxssl.model.responses import score_names
+    from cvxssl.cli.predictions import predicted_cells, write_predictions
     from cvxssl.tables.files.dataset import read_rows
 
     model = load_model(options.model)
-    link = link_of(model) if options.proba else None
-    if options.proba and link is None:
+    if options.proba and link_of(model) is None:
         raise InputError(
             f"{options.model} gives no probabilities. Use --scores, or fit it again with --loss logistic and the "
             "default surrogate."
         )
-    X, kept = read_rows(
-        options.data, data_options(options), details_of(model).columns, model.coef.shape[-1], options.keep
-    )
-    extra: list[tuple[str, np.ndarray]] = []
+    columns = details_of(model).columns
+    X, kept = read_rows(options.data, data_options(options), columns, model.coef.shape[-1], options.keep)
     with np.errstate(all="ignore"):  # An overflow ends as an error that names the row.
         scores = scores_of_unscaled(model, X)
-        if link is not None:
-            extra += zip([f"proba_{label}" for label in model.classes.tolist()], link(model, scores).T, strict=True)
-    if options.scores:
-        extra += zip(score_names(model), np.atleast_2d(scores.T), strict=True)
-    for name, count in Counter(["prediction", *(name for name, _ in kept + extra)]).most_common(1):
-        if count > 1:
-            raise InputError(f"The output would have {count} columns named {name!r}. Rename the one that --keep names.")
-    write_predictions(model, scores, sys.stdout, dict(extra), dict(kept))
+        extra = _extra_columns(options, model, scores)
+    _require_different(["prediction", *(name for name, _ in kept + extra)])
+    write_predictions(sys.stdout, predicted_cells(model, scores), dict(extra), dict(kept))
     return 0
+
+
+def _extra_columns(options: Namespace, model: "LinearModel", scores: "np.ndarray") -> list[tuple[str, "np.ndarray"]]:
+    """The name and the values of each column that --proba and --scores ask for."""
+    from cvxssl.api.linear_model import link_of
+    from cvxssl.model.responses import score_names
+
+    columns: list[tuple[str, np.ndarray]] = []
+    link = link_of(model)
+    if options.proba and link is not None:
+        names = [f"proba_{label}" for label in model.classes.tolist()]
+        columns += zip(names, link(model, scores).T, strict=True)
+    if options.scores:
+        names = score_names(model)
+        columns += zip(names, scores.reshape(-1, len(names)).T, strict=True)
+    return columns
+
+
+def _require_different(names: list[str]) -> None:
+    name, count = Counter(names).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"The output would have {count} columns named {name!r}. Rename the one that --keep names.")

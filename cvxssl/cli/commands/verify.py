@@ -1,11 +1,14 @@
 """``cvxssl verify``."""
 
 from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
 
-from cvxssl import checker
-from cvxssl.api.verification import verify, verify_with
 from cvxssl.cli.options import DATA_HELP, add_file_options, add_reading_options, add_weights_options, settings_of
 from cvxssl.errors import InputError
+
+if TYPE_CHECKING:
+    from cvxssl.api.linear_model import LinearModel
+    from cvxssl.checker import Verdict
 
 SUMMARY = "check a certificate, and say what it proves"
 EXAMPLES = """\
@@ -18,8 +21,18 @@ examples:
   cvxssl verify proof.json
   cvxssl verify proof.json --model model.json --data data.csv
   cvxssl verify audit.json --model weights.csv --data data.csv --units raw"""
-_READING: tuple[str, ...] = ("label", "unlabeled", "unlabeled_file", "ignore")
-_READING += ("separator", "decimal", "encoding", "sheet", "header_row", "format")
+_READING_FLAGS = (
+    "label",
+    "unlabeled",
+    "unlabeled_file",
+    "ignore",
+    "separator",
+    "decimal",
+    "encoding",
+    "sheet",
+    "header_row",
+    "format",
+)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -34,29 +47,40 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    flags = [name for name in _READING if getattr(options, name) not in (None, [])]
-    if options.data is None and flags:
-        raise InputError(f"--{flags[0].replace('_', '-')} tells how to read --data. Pass that too.")
-    if options.data is not None:
-        from cvxssl.referee.matching.files import GivenFiles
+    from cvxssl import checker
 
-        files = GivenFiles(settings_of(options), options.model, options.units, options.intercept)
-        verdict = verify_with(options.certificate, files.match)
-    elif options.units or options.intercept:
-        raise InputError("--units and --intercept tell how to read plain weights for --data. Pass that too.")
-    elif options.model is not None:
-        from cvxssl.api.linear_model import load_model
-
-        try:
-            model = load_model(options.model)
-        except InputError as error:
-            if isinstance(error.__cause__, OSError):
-                raise
-            raise InputError(f"{error} Other files of weights are read for an audit, with --data.") from error
-        verdict = verify(options.certificate, model=model)
-    else:
-        verdict = verify(options.certificate)
+    verdict = _verdict(options)
     if verdict.reason.startswith(checker.UNREADABLE):
         raise InputError(f"{options.certificate}: {verdict.reason}.")
     print(verdict)
     return checker.exit_status(verdict)
+
+
+def _verdict(options: Namespace) -> "Verdict":
+    from cvxssl.api.verification import verify, verify_with
+
+    if options.data is not None:
+        from cvxssl.referee.matching.files import GivenFiles
+
+        files = GivenFiles(settings_of(options), options.model, options.units, options.intercept)
+        return verify_with(options.certificate, files.match)
+
+    for name in _READING_FLAGS:
+        if getattr(options, name) not in (None, []):
+            raise InputError(f"--{name.replace('_', '-')} tells how to read --data. Pass that too.")
+    if options.units or options.intercept:
+        raise InputError("--units and --intercept tell how to read plain weights for --data. Pass that too.")
+    if options.model is None:
+        return verify(options.certificate)
+    return verify(options.certificate, model=_model(options.model))
+
+
+def _model(path: str) -> "LinearModel":
+    from cvxssl.api.linear_model import load_model
+
+    try:
+        return load_model(path)
+    except InputError as error:
+        if isinstance(error.__cause__, OSError):
+            raise
+        raise InputError(f"{error} Other files of weights are read for an audit, with --data.") from error
