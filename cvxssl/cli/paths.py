@@ -21,7 +21,7 @@ _WRITES = {
 }
 #: Endings that stand for a format. Others, such as .txt and .out, may hold anything.
 _FORMATS = {
-    *(".csv", ".tsv", ".tab", ".arff", ".svm", ".svmlight", ".libsvm"),
+    *(".csv", ".tsv", ".tab", ".dat", ".data", ".arff", ".svm", ".svmlight", ".libsvm"),
     *(".json", ".jsonl", ".ndjson", ".xml", ".html", ".htm", ".yaml", ".yml", ".toml"),
     *(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers"),
     *(".parquet", ".pq", ".feather", ".arrow", ".orc", ".avro", ".h5", ".hdf5", ".sqlite", ".sqlite3", ".db"),

@@ -132,6 +132,8 @@ def test_a_half_written_file_is_not_saved_with_the_others():
     [
         f"{FIT} --model test.csv",
         f"{FIT} --model model.json.gz",
+        f"{FIT} --model keel.dat",
+        f"{FIT} --predictions iris.data",
         f"{FIT} --predictions book.XLSX",
         f"{FIT} --predictions model.json",
         f"{FIT} --certificate test.parquet",
