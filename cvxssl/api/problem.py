@@ -103,6 +103,8 @@ class Problem(StatedModel[LinearModel]):
         self._arguments = self._arguments | {"baseline": kept, "knowledge": as_statements(knowledge)}
         stated = self._stated.restated(supplied, self._facts)
         self._stated = replace(stated, notes=list(doubts(stated.facts, self._data.game)))
+        # A function of q could read other values next time, and may not pickle. The statement that it became is kept.
+        self._arguments["knowledge"] = [fact.statement for fact in stated.facts]
         for doubt in self._stated.notes:
             warn(doubt)
 
@@ -136,11 +138,6 @@ class Problem(StatedModel[LinearModel]):
         from cvxssl.programs.costs import WeightExpressions
 
         return WeightExpressions.variables(self._data.game.layout).by_name
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A function of q may not pickle, but the statement that it became does."""
-        statements = [fact.statement for fact in self._stated.facts]
-        return vars(self) | {"_arguments": self._arguments | {"knowledge": statements}}
 
     def __repr__(self) -> str:
         return f"<Problem: {self._data.setting()}>"

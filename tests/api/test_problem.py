@@ -4,6 +4,7 @@ import json
 import pickle
 import re
 
+import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
@@ -220,3 +221,20 @@ def test_bad_input_gets_one_error_that_names_the_cause(act, cause):
     with pytest.raises(cvxssl.CvxsslError, match=cause) as error:
         act()
     assert isinstance(error.value, ValueError)
+
+
+@pytest.mark.parametrize("change", [{}, {"baseline": None}, {"fit_intercept": True}])
+def test_replace_does_not_read_the_parameters_of_knowledge_again(change):
+    least = cp.Parameter(value=0.0)
+
+    def enough(q):
+        return cp.sum(q[:, 1]) >= least
+
+    with pytest.warns(cvxssl.CvxsslWarning, match="fixed at the present value"):
+        problem = cvxssl.Problem([[1], [-1]], [1, 0], [[3], [3], [2]], loss="logistic", knowledge=enough)
+    least.value = 3.0
+    assert problem.replace(**change).fingerprint == problem.fingerprint
+    with pytest.raises(cvxssl.InputError, match="pass that function again"):
+        problem.replace(X_unlabeled=[[3]])
+    with pytest.warns(cvxssl.CvxsslWarning, match="fixed at the present value"):
+        assert problem.replace(knowledge=enough).fingerprint != problem.fingerprint
