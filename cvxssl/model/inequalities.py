@@ -13,6 +13,8 @@ from cvxssl.utils.matrices import Matrix
 _SHORT_BITS = 26
 #: The relative error of a coefficient that CVXPY computed in floats.
 _ROUNDING = 2.0**-50
+#: Sums on a grid that is this many times coarser than their error cannot be mistaken for one another.
+_CLEARLY = 4
 #: A coefficient that was meant is a multiple of the least one, over this.
 _MEANT_DENOMINATOR = 1024
 #: In a row whose size exceeds its least coefficient by this factor, rounding could hide which multiple was meant.
@@ -28,25 +30,39 @@ def _are_short(values: np.ndarray) -> bool:
     return not (mantissas * 2.0**_SHORT_BITS % 1).any()
 
 
-def as_meant(values: np.ndarray, bound: float) -> tuple[np.ndarray, float]:
+def as_meant(values: np.ndarray, bound: float, size: float) -> tuple[np.ndarray, float]:
     """An inequality that admits every labeling that was meant, though its numbers were computed in floats.
 
     Coefficients that are a multiple of short numbers, to rounding, become those: mean(q) ≤ 0.3 over 10 rows is
-    sum(q) ≤ 3. Any other inequality is widened by its rounding.
+    sum(q) ≤ 3. Any other inequality is widened by its rounding. That is in proportion to ``size``, the sum of the
+    absolute values of the terms that the numbers came from, which may be far larger than they are.
     """
     row = np.append(values, bound)
-    if not len(values) or _are_short(row):
+    error = _ROUNDING * size
+    if not len(values):
+        if abs(bound) <= error:
+            return values, 0.0
         return values, bound
-    scaled = row / np.abs(values).min()
+    if _are_short(row) and _are_multiples(row, _CLEARLY * error):
+        return values, bound
+
+    least = np.abs(values).min()
+    scaled = row / least
     short = np.rint(scaled * _MEANT_DENOMINATOR) / _MEANT_DENOMINATOR
     sizes = np.abs(scaled)
-    sizes[-1] = sizes.sum()  # The bound may carry the rounding of the whole row.
+    sizes[-1] = size / least  # The bound may carry the rounding of the whole row.
     is_short = np.abs(short - scaled) <= _ROUNDING * sizes
     if not (sizes[-1] < _LARGEST_MEANT and is_short[:-1].all()):
-        return values, bound + _ROUNDING * np.abs(row).sum()
+        return values, bound + error
     if is_short[-1]:
         return short[:-1], short[-1]
     return short[:-1], scaled[-1] + 2 * _ROUNDING * sizes[-1]
+
+
+def _are_multiples(values: np.ndarray, step: float) -> bool:
+    """Of some power of two above ``step``."""
+    _, exponent = np.frexp(step)
+    return not np.fmod(values, np.ldexp(1.0, exponent)).any()
 
 
 def rounded_inward(cells: np.ndarray, values: np.ndarray, bound: float, n_classes: int) -> float:

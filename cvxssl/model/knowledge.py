@@ -451,11 +451,12 @@ def _row_spans(matrix: Matrix) -> list[slice]:
 
 def _linear_knowledge(function: KnowledgeFunction, context: Context) -> LinearKnowledge:
     """What a function states of q, without the rounding of CVXPY's floats."""
-    computed = LinearKnowledge(*inequalities_of(function, (context.n_unlabeled, len(context.classes))))
-    G = computed.G.copy()
-    h = np.array(computed.h)
+    computed = inequalities_of(function, (context.n_unlabeled, len(context.classes)))
+    checked = LinearKnowledge(computed.G, computed.h)
+    G = checked.G.copy()
+    h = np.array(checked.h)
     for j, span in enumerate(_row_spans(G)):
-        G.data[span], h[j] = as_meant(G.data[span], h[j])
+        G.data[span], h[j] = as_meant(G.data[span], h[j], computed.sizes[j])
     return LinearKnowledge(G, h)
 
 

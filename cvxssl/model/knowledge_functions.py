@@ -1,25 +1,39 @@
 """Knowledge that is a function from q to linear CVXPY constraints, as inequalities G @ q.ravel() ≤ h."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy
 
 from cvxssl.errors import InputError, warn
 from cvxssl.model.atoms import Expression
-from cvxssl.utils.matrices import Matrix, is_sparse
+from cvxssl.utils.matrices import Matrix, dense, is_sparse
 
 #: A CVXPY constraint, for which there are no type stubs.
 Constraint = Any
 KnowledgeFunction = Callable[[Expression], object]
 
-#: A constant of a constraint may exceed its result by this factor.
+#: The terms of a constraint may exceed its result by this factor.
 _MOST_CANCELLED = 2.0**30
+#: ``as_meant`` allows for so many operations by itself.
+_FEW_OPERATIONS = 4
 
 
-def inequalities_of(function: KnowledgeFunction, shape: tuple[int, int]) -> tuple[Matrix, np.ndarray]:
-    """G and h for a q of this shape, (U, K), as CVXPY computes them in floats."""
+class ComputedInequalities(NamedTuple):
+    """G @ q.ravel() ≤ h, as CVXPY computes them in floats.
+
+    For each row, ``sizes`` is the sum of the absolute values of its terms before any cancelled. The rounding of the
+    row is in proportion to that. Where the constant took many operations, it counts several times.
+    """
+
+    G: Matrix
+    h: np.ndarray
+    sizes: np.ndarray
+
+
+def inequalities_of(function: KnowledgeFunction, shape: tuple[int, int]) -> ComputedInequalities:
+    """For a q of this shape, (U, K)."""
     import cvxpy as cp
 
     if not shape[0]:
@@ -30,17 +44,23 @@ def inequalities_of(function: KnowledgeFunction, shape: tuple[int, int]) -> tupl
 
     matrices = [scipy.sparse.csr_array((0, q.size))]
     bounds = [np.zeros(0)]
+    sizes = [np.zeros(0)]
     for constraint in constraints:
         signs = _signs(constraint)
         _require_only_unknown(q, constraint)
         coefficients = _coefficients(q, constraint)
-        _require_no_cancellation(constraint, coefficients)
         constants = np.ravel(constraint.expr.value, order="F")
+        whole_size, _ = _uncancelled(constraint.expr, np.ones(shape))
+        constant_size, n_operations = _uncancelled(constraint.expr, np.zeros(shape))
+        _require_little_cancellation(whole_size, coefficients, constants)
+        n_repeats = max(n_operations / _FEW_OPERATIONS - 1, 0)
+        size = np.ravel(dense(whole_size) + n_repeats * dense(constant_size), order="F")
         for sign in signs:
             matrices.append(sign * coefficients)
             bounds.append(-sign * constants)
+            sizes.append(size)
     _warn_of_parameters(constraints)
-    return scipy.sparse.vstack(matrices), np.concatenate(bounds)
+    return ComputedInequalities(scipy.sparse.vstack(matrices), np.concatenate(bounds), np.concatenate(sizes))
 
 
 def _constraints_on(q: Expression, function: KnowledgeFunction) -> list[Constraint]:
@@ -92,12 +112,55 @@ def _coefficients(q: Expression, constraint: Constraint) -> Matrix:
     return scipy.sparse.csr_array(gradient)[by_row].T
 
 
-def _require_no_cancellation(constraint: Constraint, coefficients: Matrix) -> None:
-    """CVXPY adds the constants in floats. Where huge ones cancel, their rounding could change what is admitted."""
-    largest = max((abs(constant.value).max() for constant in constraint.constants() if constant.size), default=0)
-    result = np.abs(constraint.expr.value).max(initial=0) + abs(coefficients).sum(1).max(initial=0)
+def _uncancelled(expression: Expression, q: np.ndarray) -> tuple[Matrix, int]:
+    """Its value at this q if every term counted as positive, and a bound on the roundings on the way to an entry.
+
+    The error of the value in floats is at most their product times 2⁻⁵³, to first order (Higham, Accuracy and Stability
+    of Numerical Algorithms, section 3.1).
+    """
+    import cvxpy as cp
+    from cvxpy.atoms.affine.add_expr import AddExpression
+    from cvxpy.atoms.affine.binary_operators import DivExpression
+
+    if isinstance(expression, cp.Variable):
+        return q, 0
+    if not expression.args or not expression.is_atom_affine():  # a constant, a parameter, or a function of those
+        return abs(expression.value), 0
+    if isinstance(expression, DivExpression):
+        numerator, denominator = expression.args
+        size, n_earlier = _uncancelled(numerator, q)
+        denominator_size, n_in_denominator = _uncancelled(denominator, q)
+        # |1/d| is off by the error of d over d².
+        divisor = np.abs(dense(denominator.value))
+        return dense(size) / divisor * (dense(denominator_size) / divisor), n_earlier + n_in_denominator + 1
+
+    sizes, counts = zip(*(_uncancelled(argument, q) for argument in expression.args), strict=True)
+    size = abs(expression.numeric(list(sizes)))
+    n_terms = [_count_nonzero(each) for each in sizes]
+    if not _count_nonzero(size):
+        return size, 0  # Sums and products of zeros are exact.
+    if isinstance(expression, AddExpression):
+        return size, max(counts) + np.count_nonzero(n_terms) - 1
+    if isinstance(expression, cp.multiply):
+        return size, sum(counts) + 1
+    return size, sum(counts) + sum(n_terms) - 1  # An entry of any other atom may take in all of its arguments'.
+
+
+def _count_nonzero(values: Matrix) -> int:
+    if is_sparse(values):
+        return values.count_nonzero()
+    return int(np.count_nonzero(values))
+
+
+def _require_little_cancellation(size: Matrix, coefficients: Matrix, constants: np.ndarray) -> None:
+    """Where huge terms cancel, the widening for their rounding would leave nothing of the knowledge."""
+    largest = np.max(dense(size), initial=0)
+    result = np.abs(constants).max(initial=0) + abs(coefficients).sum(1).max(initial=0)
     if result and largest > _MOST_CANCELLED * result:
-        raise InputError(f"constants as large as {largest:g} cancel in one constraint, and floats lose its digits")
+        raise InputError(
+            f"terms as large as {largest:g} cancel in one constraint, and floats lose its digits. Subtract them from "
+            "both sides"
+        )
 
 
 def _warn_of_parameters(constraints: list[Constraint]) -> None:

@@ -13,6 +13,7 @@ from support import fractions, generated, words
 
 import cvxssl
 from cvxssl import ClassCount, DifferentLabel, LinearKnowledge, SameLabel
+from cvxssl.api.base import formulation_of
 from cvxssl.model.inequalities import as_meant, has_hard_corners, rounded_inward
 from cvxssl.model.labelings import Polytope
 
@@ -58,7 +59,40 @@ def test_rounding_inward_admits_the_same_hard_labelings(seed):
 def test_a_bound_that_rounding_put_just_below_a_count_loses_no_count():
     cells = 2 * np.arange(100)
     assert 0.29 * 100 < 29 and rounded_inward(cells, np.ones(100), 0.29 * 100, 2) == 0.29 * 100
-    assert as_meant(np.full(100, 0.01), 0.29)[1] == 29
+    assert as_meant(np.full(100, 0.01), 0.29, 1.29)[1] == 29
+
+
+def offset_counts(total, k, offset):
+    """Ways to say that the total is k. In fractions each holds as written, or would if Python had not rounded."""
+    return [
+        0.1 * (total + offset) == 0.1 * cp.Constant(offset + k),
+        (total + offset) / 2010 == (offset + k) / 2010,
+        total + 0.1 * cp.Constant(10 * offset) == 0.1 * cp.Constant(10 * offset) + k,
+        total + 0.3 * cp.Constant(offset + 1) == 0.3 * cp.Constant(offset) + 0.3 + k,
+        (offset + 0.1) * total - offset * total == (cp.Constant(offset + 0.1) - offset) * k,
+        sum([cp.Constant(0.1)] * 300, total) == 0.1 * cp.Constant(300) + k,
+        total + np.full(2000, 0.7) @ cp.Constant(np.ones(2000)) == 0.7 * cp.Constant(2000) + k,
+    ]
+
+
+@pytest.mark.filterwarnings("ignore:.*subexpressions")
+@pytest.mark.parametrize("offset", [1000, 3e5, 1e7, 1e8])
+@pytest.mark.parametrize("k", [1, 2, 4])
+def test_constants_that_cancel_lose_no_labeling_and_gain_none(offset, k):
+    labelings = hard_labelings(5, 2)
+    for way in range(7):
+
+        def knowledge(q, way=way):
+            return offset_counts(cp.sum(q[:, 1]), k, offset)[way]
+
+        try:
+            problem = cvxssl.Problem([[1], [-1]], [1, 0], np.ones((5, 1)), knowledge=knowledge)
+        except cvxssl.InputError as error:
+            assert way == 4 and offset == 1e8 and "Subtract them from both sides" in str(error)
+            continue
+        polytope = formulation_of(problem).engine.labelings.knowledge
+        is_admitted = (labelings @ fractions(polytope.G.toarray().T) <= fractions(polytope.h)).all(1)
+        assert list(is_admitted) == list(labelings[:, 1::2].sum(1) == k), way
 
 
 def test_constants_that_cancel_are_refused():
