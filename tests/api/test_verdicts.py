@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import cvxpy as cp
 import numpy as np
@@ -10,8 +11,10 @@ import pytest
 from support import LOSSES, generated
 
 import cvxssl
+from cvxssl.api.base import formulation_of
 from cvxssl.api.linear_model import with_details
 from cvxssl.api.model_file import ModelDetails
+from cvxssl.api.verification import baselines
 
 CASE = generated(0)
 
@@ -166,3 +169,48 @@ def test_the_results_have_public_names():
     assert isinstance(solution, cvxssl.Solution) and isinstance(problem.membership(), cvxssl.Membership)
     assert isinstance(problem.audit(solution.model), cvxssl.Audit)
     assert isinstance(cvxssl.verify(solution.certificate), cvxssl.Verdict)
+
+
+@pytest.mark.parametrize("constant", [0, 1e10])
+def test_no_constant_in_the_loss_hides_another_baseline(constant, written, monkeypatch):
+    w = cp.Variable(1, name="w")
+    distance = cp.abs(w - 1.7e9)
+    game = cvxssl.Game(cp.sum(distance) + constant, [distance + constant, 2 * distance])
+    solution = game.solve()
+    monkeypatch.setattr(type(formulation_of(game).engine), "is_supervised_fit", lambda *_: True)  # The loss must do.
+
+    def check(shift):
+        def move(document):
+            moved = [solution.baseline["w"][0] + shift]
+            document["claim"].update(model=moved, baseline=moved, upper=0, lower=None)
+            document["claim"].update(supervised_excess=None, is_member=None)
+
+        return cvxssl.verify(written(solution, move), game)
+
+    assert check(np.spacing(1.7e9)).claim.startswith("The model is the supervised fit, to rounding.")
+    for shift in (1000, 0.01):
+        assert "not the supervised fit" in check(shift).reason
+
+
+@pytest.mark.parametrize("scale", [1e-9, 1, 1e9])
+@pytest.mark.parametrize("weight", [1e-12, 1, 1e9])
+def test_a_baseline_with_other_last_digits_is_the_supervised_fit(scale, weight, written):
+    data = CASE.X * scale, CASE.y, CASE.unlabeled * scale
+    settings = {"sample_weight": weight, "unlabeled_weight": weight, "fit_intercept": False}
+    problem = cvxssl.Problem(*data, **settings)
+    nearly = cvxssl.LinearModel(problem.supervised().coef * (1 + 1e-12))
+    solution = cvxssl.Problem(*data, baseline=nearly, **settings).solve()
+    assert cvxssl.verify(written(solution, forget_the_supplied_baseline), problem).valid
+
+
+def test_our_own_floats_give_no_verdict_that_an_audit_does_not(monkeypatch):
+    problem = cvxssl.Problem([[1, 0], [-1, 0]], [1, -1], [[3, 1]], fit_intercept=False)
+    solution = problem.solve()
+    audit = problem.audit(solution.model)
+    of_the_baseline = problem.audit(solution.baseline)
+    assert cvxssl.verify(audit.certificate).is_safe is None and cvxssl.verify(audit.certificate, problem).is_safe
+
+    monkeypatch.setattr(baselines, "judge", lambda *_: SimpleNamespace(is_safe=None))
+    assert "not proved safe" in cvxssl.verify(solution.certificate, problem).reason
+    assert cvxssl.verify(audit.certificate, problem).is_safe is None
+    assert cvxssl.verify(of_the_baseline.certificate, problem).is_safe
