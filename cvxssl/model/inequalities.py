@@ -38,6 +38,7 @@ def as_meant(values: np.ndarray, bound: float, size: float) -> tuple[np.ndarray,
     absolute values of the terms that the numbers came from, which may be far larger than they are.
     """
     row = np.append(values, bound)
+    size = max(size, np.abs(row).sum())
     error = _ROUNDING * size
     if not len(values):
         if abs(bound) <= error:

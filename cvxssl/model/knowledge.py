@@ -429,8 +429,8 @@ class LinearKnowledge(Statement):
         n_classes = len(context.classes)
         if G.shape[1] != context.n_unlabeled * n_classes:
             raise InputError(
-                f"G has {G.shape[1]} columns, but q has {context.n_unlabeled} unlabeled rows times {n_classes} classes. "
-                "If G came from a function of q, pass that function again"
+                f"G has {G.shape[1]} columns, but q has {context.n_unlabeled} unlabeled rows times {n_classes} "
+                "classes. If G came from a function of q, pass that function again"
             )
         inequalities = []
         listed = []
