@@ -73,8 +73,7 @@ def test_a_bare_function_is_an_expression_loss():
     own, named = (cvxssl.PessimisticClassifier(loss).fit(CASE.X, 1 + CASE.y) for loss in (huber, "huber"))
     assert own.coef_ == pytest.approx(named.coef_, abs=1e-5)
     assert cvxssl.get_loss(huber).value([-1, 0.5]) == pytest.approx([3, 0.25])
-    with pytest.raises(InputError, match="not an ExpressionLoss"):
-        consistency.is_calibrated(huber)
+    assert consistency.is_calibrated(huber)
     with pytest.raises(InputError, match="convex function of each margin"):
         CASE.problem(loss=lambda a: -cp.square(a))
 
