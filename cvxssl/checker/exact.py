@@ -28,7 +28,8 @@ def check_exact(engine: Engine[W], location: Location[W]) -> str:
     nu = problem.knowledge.read_multipliers(multipliers)
     check_tight(problem.knowledge, nu, response.labeling)
     require(exact_worst_case(response, nu) == value, "the exact value is not the worst case of the exact model")
-    return f"Against {against}, the best worst case of any model is exactly {show(value)}; the exact model attains it."
+    best = f"the best worst case of any {problem.wording.model}"
+    return f"Against {against}, {best} is exactly {show(value)}; the exact model attains it."
 
 
 def check_tight(knowledge: Knowledge, nu: Multipliers, labeling: list[Vector]) -> None:

@@ -120,7 +120,7 @@ class Engine(Protocol[W]):
         """R(baseline) − min R ≤ excess."""
 
     def check_gain(self, baseline: W, bound: Q, name: str) -> None:
-        """R_q(baseline) − min R_q ≤ bound, for one q that meets the knowledge. A box stands for the minimisers in it.
+        """Every feasible w has max_q D(w, q) ≥ −bound. A box stands for the minimisers in it.
 
         ``name`` is that of the bound, for the reason of a refusal.
         """

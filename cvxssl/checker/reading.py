@@ -28,6 +28,10 @@ def fields(value: Any, keys: str, name: str) -> list[Any]:
     return [value[key] for key in keys.split()]
 
 
+def has_kind(value: Any) -> bool:
+    return type(value) is dict and "kind" in value
+
+
 def kind_of(value: Any, kinds: Iterable[str], name: str) -> str:
     """The ``kind`` of an object, which must be one of these."""
     require(type(value) is dict and value.get("kind") in list(kinds), f"{name} is missing or of an unknown kind")

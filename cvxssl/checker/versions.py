@@ -3,9 +3,10 @@
 from typing import Any, NamedTuple
 
 from .limits import require
-from .reading import Document, fields, kind_of
+from .reading import Document, fields, has_kind, items, kind_of
 
 VERSION = 5
+NEWEST_ATOMS = ("sum_largest", "rel_entr", "geo_mean")
 
 
 class Keys(NamedTuple):
@@ -34,7 +35,8 @@ LINEAR_AUDIT = Keys(
 GAME_FIT = Keys(
     claim="kind model baseline upper lower supervised_excess violation is_member",
     proof="feasible multipliers anchor q lower supervised location membership factors invariants",
-    newest_proof="minimisers",
+    newest_claim="exact",
+    newest_proof="minimisers exact",
 )
 GAME_MEMBERSHIP = Keys(
     claim="kind model is_member gain_bound gain_baseline",
@@ -86,7 +88,24 @@ def read_claim_and_proof(certificate: Any) -> tuple[Document, Document]:
     location = proof.get("location")
     if type(location) is dict and location.get("kind") == "sublevel":
         require(version >= 3, "a sublevel location needs version 3")
+    if version < VERSION and states_expressions(certificate):
+        check_earlier_game(certificate["problem"], proof)
     return claim, proof
+
+
+def check_earlier_game(problem: Any, proof: Document) -> None:
+    """Before version 5, a game lacks some atoms and some kinds of proof."""
+    require(type(problem) is dict, "the problem is missing or not an object")
+    for node in items(problem.get("nodes", []), None, "nodes"):
+        require(type(node) is not dict or node.get("atom") not in NEWEST_ATOMS, "an atom needs version 5")
+    if proof["factors"] is not None:
+        for factor in items(proof["factors"], None, "factors"):
+            items(factor, 2, "an entry of factors")
+    for key in ("lower", "supervised", "location"):
+        require(not has_kind(proof.get(key)), f"a kind in the proof's {key} needs version 5")
+    if has_kind(proof.get("membership")):
+        kind = proof["membership"]["kind"]
+        require(kind not in ("stationary", "interior"), "that proof of a member needs version 5")
 
 
 def with_newest_keys(value: Any, version: int, keys: str, newest: str, name: str) -> Document:

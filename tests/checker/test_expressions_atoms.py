@@ -49,6 +49,20 @@ CASES = [
     ("entr", 1, None, cp.entr, lambda u: -u[0] * u[0].log(), True),
     ("logistic", 1, None, cp.logistic, lambda u: u[0].exp().log1p(), False),
     ("max", 3, None, cp.max, max, False),
+    *(
+        ("sum_largest", 4, [k], lambda x, k=k: cp.sum_largest(x, k), lambda u, k=k: sum(sorted(u)[-k:]), False)
+        for k in (1, 2, 3)
+    ),
+    ("rel_entr", 2, None, lambda x: cp.rel_entr(x[0], x[1]), lambda u: u[0] * (u[0] / u[1]).log(), True),
+    ("geo_mean", 2, [1, 1], cp.geo_mean, lambda u: (u[0] * u[1]).sqrt(), True),
+    (
+        "geo_mean",
+        3,
+        [1, 4, 2],
+        lambda x: cp.geo_mean(x, [1, 4, 2]),
+        lambda u: (u[0] * u[1] ** 4 * u[2] ** 2).root(7),
+        True,
+    ),
     ("log_sum_exp", 3, None, cp.log_sum_exp, lambda u: sum(x.exp() for x in u).log(), False),
     *(
         ("norm", 3, p, lambda x, p=p: cp.pnorm(x, p), lambda u, p=p: sum(abs(x) ** p for x in u) ** (1 / arb(p)), False)
@@ -152,6 +166,9 @@ def test_enclosures_over_a_box_hold_its_points(case):
         (("abs_power", 1, 1), [0], [(0, 0), (-1, 1)]),
         (("abs_power", 1, 1.3), [0], [(0, 0), (0, 0)]),
         (("max", 3, None), [1, 0, 1], [(1, 1), (0, 1), (0, 0), (0, 1)]),
+        (("sum_largest", 4, [2]), [1, 0, 1, 2], [(3, 3), (0, 1), (0, 0), (0, 1), (1, 1)]),
+        (("sum_largest", 3, [2]), [1, 0, 1], [(2, 2), (1, 1), (0, 0), (1, 1)]),
+        (("sum_largest", 2, [2]), [1, 1], [(2, 2), (1, 1), (1, 1)]),
         (("norm", 2, 2), [0, 0], [(0, 0), (-1, 1), (-1, 1)]),
         (("norm", 2, 3), [0, -2], [(2, 2), (0, 0), (-1, -1)]),
         (("norm", 2, 2), [3, 4], [(5, 5), (Decimal("0.6"),) * 2, (Decimal("0.8"),) * 2]),

@@ -12,6 +12,11 @@ Safety rests on these files, and on no convexity:
 The rest proves the other claims, and ``engine`` leads there:
 
     invariants            directions that change nothing
-    planes                lower bounds, and where a minimiser lies
-    membership            that every minimiser of the risk is best under some labeling
+    objective             the risk, or the loss under a labeling
+    planes                lower bounds, and where a minimiser lies, from many tangents
+    local                 the same from one tangent
+    tangent, steps        its two parts: the chain rule at a centre, and what cannot move far from there
+    choices, jacobian     listed multipliers and slopes; sparse slopes over a box
+    stationary            that a rational point is a minimiser, exactly
+    membership, interior  that weights are best under some labeling
 """

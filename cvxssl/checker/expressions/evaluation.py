@@ -1,12 +1,12 @@
 """The values of the nodes at a point or over a box, and subgradients by the chain rule in reverse."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Container, Iterable, Mapping
 
 from .. import limits
 from ..arithmetic import ONE, Vector
 from ..limits import require, spend
 from . import intervals
-from .dcp import CONSTANT, NONNEG, DCPAttributes, has
+from .dcp import AFFINE, CONSTANT, NONNEG, DCPAttributes, has
 from .graph import Graph, Node
 from .intervals import ZERO, Interval, add, enclose, fraction, larger, mul
 from .matrices import length
@@ -28,7 +28,9 @@ class Enclosures(Vectors):
 class Evaluation:
     """The nodes at the point ``centre``, or throughout a box around it. Each is evaluated when it is first needed.
 
-    At a point, a node of rational atoms is exact while its input is shorter than ``bits``. Others are intervals.
+    At a point, a node that is piecewise polynomial of at most ``degree`` is exact while its input is shorter than
+    ``bits``. Others are intervals. A box stands only for those of its points where the ``clipped`` nodes, which are
+    nonneg, have no affine input below 0.
     """
 
     def __init__(
@@ -39,6 +41,8 @@ class Evaluation:
         centre: Vector,
         radius: Vector | None = None,
         bits: int = limits.MAX_BITS,
+        degree: int = 1,
+        clipped: Container[int] = (),
     ) -> None:
         self.graph = graph
         self.attributes = attributes
@@ -46,6 +50,8 @@ class Evaluation:
         self.centre = centre
         self.radius = radius
         self.bits = bits
+        self.degree = degree
+        self.clipped = clipped
         self.spare_bits = limits.MAX_EXACT_NODE_BITS
         self.exact: dict[int, Vector] = {}
         self.values = Enclosures(self.exact)
@@ -56,22 +62,44 @@ class Evaluation:
 
     def evaluate(self, outputs: Iterable[int]) -> None:
         """Evaluate these nodes, which proves that every atom below them is inside its domain."""
-        for k in self.graph.below(outputs):
-            if k in self.exact or k in self.values:
+        missing = [k for k in outputs if not self.is_evaluated(k)]
+        for k in self.graph.below(missing):
+            if self.is_evaluated(k):
                 continue
             node = self.graph.nodes[k]
             if node.is_restricted:
-                is_inside = all(atom.is_in_domain(group) for atom, group in node.groups(node.joined(self.values)))
-                require(is_inside, f"{self.name} is not proved to be inside the domain of {node.name} (node {k})")
+                reason = f"{self.name} is not proved to be inside the domain of {node.name} (node {k})"
+                require(self.is_in_domain(k), reason)
             exact = self.exact_value(node)
             if exact is None:
                 self.values[k] = self.interval_value(node, self.attributes[k])
             else:
                 self.exact[k] = exact
 
+    def is_evaluated(self, k: int) -> bool:
+        return k in self.exact or k in self.values
+
+    def is_in_domain(self, k: int) -> bool:
+        node = self.graph.nodes[k]
+        for (atom, group), known in zip(node.groups(node.joined(self.values)), self.attributes[k], strict=True):
+            is_clipped = k in self.clipped and has(known, AFFINE)
+            if not is_clipped and not atom.is_in_domain(group):
+                return False
+        return True
+
+    def check_domains(self, outputs: Iterable[int]) -> None:
+        """Every atom below these nodes is inside its domain. Only what that needs is evaluated."""
+        self.evaluate([k for k in self.graph.below(outputs) if self.graph.nodes[k].is_restricted])
+
+    def check_exact(self, outputs: Collection[int]) -> None:
+        """These nodes, and so all below them, are known exactly."""
+        self.evaluate(outputs)
+        for k in self.graph.below(outputs):
+            require(k in self.exact, f"{self.name} has no exact value of {self.graph.nodes[k].name} (node {k})")
+
     def exact_value(self, node: Node) -> Vector | None:
-        """The node in fractions, if it is rational, its input is exact, and the limits allow."""
-        if not node.is_rational or not all(arg in self.exact for arg in node.args):
+        """The node in fractions, if its degree is low enough, its input is exact, and the limits allow."""
+        if not node.is_exact(self.degree) or not all(arg in self.exact for arg in node.args):
             return None
         u = node.joined(self.exact)
         bits = length(u)
@@ -109,28 +137,15 @@ class Evaluation:
         return intervals.total(intervals.dot(row, self.values[k]) for k, row in weights.items())
 
     def gradient(self, weights: Vectors, source: int = 0) -> list[Interval]:
-        """Of the weighted sum, by the source. It encloses a subgradient if the rules show each term to be convex.
+        """Of the weighted sum, by the source. It encloses a subgradient if the rules show each term to be convex."""
 
-        The adjoint of a node is the slope of the sum by that node's entries.
-        """
-        self.evaluate(weights)
-        adjoints = dict(weights)
-        for k in reversed(self.graph.below(weights, source)):
-            node = self.graph.nodes[k]
-            node.spend_on_pass()
-            adjoint = adjoints.pop(k)
+        def input_adjoint(k: int, adjoint: list[Interval]) -> list[Interval]:
             if source == 0:  # The attributes are by x.
                 adjoint = without_constants(adjoint, self.attributes[k])
-            by_input = self.slopes_by_input(node, adjoint)
-            start = 0
-            for arg in node.args:
-                stop = start + self.graph.nodes[arg].size
-                part = by_input[start:stop]
-                if arg in adjoints:
-                    part = list(map(add, adjoints[arg], part))
-                adjoints[arg] = part
-                start = stop
-        return adjoints.get(source, [ZERO] * self.graph.nodes[source].size)
+            return self.slopes_by_input(self.graph.nodes[k], adjoint)
+
+        self.evaluate(weights)
+        return self.graph.backwards(weights, input_adjoint, add, ZERO, source)
 
     def slopes_by_input(self, node: Node, adjoint: list[Interval]) -> list[Interval]:
         """Jᵀ·adjoint, where J is the derivative of the node by its input."""

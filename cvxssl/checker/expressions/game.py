@@ -94,6 +94,7 @@ class Game:
         self.domains: list[Constraint] = []
         for node in items(domains, None, "domains"):
             self.domains.append(Constraint(self.graph.output(node, "a domain"), is_equality=False))
+        self.all_constraints = self.constraints + self.domains
         self.has_constraints = bool(self.constraints or self.domains)
 
     def describe(self) -> str:
@@ -115,6 +116,18 @@ class Game:
     def read_point(self, value: Any, name: str) -> Evaluation:
         return self.at(self.point(value, name), name)
 
+    def exactly(self, point: Evaluation) -> Evaluation:
+        """The same point, with the piecewise quadratic atoms in fractions too."""
+        return Evaluation(self.graph, self.attributes, point.name, point.centre, degree=2)
+
+    def box(self, centre: Vector, radius: Vector, supervised: bool) -> Evaluation:
+        """It holds the feasible points within the radius. A variable may sit on the edge of its nonneg."""
+        outputs = self.outputs
+        if supervised:
+            outputs = [self.risk, *(constraint.node for constraint in self.constraints)]
+        clipped = {k for k in self.graph.below(outputs) if self.graph.nodes[k].name == "nonneg"}
+        return Evaluation(self.graph, self.attributes, "the box", centre, radius, clipped=clipped)
+
     def check_domain(self, weights: Evaluation) -> None:
         weights.evaluate([self.risk, *self.costs])
 
@@ -122,7 +135,7 @@ class Game:
         """The constraints of the supervised fit, or those of the game."""
         if supervised:
             return self.constraints
-        return self.constraints + self.domains
+        return self.all_constraints
 
     def meets(self, weights: Evaluation, violation: Q = ZERO, *, supervised: bool = False) -> bool:
         """Whether no entry of the constraints is broken by more than the violation."""
@@ -134,14 +147,22 @@ class Game:
         return True
 
     def feasible(self, value: Any, name: str, supervised: bool = False) -> Evaluation:
-        """A listed point that has a finite loss and meets the constraints exactly."""
         point = self.read_point(value, name)
+        self.check_feasible(point, supervised)
+        return point
+
+    def check_feasible(self, point: Evaluation, supervised: bool) -> None:
+        """It has a finite loss and meets the constraints exactly."""
         if supervised:
             point.evaluate([self.risk])
         else:
             self.check_domain(point)
-        require(self.meets(point, supervised=supervised), f"{name} is not proved to meet the constraints exactly")
-        return point
+        require(self.meets(point, supervised=supervised), f"{point.name} is not proved to meet the constraints exactly")
+
+    def exact_losses(self, point: Evaluation) -> Losses:
+        point = self.exactly(point)
+        point.check_exact([self.risk, *self.costs])
+        return self.losses(point, True)
 
     def losses(self, weights: Evaluation, up: bool) -> Losses:
         (risk,) = weights.bounds(self.risk, up)

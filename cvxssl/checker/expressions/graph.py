@@ -1,8 +1,9 @@
 """The nodes of the expressions. Each is a vector that refers only to earlier ones, so one pass in order does all."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any, TypeVar
 
 from .. import limits
@@ -27,21 +28,35 @@ class Node:
     name: str
     size: int
     args: list[int] = field(default_factory=list)
-    inputs: int = 0
+    starts: list[int] = field(default_factory=lambda: [0])  # of each of the args in the input, and then its end
     width: int = 1
     depth: int = 0
     matrix: Matrix | None = None
     atoms: list[Atom] = field(default_factory=list)
 
     @property
+    def inputs(self) -> int:
+        return self.starts[-1]
+
+    @property
     def is_restricted(self) -> bool:
         """Whether it is defined only for some inputs. The atoms of one node agree on that."""
         return bool(self.atoms) and self.atoms[0].is_restricted
 
-    @property
-    def is_rational(self) -> bool:
-        """Whether it takes fractions to fractions."""
-        return not self.atoms or self.atoms[0].is_rational
+    def is_exact(self, max_degree: int) -> bool:
+        """Whether it is piecewise polynomial, of at most that degree."""
+        if not self.atoms:
+            return True
+        degree = self.atoms[0].degree
+        return degree is not None and degree <= max_degree
+
+    def place_of(self, j: int) -> tuple[int, int]:
+        """The node and the entry from which entry j of the input comes."""
+        part = bisect_right(self.starts, j) - 1
+        return self.args[part], j - self.starts[part]
+
+    def places_of_group(self, group: int) -> list[tuple[int, int]]:
+        return [self.place_of(j) for j in range(group * self.width, (group + 1) * self.width)]
 
     def joined(self, vectors: Mapping[int, list[T]]) -> list[T]:
         """The input, from the vectors of earlier nodes."""
@@ -103,16 +118,17 @@ class Graph:
         args = indices(args, None, len(self.nodes), "a node's args")
         depth = 1 + max((self.nodes[arg].depth for arg in args), default=0)
         require(depth <= limits.MAX_DEPTH, f"the expressions are deeper than the limit of {limits.MAX_DEPTH}")
-        inputs = sum(self.nodes[arg].size for arg in args)
+        starts = [0, *accumulate(self.nodes[arg].size for arg in args)]
+        inputs = starts[-1]
         require(inputs <= limits.MAX_ENTRIES, f"a node's input has more entries than the limit of {limits.MAX_ENTRIES}")
         spend(1000 * inputs)
         width = index(width, limits.MAX_ENTRIES + 1, "a node's width")
         if name == "linear":
             require(width == 1, "the width of linear is wrong")
             matrix = self.read_linear(parameter, inputs)
-            return Node(name, len(matrix.columns), args, inputs, width, depth, matrix=matrix)
+            return Node(name, len(matrix.columns), args, starts, width, depth, matrix=matrix)
         atoms = self.read_atoms(name, parameter, width, inputs)
-        return Node(name, len(atoms), args, inputs, width, depth, atoms=atoms)
+        return Node(name, len(atoms), args, starts, width, depth, atoms=atoms)
 
     def read_atoms(self, name: str, parameter: Any, width: int, inputs: int) -> list[Atom]:
         least = ATOMS[name].least_width
@@ -165,6 +181,31 @@ class Graph:
                 spend(100 + 20 * len(self.nodes[k].args))
                 waiting += self.nodes[k].args
         return sorted(found - {0, source})
+
+    def backwards(
+        self,
+        weights: Mapping[int, list[T]],
+        input_adjoint: Callable[[int, list[T]], list[T]],
+        add: Callable[[T, T], T],
+        zero: T,
+        source: int = 0,
+    ) -> list[T]:
+        """The chain rule in reverse: the adjoint of the source, for the sum Σ_k weights[k]·(node k).
+
+        The adjoint of a node is the slope of the sum by that node's entries. ``input_adjoint`` takes the number and
+        the adjoint of a node to the adjoint of its input.
+        """
+        adjoints = dict(weights)
+        for k in reversed(self.below(weights, source)):
+            node = self.nodes[k]
+            node.spend_on_pass()
+            by_input = input_adjoint(k, adjoints.pop(k))
+            for arg, (start, stop) in zip(node.args, pairwise(node.starts), strict=True):
+                part = by_input[start:stop]
+                if arg in adjoints:
+                    part = list(map(add, adjoints[arg], part))
+                adjoints[arg] = part
+        return adjoints.get(source, [zero] * self.nodes[source].size)
 
     def attributes(self, outputs: Iterable[int], source: int = 0) -> dict[int, list[DCPAttributes]]:
         """The DCP attributes of each entry, as a function of the source's entries taken as variables of either sign."""

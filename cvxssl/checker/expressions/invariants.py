@@ -1,4 +1,4 @@
-"""Directions along which nothing changes. Each fixes one position, so that planes can confine the others."""
+"""Directions along which nothing changes. Each fixes one position, so that a proof can confine the others."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from .game import Game
 from .matrices import length
 
 
-def free_positions(game: Game, value: Any) -> list[int]:
+def free_positions(game: Game, value: Any, outputs: list[int]) -> list[int]:
     """Steps along the invariants take any point to one that has given values at the other positions."""
     if value is None:
         value = []
@@ -22,15 +22,15 @@ def free_positions(game: Game, value: Any) -> list[int]:
         direction = game.point(listed, "an invariant")
         is_unit = [direction[j] for j in positions] == unit(place, len(positions))
         require(is_unit, "an invariant is not 1 at its own position and 0 at those of the others")
-        check_invariant(game, direction)
+        check_invariant(game, direction, outputs)
     return [j for j in range(game.size) if j not in fixed]
 
 
-def check_invariant(game: Game, direction: Vector) -> None:
-    """From any point, a step along the direction moves each node by the same ``changes``, and no output at all."""
+def check_invariant(game: Game, direction: Vector, outputs: list[int]) -> None:
+    """From any point, a step along the direction moves each node by the same ``changes``, and none of the outputs."""
     changes = {0: direction}
     spare_bits = limits.MAX_EXACT_NODE_BITS
-    for k in game.graph.below(game.outputs):
+    for k in game.graph.below(outputs):
         node = game.graph.nodes[k]
         shift = node.joined(changes)
         needed = node.exact_bits(length(shift))
@@ -46,6 +46,6 @@ def check_invariant(game: Game, direction: Vector) -> None:
             if change is None:
                 raise Invalid(f"an invariant changes the argument of {node.name} (node {k})")
             changes[k].append(change)
-    spend(100 * (len(game.outputs) + game.size))
-    for k in set(game.outputs):
+    spend(100 * (len(outputs) + game.size))
+    for k in set(outputs):
         require(not any(changes[k]), "an invariant changes the loss or a constraint")

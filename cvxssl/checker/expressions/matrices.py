@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ..arithmetic import Q, Vector, integers, most_bits, odd_part
 from ..limits import DIGIT_BITS, spend, spend_on_products
-from .intervals import DOWN, Interval
+from .intervals import DOWN, Interval, enclose
 
 
 def length(values: Vector) -> int:
@@ -62,6 +62,12 @@ class Matrix:
                 columns[j].append(i)
                 numerators[j].append(a)
         return Matrix(columns, numerators, self.denominator, len(self.columns))
+
+    def enclosed_row(self, i: int) -> list[tuple[int, Interval]]:
+        """Its columns, with their numbers."""
+        spend(len(self.columns[i]) * (300 + self.bits**2 / 2000))
+        numbers = [enclose(Q(a, self.denominator)) for a in self.numerators[i]]
+        return list(zip(self.columns[i], numbers, strict=True))
 
     def exactly_times(self, u: Vector) -> Vector:
         """A·u."""

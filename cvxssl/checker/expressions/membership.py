@@ -1,4 +1,4 @@
-"""Every minimiser w of the risk is best under some labeling.
+"""Weights are best under some labeling. Two kinds of proof list one, and two show it for a minimiser w of the risk.
 
 If a row's two convex costs have slopes of opposite signs at its score, some mixture of them is least at that score.
 Under the labeling of those mixtures, w minimises the risk and each row's cost at once. The kind ``theorem`` takes the
@@ -14,16 +14,30 @@ from ..reading import fields, index, kind_of
 from .dcp import AFFINE, CONVEX, FALLING, RISING, UNKNOWN, DCPAttributes, has
 from .evaluation import Evaluation
 from .game import Game
+from .interior import check_interior
 from .intervals import NIL, ONE
+from .stationary import check_minimises_loss
 
 # What an entry depends on: the score of one row, by its number, or else one of these.
 NO_SCORE = -1  # It is constant.
 ANYTHING = -2
 
 
-def check_member(game: Game, value: Any, location: Evaluation | None) -> None:
-    kind = kind_of(value, ["theorem", "slopes"], "the proof of a member")
-    _, scores = fields(value, "kind scores", "the membership")
+def check_member(game: Game, value: Any, weights: Evaluation | None, minimises: bool) -> None:
+    """The point, or with ``minimises`` the minimisers of the risk in the location, belong to C."""
+    kind = kind_of(value, ["theorem", "slopes", "stationary", "interior"], "the proof of a member")
+    if kind == "stationary":
+        _, stationary = fields(value, "kind stationary", "the membership")
+        check_minimises_loss(game, stationary, located(weights))
+    elif kind == "interior":
+        check_interior(game, value, located(weights), minimises)
+    else:
+        require(minimises, "opposite slopes prove no membership for a given model, or for a supplied baseline")
+        check_opposite_slopes(game, value, weights)
+
+
+def check_opposite_slopes(game: Game, value: Any, location: Evaluation | None) -> None:
+    kind, scores = fields(value, "kind scores", "the membership")
     check_same_domain(game)
     if not game.n_rows:
         return

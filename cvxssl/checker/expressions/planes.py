@@ -9,20 +9,14 @@ from typing import Any, NamedTuple
 from .. import limits
 from ..arithmetic import ZERO, Q, Vector
 from ..limits import require, spend
-from ..reading import Document, fields, index, indices, items, matrix, nonnegative, read_simplex, vector
+from ..reading import Document, fields, index, indices, items, matrix, nonnegative, vector
 from . import intervals
 from .dcp import CONCAVE, CONVEX, has
 from .evaluation import Evaluation, Vectors
 from .game import Game
-from .intervals import NIL, ONE, Interval, absolute, add, div, dot, enclose, is_positive, larger, mul, sub, total, unit
+from .intervals import ONE, Interval, absolute, add, div, dot, enclose, is_positive, larger, mul, sub, total, unit
 from .matrices import Matrix
-
-
-class Objective(NamedTuple):
-    """F, as weights on the entries of nodes."""
-
-    weights: Vectors
-    supervised: bool  # The domains do not bind the risk alone.
+from .objective import Objective, check_convex, risk_objective
 
 
 class Plane(NamedTuple):
@@ -34,24 +28,6 @@ class Plane(NamedTuple):
 class Region(NamedTuple):
     centre: Vector
     radius: Vector
-
-
-def risk_objective(game: Game) -> Objective:
-    """R."""
-    return Objective({game.risk: [ONE]}, supervised=True)
-
-
-def loss_objective(game: Game, value: Any) -> Objective:
-    """R_q, for a q that meets the knowledge."""
-    q = read_simplex(value, game.n_rows, len(game.costs), "q")
-    game.knowledge.check_labeling(q)
-    weights = {game.risk: [ONE]}
-    for label, k in enumerate(game.costs):
-        column = [enclose(row[label]) for row in q]
-        if k in weights:
-            column = list(map(add, weights[k], column))
-        weights[k] = column
-    return Objective(weights, supervised=False)
 
 
 def read_constraint(game: Game, value: Any, supervised: bool) -> Vectors:
@@ -149,15 +125,6 @@ def check_confinement(planes: list[Plane], value: Document, level: Interval, rad
         require(bound < radius[i][0], "the planes are not proved to confine the model")
 
 
-def check_convex(game: Game, objective: Objective) -> None:
-    """Each entry with a weight is convex."""
-    for k, weights in objective.weights.items():
-        name = "the risk" if k == game.risk else "a cost"
-        reason = f"{name} is not proved convex"
-        for attributes, (_, weight) in zip(game.attributes[k], weights, strict=True):
-            require(has(attributes, CONVEX) or weight == NIL, reason)
-
-
 def confine(
     game: Game, value: Any, objective: Objective, level: Interval, free: list[int]
 ) -> tuple[list[Plane], Region]:
@@ -177,14 +144,11 @@ def confine(
     return planes, Region(centre, radius)
 
 
-def check_gain(
-    game: Game, value: Any, objective: Objective, baseline: Evaluation, gain: Q, free: list[int], name: str
-) -> None:
-    """min F ≥ L = F(baseline) − gain. A feasible w below L is in the region, where Λ·F(w) ≥ Σ μ_j (c_j + g_j·d).
+def check_at_least(game: Game, value: Any, objective: Objective, level: Interval, free: list[int], name: str) -> None:
+    """min F ≥ level. A feasible w below the level is in the region, where Λ·F(w) ≥ Σ μ_j (c_j + g_j·d).
 
     μ ≥ 0 are the bounding weights, and Λ is their sum over the planes of F.
     """
-    level = sub(baseline.weighted_sum(objective.weights), enclose(gain))
     planes, region = confine(game, value, objective, level, free)
     weights = read_weights(value["bounding"], len(planes), "bounding")
     objective_weight = total(weight for weight, plane in zip(weights, planes, strict=True) if plane.of_objective)

@@ -1,11 +1,11 @@
-"""Proofs that the matrix S of a quad_form is positive semidefinite."""
+"""Proofs that the matrix S of a quad_form, less a shift of its diagonal, is positive semidefinite."""
 
 from typing import Any
 
 from .. import limits
-from ..arithmetic import Vector, at_most, most_bits, products
+from ..arithmetic import ZERO, Vector, at_most, most_bits, products
 from ..limits import DIGIT_BITS, require, spend, spend_on_products
-from ..reading import index, items, matrix
+from ..reading import index, items, matrix, number
 from .atoms.reductions import QuadForm
 from .dcp import CONVEX
 from .graph import Graph
@@ -13,21 +13,31 @@ from .matrices import Matrix, over_one_denominator
 
 
 def check_factors(graph: Graph, value: Any) -> None:
-    """Mark the listed forms as convex. Each has a factor L, or null to ask for elimination."""
+    """Give each listed form its shift. Each has a factor L of S − shift·I, or null to ask for elimination."""
     if value is None:
         return
-    for pair in items(value, None, "factors"):
-        k, factor = items(pair, 2, "an entry of factors")
+    for listed in items(value, None, "factors"):
+        require(type(listed) is list and len(listed) in (2, 3), "an entry of factors is not a list of length 2 or 3")
+        k, factor = listed[:2]
+        shift = ZERO
+        if len(listed) == 3:
+            shift = number(listed[2], "a shift", limits.MAX_SETTING_BITS)
         node = graph.nodes[index(k, len(graph.nodes), "the node of a factor")]
         require(node.name == "quad_form", "the node of a factor is not a quad_form")
         if not node.atoms:
             continue
         form = node.atoms[0]  # All groups share it.
         assert isinstance(form, QuadForm)
-        require(form.curvature != CONVEX, "a node has two factors")
-        is_semidefinite = eliminates(form.matrix) if factor is None else is_dominant(form.entries, factor)
+        require(form.shift is None, "a node has two factors")
+        shifted = [[*row[:i], row[i] - shift, *row[i + 1 :]] for i, row in enumerate(form.entries)]
+        if factor is None:
+            is_semidefinite = eliminates(Matrix.dense(shifted, node.width))
+        else:
+            is_semidefinite = is_dominant(shifted, factor)
         require(is_semidefinite, f"the matrix of node {k} is not proved positive semidefinite")
-        form.curvature = CONVEX
+        form.shift = shift
+        if shift >= ZERO:
+            form.curvature = CONVEX
 
 
 def is_dominant(entries: list[Vector], factor: Any) -> bool:

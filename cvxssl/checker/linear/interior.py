@@ -7,20 +7,17 @@ into its interior, then r + Jδ has a zero there.
 At a minimiser of R, 0 is a subgradient of R, so r and J come from the unlabeled rows alone.
 """
 
-from collections import defaultdict
-from itertools import chain
 from typing import Any
 
 from .. import limits
 from ..arithmetic import ONE, TWO, ZERO, Q, Span, Vector, dot, times_transpose, total, unit
-from ..limits import require, spend
+from ..limits import require
+from ..moves import Move, check_moves_are_labelings, read_move
 from ..reading import fields, index, items, matrix, nonnegative, number, read_simplex, vector
 from .derivatives import derivatives_of, is_subgradient
 from .gradients import Enclosure, enclose_gradient
 from .invariants import free_positions
 from .problem import Box, Problem
-
-Move = dict[int, Vector]  # the change of q in each unlabeled row that it touches
 
 
 def check_interior(problem: Problem, value: Any, box: Box, minimises: bool) -> None:
@@ -37,7 +34,7 @@ def check_interior(problem: Problem, value: Any, box: Box, minimises: bool) -> N
     move_radii = radius[: len(moves)]
     held_radii = radius[len(moves) :]
     inverse = matrix(inverse, len(free), len(free), "inverse")
-    check_moves_are_labelings(problem, q, moves, move_radii)
+    check_moves_are_labelings(problem.knowledge, q, moves, move_radii)
 
     measured = problem.rows if held else rows
     spans = dict(zip(measured, problem.spans(box, measured), strict=True))
@@ -86,39 +83,11 @@ def read_moves(problem: Problem, value: Any, count: int) -> list[Move]:
     moves = []
     entries = 0
     for listed in items(value, count, "moves"):
-        move: Move = defaultdict(lambda: [ZERO] * problem.n_classes)
-        for entry in items(listed, None, "a move"):
-            i, k, change = items(entry, 3, "an entry of a move")
-            i = index(i, len(problem.unlabeled), "a move's row")
-            k = index(k, problem.n_classes, "a move's option")
-            move[i][k] += number(change, "a move")
-        require(all(total(row) == ZERO for row in move.values()), "a move does not sum to 0 in a row")
+        move = read_move(problem.knowledge, listed)
         entries += len(move) * max(len(problem.costs.terms), problem.n_classes)
         require(entries <= limits.MAX_ENTRIES, "the moves have more entries than the limit")
-        moves.append(dict(move))
+        moves.append(move)
     return moves
-
-
-def check_moves_are_labelings(problem: Problem, q: list[Vector], moves: list[Move], radius: Vector) -> None:
-    """q + Σ δ·move is a labeling that meets the knowledge whenever |δ| ≤ radius."""
-    least = list(chain.from_iterable(q))
-    by_column: dict[int, list[tuple[int, Q]]] = defaultdict(list)
-    for m, move in enumerate(moves):
-        for i, row in move.items():
-            for j, change in enumerate(row, start=i * problem.n_classes):
-                least[j] -= abs(change) * radius[m]
-                by_column[j].append((m, change))
-    require(all(x >= ZERO for x in least), "the moves can make a share negative")
-
-    margins = []  # |G·moves|·radius
-    for inequality in problem.knowledge.inequalities:
-        effects: dict[int, Q] = defaultdict(lambda: ZERO)
-        for j, g in zip(inequality.columns, inequality.values, strict=True):
-            spend(500 * len(by_column[j]))
-            for m, change in by_column[j]:
-                effects[m] += g * change
-        margins.append(total(abs(effect) * radius[m] for m, effect in effects.items()))
-    problem.knowledge.check_labeling(q, margins)
 
 
 def cost_gradient(problem: Problem, spans: dict[int, list[Span]], by_row: dict[int, Vector]) -> Enclosure:

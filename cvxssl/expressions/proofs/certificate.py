@@ -32,7 +32,7 @@ class ExpressionCertificateProblem(CertificateProblem):
     statement: Statement
     settings: Document
 
-    absent_keys = frozenset({"exact", "direction"})
+    absent_keys = frozenset({"direction"})
 
     def weights(self, w: np.ndarray | Exact) -> object:
         return w
@@ -124,6 +124,7 @@ class ExpressionProof:
             "anchor": self.better and (self.better.anchor or self.better.w),
             "location": self._located(verdict.location),
             "membership": membership,
+            "exact": None,
         }
 
     def of_baseline(self, fit: Fit, locate: bool) -> Document:
@@ -135,7 +136,9 @@ class ExpressionProof:
         return self._of_lower_bound() | {"supervised": supervised, "minimisers": self._located(minimisers)}
 
     def of_membership(self) -> Document:
-        return self.of_model() | self._of_lower_bound()
+        proof = self.of_model() | self._of_lower_bound()
+        del proof["exact"]
+        return proof
 
     def _of_lower_bound(self) -> Document:
         statement = self.statement

@@ -1,16 +1,19 @@
 """What an atom is, and the rules that several atoms share."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 from ... import limits
 from ...arithmetic import ZERO, Q, Vector
-from ...limits import require
+from ...limits import Invalid, require
 from ...reading import number
-from ..dcp import FALLING, NONNEG, NONPOS, RISING, UNKNOWN, DCPAttributes
-from ..intervals import Interval
+from ..dcp import CONVEX, FALLING, NONNEG, NONPOS, RISING, UNKNOWN, DCPAttributes
+from ..intervals import HALF, Interval, add, mul, neg, smaller, sub
 
 Group = list[Interval]
+NO_SUCH_STEP = "an atom has no step of that form"
+ON_A_KINK = "a group on a kink has no listed slopes"
 OUT_OF_RANGE = "an exponent is outside its atom's range"
 
 
@@ -22,7 +25,8 @@ class Atom(ABC):
 
     least_width: ClassVar[int | None] = None  # None if the width is 1
     is_restricted: ClassVar[bool] = False  # whether it has a domain, which ``is_in_domain`` then tests
-    is_rational = False  # whether ``exact_value`` gives its value at fractions
+    degree: int | None = None  # of its pieces, if they are polynomials; it then has an exact value and exact slopes
+    is_quadratic = False  # whether it is one quadratic form
     curvature: DCPAttributes  # CONVEX, CONCAVE, AFFINE or UNKNOWN
 
     def __init__(self, parameter: Any, width: int) -> None:
@@ -56,11 +60,44 @@ class Atom(ABC):
     def exact_value(self, u: Vector) -> Q:
         raise NotImplementedError
 
+    def exact_slopes(self, u: Vector) -> Vector:
+        """The gradient. A kink is refused."""
+        raise NotImplementedError
+
+    def is_above(self, slopes: Vector, mass: Q) -> bool:
+        """Whether mass·f(u) ≥ slopes·u is proved for all u, where mass > 0. Only for atoms with f(t·u) = t·f(u)."""
+        return False
+
+    def gap_of_entry(self, u: Group, slopes: Group, j: int, size: Interval) -> Interval:
+        """A lower bound on the distance of f from its tangent with these slopes, once u_j has moved by the size."""
+        require(self.least_width is None, NO_SUCH_STEP)
+        (x,) = u
+        (slope,) = slopes
+
+        def rise(probe: Interval) -> Interval:
+            require(self.is_in_domain([probe]), "a step is not proved to stay inside its atom's domain")
+            change = sub(self.slopes([probe])[0], slope)
+            return change if self.curvature & CONVEX else neg(change)
+
+        return gap_of_convex(rise, x, size)
+
+    def gap_of_difference(self, u: Group, slopes: Group, j: int, k: int, size: Interval) -> Interval:
+        """As ``gap_of_entry``, once u_j − u_k has moved by the size."""
+        raise Invalid(NO_SUCH_STEP)
+
     def change(self, shift: Vector) -> Q | None:
         """f(u + shift) − f(u), if that is proved to be the same for all u."""
         if any(shift):
             return None
         return ZERO
+
+
+def gap_of_convex(slope: Callable[[Interval], Interval], x: Interval, size: Interval) -> Interval:
+    """A lower bound on a convex function ≥ 0 that has these slopes, from x ± size on: its tangent at x ± size/2."""
+    half = mul(HALF, size)
+    right = slope(add(x, half))
+    left = neg(slope(sub(x, half)))
+    return mul(half, smaller(left, right))
 
 
 def monotone_by_sign(u: list[DCPAttributes]) -> list[DCPAttributes]:
@@ -80,3 +117,16 @@ def read_exponent(value: Any) -> Q:
     p = number(value, "an exponent", limits.MAX_SETTING_BITS)
     require(abs(p) <= Q(limits.MAX_POWER), f"an exponent is larger than the limit of {limits.MAX_POWER}")
     return p
+
+
+def nonneg_if_any(u: list[DCPAttributes]) -> DCPAttributes:
+    if any(argument & NONNEG for argument in u):
+        return NONNEG
+    return UNKNOWN
+
+
+def common_value(values: Vector) -> Q | None:
+    """The value of all entries, if they are equal."""
+    if all(x == values[0] for x in values):
+        return values[0]
+    return None

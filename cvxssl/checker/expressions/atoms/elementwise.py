@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ... import limits
+from ... import arithmetic, limits
 from ...arithmetic import Q, Vector
 from ...limits import require
 from ...reading import items, number
@@ -32,7 +32,7 @@ from ..intervals import (
     smaller,
     sub,
 )
-from .base import OUT_OF_RANGE, Atom, Group, monotone_by_sign, read_exponent
+from .base import ON_A_KINK, OUT_OF_RANGE, Atom, Group, monotone_by_sign, read_exponent
 
 TINY_EXPONENT = -17  # For t below 10 to this power, 1 + t keeps too few of its digits.
 
@@ -41,7 +41,7 @@ class Divide(Atom):
     """divide: x / c, with a divisor c > 0 for each group."""
 
     curvature = AFFINE
-    is_rational = True
+    degree = 1
 
     def __init__(self, parameter: Any, width: int) -> None:
         self.exact_divisor = number(parameter, "the divisors", limits.MAX_SETTING_BITS)
@@ -67,6 +67,9 @@ class Divide(Atom):
     def exact_value(self, u: Vector) -> Q:
         return u[0] / self.exact_divisor
 
+    def exact_slopes(self, u: Vector) -> Vector:
+        return [arithmetic.ONE / self.exact_divisor]
+
     def change(self, shift: Vector) -> Q:
         return shift[0] / self.exact_divisor
 
@@ -76,7 +79,7 @@ class Nonneg(Atom):
 
     curvature = AFFINE
     is_restricted = True
-    is_rational = True
+    degree = 1
 
     def value(self, u: Group) -> Interval:
         return u[0]
@@ -96,6 +99,9 @@ class Nonneg(Atom):
     def exact_value(self, u: Vector) -> Q:
         return u[0]
 
+    def exact_slopes(self, u: Vector) -> Vector:
+        return [arithmetic.ONE]
+
 
 class AbsPower(Atom):
     """abs_power: |x|^p, with p ≥ 1."""
@@ -107,7 +113,11 @@ class AbsPower(Atom):
         require(p >= Q(1), OUT_OF_RANGE)
         self.p = Exponent.of(p)
         self.p_less_one = Exponent.of(p - Q(1))
-        self.is_rational = p == Q(1)
+        self.is_quadratic = p == Q(2)
+        if self.is_quadratic:
+            self.degree = 2
+        elif p == Q(1):
+            self.degree = 1
 
     def value(self, u: Group) -> Interval:
         return power(absolute(u[0]), self.p)
@@ -123,7 +133,20 @@ class AbsPower(Atom):
         return monotone_by_sign(u)
 
     def exact_value(self, u: Vector) -> Q:
-        return abs(u[0])
+        (x,) = u
+        if self.is_quadratic:
+            return x * x
+        return abs(x)
+
+    def exact_slopes(self, u: Vector) -> Vector:
+        (x,) = u
+        if self.is_quadratic:
+            return [x + x]
+        require(x, ON_A_KINK)
+        return [Q(1 if x.n > 0 else -1)]
+
+    def is_above(self, slopes: Vector, mass: Q) -> bool:
+        return self.degree == 1 and abs(slopes[0]) <= mass
 
 
 class Power(Atom):
@@ -165,10 +188,12 @@ class Huber(Atom):
     """huber: x² for |x| ≤ M, and 2M·|x| − M² beyond, with M ≥ 0."""
 
     curvature = CONVEX
+    degree = 2
 
     def __init__(self, parameter: Any, width: int) -> None:
         threshold = number(parameter, "the threshold of huber", limits.MAX_SETTING_BITS)
         require(threshold >= Q(0), "the threshold of huber is negative")
+        self.exact_threshold = threshold
         self.threshold = enclose(threshold)
 
     def value(self, u: Group) -> Interval:
@@ -190,6 +215,15 @@ class Huber(Atom):
 
     def monotonicity(self, u: list[DCPAttributes]) -> list[DCPAttributes]:
         return monotone_by_sign(u)
+
+    def exact_value(self, u: Vector) -> Q:
+        size = abs(u[0])
+        inner = min(size, self.exact_threshold)
+        return inner * (size + size - inner)
+
+    def exact_slopes(self, u: Vector) -> Vector:
+        clipped = max(-self.exact_threshold, min(u[0], self.exact_threshold))
+        return [clipped + clipped]
 
 
 class Exp(Atom):
