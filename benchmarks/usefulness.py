@@ -1,9 +1,11 @@
 """Held-out error and log-loss with 20 labels, beside scikit-learn: python benchmarks/usefulness.py [--repeats 8]
 
-It prints the tables of docs/will-this-help.md. To add a method, add a line to METHODS.
+It prints the figures of docs/will-this-help.md, except those of counts.py.
+To add a method, add a line to METHODS.
 """
 
 import argparse
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -33,7 +35,10 @@ from cvxssl.tables.labels import Labels
 
 TWO_CLASSES = "banknote haberman ionosphere mammography parkinsons sonar spambase transfusion wdbc"
 MORE_CLASSES = "glass housing shuttle vehicle winequality_red"
-N_LABELED, MOST_UNLABELED, FOLDS = 20, 1000, 5
+N_LABELED = 20
+MOST_UNLABELED = 1000
+FOLDS = 5
+FRESH_SEED = 2718
 
 
 @dataclass(frozen=True)
@@ -59,7 +64,8 @@ class AutoAlpha:
     """What `cvxssl fit --alpha auto` does. Where the labels are too few for that, it keeps the default."""
 
     def __init__(self, loss, knowledge=()):
-        self.loss, self.knowledge = loss, knowledge
+        self.loss = loss
+        self.knowledge = knowledge
 
     def fit(self, X, y):
         alpha = 1.0
@@ -79,7 +85,8 @@ def logistic():
     return OneVsRestClassifier(LogisticRegression(C=0.5, max_iter=1000))  # our default penalty and surrogate
 
 
-RIDGE, LOGISTIC = "`RidgeClassifier`", "`LogisticRegression`"
+RIDGE = "`RidgeClassifier`"
+LOGISTIC = "`LogisticRegression`"
 METHODS = {
     RIDGE: Method(lambda _: RidgeClassifier()),
     "Default fit": Method(lambda _: pessimistic("quadratic"), RIDGE),
@@ -111,9 +118,9 @@ AUTO = {
 }
 
 
-def splits(X, y, n_labeled, repeats):
+def splits(X, y, n_labeled, repeats, seed=0):
     """Those of `compare`: each with its given rows, the labeled ones first, and their labels; and the held-out ones."""
-    protocol = Protocol(n_labeled, (), repeats, FOLDS, seed=0)
+    protocol = Protocol(n_labeled, (), repeats, FOLDS, seed=seed)
     for split in protocol:
         training, held_out = protocol.rows(y, *split)
         given = training[: n_labeled + MOST_UNLABELED]
@@ -141,11 +148,37 @@ def records(name, methods, repeats):
             record = {"data": name, "split": split, "method": title, "log_loss": np.nan, "proved": np.nan}
             record["error"] = np.mean(model.predict(test) != truth)
             # LabelSpreading gives NaN where no label reaches a row.
-            if hasattr(model, "predict_proba") and np.isfinite(probabilities := model.predict_proba(test)).all():
-                record["log_loss"] = log_loss(truth, probabilities, labels=range(len(classes)))
+            if hasattr(model, "predict_proba") and np.isfinite(model.predict_proba(test)).all():
+                record["log_loss"] = log_loss(truth, model.predict_proba(test), labels=range(len(classes)))
             if hasattr(model, "solution_"):
                 record["proved"] = float(model.solution_.improved)
             yield record
+
+
+def ensemble_on_fresh_splits(repeats):
+    """SafeEnsemble against ridge, on other splits than those on which it was developed."""
+    rows = [["Labels", "Splits", RIDGE, "`SafeEnsemble`", "Difference", "Lower / higher"]]
+    for n_labeled in (10, N_LABELED):
+        errors = []
+        for name in TWO_CLASSES.split():
+            X, labels = real(name, seed=FRESH_SEED)
+            y = np.unique(labels, return_inverse=True)[1]
+            for _, given, known, test, truth in splits(X, y, n_labeled, repeats, FRESH_SEED):
+                ridge = RidgeClassifier().fit(given[:n_labeled], known[:n_labeled])
+                ensemble = SafeEnsemble().fit(given, np.where(np.arange(len(known)) < n_labeled, known, -1))
+                errors.append([np.mean(model.predict(test) != truth) for model in (ridge, ensemble)])
+        results = pd.DataFrame(errors, columns=["ridge", "ensemble"])
+        change = results["ensemble"] - results["ridge"]
+        means = [f"{mean:.3f}" for mean in results.mean()]
+        difference = f"{change.mean():+.3f} ± {change.sem():.3f}"
+        rows.append([str(n_labeled), str(len(results)), *means, difference, lower_and_higher(change)])
+    show(rows)
+
+
+def lower_and_higher(change):
+    if change.isna().all():
+        return ""
+    return f"{(change < -1e-3).sum()} / {(change > 1e-3).sum()}"
 
 
 def show(rows):
@@ -155,10 +188,6 @@ def show(rows):
 
 def report(results, methods):
     by_method = {title: part.set_index(["data", "split"]) for title, part in results.groupby("method")}
-
-    def counts(change):
-        return "" if change.isna().all() else f"{(change < -1e-3).sum()} / {(change > 1e-3).sum()}"
-
     rows = [["Method", "Error", "Log-loss", "Against", "Error lower / higher", "Log-loss lower / higher", "Gains"]]
     notes = []
     for title, method in methods.items():
@@ -166,7 +195,7 @@ def report(results, methods):
         change = own - (by_method[method.against][own.columns] if method.against else np.nan)
         error, loss = (f"{mean:.3f}".replace("nan", "") for mean in own[["error", "log_loss"]].mean(skipna=False))
         proved = "" if own["proved"].isna().all() else f"{own['proved'].sum():.0f}"
-        changes = [counts(change["error"]), counts(change["log_loss"]) if loss else ""]
+        changes = [lower_and_higher(change["error"]), lower_and_higher(change["log_loss"]) if loss else ""]
         rows.append([title, error, loss, method.against or "", *changes, proved])
         if proved and loss and not methods[method.against].against:
             gained = change["log_loss"][own["proved"] == 1]
@@ -177,23 +206,28 @@ def report(results, methods):
     show([["Error", *errors], *([title, *(f"{error:.3f}" for error in row)] for title, row in errors.iterrows())])
 
 
+def compare(heading, names, repeats, methods):
+    with collected_warnings():  # Twenty labels often contradict a true prevalence.
+        results = pd.DataFrame([record for name in names.split() for record in records(name, methods, repeats)])
+    print(f"\n{heading}: {len(results) // len(methods)} splits\n")
+    report(results, methods)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=8, help="of 5 folds; half as many for more than two classes")
-    parser.add_argument("--auto", action="store_true", help="instead, measure --alpha auto on the sets of two classes")
+    instead = parser.add_mutually_exclusive_group().add_argument
+    instead("--auto", action="store_true", help="instead, measure --alpha auto on the sets of two classes")
+    instead("--fresh", action="store_true", help="instead, measure SafeEnsemble on other splits of those sets")
     options = parser.parse_args()
     threadpool_limits(1)
     print(machine())
-    fewer = -(-options.repeats // 2)
-    groups = {
-        "Two classes": (TWO_CLASSES, options.repeats, METHODS | SVMS),
-        "More classes": (MORE_CLASSES, fewer, METHODS),
-        "LDA": (f"{TWO_CLASSES} {MORE_CLASSES}", fewer, LDAS),
-    }
     if options.auto:
-        groups = {"Two classes": (TWO_CLASSES, options.repeats, AUTO)}
-    for heading, (names, repeats, methods) in groups.items():
-        with collected_warnings():  # Twenty labels often contradict a true prevalence.
-            results = pd.DataFrame([record for name in names.split() for record in records(name, methods, repeats)])
-        print(f"\n{heading}: {len(results) // len(methods)} splits\n")
-        report(results, methods)
+        compare("Two classes", TWO_CLASSES, options.repeats, AUTO)
+    elif options.fresh:
+        ensemble_on_fresh_splits(options.repeats)
+    else:
+        fewer = math.ceil(options.repeats / 2)
+        compare("Two classes", TWO_CLASSES, options.repeats, METHODS | SVMS)
+        compare("More classes", MORE_CLASSES, fewer, METHODS)
+        compare("LDA", f"{TWO_CLASSES} {MORE_CLASSES}", fewer, LDAS)
