@@ -220,7 +220,7 @@ def least_mistakes(old: np.ndarray, knowledge: Polytope, clock: Clock) -> np.nda
         bounds=[(0, None)] * (is_old.size + len(h)) + [(None, None)] * n_groups,
         method="highs-ipm",
     )
-    result = clock.wait(solve, "finding the labels with the least mistakes")
+    result = run_highs(solve, {}, groups.G, clock, "finding the labels with the least mistakes")
     if result.x is None:
         return old
     p = result.x[: is_old.size].reshape(is_old.shape)

@@ -12,6 +12,7 @@ from cvxssl.errors import InputError, warn
 from cvxssl.tables.columns import Columns
 from cvxssl.tables.encoding import Column
 from cvxssl.tables.files import kinds, svmlight
+from cvxssl.tables.files.counts import Counts, read_counts
 from cvxssl.tables.files.features import fitted_features, model_features
 from cvxssl.tables.files.formats import File, read_file, read_table, tells_format
 from cvxssl.tables.files.labels import LabelOptions, as_typed, read_labels
@@ -33,6 +34,7 @@ class DataOptions(FileOptions, LabelOptions):
     """
 
     ignore: Sequence[str] = ()
+    counts: Sequence[str] = ()
     keeps_ids: bool = False
     trusts_marks: bool = False
 
@@ -58,6 +60,7 @@ class Dataset:
     X: Matrix
     labels: Labels
     columns: Columns
+    counts: Sequence[Counts] = ()
 
 
 def read_dataset(
@@ -72,20 +75,22 @@ def read_dataset(
         raise InputError("Only one file can come from standard input.")
     file = read_file(path, options)
     if file.format == "svmlight":
-        X, labels, columns = _from_svmlight(file, options)
+        data = _from_svmlight(file, options)
     else:
         ignored = [name.strip() for text in options.ignore for name in (text, *text.split(","))]
         table = _table(file, options, [options.label or "", *ignored, *(features or ())])
         # The bytes and the cells each take as much memory as the file, which the next steps can use.
         del file
-        X, labels, columns = _from_table(table, options, features, encoding or ())
+        data = _from_table(table, options, features, encoding or ())
         del table
         pa.default_memory_pool().release_unused()
+    labels = data.labels
     flags = {flag: getattr(options, flag) for flag in [*_FLAGS, "unlabeled"] if getattr(options, flag) is not None}
     if labels.guessed_marker is not None:
         flags["unlabeled"] = as_typed(labels.guessed_marker)
-    codes = np.pad(labels.codes, (0, X.shape[0] - len(labels.codes)), constant_values=-1)
-    return Dataset(X, replace(labels, codes=codes), replace(columns, source=columns.source | {"flags": flags}))
+    codes = np.pad(labels.codes, (0, data.X.shape[0] - len(labels.codes)), constant_values=-1)
+    columns = replace(data.columns, source=data.columns.source | {"flags": flags})
+    return replace(data, labels=replace(labels, codes=codes), columns=columns)
 
 
 def read_rows(
@@ -111,9 +116,11 @@ def _table(file: File, options: DataOptions, expected: Collection[str] | None) -
     return replace(table, trusts_marks=options.trusts_marks and table.separator == ";")
 
 
-def _from_svmlight(file: File, options: DataOptions) -> tuple[Matrix, Labels, Columns]:
+def _from_svmlight(file: File, options: DataOptions) -> Dataset:
     if options.label is not None or options.ignore:
         raise file.origin.error("svmlight has no columns for --label or --ignore. For a table, pass --format csv.")
+    if options.counts:
+        raise file.origin.error("svmlight has no column for the groups of --counts. Save the data as a table.")
     X, table = svmlight.read_svmlight(file.origin, file.data)
     matrices = [X]
     if options.unlabeled_file is not None:
@@ -122,12 +129,12 @@ def _from_svmlight(file: File, options: DataOptions) -> tuple[Matrix, Labels, Co
             raise other.origin.error(f"this must be an svmlight file, as {file.origin.name} is.")
         matrices.append(svmlight.read_svmlight(other.origin, other.data)[0])
     X, base = svmlight.joined(matrices)
-    return X, read_labels(table, 0, options), Columns(source={"index_base": base})
+    return Dataset(X, read_labels(table, 0, options), Columns(source={"index_base": base}))
 
 
 def _from_table(
     table: Table, options: DataOptions, features: Sequence[str] | None, encoding: Sequence[Column]
-) -> tuple[Matrix, Labels, Columns]:
+) -> Dataset:
     if len(table.fields) < 2:
         remedy = " Name what separates the cells with --separator." if table.separator else ""
         raise table.origin.error(f"there is only one column.{remedy}")
@@ -159,7 +166,8 @@ def _from_table(
             f"{table.origin.name} has no header. The data start in row {table.rows[0]}, column {target + 1} is the "
             f"label, and the features are the columns {listed([k + 1 for k in places])}; --ignore leaves out an id."
         )
-    return X, labels, replace(columns, source=source)
+    counts = [read_counts(path, options, [each for each, _ in tables]) for path in options.counts]
+    return Dataset(X, labels, replace(columns, source=source), counts)
 
 
 def _unlabeled_table(path: str, options: DataOptions, columns: Columns) -> tuple[Table, list[int]]:
