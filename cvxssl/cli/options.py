@@ -52,10 +52,17 @@ def add_problem_options(parser: ArgumentParser, *, chooses_alpha: bool = False) 
         default=0.0,
         help="the share of it that is L1, not L2 (default: 0)",
     )
-    add_knowledge_options(parser)
+    add_knowledge = add_knowledge_options(parser)
+    add_knowledge(
+        "--counts",
+        metavar="TABLE",
+        **REPEATED,
+        help="each class's count among the unlabeled rows, by a column's values",
+    )
 
 
-def add_knowledge_options(parser: ArgumentParser) -> None:
+def add_knowledge_options(parser: ArgumentParser) -> AddFlag:
+    """--share and --prevalence. Returns the function that adds a flag to their group."""
     add = parser.add_argument_group("knowledge (the guarantee then holds only if it is true)").add_argument
     add(
         "--share",
@@ -71,6 +78,7 @@ def add_knowledge_options(parser: ArgumentParser) -> None:
         **REPEATED,
         help="its rate in the population (95%% confidence)",
     )
+    return add
 
 
 def add_reading_options(add: AddFlag) -> None:

@@ -16,6 +16,7 @@ _WRITES = {
     "--certificate": ".json",
     "--predictions": ".csv",
     "--labeling": ".csv",
+    "--safe-labels": ".csv",
     "--csv": ".csv",
     "--history": ".csv",
 }

@@ -10,6 +10,7 @@ from cvxssl.api.problem_data import require_even_levels, surrogate_for
 from cvxssl.errors import InputError
 from cvxssl.expressions.loss import loss_for
 from cvxssl.learn.checks import elastic_net
+from cvxssl.learn.counts import class_table
 from cvxssl.model.knowledge import ClassShare
 from cvxssl.model.losses import LOSSES
 from cvxssl.model.surrogates import SURROGATES
@@ -73,7 +74,7 @@ def build_task(data: Dataset, settings: Settings) -> Task:
     loss = loss_for(surrogate, settings.loss)
     if settings.classes is None:
         require_even_levels(surrogate, data.labels.classes, "--classes")
-    knowledge = knowledge_of(settings, classes)
+    knowledge = [*knowledge_of(settings, classes), *(class_table(counts, data.labels) for counts in data.counts)]
     if not settings.no_standardize:
         data = standardized(data)
     penalty = elastic_net(settings.alpha, settings.l1_ratio)

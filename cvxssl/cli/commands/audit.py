@@ -18,7 +18,7 @@ SUMMARY = "judge anybody's weights, and show the labeling that hurts them most"
 EXAMPLES = """\
 WEIGHTS is a model file, JSON with "coef" and "intercept", a .npy array, or a table of numbers, best with the columns'
 names. Of two classes, the second has the positive score. A model file supplies the defaults for the loss, the penalty,
-the surrogate and the scaling. It holds no knowledge, so repeat --share and --prevalence.
+the surrogate and the scaling. It holds no knowledge, so repeat --share, --prevalence and --counts.
 The exit status is 0 if the model is proved safe, and 3 if not.
 
 examples:
@@ -44,7 +44,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     outputs = {"--labeling": options.labeling, "--certificate": options.certificate}
-    check_outputs(outputs, [options.weights, options.data, options.unlabeled_file])
+    check_outputs(outputs, [options.weights, options.data, options.unlabeled_file, *options.counts])
     if options.weights == "-" and "-" in (options.data, options.unlabeled_file):
         raise InputError("Only one file can come from standard input.")
 

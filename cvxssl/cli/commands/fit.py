@@ -11,6 +11,7 @@ from cvxssl.errors import InputError
 from cvxssl.utils.storage import atomic_text, saved_together
 
 if TYPE_CHECKING:
+    from cvxssl.api.safe_labels import SafeLabels
     from cvxssl.cli.output import Fields
     from cvxssl.learn.held_out import HeldOut
     from cvxssl.learn.task import Task
@@ -24,6 +25,7 @@ examples:
   cvxssl fit data.csv --model model.json --predictions predictions.csv
   cvxssl fit data.csv --label diagnosis --ignore id --unlabeled unknown
   cvxssl fit labeled.csv --unlabeled-file rest.csv --loss logistic --share sick=0.3:0.4
+  cvxssl fit data.csv --loss logistic --counts wards.csv --safe-labels labels.csv
   cvxssl fit data.csv --alpha auto --cv 5
   cvxssl fit ratings.csv --surrogate all_threshold --classes low,medium,high
   cvxssl fit data.csv --exact --certificate proof.json"""
@@ -43,11 +45,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_output("--model", metavar="FILE", help="save the model, for 'cvxssl predict'")
     add_output("--predictions", metavar="FILE", help="save the predicted label of every row, as CSV")
     add_output("--changed", action="store_true", help="mark there the rows where the supervised fit differs")
+    add_output("--safe-labels", metavar="FILE", help="save labels with provably fewer mistakes; this needs knowledge")
 
 
 def run(options: Namespace) -> int:
     outputs = {"--model": options.model, "--predictions": options.predictions, "--certificate": options.certificate}
-    check_outputs(outputs, [options.data, options.unlabeled_file])
+    outputs["--safe-labels"] = options.safe_labels
+    check_outputs(outputs, [options.data, options.unlabeled_file, *options.counts])
     if options.changed and not options.predictions:
         raise InputError("--changed adds columns to the file of --predictions. Name that file too.")
 
@@ -55,9 +59,15 @@ def run(options: Namespace) -> int:
 
     with solvers_to_stderr():
         task, solution, held_out = _fit(options)
+        labels = task.problem.safe_labels() if options.safe_labels else None
     fields = _fields(options, solution, held_out)
+    if labels is not None:
+        n_changed = (labels.labels != labels.baseline_labels).sum()
+        fields["safe_labels"] = {"changed": n_changed, "error_change": labels.error_change}
+        report = str(fields["report"]).rstrip()
+        fields["report"] = f"{report}\n\nThe labels in {options.safe_labels}:\n{labels}\n"
     try:
-        _save(options, task, solution)
+        _save(options, task, solution, labels)
     finally:  # A full disk must not cost the answer, nor a closed pipe the files.
         print_answer(task, fields, options.json)
     return 0
@@ -123,12 +133,14 @@ def _fields(options: Namespace, solution: "Solution", held_out: "HeldOut | None"
     return fields
 
 
-def _save(options: Namespace, task: "Task", solution: "Solution") -> None:
+def _save(options: Namespace, task: "Task", solution: "Solution", labels: "SafeLabels | None") -> None:
     with saved_together():
         if options.model:
             solution.model.save(options.model)
         if options.predictions:
             _save_predictions(options, task, solution)
+        if labels is not None:
+            _save_labels(options.safe_labels, task, labels)
         if options.certificate:
             assert solution.certificate is not None
             solution.certificate.save(options.certificate)
@@ -147,3 +159,15 @@ def _save_predictions(options: Namespace, task: "Task", solution: "Solution") ->
         extra["changed"] = is_changed.astype(int)
     with atomic_text(options.predictions) as stream:
         write_predictions(stream, predictions, extra, kept={})
+
+
+def _save_labels(path: str, task: "Task", labels: "SafeLabels") -> None:
+    """A line for each unlabeled row, with its number among the data rows, from 1."""
+    from cvxssl.tables.files.labels import as_cell
+    from cvxssl.tables.writing import write_csv
+
+    rows = 1 + task.data.labels.unlabeled.nonzero()[0]
+    new = map(as_cell, labels.labels.tolist())
+    old = map(as_cell, labels.baseline_labels.tolist())
+    with atomic_text(path) as stream:
+        write_csv(stream, [["row", "label", "baseline"], *zip(rows.tolist(), new, old, strict=True)])

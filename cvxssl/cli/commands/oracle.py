@@ -22,7 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    check_outputs({"--certificate": options.certificate}, [options.data, options.unlabeled_file])
+    check_outputs({"--certificate": options.certificate}, [options.data, options.unlabeled_file, *options.counts])
 
     from cvxssl.cli.output import print_answer, solvers_to_stderr, weight_fields
     from cvxssl.learn.task import read_task
