@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,9 +19,11 @@ from support import Case, Weights
 
 import cvxssl
 from cvxssl.cli import main
+from cvxssl.referee.bench.entries import ENTRIES, projected_gradient
 from cvxssl.referee.bench.suite import RECIPES
 
-GAIN, MEMBER = "wide-quadratic", "grid-quadratic"
+GAIN = "wide-quadratic"
+MEMBER = "grid-quadratic"
 EXAMPLE = str(Path(__file__).resolve().parents[2] / "examples" / "outside_solver.py")
 posix = pytest.mark.skipif(os.name != "posix", reason="uses signals and process groups")
 
@@ -62,11 +65,6 @@ def hanging_with_a_child(record):
         time.sleep(100)"""
 
 
-def at_module_level(instance):
-    """The worker cannot import this file by its name."""
-    return instance.baseline[:-1], instance.baseline[-1]
-
-
 @posix
 def test_a_function_that_fails_in_every_way_is_shown_so_and_the_run_goes_on(tmp_path):
     hang = hanging_with_a_child(tmp_path / "pids")
@@ -77,59 +75,51 @@ def test_a_function_that_fails_in_every_way_is_shown_so_and_the_run_goes_on(tmp_
         w = instance.baseline
         print("chatter that must not disturb the replies")
         match instance.name:
-            case "tails-quadratic":
+            case "unsafe":
                 return w + 1
-            case "wine-quadratic":
+            case "not finite":
                 return w[:-1], np.nan
-            case "iris-quadratic-count":
+            case "wrong shape":
                 return w[:-1]
-            case "scaled-quadratic":
-                raise ZeroDivisionError("a slip\nof the pen")
-            case "scaled-huber":
-                ctypes.string_at(0)
-            case "collinear-quadratic":
-                exec(hang, {})
-            case "collinear-logistic":
-                raise NotImplementedError
-            case "off_centre-huber":
-                return None
-            case "off_centre-exponential":
-                return np.full(len(w), 1e300)
-            case "grid-hinge":
+            case "wrong shape of words":
                 return "weights"
-        w[:] = 0 if instance.name == "grid-absolute-count" else w  # its own copy: the referee's baseline stays
+            case "crashed":
+                raise ZeroDivisionError("a slip\nof the pen")
+            case "declined":
+                raise NotImplementedError
+            case "no answer":
+                return None
+            case "undecided, as its loss overflows":
+                return np.full(len(w), 1e300)
+            case "unsafe, though it changed its copy of the baseline":
+                w *= 3
+            case "crashed by a signal":
+                ctypes.string_at(0)
+            case "timed out":
+                exec(hang, {})
         return w
 
-    expected = {
-        "tails-quadratic": "unsafe",
-        "wine-quadratic": "not finite",
-        "iris-quadratic-count": "wrong shape",
-        "scaled-quadratic": "crashed",
-        "scaled-huber": "crashed",
-        "collinear-quadratic": "timed out",
-        "collinear-logistic": "declined",
-        "off_centre-huber": "no answer",
-        "off_centre-exponential": "undecided",  # its loss overflows
-        MEMBER: "solved",
-        "grid-hinge": "wrong shape",
-        "grid-absolute-count": "unsafe",
-        GAIN: "safe",
-    }
-    report = cvxssl.bench(solver, problems=list(expected), time_limit=1.5)
-    assert statuses(report, "problem") == expected
+    case = Case(np.array([[-1.0], [0.5], [1]]), np.array([-1, 1, 1]), np.array([[4.0], [-3]]))
+    names = ["unsafe", "not finite", "wrong shape", "wrong shape of words", "crashed", "declined", "no answer"]
+    names += ["unsafe, though it changed its copy of the baseline", "crashed by a signal", "safe"]
+    problems = dict.fromkeys(names, case.problem())
+    problems["undecided, as its loss overflows"] = case.but(loss="exponential").problem()
+    problems["solved"] = case.but(unlabeled=case.unlabeled / 10).problem()
+    problems["timed out"] = case.problem()
+    report = cvxssl.bench(solver, problems=problems, time_limit=1.5)
+    assert all(name.startswith(status) for name, status in statuses(report, "problem").items()), report
     results = report.results.set_index("problem")
-    assert results["message"]["scaled-quadratic"] == "ZeroDivisionError: a slip of the pen"
-    assert "Segmentation fault" in results["message"]["scaled-huber"]
+    assert results["message"]["crashed"] == "ZeroDivisionError: a slip of the pen"
+    assert "Segmentation fault" in results["message"]["crashed by a signal"]
     assert all(waits_for(lambda pid=pid: has_ended(int(pid))) for pid in (tmp_path / "pids").read_text().split()[:2])
-    assert report.profile()["solver"].tolist() == [1 / len(expected)] * 6
-    assert all(word in str(report) for word in [*expected, *expected.values(), "Hardware", "numpy", "not accuracy"])
+    assert report.profile()["solver"].tolist() == [1 / len(problems)] * 6
+    assert all(word in str(report) for word in [*problems, "Hardware", "numpy", "not accuracy"])
 
-    instance = RECIPES["tails-quadratic"].instance()
-    wrong, baseline = (Weights(w[:-1], w[-1]) for w in (instance.baseline + 1, instance.baseline))
-    worst = float(Case(instance.X, instance.y, instance.X_unlabeled).worst_case(wrong, baseline))
-    assert results["worst_case"]["tails-quadratic"] == pytest.approx(worst, rel=1e-12)
+    fit = problems["unsafe"].supervised()
+    worst = float(case.worst_case(Weights(fit.coef + 1, fit.intercept + 1), fit))
+    assert results["worst_case"]["unsafe"] == pytest.approx(worst, rel=1e-12)
     bounds = report.problems.set_index("problem")
-    assert results["suboptimality"][GAIN] == pytest.approx(-bounds["upper"][GAIN], rel=1e-6)
+    assert results["suboptimality"]["safe"] == pytest.approx(-bounds["upper"]["safe"], rel=1e-6)
 
 
 @posix
@@ -159,7 +149,11 @@ def test_commands_that_fail_in_every_way_are_shown_so_and_the_run_goes_on(tmp_pa
 
 @pytest.fixture(scope="module")
 def small():
-    return cvxssl.bench({"=base $line$": at_module_level}, problems=[GAIN, MEMBER], repeats=2)
+    return cvxssl.bench(
+        {"=base $line$": lambda instance: (instance.baseline[:-1], instance.baseline[-1])},
+        problems=[GAIN, MEMBER],
+        repeats=2,
+    )
 
 
 def test_the_profile_counts_only_solved_answers(small):
@@ -190,6 +184,7 @@ def test_the_command_line_runs_the_example_both_ways_without_a_shell(tmp_path, m
     solvers = ["--function", "f", "my solver.py:solve", "--command", "c", f"'{sys.executable}' 'my solver.py' --files"]
     solvers += ["--command", "shell", f"'{sys.executable}' -S -c pass > {tmp_path}/made ; $(touch {tmp_path}/made)"]
     outputs = ["--json", "--csv", "results.csv", "--plot", "profile.png"]
+    monkeypatch.setitem(ENTRIES, "projected_gradient", partial(projected_gradient, steps=300))
     assert main(["bench", *solvers, "--solver", "projected_gradient", "--problems", GAIN, *outputs]) == 0
     answer = json.loads(capsys.readouterr().out, parse_constant=pytest.fail)
     function, command, shell, shipped = answer["results"]

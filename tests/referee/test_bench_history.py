@@ -14,7 +14,7 @@ from support import Case, Weights
 import cvxssl
 from cvxssl.cli import main
 from cvxssl.plots._axes import pyplot
-from cvxssl.referee.bench import worker
+from cvxssl.referee.bench import calls
 from cvxssl.referee.bench.reference import Reference
 from cvxssl.referee.bench.suite import RECIPES
 
@@ -36,28 +36,29 @@ OUTCOMES = {
 }
 
 
-def solver(instance):
-    name, w = instance.name, instance.baseline.copy()
-    if name == "declines":
-        raise NotImplementedError
-    for _ in range(0 if name == "is empty" else 3):
-        w *= 0.95
-        yield w
-    w *= 100
-    if name == "returns":
-        return w
-    if name == "crashes":
-        raise ValueError("midway")
-    if name in ("diverges", "recovers"):
-        yield w * 1e300 if name == "diverges" else w * np.nan
-        yield w * np.inf if name == "diverges" else (w[:1] / 100, w[1] / 100)
-    if name in ("is late", "hangs", "misshapes"):
-        time.sleep({"is late": 0.55, "hangs": 100, "misshapes": 0}[name])
-        yield w[1:] if name == "misshapes" else w
-
-
 @pytest.fixture(scope="module")
 def report():
+    """The solver is local, so that its process need not import this file."""
+
+    def solver(instance):
+        name, w = instance.name, instance.baseline.copy()
+        if name == "declines":
+            raise NotImplementedError
+        for _ in range(0 if name == "is empty" else 3):
+            w *= 0.95
+            yield w
+        w *= 100
+        if name == "returns":
+            return w
+        if name == "crashes":
+            raise ValueError("midway")
+        if name in ("diverges", "recovers"):
+            yield w * 1e300 if name == "diverges" else w * np.nan
+            yield w * np.inf if name == "diverges" else (w[:1] / 100, w[1] / 100)
+        if name in ("is late", "hangs", "misshapes"):
+            time.sleep({"is late": 0.55, "hangs": 100, "misshapes": 0}[name])
+            yield w[1:] if name == "misshapes" else w
+
     return cvxssl.bench({"=mine": solver}, problems=dict.fromkeys(OUTCOMES, PROBLEM), time_limit=0.5)
 
 
@@ -92,35 +93,36 @@ def test_the_quick_bound_of_an_iterate_is_the_audits_under_knowledge():
 
 def follow(monkeypatch, n_steps, limit, copying=0.0):
     """On a clock that moves only by 1 for each step, and by ``copying`` for each copy of an iterate."""
-    now, sent, vector = [0.0], [], worker._vector
+    now = [0.0]
+    sent = []
+    read_answer = calls.read_answer
 
     def iterates(instance):
         for step in itertools.islice(itertools.count(1), n_steps):
             now[0] += 1
             yield np.full(len(instance.baseline), float(step))
 
-    def slow_vector(*arguments):
+    def read_slowly(*arguments):
         now[0] += copying
-        return vector(*arguments)
+        return read_answer(*arguments)
 
-    instance = RECIPES["grid-quadratic"].instance()
-    monkeypatch.setattr(worker, "time", type("Clock", (), {"perf_counter": lambda: now[0]}))
-    monkeypatch.setattr(worker, "_vector", slow_vector)
-    reply = worker._attempt(iterates, instance, limit, sent.append)
-    assert all(line["step"] == line["seconds"] == line["weights"][0] for line in sent)
-    return [line["step"] for line in sent], reply
+    monkeypatch.setattr(calls, "perf_counter", lambda: now[0])
+    monkeypatch.setattr(calls, "read_answer", read_slowly)
+    reply = calls.call_solver(iterates, RECIPES["grid-quadratic"].instance(), limit, sent.append)
+    assert all(iterate.step == iterate.seconds == iterate.weights[0] for iterate in sent)
+    return [iterate.step for iterate in sent], reply
 
 
 def test_a_long_run_is_thinned_and_copying_is_not_timed(monkeypatch):
-    steps, reply = follow(monkeypatch, 50_000, 1e6, copying=3)
-    assert steps[:100] == list(range(1, 101)) and steps[-1] == reply["seconds"] == reply["weights"][0] == 50_000
-    assert len(steps) < 170 and all(later <= 1.1 * step + 1 for step, later in itertools.pairwise(steps))
+    steps, reply = follow(monkeypatch, 10_000, 1e6, copying=3)
+    assert steps[:100] == list(range(1, 101)) and steps[-1] == reply.seconds == reply.weights[0] == 10_000
+    assert len(steps) < 155 and all(later <= 1.1 * step + 1 for step, later in itertools.pairwise(steps))
 
 
 @pytest.mark.parametrize(("copying", "last"), [(0.5, 1000), (9, 200)])
 def test_an_endless_run_stops_at_its_own_time_or_at_twice_that_on_the_clock(copying, last, monkeypatch):
     steps, reply = follow(monkeypatch, None, 1000, copying)
-    assert steps[-1] == last and reply["failure"] == "timed out"
+    assert steps[-1] == last and reply.failure == "timed out"
 
 
 def test_the_summary_counts_unsafe_answers_by_size(report):
@@ -140,7 +142,10 @@ def test_the_pictures_share_scales_and_their_legends_are_clear(problem, report):
     figure = many.plot_history(problem)
     assert figure.axes[0].get_ylim() == figure.axes[1].get_ylim()
     assert figure.axes[2].get_ylim() == figure.axes[3].get_ylim()
-    for legend in (figure.legends[0], many.plot().get_legend()):
+    legends = [figure.legends[0]]
+    if problem is None:  # The profile is the same for both.
+        legends.append(many.plot().get_legend())
+    for legend in legends:
         legend.figure.draw_without_rendering()
         box, whole = legend.get_window_extent(), legend.figure.bbox
         assert whole.contains(*box.p0) and whole.contains(*box.p1)

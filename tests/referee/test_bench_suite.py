@@ -9,8 +9,10 @@ from scipy.optimize import minimize
 from support import LOSSES, Case, Weights
 
 import cvxssl
-from cvxssl.referee.bench.entries import ENTRIES, _Saddle, is_installed
-from cvxssl.referee.bench.instance import as_model, write_files
+from cvxssl.referee.bench.entries import ENTRIES, is_installed
+from cvxssl.referee.bench.extragradient import SaddleFunction
+from cvxssl.referee.bench.folders import write_files
+from cvxssl.referee.bench.instance import as_model
 from cvxssl.referee.bench.reference import Reference
 from cvxssl.referee.bench.selection import select
 from cvxssl.referee.bench.suite import RECIPES
@@ -88,18 +90,18 @@ def test_an_instance_is_the_game_that_its_formula_states():
 @pytest.mark.parametrize("name", ["wine-quadratic", "tails-logistic-count"])
 def test_each_shipped_entry_comes_near_the_optimum(entry, name):
     case = reference(name)
-    answer = ENTRIES[entry](case.instance)
-    answer = list(answer)[-1] if entry == "projected_gradient" else answer
-    audit = case.problem.audit(as_model(answer) if isinstance(answer, np.ndarray) else answer)
+    if entry == "projected_gradient":
+        *_, answer = ENTRIES[entry](case.instance, steps=600)
+    else:
+        answer = ENTRIES[entry](case.instance)
+    audit = case.problem.audit(as_model(case.instance, answer) if isinstance(answer, np.ndarray) else answer)
     assert audit.is_safe and audit.suboptimality <= 0.01 * abs(case.solution.upper)
 
 
 @pytest.mark.parametrize("count", [(0, 20), (2, 3), (17, 17), (0, 0), (20, 20)])
 def test_the_projection_agrees_with_slsqp(count):
-    saddle, q = (
-        _Saddle(replace(reference("wide-quadratic").instance, count=count)),
-        np.random.default_rng(0).normal(0.5, 1, 20),
-    )
+    saddle = SaddleFunction(replace(reference("wide-quadratic").instance, count=count))
+    q = np.random.default_rng(0).normal(0.5, 1, 20)
     slab = {"type": "ineq", "fun": lambda p: np.array([p.sum() - count[0], count[1] - p.sum()])}
     nearest = minimize(
         lambda p: ((p - q) ** 2).sum(), q.clip(0, 1), method="SLSQP", bounds=[(0, 1)] * 20, constraints=slab, tol=1e-12

@@ -11,7 +11,7 @@ from cvxssl.utils.storage import atomic_text, saved_together
 if TYPE_CHECKING:
     import numpy as np
 
-    from cvxssl.referee.audit.case import Case
+    from cvxssl.referee.audit.case import AuditCase
     from cvxssl.tables.files.labels import Label
 
 SUMMARY = "judge anybody's weights, and show the labeling that hurts them most"
@@ -91,7 +91,7 @@ def run(options: Namespace) -> int:
     return _NOT_PROVED_SAFE
 
 
-def _labeling_in_words(case: "Case", rows: "np.ndarray", q: "np.ndarray", file: str | None) -> list[str]:
+def _labeling_in_words(case: "AuditCase", rows: "np.ndarray", q: "np.ndarray", file: str | None) -> list[str]:
     problem = case.task.problem
     classes = problem.classes.tolist()
     counts = ", ".join(f"{total:,.10g} × {label!r}" for label, total in zip(classes, q.sum(0), strict=True))

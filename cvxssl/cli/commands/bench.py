@@ -172,8 +172,7 @@ def _patterns_and_folders(text: str) -> list[str]:
 
 
 def _problem_files(problems: list[str]) -> list[str]:
-    from cvxssl.referee.bench.folders import problem_folders
-    from cvxssl.referee.bench.instance import FILES
+    from cvxssl.referee.bench.folders import FILES, problem_folders
 
     files = []
     for path in filter(os.path.isdir, problems):
@@ -233,7 +232,7 @@ def _unhandled_signals() -> list[signal.Signals]:
 
 
 def _export(problems: list[str], folder: str) -> None:
-    from cvxssl.referee.bench.reference import export
+    from cvxssl.referee.bench.export import export
     from cvxssl.referee.bench.selection import select
 
     cases = select(problems or None)

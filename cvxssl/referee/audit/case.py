@@ -10,8 +10,8 @@ from cvxssl.api.model_file import ModelDetails
 from cvxssl.learn.task import Task
 from cvxssl.model.surrogates import SURROGATES
 from cvxssl.referee.audit.reading import read_weights
-from cvxssl.referee.audit.settings import has_stand_ins, task_for
-from cvxssl.referee.audit.weights import Weights
+from cvxssl.referee.audit.settings import are_label_codes, task_for
+from cvxssl.referee.audit.weights import WeightsFile
 from cvxssl.tables.columns import Columns
 from cvxssl.tables.files.dataset import Dataset
 from cvxssl.tables.files.labels import Label, as_typed, find_class
@@ -19,7 +19,7 @@ from cvxssl.tables.messages import listed
 
 
 @dataclass(frozen=True)
-class Case:
+class AuditCase:
     """``notes`` tell how the file was understood, wherever it left room for doubt."""
 
     task: Task
@@ -27,19 +27,20 @@ class Case:
     notes: list[str]
 
 
-def read_case(path: str, given: dict[str, Any], units: str | None, intercept_place: str | None) -> Case:
+def read_case(path: str, given: dict[str, Any], units: str | None, intercept_place: str | None) -> AuditCase:
     """``given`` has the settings that the user set. ``units`` and ``intercept_place`` are --units and --intercept."""
     weights = read_weights(path)
     task = task_for(weights, given, units)
     model, notes = model_of(weights, task.data, task.objective["surrogate"], units, intercept_place)
-    return Case(task, model, notes)
+    return AuditCase(task, model, notes)
 
 
 def model_of(
-    weights: Weights, data: Dataset, surrogate: str, units: str | None, intercept_place: str | None
+    weights: WeightsFile, data: Dataset, surrogate: str, units: str | None, intercept_place: str | None
 ) -> tuple[LinearModel, list[str]]:
     """The model for the columns and classes of these data, and how the file was understood."""
-    columns, classes = data.columns, data.labels.classes.tolist()
+    columns = data.columns
+    classes = data.labels.classes.tolist()
     n_scores, n_thresholds = SURROGATES[surrogate].shape(len(classes))
     _check_thresholds(weights, n_thresholds, surrogate)
     _check_rule(weights, surrogate)
@@ -50,62 +51,86 @@ def model_of(
     return model, _check_classes(weights, model, classes)
 
 
-def _check_thresholds(weights: Weights, wanted: int, surrogate: str) -> None:
+def _check_thresholds(weights: WeightsFile, wanted: int, surrogate: str) -> None:
     found = 0 if weights.thresholds is None else len(weights.thresholds)
-    if found != wanted:
-        hint = ' Give them as JSON with "coef" and "thresholds".' if not found else " Is --surrogate right?"
-        raise weights.error(f"it has {found} threshold(s), but the {surrogate} surrogate needs {wanted}.{hint}")
+    if found == wanted:
+        return
+    hint = "Is --surrogate right?" if found else 'Give them as JSON with "coef" and "thresholds".'
+    raise weights.error(f"it has {found} threshold(s), but the {surrogate} surrogate needs {wanted}. {hint}")
 
 
-def _check_rule(weights: Weights, surrogate: str) -> None:
+def _check_rule(weights: WeightsFile, surrogate: str) -> None:
     """Under another rule of prediction, the same numbers are another classifier."""
-    theirs = SURROGATES.get(weights.stated.get("surrogate", surrogate))
+    theirs = SURROGATES.get(weights.stated.get("surrogate") or surrogate)
     if theirs is not None and theirs.predict is not SURROGATES[surrogate].predict:
         raise weights.error(f"its {theirs.name} scores mean something else under {surrogate}. Leave out --surrogate.")
 
 
-def _check_classes(weights: Weights, model: LinearModel, ours: list[Label]) -> list[str]:
+def _check_classes(weights: WeightsFile, model: LinearModel, ours: list[Label]) -> list[str]:
     """Refuse weights whose scores stand for other classes. Where the file names none, say which were assumed."""
-    theirs = weights.stated.get("classes")
-    # The headings of a table's scores may name the classes, or be anything else.
-    if theirs is None and len(headings := weights.stated.get("scores", [])) == len(ours):
-        theirs = headings if all(find_class(heading, ours) is not None for heading in headings) else None
-    found = [find_class(as_typed(label), ours) for label in theirs or []]
-    if found == ours:
-        return []
-    if theirs is not None and (
-        len(theirs) != len(ours)
-        or not has_stand_ins(theirs)
-        or any(label not in (None, own) for label, own in zip(found, ours, strict=True))
-    ):
-        raise weights.error(
-            f"its classes are {listed(theirs)}, but the problem's are {listed(ours)}, in this order. Use --classes."
-        )
+    theirs = _named_classes(weights, ours)
+    if theirs is not None:
+        found = [find_class(as_typed(label), ours) for label in theirs]
+        if found == ours:
+            return []
+        is_recoded = len(theirs) == len(ours) and are_label_codes(theirs)
+        if not is_recoded or any(label not in (None, own) for label, own in zip(found, ours, strict=True)):
+            raise weights.error(
+                f"its classes are {listed(theirs)}, but the problem's are {listed(ours)}, in this order. Use --classes."
+            )
     meaning = f"they are in the order {listed(ours, 32)}"
     if len(ours) == 2 and model.coef.ndim == 1 and not SURROGATES[model.surrogate].is_ordinal:
-        meaning = f"a positive score means {ours[positions_of(model, np.ones(1))[0]]!r}"
+        positive = ours[positions_of(model, np.ones(1))[0]]
+        meaning = f"a positive score means {positive!r}"
     return [f"The file does not name these classes, so {meaning}. --classes sets their order."]
 
 
-def _scaling(weights: Weights, columns: Columns, units: str | None, order: list[int]) -> Columns:
+def _named_classes(weights: WeightsFile, ours: list[Label]) -> list[Label] | None:
+    """Those that the file lists, or else the headings of its scores if each is a class of the data."""
+    stated = weights.stated.get("classes")
+    if stated is not None:
+        return stated
+    headings = weights.stated.get("scores", [])
+    if len(headings) == len(ours) and all(find_class(heading, ours) is not None for heading in headings):
+        return list(headings)
+    return None
+
+
+def _scaling(weights: WeightsFile, columns: Columns, units: str | None, order: list[int]) -> Columns:
     """The scaling of the features that the weights multiply, in the data's order. It is never guessed."""
-    if (scaling := weights.scaling) is not None:
-        is_scaled = scaling.center is not None or scaling.scale is not None
-        if units is not None and is_scaled:
-            raise weights.error("it states its own scaling, so leave out --units.")
-        theirs, ours = scaling.source.get("index_base"), columns.source.get("index_base")
-        if None not in (theirs, ours) and theirs != ours:
-            raise weights.error(f"its features are numbered from {theirs}, but the data's from {ours}.")
-        center, scale = (None if part is None else part[order] for part in (scaling.center, scaling.scale))
+    if weights.scaling is not None:
+        _check_stated_scaling(weights, weights.scaling, columns, units)
         # A model from Python stores no scaling, though its rows may have been standardised by hand.
         if units != "standardized":
-            return replace(scaling, center=center, scale=scale)
-    if columns.scale is None and units == "standardized":
-        raise weights.error("with --no-standardize no feature is standardised, so leave out one of the two options.")
+            return _reordered(weights.scaling, order)
+    if units == "standardized":
+        if columns.scale is None:
+            raise weights.error(
+                "with --no-standardize no feature is standardised, so leave out one of the two options."
+            )
+        return columns
     if columns.scale is not None and units is None:
         raise weights.error(
             "it does not say which units its weights are in. Pass --units raw if they multiply the columns as they "
             "are, or --units standardized if they multiply the columns as scaled over all rows. If your method never "
             "scaled them, --no-standardize judges it on those terms."
         )
-    return columns if units == "standardized" else Columns()
+    return Columns()
+
+
+def _check_stated_scaling(weights: WeightsFile, scaling: Columns, columns: Columns, units: str | None) -> None:
+    is_scaled = scaling.center is not None or scaling.scale is not None
+    if units is not None and is_scaled:
+        raise weights.error("it states its own scaling, so leave out --units.")
+    theirs = scaling.source.get("index_base")
+    ours = columns.source.get("index_base")
+    if None not in (theirs, ours) and theirs != ours:
+        raise weights.error(f"its features are numbered from {theirs}, but the data's from {ours}.")
+
+
+def _reordered(scaling: Columns, order: list[int]) -> Columns:
+    if scaling.center is not None:
+        scaling = replace(scaling, center=scaling.center[order])
+    if scaling.scale is not None:
+        scaling = replace(scaling, scale=scaling.scale[order])
+    return scaling

@@ -9,39 +9,41 @@ from cvxssl.learn.checks import elastic_net
 from cvxssl.learn.task import Settings, Task, read_task
 from cvxssl.model.penalties import Penalty
 from cvxssl.model.surrogates import SURROGATES
-from cvxssl.referee.audit.weights import Weights
+from cvxssl.referee.audit.weights import WeightsFile
 from cvxssl.tables.columns import Columns
 from cvxssl.tables.files.kinds import is_id_name
 from cvxssl.tables.files.labels import Label, as_typed
 
 
-def has_stand_ins(classes: list[Label]) -> bool:
+def are_label_codes(classes: list[Label]) -> bool:
     """Programs recode labels as these, so they need not be the data's own."""
     return classes in ([-1, 1], list(range(len(classes))))
 
 
-def task_for(weights: Weights, given: dict[str, Any], units: str | None) -> Task:
+def task_for(weights: WeightsFile, given: dict[str, Any], units: str | None) -> Task:
     """``given`` has the fields of :class:`Settings` that the user set."""
+    columns = weights.scaling or Columns()
     settings = Settings(**_stated_settings(weights, units) | given)
-    settings = settings.for_model(weights.scaling or Columns(), settings.data)
+    settings = settings.for_model(columns, settings.data)
     settings = replace(settings, keeps_ids=any(map(is_id_name, weights.names or ())))
     surrogate = SURROGATES.get(settings.surrogate or "binary")
     takes_loss = surrogate is None or surrogate.takes_loss
     if not takes_loss:
         settings = replace(settings, loss=given.get("loss"))
     _require_objective(weights, given, takes_loss)
-    task = read_task(settings, (weights.scaling or Columns()).encoding)
+    task = read_task(settings, columns.encoding)
     if "penalty" in weights.stated and not given.keys() & {"alpha", "l1_ratio"}:
         return _with_penalty(task, weights.stated["penalty"])
     return task
 
 
-def _stated_settings(weights: Weights, units: str | None) -> dict[str, Any]:
+def _stated_settings(weights: WeightsFile, units: str | None) -> dict[str, Any]:
+    """The fields of :class:`Settings` that the file states."""
     stated = weights.stated
-    settings = {key: stated.get(key) for key in ("surrogate", "loss", "alpha", "l1_ratio")}
+    settings: dict[str, object] = {key: stated.get(key) for key in ("surrogate", "loss", "alpha", "l1_ratio")}
     settings["label"] = stated.get("label_column")
     classes = stated.get("classes")
-    if classes is not None and not has_stand_ins(classes):
+    if classes is not None and not are_label_codes(classes):
         settings["classes"] = list(map(as_typed, classes))
     if "penalty" in stated:
         settings |= _as_flags(stated["penalty"])
@@ -69,13 +71,15 @@ def _with_penalty(task: Task, penalty: Penalty) -> Task:
     return replace(task, problem=problem)
 
 
-def _require_objective(weights: Weights, given: dict[str, Any], takes_loss: bool) -> None:
+def _require_objective(weights: WeightsFile, given: dict[str, Any], takes_loss: bool) -> None:
     """A fit that is judged by another problem than its own is seldom safe, so that problem is never guessed."""
     unstated = weights.stated.get("unstated")
     needed = "loss" if takes_loss else "alpha"
     if not unstated or needed in given:
         return
-    flags = "--loss, and --alpha and --l1-ratio for its penalty" if takes_loss else "--alpha and --l1-ratio"
+    flags = "--alpha and --l1-ratio"
+    if takes_loss:
+        flags = f"--loss, and {flags} for its penalty"
     raise weights.error(
         f"it does not state these parts of the problem that it was fitted to: {', '.join(unstated)}. "
         f"Name the problem to judge it by, with {flags}; or use problem.audit in Python."

@@ -1,145 +1,120 @@
-"""A user's problem as an instance that states exactly the same game, or the reason why there is none."""
-
-from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
-from fractions import Fraction
-from typing import Any
+"""A user's two-class problem as an instance that states exactly the same game."""
 
 import numpy as np
 
 from cvxssl import checker
 from cvxssl.api.base import formulation_of
 from cvxssl.api.problem import Problem, data_of
-from cvxssl.errors import InputError, SolverError
-from cvxssl.linear.proofs.certificate import LinearCertificateProblem, fingerprint
-from cvxssl.model.knowledge import Inequality
-from cvxssl.model.losses import LOSSES
-from cvxssl.referee.bench.instance import Instance
+from cvxssl.errors import InputError, collected_warnings
+from cvxssl.model.knowledge import LinearKnowledge
+from cvxssl.model.losses import LOSSES, Loss
+from cvxssl.model.surrogates import CostSensitive, Surrogate
+from cvxssl.referee.bench.cases import ProblemListing, naming
+from cvxssl.referee.bench.counts import as_one_count
+from cvxssl.referee.bench.instance import Instance, as_vector
 from cvxssl.referee.text import is_name
 from cvxssl.utils.matrices import dense
 
 
-class Own:
-    """What the format cannot state is refused here, before any fit. The kind is left to be proved."""
+class OwnProblem:
+    """What the benchmark cannot take is refused here, before any bound is proved."""
 
-    def __init__(self, name: Any, problem: Any) -> None:
+    def __init__(self, name: str, problem: object) -> None:
         if not is_name(name):
             raise InputError(f"Each problem needs a name of printable text, and {name!r} is none.")
-        self.name, self._problem = name, problem
         with naming(name):
             if not isinstance(problem, Problem):
                 raise InputError(f"it is a {type(problem).__name__}, and the benchmark takes a cvxssl.Problem.")
-            if causes := _causes(problem):
-                raise InputError(f"the benchmark's format cannot state {'; nor '.join(causes)}.")
-            self._count = _count(problem)
+            if len(problem.classes) != 2:
+                raise InputError(f"it has {len(problem.classes)} classes, and the benchmark takes two.")
+            _require_small(problem)
+            _require_unchanged_functions(problem)
+        self.name = name
+        self._problem = problem
 
-    def describe(self) -> dict[str, Any]:
-        game = data_of(self._problem).game
-        return {
-            "problem": self.name,
-            "loss": self._loss,
-            "kind": None,
-            "trait": "own",
-            "l1": game.penalty.l1,
-            "l2": game.penalty.l2,
-            "n_labeled": game.n_labeled,
-            "n_unlabeled": game.n_unlabeled,
-        }
+    def describe(self) -> ProblemListing:
+        data = data_of(self._problem)
+        game = data.game
+        return ProblemListing(
+            problem=self.name,
+            loss=(data.loss or data.surrogate).name,
+            kind=None,
+            trait="own",
+            l1=game.penalty.l1,
+            l2=game.penalty.l2,
+            n_labeled=game.n_labeled,
+            n_unlabeled=game.n_unlabeled,
+        )
 
-    @property
-    def _loss(self) -> str:
-        loss = data_of(self._problem).loss
-        assert loss is not None
-        return loss.name
-
+    @np.errstate(all="ignore")
     def instance(self) -> Instance:
-        game = data_of(self._problem).game
-        X, y, X_unlabeled = dense(game.supervised.X), 2.0 * game.supervised.labels - 1, dense(game.unlabeled.X)
-        with np.errstate(all="ignore"):
-            baseline = formulation_of(self._problem).engine.baseline()
-        settings = self._loss, game.penalty.l1, game.penalty.l2, self._count
-        instance = Instance(self.name, np.array(X), y, np.array(X_unlabeled), *settings, np.array(baseline))
-        if _identity(instance.problem()) != _identity(self._problem):
-            raise InputError("it has a setting that the benchmark's format cannot state.")
-        return instance
+        data = data_of(self._problem)
+        game = data.game
+        formulation = formulation_of(self._problem)
+        baseline = formulation.names.model(formulation.engine.baseline())
+
+        count = as_one_count(formulation.facts, game.n_unlabeled)
+        knowledge = None
+        if count is None:
+            polytope = formulation.engine.labelings.knowledge
+            knowledge = LinearKnowledge(polytope.G, polytope.h)
+        elif count == (0, game.n_unlabeled):
+            count = None
+
+        return Instance(
+            name=self.name,
+            X=np.array(dense(game.supervised.X)),
+            y=2.0 * game.supervised.labels - 1,
+            X_unlabeled=np.array(dense(game.unlabeled.X)),
+            loss=_loss_argument(data.loss),
+            l1=game.penalty.l1,
+            l2=game.penalty.l2,
+            count=count,
+            baseline=as_vector(baseline),
+            sample_weight=np.array(game.supervised.weight),
+            unlabeled_weight=np.array(game.unlabeled.weight),
+            fit_intercept=game.layout.fit_intercept,
+            penalties=game.penalty.functions,
+            constraints=data.constraints,
+            knowledge=knowledge,
+            surrogate=_surrogate_argument(data.surrogate),
+        )
 
 
-@contextmanager
-def naming(name: str) -> Iterator[None]:
-    """An error says which problem it is about."""
-    try:
-        yield
-    except (InputError, SolverError) as error:
-        raise type(error)(f"The problem {name!r} cannot be used: {error}") from error
-
-
-def _causes(problem: Problem) -> list[str]:
-    setup, game = data_of(problem), data_of(problem).game
-    if len(setup.classes) != 2:
-        return [f"{len(setup.classes)} classes, only two"]
-    if setup.surrogate.name != "binary" or setup.loss is None:
-        return [f"the {setup.surrogate.name} surrogate, only the binary one"]
-    found = {
-        f"a PiecewiseLoss or another loss of your own, only {', '.join(LOSSES)}": setup.loss not in LOSSES.values(),
-        "a penalty of your own, only L1 and L2": game.penalty.functions,
-        "constraints": setup.constraints is not None,
-        "a model with no intercept": not game.layout.fit_intercept,
-        "row weights (sample_weight or unlabeled_weight)": (game.weight != 1).any(),
-        "a problem with no unlabeled row": not game.n_unlabeled,
-    }
-    if causes := [cause for cause, holds in found.items() if holds]:
-        return causes
-    try:
-        formulation_of(problem).certificate_problem.require_small()
-    except InputError:
+def _require_small(problem: Problem) -> None:
+    """Solvers get dense rows, and the bounds go through the checker."""
+    game = data_of(problem).game
+    n_features = game.layout.n_features
+    if game.n_rows > checker.MAX_ROWS or game.n_rows * n_features > checker.MAX_CELLS:
         raise InputError(
-            f"{game.n_rows:,} rows of {game.layout.n_features:,} features are too large for a certificate of its "
+            f"{game.n_rows:,} rows of {n_features:,} features are too large for a certificate of its "
             f"bounds, which holds {checker.MAX_ROWS:,} rows and {checker.MAX_CELLS:,} cells."
-        ) from None
-    return []
+        )
+    formulation_of(problem).certificate_problem.require_small()
 
 
-def _count(problem: Problem) -> tuple[int, int] | None:
-    """The (low, high) for which low ≤ Σ q ≤ high admits the very q that the knowledge admits; None if that is all."""
-    n = data_of(problem).game.n_unlabeled
-    low, high, others = Fraction(0), Fraction(n), []
-    for fact in formulation_of(problem).facts:
-        for slopes, bound in map(_in_second_class, fact.inequalities):
-            if len(slopes) == n and len(set(slopes)) == 1:
-                limit = bound / slopes[0]
-                low, high = (low, min(high, limit)) if slopes[0] > 0 else (max(low, limit), high)
-            elif slopes:
-                others.append((fact.words, slopes, bound))
-    for limit in (low, high):
-        if limit.denominator != 1:
-            raise InputError(
-                f"its knowledge bounds the count of the label {problem.classes.tolist()[1]!r} by {float(limit)!r}, "
-                "and the benchmark's format states whole numbers only. Use ClassCount."
-            )
-    for words, slopes, bound in others:  # Each does no harm only if the count implies it.
-        taken = min(max(sum(slope > 0 for slope in slopes), int(low)), int(high))
-        if sum(sorted([*slopes, *[Fraction(0)] * (n - len(slopes))], reverse=True)[:taken]) > bound:
-            raise InputError(
-                f"the benchmark's format cannot state the knowledge that {words}, only one count of all unlabeled rows."
-            )
-    return None if (low, high) == (0, n) else (int(low), int(high))
+def _require_unchanged_functions(problem: Problem) -> None:
+    """An instance calls them anew. A lambda that was made in a loop then sees the loop's last value."""
+    data = data_of(problem)
+    if data.is_built_in:
+        return
+    with collected_warnings():  # They were given when it was stated.
+        restated = problem.replace(constraints=data.constraints)
+    if restated.fingerprint != problem.fingerprint:
+        raise InputError(
+            "its loss, penalty or constraints now give other expressions than when it was stated. "
+            "Bind the values that they refer to, as in lambda coef, a=a: a * cp.norm2(coef)."
+        )
 
 
-def _in_second_class(inequality: Inequality) -> tuple[list[Fraction], Fraction]:
-    """The nonzero slopes and the bound, exactly, once each row's first responsibility is 1 minus its second."""
-    cells, bound = inequality.cells, Fraction(float(inequality.bound))
-    slopes: dict[int, Fraction] = defaultdict(Fraction)
-    for cell, value in zip(cells.tolist(), map(Fraction, np.zeros(len(cells)) + inequality.values), strict=True):
-        row, is_second = divmod(cell, 2)
-        slopes[row] += value if is_second else -value
-        bound -= 0 if is_second else value
-    return [slope for slope in slopes.values() if slope], bound
+def _loss_argument(loss: Loss | None) -> str | Loss | None:
+    if loss is not None and loss.name in LOSSES:
+        return loss.name
+    return loss
 
 
-def _identity(problem: Problem) -> str:
-    """A hash of all that a certificate states, without the classes' names, and with the knowledge as one count."""
-    stated = formulation_of(problem).certificate_problem
-    assert isinstance(stated, LinearCertificateProblem)
-    rest = {"classes": None, "knowledge": _count(problem), "baseline": formulation_of(problem).engine.baseline() + 0.0}
-    return fingerprint(stated.game, stated.settings | rest)
+def _surrogate_argument(surrogate: Surrogate) -> str | CostSensitive:
+    record = surrogate.record()
+    if isinstance(record, str):
+        return record
+    return CostSensitive(np.array(record["costs"]))

@@ -2,83 +2,124 @@
 
 import textwrap
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cvxssl.plots._axes import Axes, Figure, axes, literal, plain_ticks, pyplot
+from cvxssl.plots._axes import Artist, Axes, Figure, axes, literal, plain_ticks, pyplot
+from cvxssl.plots._finish import finish
+from cvxssl.plots._legend import legend_below
 
-_WORDS = {"clarabel": "Clarabel", "ecos": "ECOS", "scs": "SCS", "projected_gradient": "Projected gradient"}
-#: Relative figures below the first are rounding. Above the second, a diverging run leaves the picture.
-_LEAST, _MOST = 1e-16, 1e6
-#: In a legend: the characters of a name's line, those that its sample takes, and the inches of a row.
-_NAME_WIDTH, _HANDLE_WIDTH, _ROW_INCHES = 44, 10, 0.2
+#: Keyword arguments of ``Axes.plot``.
+LineStyle = dict[str, object]
+
+_TITLES = {"clarabel": "Clarabel", "ecos": "ECOS", "scs": "SCS", "projected_gradient": "Projected gradient"}
+#: Relative figures below this are rounding.
+_LEAST = 1e-16
+#: Above this, a diverging run leaves the picture.
+_MOST = 1e6
+#: Figures are cut off far outside the picture, since an infinite one would not be drawn.
+_FAR_OUTSIDE = _MOST**3
+#: The characters in a line of a solver's name, and of a problem's.
+_NAME_WIDTH = 44
+_TITLE_WIDTH = 70
 _DASHES = ("-", "--", "-.", ":", (0, (4, 1, 1, 1, 1, 1)), (0, (6, 3)), (0, (1, 3)))
-_GUIDE: dict[str, Any] = {"color": "0.25", "linewidth": 0.8, "linestyle": (0, (5, 3))}
+_GUIDE: LineStyle = {"color": "0.25", "linewidth": 0.8}
 
 
 def profile_plot(profile: pd.DataFrame, n_problems: int, tolerance: float, given: Axes) -> Axes:
-    ax, styles = axes(given), _styles(profile)
-    lines = [ax.step(profile.index, profile[name], where="post", linewidth=2, **styles[name])[0] for name in profile]
+    ax = axes(given)
+    for name, style in _styles(profile).items():
+        ax.step(profile.index, profile[name], where="post", linewidth=2, **style)
     ax.set(xscale="log", xlim=(1, profile.index[-1]), ylim=(-0.02, 1.02))
     plain_ticks(ax.xaxis)
     ax.yaxis.set_major_formatter("{x:.0%}")
-    ax.set_xlabel("Time, as a multiple of the fastest solver's")
-    ax.set_ylabel(f"Share of the {n_problems} problems solved" if n_problems > 1 else "Share solved, of one problem")
     ax.set_title(f"Proved safe, and within {_plain(tolerance)} of the optimum (relative)", fontsize="medium")
     ax.grid(alpha=0.3)
-    options, inches = _legend(lines, 66)
-    # The gap is in font sizes, so the legend clears the axis' label on axes of any height.
-    ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), borderaxespad=3.6, **options)
-    if given is None:
-        ax.figure.set_size_inches(6.4, 4.4 + inches)
-    return ax
+    ylabel = f"Share of the {n_problems} problems solved"
+    if n_problems == 1:
+        ylabel = "Share solved, of one problem"
+    return finish(ax, "Time, as a multiple of the fastest solver's", ylabel, is_new=given is None)
 
 
 def history_plot(history: pd.DataFrame, problems: pd.DataFrame, solvers: Iterable[str], tolerance: float) -> Figure:
     """A row of panels for each measure, and a column for steps and for time. ``problems`` has the names as index."""
-    figure, grid = pyplot().subplots(2, 2, sharex="col", sharey="row", layout="constrained")
-    scales, styles, is_one = history["problem"].map(problems["scale"]), _styles(solvers), len(problems) == 1
+    figure, grid = pyplot().subplots(2, 2, sharex="col", sharey="row", layout="constrained", figsize=(9, 6.2))
+    scales = history["problem"].map(problems["scale"])
     history = history.assign(
-        suboptimality=(history["suboptimality"] / scales).clip(_LEAST, _MOST**3),
-        worst_case=(history["worst_case"] / scales).clip(upper=_MOST**3),
+        suboptimality=(history["suboptimality"] / scales).clip(_LEAST, _FAR_OUTSIDE),
+        worst_case=(history["worst_case"] / scales).clip(upper=_FAR_OUTSIDE),
     )
-    lines = {}
+    styles = _styles(solvers)
     for measure, row in zip(("suboptimality", "worst_case"), grid, strict=True):
         for against, ax in zip(("step", "seconds"), row, strict=True):
-            for name, part in history.groupby("solver", sort=False):
-                runs = [run[[against, measure]].to_numpy(float).T for _, run in part.groupby("problem")]
-                for run in runs if len(runs) > 1 else ():
-                    ax.plot(*run, color=styles[name]["color"], linewidth=0.6, alpha=min(0.4, 1.4 / len(runs) ** 0.5))
-                curve = _median(runs) if len(runs) > 1 else runs[0]
-                ends = np.flatnonzero(np.isfinite(curve[1]))[-1:].tolist()
-                lines[name] = ax.plot(*curve, linewidth=2, marker=".", markevery=ends, zorder=3, **styles[name])[0]
-            ax.set_xscale("log")
-            ax.grid(alpha=0.3)
-    for near, safe in grid.T:
-        guides = [near.axhline(tolerance, **_GUIDE | {"linestyle": ":"}, label="Tolerance")]
-        guides += [safe.axhline(0, **_GUIDE, label="Baseline: safe at or below")]
-    shown = pd.Series([tolerance, *history["suboptimality"].clip(upper=_MOST)])
-    grid[0, 0].set(yscale="log", ylim=(shown.min() / 3, 3 * shown.max()), ylabel="Distance from the optimum")
-    grid[1, 0].set(xlim=(0.85, 1.4 * max(history["step"].max(), 2)), xlabel="Step")
-    grid[1, 0].set(ylabel="Worst case against the baseline")
-    grid[1, 1].set(xlabel="The solver's own time, in seconds")
-    gain = max(-(problems["upper"] / problems["scale"]).min(), -history["worst_case"].min(), tolerance)
-    if (top := history["worst_case"].clip(upper=_MOST).max()) > 5 * gain:
-        _linear_near_zero(grid[1, 0], float(f"{1.2 * gain:.1g}"), top)
+            lines = _draw_panel(ax, history, against, measure, styles)
+    for upper, lower in grid.T:
+        tolerance_line = upper.axhline(tolerance, linestyle=":", label="Tolerance", **_GUIDE)
+        baseline_line = lower.axhline(0, linestyle=(0, (5, 3)), label="Baseline: safe at or below", **_GUIDE)
+    _scale_panels(grid, history, problems, tolerance)
     figure.align_ylabels()
-    for axis in (grid[0, 0].yaxis, grid[1, 0].yaxis, grid[1, 0].xaxis, grid[1, 1].xaxis):
-        plain_ticks(axis)
-    for ax in grid[1]:  # Side by side, 10,000 and 100,000 would touch.
-        if np.ptp(np.log10(ax.get_xlim())) > 5:
-            ax.xaxis.get_major_locator().set_params(numticks=5)
-    subject = _wrapped(problems.index[0], 70) if is_one else f"{len(problems)} problems (thin) and their median (thick)"
+
+    subject = f"{len(problems)} problems (thin) and their median (thick)"
+    if len(problems) == 1:
+        subject = _wrapped(problems.index[0], _TITLE_WIDTH)
     figure.suptitle(f"Convergence on {subject}\nProven upper bounds, relative to the problem's scale", size="medium")
-    options, inches = _legend([*lines.values(), *guides], 110)
-    figure.legend(loc="outside lower center", **options)
-    figure.set_size_inches(9, 6.2 + inches)
+    legend = legend_below(figure, [*lines, tolerance_line, baseline_line], handlelength=3.2)
+    figure.set_figheight(figure.get_figheight() + legend.get_window_extent().height / figure.dpi)
     return figure
+
+
+def _draw_panel(
+    ax: Axes, history: pd.DataFrame, against: str, measure: str, styles: dict[str, LineStyle]
+) -> list[Artist]:
+    """Returns each solver's thick line: that of its one problem, or the median of several thin ones."""
+    lines = []
+    for name, own in history.groupby("solver", sort=False):
+        runs = [run[[against, measure]].to_numpy(float).T for _, run in own.groupby("problem")]
+        x, y = runs[0]
+        if len(runs) > 1:
+            opacity = min(0.4, 1.4 / len(runs) ** 0.5)
+            for run in runs:
+                ax.plot(*run, color=styles[name]["color"], linewidth=0.6, alpha=opacity)
+            x, y = _median(runs)
+        last = np.flatnonzero(np.isfinite(y))[-1:].tolist()
+        lines += ax.plot(x, y, linewidth=2, marker=".", markevery=last, zorder=3, **styles[name])
+    ax.set_xscale("log")
+    ax.grid(alpha=0.3)
+    return lines
+
+
+def _median(runs: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Of each run's latest figure. A run that has ended keeps its last, and one that has none yet counts as worst."""
+    places = np.unique(np.concatenate([x for x, _ in runs]))
+    latest = []
+    for x, y in runs:
+        figures = np.append(np.inf, np.where(np.isnan(y), np.inf, y))
+        latest.append(figures[np.searchsorted(x, places, "right")])
+    return places, np.median(latest, axis=0)
+
+
+def _scale_panels(grid: np.ndarray, history: pd.DataFrame, problems: pd.DataFrame, tolerance: float) -> None:
+    distances = grid[0, 0]
+    by_step, by_time = grid[1]
+    shown = pd.Series([tolerance, *history["suboptimality"].clip(upper=_MOST)])
+    distances.set(yscale="log", ylim=(shown.min() / 3, 3 * shown.max()), ylabel="Distance from the optimum")
+    by_step.set(xlim=(0.85, 1.4 * max(history["step"].max(), 2)), xlabel="Step")
+    by_step.set(ylabel="Worst case against the baseline")
+    by_time.set(xlabel="The solver's own time, in seconds")
+
+    best_value = (problems["upper"] / problems["scale"]).min()
+    gain = max(-best_value, -history["worst_case"].min(), tolerance)
+    top = history["worst_case"].clip(upper=_MOST).max()
+    if top > 5 * gain:
+        _linear_near_zero(by_step, float(f"{1.2 * gain:.1g}"), top)
+
+    for axis in (distances.yaxis, by_step.yaxis, by_step.xaxis, by_time.xaxis):
+        plain_ticks(axis)
+    for ax in (by_step, by_time):
+        n_decades = np.ptp(np.log10(ax.get_xlim()))
+        if n_decades > 5:  # Side by side, 10,000 and 100,000 would touch.
+            ax.xaxis.get_major_locator().set_params(numticks=5)
 
 
 def _linear_near_zero(ax: Axes, linear: float, top: float) -> None:
@@ -86,7 +127,8 @@ def _linear_near_zero(ax: Axes, linear: float, top: float) -> None:
     ax.set_yscale("symlog", linthresh=linear, linscale=1 + np.log10(top / linear) / 4)
     powers = np.arange(np.ceil(np.log10(5 * linear)), np.log10(2 * top))
     stride = 1 + len(powers) // 5
-    ax.set_yticks([-linear, 0, linear, *10 ** powers[stride - 1 :: stride]])
+    ticks_above = 10 ** powers[stride - 1 :: stride]
+    ax.set_yticks([-linear, 0, linear, *ticks_above])
     ax.set(ylim=(-1.4 * linear, 2 * top), ylabel=f"{ax.get_ylabel()}\n(logarithmic above {_plain(linear)})")
 
 
@@ -94,32 +136,14 @@ def _plain(x: float) -> str:
     return f"{x:g}".replace("e-0", "e-").replace("-", "−")
 
 
-def _median(runs: list[np.ndarray]) -> np.ndarray:
-    """Of each run's latest figure. A run that has ended keeps its last, and one that has none yet counts as worst."""
-    places = np.unique(np.concatenate([x for x, _ in runs]))
-    latest = [np.append(np.inf, np.where(np.isnan(y), np.inf, y))[np.searchsorted(x, places, "right")] for x, y in runs]
-    return np.array([places, np.median(latest, axis=0)])
-
-
 def _wrapped(name: str, width: int) -> str:
     return literal(textwrap.fill(name, width))
 
 
-def _styles(solvers: Iterable[str]) -> dict[str, dict[str, Any]]:
+def _styles(solvers: Iterable[str]) -> dict[str, LineStyle]:
     """A solver looks the same in both pictures, and also differs from its neighbours in grey."""
-    return {
-        name: {
-            "color": f"C{k}",
-            "linestyle": _DASHES[k % len(_DASHES)],
-            "label": _wrapped(_WORDS.get(name, name), _NAME_WIDTH),
-        }
-        for k, name in enumerate(solvers)
-    }
-
-
-def _legend(lines: list[Any], width: int) -> tuple[dict[str, Any], float]:
-    """The options of a legend with as many columns as fit in so many characters, and about its height in inches."""
-    labels = [line.get_label().splitlines() for line in lines]
-    n_columns = max(1, width // (_HANDLE_WIDTH + max(len(row) for label in labels for row in label)))
-    n_rows = max(sum(len(labels[k]) for k in column) for column in np.array_split(range(len(labels)), n_columns))
-    return {"handles": lines, "ncols": n_columns, "frameon": False, "handlelength": 3.2}, _ROW_INCHES * n_rows
+    styles: dict[str, LineStyle] = {}
+    for k, name in enumerate(solvers):
+        label = _wrapped(_TITLES.get(name, name), _NAME_WIDTH)
+        styles[name] = {"color": f"C{k}", "linestyle": _DASHES[k % len(_DASHES)], "label": label}
+    return styles

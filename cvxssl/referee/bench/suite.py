@@ -1,169 +1,232 @@
 """The problems that ship with the benchmark."""
 
 import zlib
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from cvxssl.api.problem import Problem
 from cvxssl.model.penalties import L1, L2
-from cvxssl.referee.bench.instance import Instance
+from cvxssl.referee.bench import sources
+from cvxssl.referee.bench.cases import ProblemListing
+from cvxssl.referee.bench.instance import Instance, as_vector
 
-#: All rows and their labels ±1. RandomState is used because NumPy promises never to change its streams.
-Rows = tuple[np.ndarray, np.ndarray]
-Source = Callable[[np.random.RandomState, int], Rows]
-
-
-def _gaussian(rng: np.random.RandomState, n: int, *, d: int = 10, shift: float = 3.0) -> Rows:
-    y, X = np.resize([-1.0, 1.0], n), rng.standard_normal((n, d))
-    X[:, 0] += shift * y
-    return X, y
-
-
-def _heavy_tails(rng: np.random.RandomState, n: int) -> Rows:
-    """Student's t. The classes are even in the first 16 rows, and four to one after them."""
-    y = np.append(np.resize([-1.0, 1.0], 16), np.resize([-1.0, 1.0, 1.0, 1.0, 1.0], n - 16))
-    X = rng.standard_normal((n, 5)) / np.sqrt(rng.chisquare(3, (n, 1)) / 3)
-    X[:, 0] += y
-    return X, y
-
-
-def _badly_scaled(rng: np.random.RandomState, n: int) -> Rows:
-    """The column that separates the classes is the smallest, ten orders of magnitude below the largest."""
-    X, y = _gaussian(rng, n, d=6)
-    return X * [1e-7, 1e-5, 1e-3, 1e-1, 1e1, 1e3], y
-
-
-def _collinear(rng: np.random.RandomState, n: int) -> Rows:
-    X, y = _gaussian(rng, n, d=6)
-    return X[:, 1:2] + np.array([1e-4, 0, 1e-4, 1e-4, 1e-4, 1e-4]) * X, y
-
-
-def _off_centre(rng: np.random.RandomState, n: int) -> Rows:
-    X, y = _gaussian(rng, n, d=5)
-    return X + 1e4, y
-
-
-def _grid(rng: np.random.RandomState, n: int) -> Rows:
-    """Few distinct values, so that duplicate rows, ties and rows on a kink are the rule."""
-    X, y = _gaussian(rng, n, d=3, shift=1.5)
-    return np.round(X), y
-
-
-def _rank_deficient(rng: np.random.RandomState, n: int) -> Rows:
-    """A repeated column, one of zeros and one that repeats the intercept."""
-    X, y = _gaussian(rng, n, d=4)
-    return np.column_stack([X, X[:, 0], np.zeros(n), np.ones(n)]), y
-
-
-def _bundled(name: str, positive: list[int], rng: np.random.RandomState, n: int, *, standardize: bool = True) -> Rows:
-    from sklearn import datasets
-
-    X, target = getattr(datasets, f"load_{name}")(return_X_y=True)
-    if standardize:
-        X = (X - X.mean(0)) / np.where(X.std(0) > 0, X.std(0), 1)
-    chosen = rng.permutation(len(X))[:n]
-    return X[chosen], np.where(np.isin(target, positive), 1.0, -1.0)[chosen]
+_WITH_COUNT = "-count"
 
 
 @dataclass(frozen=True)
 class Family:
     """Rows that several problems share. The first ``n_labeled`` keep their labels.
 
-    Where the count of +1 among the others is known, it is known to within ``slack``.
+    Attributes
+    ----------
+    gains, members : the losses under which a gain exists, and those under which none does. The ending "-count" adds
+        the knowledge of the number of +1 among the unlabeled rows.
+    slack : how nearly that number is known
     """
 
     name: str
-    source: Source
+    source: sources.Source
     n_labeled: int
     n_unlabeled: int
+    gains: str = ""
+    members: str = ""
     trait: str = "regular"
     l1: float = 0.0
     l2: float = 1.0
     slack: int = 0
 
-    def rows(self) -> Rows:
-        return self.source(np.random.RandomState(zlib.crc32(self.name.encode())), self.n_labeled + self.n_unlabeled)
+    def rows(self) -> sources.LabeledRows:
+        rng = np.random.RandomState(zlib.crc32(self.name.encode()))
+        return self.source(rng, self.n_labeled + self.n_unlabeled)
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """``is_member`` says whether the true w_sup is in C."""
+    """``variant`` is one of the family's ``gains`` or ``members``. ``is_member`` is about the true w_sup."""
 
     family: Family
-    loss: str
+    variant: str
     is_member: bool
-    has_count: bool
 
     @property
     def name(self) -> str:
-        return f"{self.family.name}-{self.loss}{'-count' * self.has_count}"
+        return f"{self.family.name}-{self.variant}"
+
+    @property
+    def loss(self) -> str:
+        return self.variant.removesuffix(_WITH_COUNT)
 
     @property
     def kind(self) -> str:
         return "member" if self.is_member else "non-member"
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> ProblemListing:
         family = self.family
-        return {
-            "problem": self.name,
-            "loss": self.loss,
-            "kind": self.kind,
-            "trait": family.trait,
-            "l1": family.l1,
-            "l2": family.l2,
-            "n_labeled": family.n_labeled,
-            "n_unlabeled": family.n_unlabeled,
-        }
+        return ProblemListing(
+            problem=self.name,
+            loss=self.loss,
+            kind=self.kind,
+            trait=family.trait,
+            l1=family.l1,
+            l2=family.l2,
+            n_labeled=family.n_labeled,
+            n_unlabeled=family.n_unlabeled,
+        )
 
     def instance(self) -> Instance:
-        family, n = self.family, self.family.n_labeled
-        X, y = family.rows()
-        known = int((y[n:] > 0).sum())
-        count = (known - family.slack, known + family.slack) if self.has_count else None
-        fit = Problem(X[:n], y[:n], loss=self.loss, penalty=L1(family.l1) + L2(family.l2)).supervised()
-        baseline = np.append(fit.coef, fit.intercept)
-        return Instance(self.name, X[:n], y[:n], X[n:], self.loss, family.l1, family.l2, count, baseline)
+        family = self.family
+        rows, labels = family.rows()
+        X, X_unlabeled = np.split(rows, [family.n_labeled])
+        y, hidden = np.split(labels, [family.n_labeled])
+        count = None
+        if self.variant.endswith(_WITH_COUNT):
+            n_positive = int((hidden > 0).sum())
+            count = (n_positive - family.slack, n_positive + family.slack)
+        fit = Problem(X, y, loss=self.loss, penalty=L1(family.l1) + L2(family.l2)).supervised()
+        return Instance(
+            name=self.name,
+            X=X,
+            y=y,
+            X_unlabeled=X_unlabeled,
+            loss=self.loss,
+            l1=family.l1,
+            l2=family.l2,
+            count=count,
+            baseline=as_vector(fit),
+            sample_weight=np.ones(len(X)),
+            unlabeled_weight=np.ones(len(X_unlabeled)),
+        )
 
 
-def _recipes(family: Family, *, gain: str = "", members: str = "") -> list[Recipe]:
-    """The losses under which a gain exists, and those under which none does. "-count" adds the class count."""
-    return [
-        Recipe(family, name.removesuffix("-count"), is_member, name.endswith("-count"))
-        for names, is_member in ((gain, False), (members, True))
-        for name in names.split()
-    ]
+_RISING = "quadratic absolute huber"
+_DECREASING = "hinge squared_hinge logistic exponential"
+_ILL = "ill-conditioned"
+_DEGENERATE = "degenerate"
+_WDBC = partial(sources.bundled, name="breast_cancer", positive=[1])
+
+_FAMILIES = [
+    Family("apart", sources.gaussian, n_labeled=20, n_unlabeled=200, gains=_RISING, members=_DECREASING),
+    Family("overlap", partial(sources.gaussian, shift=0.5), n_labeled=100, n_unlabeled=400, members=_RISING),
+    Family(
+        "tails",
+        sources.heavy_tails,
+        n_labeled=16,
+        n_unlabeled=150,
+        gains="quadratic hinge-count squared_hinge-count logistic-count exponential-count",
+        slack=2,
+    ),
+    Family(
+        "lasso",
+        partial(sources.gaussian, d=20),
+        n_labeled=30,
+        n_unlabeled=200,
+        gains="quadratic absolute",
+        l1=1.0,
+        l2=0.0,
+    ),
+    Family("large", partial(sources.gaussian, d=20), n_labeled=100, n_unlabeled=5000, gains="quadratic huber"),
+    Family("crowd", partial(sources.gaussian, d=20, shift=0.5), n_labeled=100, n_unlabeled=3000, members="quadratic"),
+    Family(
+        "wdbc",
+        _WDBC,
+        n_labeled=20,
+        n_unlabeled=549,
+        gains="quadratic huber logistic-count hinge-count",
+        members="logistic",
+    ),
+    Family(
+        "wine",
+        partial(sources.bundled, name="wine", positive=[1]),
+        n_labeled=12,
+        n_unlabeled=166,
+        gains="quadratic",
+        members="squared_hinge-count",
+        l1=0.5,
+        l2=0.5,
+    ),
+    Family(
+        "iris",
+        partial(sources.bundled, name="iris", positive=[2]),
+        n_labeled=10,
+        n_unlabeled=140,
+        gains="quadratic-count exponential-count",
+        members="hinge",
+    ),
+    Family(
+        "digits",
+        partial(sources.bundled, name="digits", positive=[1, 3, 5, 7, 9]),
+        n_labeled=70,
+        n_unlabeled=500,
+        gains="quadratic",
+        members="squared_hinge",
+        trait=_DEGENERATE,
+    ),
+    Family(
+        "raw_wdbc",
+        partial(_WDBC, standardize=False),
+        n_labeled=40,
+        n_unlabeled=300,
+        gains="quadratic absolute",
+        trait=_ILL,
+    ),
+    Family("scaled", sources.badly_scaled, n_labeled=12, n_unlabeled=150, gains=_RISING, trait=_ILL, l2=0.0),
+    Family(
+        "collinear",
+        sources.collinear,
+        n_labeled=12,
+        n_unlabeled=150,
+        gains="quadratic",
+        members="logistic",
+        trait=_ILL,
+        l2=2.0**-30,
+    ),
+    Family(
+        "off_centre",
+        sources.off_centre,
+        n_labeled=12,
+        n_unlabeled=150,
+        gains="huber",
+        members="exponential",
+        trait=_ILL,
+    ),
+    Family(
+        "grid",
+        sources.grid,
+        n_labeled=12,
+        n_unlabeled=120,
+        members="quadratic hinge absolute-count",
+        trait=_DEGENERATE,
+    ),
+    Family(
+        "rank",
+        sources.rank_deficient,
+        n_labeled=10,
+        n_unlabeled=100,
+        gains="absolute",
+        members="quadratic",
+        trait=_DEGENERATE,
+        l2=0.0,
+    ),
+    Family(
+        "wide",
+        partial(sources.gaussian, d=40),
+        n_labeled=10,
+        n_unlabeled=20,
+        gains="quadratic",
+        members="hinge",
+        trait=_DEGENERATE,
+    ),
+]
 
 
-_WDBC, _WINE = partial(_bundled, "breast_cancer", [1]), partial(_bundled, "wine", [1])
-_IRIS, _DIGITS = partial(_bundled, "iris", [2]), partial(_bundled, "digits", [1, 3, 5, 7, 9])
-_ILL, _DEGENERATE = "ill-conditioned", "degenerate"
-_RISING, _DECREASING = "quadratic absolute huber", "hinge squared_hinge logistic exponential"
-_COUNTED = "hinge-count squared_hinge-count logistic-count exponential-count"
+def _all_recipes() -> dict[str, Recipe]:
+    recipes = []
+    for family in _FAMILIES:
+        recipes += [Recipe(family, variant, is_member=False) for variant in family.gains.split()]
+        recipes += [Recipe(family, variant, is_member=True) for variant in family.members.split()]
+    return {recipe.name: recipe for recipe in recipes}
 
-RECIPES = {
-    recipe.name: recipe
-    for group in (
-        _recipes(Family("apart", _gaussian, 20, 200), gain=_RISING, members=_DECREASING),
-        _recipes(Family("overlap", partial(_gaussian, shift=0.5), 100, 400), members=_RISING),
-        _recipes(Family("tails", _heavy_tails, 16, 150, slack=2), gain=f"quadratic {_COUNTED}"),
-        _recipes(Family("lasso", partial(_gaussian, d=20), 30, 200, l1=1.0, l2=0.0), gain="quadratic absolute"),
-        _recipes(Family("large", partial(_gaussian, d=20), 100, 5000), gain="quadratic huber"),
-        _recipes(Family("crowd", partial(_gaussian, d=20, shift=0.5), 100, 3000), members="quadratic"),
-        _recipes(Family("wdbc", _WDBC, 20, 549), gain="quadratic huber logistic-count hinge-count", members="logistic"),
-        _recipes(Family("wine", _WINE, 12, 166, l1=0.5, l2=0.5), gain="quadratic", members="squared_hinge-count"),
-        _recipes(Family("iris", _IRIS, 10, 140), gain="quadratic-count exponential-count", members="hinge"),
-        _recipes(Family("digits", _DIGITS, 70, 500, _DEGENERATE), gain="quadratic", members="squared_hinge"),
-        _recipes(Family("raw_wdbc", partial(_WDBC, standardize=False), 40, 300, _ILL), gain="quadratic absolute"),
-        _recipes(Family("scaled", _badly_scaled, 12, 150, _ILL, l2=0.0), gain=_RISING),
-        _recipes(Family("collinear", _collinear, 12, 150, _ILL, l2=2.0**-30), gain="quadratic", members="logistic"),
-        _recipes(Family("off_centre", _off_centre, 12, 150, _ILL), gain="huber", members="exponential"),
-        _recipes(Family("grid", _grid, 12, 120, _DEGENERATE), members="quadratic hinge absolute-count"),
-        _recipes(Family("rank", _rank_deficient, 10, 100, _DEGENERATE, l2=0.0), gain="absolute", members="quadratic"),
-        _recipes(Family("wide", partial(_gaussian, d=40), 10, 20, _DEGENERATE), gain="quadratic", members="hinge"),
-    )
-    for recipe in group
-}
+
+RECIPES = _all_recipes()

@@ -1,164 +1,66 @@
-"""The process in which a Python solver runs, so that it can be ended and cannot harm the run.
+"""The process in which a Python solver runs.
 
-It reads pickles from standard input: first the solver, then one instance after another. It answers each with a line
-of JSON on standard output, after a line for each iterate that is kept. What the solver itself prints goes to
-standard error.
+It reads pickled requests from standard input. It answers each with a line of JSON on standard output, after a line for
+each iterate that is kept. What the solver itself prints goes to standard error.
 """
 
-import importlib
-import importlib.util
 import json
 import os
 import pickle
 import sys
-import time
-from collections.abc import Callable, Iterator
-from functools import lru_cache
-from pathlib import Path
-from types import ModuleType
-from typing import Any
+from typing import TextIO
 
-import numpy as np
-
-from cvxssl.api.model_weights import read_model
-from cvxssl.api.problem import data_of
-from cvxssl.api.problem_data import ProblemData
-from cvxssl.referee.bench.instance import Instance
-from cvxssl.utils.matrices import dense
-
-#: So many iterates are all kept. After them, one is kept each time the steps have grown by this factor.
-_KEPT_STEPS, _GROWTH = 100, 1.1
-#: The clock may run this many times the time limit, as copying a solver's iterates is not counted in its time.
-CLOCK_FACTOR = 2
-
-Send = Callable[[dict[str, Any]], None]
+from cvxssl.referee.bench.calls import call_solver
+from cvxssl.referee.bench.replies import CANNOT_LOAD, KeptIterate, Reply, SolverFunction
+from cvxssl.referee.bench.transfer import CallSolver, KnownFiles, LoadProblem, LoadSolver, Request, load_solver
 
 
-def _from_file(name: str, path: str) -> ModuleType:
-    spec = importlib.util.spec_from_file_location(name, path)
-    assert spec is not None and spec.loader is not None
-    sys.path.append(str(Path(path).resolve().parent))
-    sys.modules[name] = module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+class _Worker:
+    _function: SolverFunction
+    _pickled_instance: bytes
 
+    def __init__(self, replies: TextIO) -> None:
+        self._replies = replies
 
-def _load(solver: str | bytes, home: tuple[str, str] | None) -> Callable[[Instance], object]:
-    """The function that "file.py:name" or "module:name" names, or a pickled one and where its module lies."""
-    if isinstance(solver, bytes):
+    def send(self, message: KeptIterate | Reply) -> None:
+        print(json.dumps(vars(message)), file=self._replies)
+
+    def answer(self, request: Request) -> Reply:
+        if isinstance(request, CallSolver):
+            instance = pickle.loads(self._pickled_instance)  # The last call may have changed its own copy.
+            return call_solver(self._function, instance, request.limit, self.send)
         try:
-            return pickle.loads(solver)
-        except ImportError:  # its module was loaded from a path, as plugins and tests are
-            if home is None:
-                raise
-            _from_file(*home)
-            return pickle.loads(solver)
-    place, _, name = solver.rpartition(":")
-    sys.path.append(os.getcwd())
-    module = _from_file("outside_solver", place) if place.endswith(".py") else importlib.import_module(place)
-    if not callable(function := getattr(module, name)):
-        raise TypeError(f"{name} is not a function")
-    return function
+            if isinstance(request, LoadSolver):
+                sys.meta_path.append(KnownFiles(request.module_files))
+                self._function = load_solver(request.solver)
+            else:
+                _require_same_problem(request)
+                self._pickled_instance = request.instance
+        except Exception as error:  # Loading runs the user's code.
+            return Reply(failure=CANNOT_LOAD, message=f"{type(error).__name__}: {error}")
+        return Reply()
 
 
-@lru_cache(maxsize=1)
-def _setup(instance: Instance) -> ProblemData:
-    return data_of(instance.problem())
+def _require_same_problem(request: LoadProblem) -> None:
+    """A function of a module is imported anew here, and so loses what was changed in that module since."""
+    if request.fingerprint is None:
+        return
+    from cvxpy.lin_ops.lin_utils import get_id
 
-
-def _vector(answer: Any, instance: Instance) -> np.ndarray:
-    """A copy of the coefficients and then the intercept, from any of the forms that an answer may take."""
-    size = len(instance.baseline)
-    if type(answer) is np.ndarray and answer.shape == (size,) and answer.dtype == float:  # quick, for long runs
-        return answer.copy()
-    if hasattr(answer, "coef_") and not np.isfinite(dense(answer.coef_)).all():
-        return np.full(size, np.nan)
-    if any(hasattr(answer, name) for name in ("coef_", "predict")):
-        return read_model(answer, _setup(instance), "The answer", any_class_names=True).w.copy()
-    if hasattr(answer, "coef") and hasattr(answer, "intercept"):
-        answer = answer.coef, answer.intercept
-    is_pair = isinstance(answer, tuple | list) and len(answer) == 2 and np.ndim(answer[0]) > 0
-    parts, sizes = (answer, (size - 1, 1)) if is_pair else ([answer], (size,))
-    arrays = [np.asarray(part) for part in parts]
-    for array, wanted in zip(arrays, sizes, strict=True):
-        if array.dtype.kind not in "iufO":
-            raise TypeError(f"the answer holds {array.dtype.name}, not real numbers")
-        if array.size != wanted or array.squeeze().ndim > 1:
-            shapes = " and ".join(str(array.shape) for array in arrays)
-            raise ValueError(f"the answer has the shape {shapes}; wanted are {size - 1} coefficients and an intercept")
-    return np.concatenate([array.astype(float).ravel() for array in arrays])
-
-
-def _reply(answer: Any, seconds: float, instance: Instance) -> dict[str, Any]:
-    if answer is None:
-        return {"failure": "no answer", "message": "the function returned None", "seconds": seconds}
-    try:
-        return {"weights": _vector(answer, instance).tolist(), "seconds": seconds}
-    except (TypeError, ValueError, OverflowError) as error:
-        return {"failure": "wrong shape", "message": str(error), "seconds": seconds}
-
-
-def _follow(iterates: Iterator[Any], seconds: float, instance: Instance, limit: float, send: Send) -> dict[str, Any]:
-    """Send the first iterates, ever fewer of the later ones, and the last. Only the time inside the solver counts."""
-    latest, step, sent, closing = None, 0, 0, time.perf_counter() + CLOCK_FACTOR * limit
-
-    def keep() -> int:
-        if latest is not None and step > sent:
-            send({"step": step, "seconds": latest[0], "weights": latest[1].tolist()})
-        return step
-
-    try:
-        while (start := time.perf_counter()) < closing:
-            try:
-                iterate = next(iterates)
-            except StopIteration as end:
-                if (seconds := seconds + time.perf_counter() - start) > limit:
-                    break
-                return _reply(latest[1] if end.value is None and latest else end.value, seconds, instance)
-            if (seconds := seconds + time.perf_counter() - start) > limit:
-                break
-            try:
-                latest, step = (seconds, _vector(iterate, instance)), step + 1
-            except (TypeError, ValueError, OverflowError) as error:
-                return {"failure": "wrong shape", "message": f"step {step + 1}: {error}", "seconds": seconds}
-            if step <= _KEPT_STEPS or step >= _GROWTH * sent:
-                sent = keep()
-    finally:
-        keep()
-    return {"failure": "timed out", "message": f"stopped after {min(seconds, limit):.3g} s of its own time"}
-
-
-def _attempt(function: Callable[[Instance], object], instance: Instance, limit: float, send: Send) -> dict[str, Any]:
-    start = time.perf_counter()
-    try:
-        answer = function(instance)
-        seconds = time.perf_counter() - start
-        if isinstance(answer, Iterator):
-            return _follow(answer, seconds, instance, limit, send)
-    except NotImplementedError as error:
-        return {"failure": "declined", "message": str(error)}
-    except Exception as error:
-        return {"failure": "crashed", "message": f"{type(error).__name__}: {error}"}
-    return _reply(answer, seconds, instance)
+    while get_id() <= request.last_id:
+        pass
+    if pickle.loads(request.instance).problem().fingerprint != request.fingerprint:
+        raise ValueError("its functions give other expressions there. Let them use no global that changes")
 
 
 def serve() -> None:
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w", buffering=1)
+    requests = os.fdopen(os.dup(0), "rb")
+    worker = _Worker(os.fdopen(os.dup(1), "w", buffering=1))
+    # The solver must neither read the requests nor write among the replies.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-
-    def send(reply: dict[str, Any]) -> None:
-        print(json.dumps(reply), file=replies)
-
-    try:
-        function = _load(*pickle.load(requests))
-    except Exception as error:
-        send({"failure": "cannot load", "message": f"{type(error).__name__}: {error}"})
-        return
-    send({})
     while requests.peek(1):
-        instance, limit = pickle.load(requests)
-        send(_attempt(function, instance, limit, send))
+        worker.send(worker.answer(pickle.load(requests)))
 
 
 if __name__ == "__main__":

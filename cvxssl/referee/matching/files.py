@@ -14,7 +14,7 @@ from cvxssl.model.responses import log_odds_of
 from cvxssl.model.surrogates import model_surrogate
 from cvxssl.referee.audit.case import model_of
 from cvxssl.referee.audit.reading import read_weights
-from cvxssl.referee.audit.weights import Weights
+from cvxssl.referee.audit.weights import WeightsFile
 from cvxssl.referee.matching.model_files import require_own_fit, require_own_probabilities, require_same_features
 from cvxssl.referee.matching.rows import CertifiedRows, certified_rows, rereadable
 from cvxssl.tables.columns import Columns
@@ -53,7 +53,9 @@ class GivenFiles:
     def _has_weight_flags(self) -> bool:
         return bool(self.units or self.intercept_place)
 
-    def _match_weights(self, certificate: Document, verdict: Verdict, settings: Settings, weights: Weights) -> Verdict:
+    def _match_weights(
+        self, certificate: Document, verdict: Verdict, settings: Settings, weights: WeightsFile
+    ) -> Verdict:
         scaling = weights.scaling or Columns()
         settings = replace(settings, label=settings.label or weights.stated.get("label_column"))
         settings = settings.for_model(scaling, settings.data)
