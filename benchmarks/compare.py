@@ -17,6 +17,7 @@ PUBLISHED = {
     "sonar": (0.418, 0.373, 0.332, 0.255, 0.385),
     "haberman": (0.290, 0.282, 0.288, 0.260, None),
 }
+TOLERANCE = 0.02
 
 
 def run(name, methods=None, **settings):
@@ -28,24 +29,26 @@ def run(name, methods=None, **settings):
 
 
 def published(repeats, jobs):
-    print(
-        f"\nQuadratic loss, no penalty, {repeats} repeats of 10 folds. Targets: each error within 0.02 of the published"
-    )
-    print(
-        "one; on the given rows, the pessimistic loss never above the supervised one, and self-learning's sometimes.\n"
-    )
-    print("| Data | Method | Published error | Ours | Within 0.02 | Splits with a loss above supervised |")
+    print(f"\nQuadratic loss, no penalty, {repeats} repeats of 10 folds.")
+    print(f"Targets: each error within {TOLERANCE} of the published one; on the given rows, the pessimistic loss never")
+    print("above the supervised one, and self-learning's sometimes.\n")
+    print(f"| Data | Method | Published error | Ours | Within {TOLERANCE} | Splits with a loss above supervised |")
     print("|---" * 6 + "|")
     for name, errors in PUBLISHED.items():
         comparison = run(name, ["self_learning", "icls", "pessimistic"], repeats=repeats, n_jobs=jobs)
         summary = comparison.summary.set_index("method")
         for method, theirs in zip(METHODS, errors, strict=True):
-            ours, worse, splits = summary.loc[method, ["error_held_out", "loss_given_worse", "n_splits"]]
-            verdict = "" if theirs is None else "yes" if abs(ours - theirs) <= 0.02 else "NO"
-            stated = "" if theirs is None else f"{theirs:.3f}"
-            print(
-                f"| {name} | {method} | {stated} | {ours:.3f} | {verdict} | {worse:.0f} of {splits:.0f} |", flush=True
-            )
+            print(f"| {name} | {method} | {error_cells(summary.loc[method], theirs)} |", flush=True)
+
+
+def error_cells(row, theirs):
+    ours = row["error_held_out"]
+    stated = ""
+    verdict = ""
+    if theirs is not None:
+        stated = f"{theirs:.3f}"
+        verdict = "yes" if abs(ours - theirs) <= TOLERANCE else "NO"
+    return f"{stated} | {ours:.3f} | {verdict} | {row['loss_given_worse']:.0f} of {row['n_splits']:.0f}"
 
 
 def plain_seconds(seed, n_labeled, n_unlabeled):
@@ -53,13 +56,16 @@ def plain_seconds(seed, n_labeled, n_unlabeled):
     X, labels = real("ionosphere", seed, n_labeled + n_unlabeled)
     y = np.where(labels == "good", 1.0, -1.0)
     baseline = cvxssl.Problem(X[:n_labeled], y[:n_labeled], penalty=cvxssl.L2(1)).supervised()
-    return timed(lambda: plain(X[:n_labeled], y[:n_labeled], X[n_labeled:], baseline))[0]
+    seconds, _ = timed(lambda: plain(X[:n_labeled], y[:n_labeled], X[n_labeled:], baseline))
+    return seconds
 
 
 def speed(repeats):
     run("ionosphere", repeats=1, folds=2)  # imports
     ours, comparison = timed(lambda: run("ionosphere", repeats=repeats))
-    first, n_methods, n_splits = comparison.results.iloc[0], len(comparison.summary) - 2, 10 * repeats
+    first = comparison.results.iloc[0]
+    n_methods = len(comparison.summary) - 2
+    n_splits = 10 * repeats
     theirs = sum(plain_seconds(seed, first["n_labeled"], first["n_unlabeled"]) for seed in range(n_splits))
     print(f"\nIonosphere, no penalty, {n_splits} splits, one core. The two reference fits are timed but not counted.\n")
     print(f"| Methods | compare | {n_splits} plain Clarabel solves | Ratio for each method | Target |")

@@ -1,23 +1,29 @@
 """How much must I know? The proven gain against the width of a share interval."""
 
 from bisect import bisect_left
+from collections.abc import Collection
 from dataclasses import dataclass, field
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
-from typing import Any
+from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cvxssl.api.base import formulation_of
 from cvxssl.api.problem import Problem, data_of
 from cvxssl.errors import InputError, collected_warnings
 from cvxssl.model.knowledge import ClassShare, count_range
-from cvxssl.plots._axes import axes, literal
+from cvxssl.plots._axes import Axes, axes, literal
 from cvxssl.plots._finish import finish
-from cvxssl.solving.reports import down, up
+from cvxssl.solving.reports import down, rounded, up
 from cvxssl.solving.results import Reported
 from cvxssl.utils.arguments import as_floats
 
 _DEFAULT_POINTS = 12
+#: Widths that are closer than this differ by rounding alone.
+_SAME_WIDTH = 2**-50
+#: The significant digits of a printed share.
+_FEWEST_DIGITS = 4
+_MOST_DIGITS = 15
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,7 +39,7 @@ class GainCurve(Reported):
         (low, high) counts; None if even the width 0 has none
     """
 
-    label: Any
+    label: object
     share: float
     widths: np.ndarray
     counts: np.ndarray
@@ -42,15 +48,16 @@ class GainCurve(Reported):
     widest_counts: tuple[int, int] | None
     _widest_span: str = field(default="", kw_only=True)
 
-    def plot(self, ax: Any = None) -> Any:
+    def plot(self, ax: Axes = None) -> Axes:
         """Draw the gain against the width on matplotlib axes, new ones by default, and return them."""
-        is_new, ax = ax is None, axes(ax)
+        is_new = ax is None
+        ax = axes(ax)
         (line,) = ax.plot(self.widths, self.gains, marker="o", clip_on=False, label="if the share lies in the interval")
         # The scale starts at 0, and stays free to grow for another curve or a panel that shares it.
         line.sticky_edges.y.append(0)
         ax.update_datalim([(self.widths[0], 0)])
-        if (widest := self.widest) is not None:
-            width = 2 * max(self.share - widest.low, widest.high - self.share)
+        if self.widest is not None:
+            width = 2 * max(self.share - self.widest.low, self.widest.high - self.share)
             ax.axvline(width, color=line.get_color(), linestyle=":", label=f"widest with a gain: {self._widest_span}")
         elif not ax.dataLim.height:
             ax.set_ylim(0, 1, auto=None)
@@ -58,7 +65,14 @@ class GainCurve(Reported):
         return finish(ax, xlabel, "Proven fall of the surrogate loss", is_new=is_new)
 
 
-def gain_curve(problem: Problem, label: Any, share: float, widths: Any = None, *, rows: Any = None) -> GainCurve:
+def gain_curve(
+    problem: Problem,
+    label: object,
+    share: float,
+    widths: ArrayLike | None = None,
+    *,
+    rows: Collection[int] | None = None,
+) -> GainCurve:
     """gain(width) = the guaranteed gain under ``ClassShare(label, share − width / 2, share + width / 2, rows)``.
 
     Intervals are cut off at 0 and 1. Each is added to the problem's own knowledge and solved against the same
@@ -69,36 +83,69 @@ def gain_curve(problem: Problem, label: Any, share: float, widths: Any = None, *
     share : your best estimate of the label's share among the unlabeled rows
     widths : by default about a dozen, from 0 to just past the widest with a gain
     rows : the unlabeled rows that the share is about; by default all
+
+    Examples
+    --------
+    >>> X_unlabeled = [[0.5], [1], [1.5], [2]]
+    >>> problem = cvxssl.Problem([[-1], [1]], [-1, 1], X_unlabeled, loss="logistic", penalty=cvxssl.L2(1))
+    >>> curve = cvxssl.gain_curve(problem, label=1, share=1)
+    >>> curve.widest_counts
+    (3, 4)
     """
     if not isinstance(problem, Problem):
         raise InputError(f"gain_curve takes a Problem, not {type(problem).__name__}.")
-    if widths is not None:
-        widths = np.unique(as_floats(widths, "widths"))
-        if not len(widths) or widths[0] < 0:
-            raise InputError("widths must hold one or more numbers, and none may be negative.")
+    given_widths = None if widths is None else _checked_widths(widths)
     sweep = _Sweep(problem, ClassShare(label, share, share, rows))
 
     # More knowledge never raises the value, so the steps with a gain come first.
     steps = sweep.steps()
     n_gaining = bisect_left(steps, True, key=lambda width: sweep.gain(width) == 0)
-    if widths is None:
-        shown = steps[: n_gaining + 1] if n_gaining else steps
-        widths = shown[np.linspace(0, len(shown) - 1, _DEFAULT_POINTS).round().astype(int)]
-        widths = np.union1d(widths, steps[:n_gaining][-1:])
-    counts, gains = np.array([sweep.counts(width) for width in widths]), np.array([sweep.gain(w) for w in widths])
-    for array in (widths, counts, gains):
+    shown = _default_widths(steps, n_gaining) if given_widths is None else given_widths
+    counts = np.array([sweep.counts(width) for width in shown])
+    gains = np.array([sweep.gain(width) for width in shown])
+    for array in (shown, counts, gains):
         array.flags.writeable = False
 
-    last = steps[n_gaining - 1] if n_gaining else None
-    widest = (None, None) if last is None else (sweep.interval(last), sweep.counts(last))
-    table = [f"{'width':>8}{'counts':>22}{'proven gain':>15}"] + [
-        f"{width:8.4f}{f'{low:,} to {high:,}':>22}{down(gain):>15}"
-        for width, (low, high), gain in zip(widths, counts, gains, strict=True)
-    ]
+    widest = None
+    widest_counts = None
+    widest_span = ""
+    verdict = f"No gain is proved, even if {sweep.subject} is known to be {sweep.share:.4g}."
+    if n_gaining:
+        last = steps[n_gaining - 1]
+        widest = sweep.interval(last)
+        widest_counts = sweep.counts(last)
+        widest_span = sweep.span(last)
+        verdict = sweep.verdict(last)
     caveat = "Each gain rests on its interval as stated knowledge, and holds only if the true count lies in it."
-    report = formulation_of(problem).reporter.page(sweep.verdict(last), *table, caveat, _baseline_note(problem))
-    span = "" if last is None else sweep.span(last)
-    return GainCurve(sweep.label, sweep.share, widths, counts, gains, *widest, _report=report, _widest_span=span)
+    reporter = formulation_of(problem).reporter
+    report = reporter.page(verdict, *_table(shown, counts, gains), caveat, _baseline_note(problem))
+    return GainCurve(
+        sweep.label, sweep.share, shown, counts, gains, widest, widest_counts, _report=report, _widest_span=widest_span
+    )
+
+
+def _checked_widths(given: ArrayLike) -> np.ndarray:
+    widths = np.unique(as_floats(given, "widths"))
+    if not len(widths) or widths[0] < 0:
+        raise InputError("widths must hold one or more numbers, and none may be negative.")
+    return widths
+
+
+def _default_widths(steps: np.ndarray, n_gaining: int) -> np.ndarray:
+    """Evenly chosen among the steps up to the first without a gain, with the last that has one."""
+    if n_gaining:
+        steps = steps[: n_gaining + 1]
+    places = np.linspace(0, len(steps) - 1, _DEFAULT_POINTS).round().astype(int)
+    last_gaining = steps[:n_gaining][-1:]
+    return np.union1d(steps[places], last_gaining)
+
+
+def _table(widths: np.ndarray, counts: np.ndarray, gains: np.ndarray) -> list[str]:
+    lines = [f"{'width':>8}{'counts':>22}{'proven gain':>15}"]
+    for width, (low, high), gain in zip(widths, counts, gains, strict=True):
+        admitted = f"{low:,} to {high:,}"
+        lines.append(f"{width:8.4f}{admitted:>22}{down(gain):>15}")
+    return lines
 
 
 def _baseline_note(problem: Problem) -> str | None:
@@ -117,24 +164,30 @@ class _Sweep:
     """Intervals around one share. Widths that round to the same counts share one solve."""
 
     def __init__(self, problem: Problem, centre: ClassShare) -> None:
-        self._problem, self._rows, self.share = problem, centre.rows, float(centre.low)
+        self._problem = problem
+        self._rows = centre.rows
+        self.share = float(centre.low)
         formulation_of(problem).engine.baseline()  # so that any warning about it is given once
         record = formulation_of(self._knowing(centre)).facts[-1].record
         self.label = problem.classes.tolist()[record["label"]]
-        self.n_rows = data_of(problem).game.n_unlabeled if record["rows"] is None else len(record["rows"])
+        self.n_rows = data_of(problem).game.n_unlabeled
+        if record["rows"] is not None:
+            self.n_rows = len(record["rows"])
         if not self.n_rows:
             raise InputError("There is no unlabeled row for the share to be about.")
+        self.subject = f"the share of {self.label!r} among {self.n_rows:,} unlabeled rows"
         self._gains: dict[tuple[int, int], float] = {}
 
     def _knowing(self, interval: ClassShare) -> Problem:
-        return self._problem.replace(
-            knowledge=[*(fact.statement for fact in formulation_of(self._problem).facts), interval]
-        )
+        own = [fact.statement for fact in formulation_of(self._problem).facts]
+        return self._problem.replace(knowledge=[*own, interval])
 
     def steps(self) -> np.ndarray:
         """0, and every width at which an end of the interval meets a whole count."""
-        widths = np.sort(np.append(0, 2 * np.abs(np.arange(self.n_rows + 1) / self.n_rows - self.share)))
-        return widths[np.append(True, np.diff(widths) > 2**-50)]
+        whole_shares = np.arange(self.n_rows + 1) / self.n_rows
+        widths = np.sort(np.append(0, 2 * np.abs(whole_shares - self.share)))
+        is_new = np.append(True, np.diff(widths) > _SAME_WIDTH)
+        return widths[is_new]
 
     def interval(self, width: float) -> ClassShare:
         half = float(width) / 2
@@ -144,7 +197,8 @@ class _Sweep:
         return count_range(self.interval(width), self.n_rows)
 
     def gain(self, width: float) -> float:
-        if (counts := self.counts(width)) not in self._gains:
+        counts = self.counts(width)
+        if counts not in self._gains:
             with collected_warnings():  # The centre has been tested, and these are wider.
                 self._gains[counts] = self._knowing(self.interval(width)).solve().guaranteed_gain
         return self._gains[counts]
@@ -152,21 +206,23 @@ class _Sweep:
     def span(self, width: float) -> str:
         """The interval in few digits that still give its counts. Shares round outward, so these are rounded inward."""
         interval = self.interval(width)
-        ends = (Decimal(f"{interval.low:.15g}"), ROUND_CEILING), (Decimal(f"{interval.high:.15g}"), ROUND_FLOOR)
-        for digits in range(4, 16):
-            low, high = (float(Context(digits, rounding).plus(end)) for end, rounding in ends)
+        typed_low = Decimal(f"{interval.low:.{_MOST_DIGITS}g}")
+        typed_high = Decimal(f"{interval.high:.{_MOST_DIGITS}g}")
+        for digits in range(_FEWEST_DIGITS, _MOST_DIGITS + 1):
+            low = rounded(typed_low, digits, ROUND_CEILING)
+            high = rounded(typed_high, digits, ROUND_FLOOR)
             if low <= high and count_range(ClassShare(self.label, low, high), self.n_rows) == self.counts(width):
-                return f"{low:.15g} to {high:.15g}"
+                return f"{low:.{_MOST_DIGITS}g} to {high:.{_MOST_DIGITS}g}"
         return f"{interval.low} to {interval.high}"
 
-    def verdict(self, widest: float | None) -> str:
-        subject = f"the share of {self.label!r} among {self.n_rows:,} unlabeled rows"
-        if widest is None:
-            return f"No gain is proved, even if {subject} is known to be {self.share:.4g}."
-        (low, high), gain = self.counts(widest), down(self.gain(widest))
+    def verdict(self, widest: float) -> str:
+        low, high = self.counts(widest)
+        gain = down(self.gain(widest))
         if (low, high) == (0, self.n_rows):
-            return f"A gain of at least {gain} is proved whatever {subject} is. Knowing the share can only add to it."
+            return (
+                f"A gain of at least {gain} is proved whatever {self.subject} is. Knowing the share can only add to it."
+            )
         return (
-            f"The widest interval around {self.share:.4g} with a proven gain puts {subject} at "
+            f"The widest interval around {self.share:.4g} with a proven gain puts {self.subject} at "
             f"{self.span(widest)}, or {low:,} to {high:,} rows. That gains at least {gain}."
         )

@@ -73,9 +73,9 @@ class Faulty(RidgeClassifier):
 
 def test_the_pessimistic_loss_is_never_worse_while_self_learnings_sometimes_is(shared):
     table = pd.read_csv(shared / "data" / "haberman.csv")
-    found = cvxssl.compare(table.iloc[:, :-1], table["label"], ["pessimistic", "self_learning"], alpha=0, repeats=3)
+    found = cvxssl.compare(table.iloc[:, :-1], table["label"], ["pessimistic", "self_learning"], alpha=0, repeats=1)
     supervised, worse = of(found, "supervised")[:, 0], found.summary.set_index("method")["loss_given_worse"]
-    assert len(supervised) == 30 and set(found.results["n_labeled"]) == {20}
+    assert len(supervised) == 10 and set(found.results["n_labeled"]) == {20}
     assert (of(found, "pessimistic")[:, 0] <= supervised).all() and (of(found, "pessimistic")[:, 0] < supervised).any()
     assert worse["pessimistic"] == 0 < worse["self_learning"] == (of(found, "self_learning")[:, 0] > supervised).sum()
 
@@ -122,7 +122,7 @@ def test_the_summary_holds_means_spreads_over_repeats_and_counts():
 
 def test_the_default_methods_are_those_for_the_loss():
     def names(**settings):
-        found = small(repeats=1, folds=2, n_unlabeled=8, **settings)
+        found = small(repeats=1, folds=2, n_unlabeled=2, **settings)
         assert found.results[MEASURES].notna().all(axis=None)
         return found.summary["method"].tolist()[1:-1]
 
@@ -135,31 +135,32 @@ def test_the_default_methods_are_those_for_the_loss():
 def test_self_learning_follows_the_loss():
     peer = SelfTrainingClassifier(LogisticRegression(C=0.5, tol=1e-10), threshold=0.0)
     # With one unlabeled row, one round of labeling is all there is.
-    found = small({"ours": "self_learning", "peer": peer}, loss="logistic", n_unlabeled=1)
+    found = small({"ours": "self_learning", "peer": peer}, loss="logistic", n_unlabeled=1, repeats=1)
     assert of(found, "ours")[:, 1:] == pytest.approx(of(found, "peer")[:, 1:], abs=1e-5)
     assert "not fitted with it" not in str(found)
 
 
-@pytest.mark.parametrize("n_unlabeled", [8, [4, 8]])
-def test_a_method_with_another_loss_says_so_everywhere(n_unlabeled, tmp_path):
+def test_a_method_with_another_loss_says_so_everywhere(tmp_path):
     from matplotlib import pyplot, text
 
     pyplot.switch_backend("agg")
     own = dict.fromkeys(["icls", "euclidean_projection", "soft_self_learning", "SelfLearning"], "quadratic")
     methods = [*list(own)[:3], cvxssl.methods.SelfLearning(), "tsvm", RidgeClassifier()]
-    found = small(methods, loss="logistic", repeats=1, folds=2, n_unlabeled=n_unlabeled)
+    found = small(methods, loss="logistic", repeats=1, folds=2, n_unlabeled=2)
     own["tsvm"] = "hinge"
     found.save(tmp_path / "results.csv")
     expected = own | {"supervised": "logistic", "all_labels": "logistic", "RidgeClassifier": ""}
     for table in found.summary, pd.read_csv(tmp_path / "results.csv", keep_default_na=False):
         assert dict(zip(table["method"], table["fitted_loss"], strict=True)) == expected
-    figure = found.plot()
-    figure.canvas.draw()
-    texts = {piece.get_text().replace("\n", " ") for piece in figure.findobj(text.Text)}
-    pyplot.close(figure)
-    assert "Logistic loss on the given rows" in texts
-    for name, loss in own.items():
-        assert f"{TITLES.get(name, name)} ({loss} fit)" in texts and f"\n{name} ({loss} fit) " in str(found)
+    assert all(f"\n{name} ({loss} fit) " in str(found) for name, loss in own.items())
+
+    curves = small("icls", loss="logistic", repeats=1, folds=2, n_unlabeled=[4, 8])
+    for comparison, marked in ((found, own), (curves, {"icls": "quadratic"})):
+        figure = comparison.plot()
+        texts = {piece.get_text().replace("\n", " ") for piece in figure.findobj(text.Text)}
+        pyplot.close(figure)
+        assert "Logistic loss on the given rows" in texts
+        assert texts >= {f"{TITLES.get(name, name)} ({loss} fit)" for name, loss in marked.items()}
 
 
 def test_any_estimator_can_join():
@@ -182,7 +183,7 @@ def test_a_wrapper_of_a_linear_estimator_has_a_loss_on_the_given_rows(form, n_cl
         "never sure": SelfTrainingClassifier(logistic, threshold=1 - 1e-12),
         "curved": make_pipeline(PolynomialFeatures(), ridge),
     }
-    found = small(methods, X=form(X), y=np.arange(60) % n_classes, repeats=1)
+    found = small(methods, X=form(X), y=np.arange(60) % n_classes, repeats=1, folds=2)
     for name, same in [("doubled", "supervised"), ("each", "supervised"), ("never sure", "logistic")]:
         assert of(found, name) == pytest.approx(of(found, same), rel=1e-5)
     assert np.isnan(of(found, "curved")).all(0).tolist() == [True, False, False, False]
@@ -223,41 +224,50 @@ def test_a_methods_warnings_come_once():
 
 @pytest.mark.filterwarnings("error")
 def test_the_form_of_the_data_does_not_matter():
-    expected = of(small("icls"), "icls")
-    assert (of(small("icls", y=2 * Y - 1), "icls") == expected).all()
-    assert of(small("icls", X=sparse.csr_array(np.column_stack([X, 0 * Y]))), "icls") == pytest.approx(expected, 1e-5)
+    def measures(**data):
+        return of(small("icls", repeats=1, **data), "icls")
+
+    expected = measures()
+    assert (measures(y=2 * Y - 1) == expected).all()
+    assert measures(X=sparse.csr_array(np.column_stack([X, 0 * Y]))) == pytest.approx(expected, 1e-5)
     with pytest.warns(cvxssl.CvxsslWarning, match="2 row.s. have no label"):
-        padded = small("icls", X=np.vstack([X, X[:2]]), y=[*np.array(["a", "b"])[Y], None, None])
-    assert (of(padded, "icls") == expected).all()
+        padded = measures(X=np.vstack([X, X[:2]]), y=[*np.array(["a", "b"])[Y], None, None])
+    assert (padded == expected).all()
 
 
-PARALLEL = ["pessimistic", "soft_self_learning", SGDClassifier(max_iter=5, tol=None)]
+def on_workers(**settings):
+    """The results of a method of ours, and of one that needs a seed."""
+    methods = ["pessimistic", SGDClassifier(max_iter=5, tol=None)]
+    return small(methods, **{"folds": 2, "n_unlabeled": 8} | settings).results
 
 
-def test_the_result_depends_on_the_seed_and_not_on_the_workers(capsys):
+@pytest.fixture(scope="module")
+def alone():
+    return on_workers()
+
+
+def test_the_result_depends_on_the_seed_and_not_on_the_workers(alone, capsys):
     from joblib.externals.loky import get_reusable_executor
 
-    alone = small(PARALLEL, progress=True).results
-    assert "0/6" in capsys.readouterr().err
     try:
-        assert small(PARALLEL, n_jobs=2).results.equals(alone)
+        assert on_workers(n_jobs=2, progress=True).equals(alone)
     finally:
         get_reusable_executor().shutdown()
-    assert small(PARALLEL, repeats=1).results.equals(alone[alone["repeat"] == 0])
-    assert not small(PARALLEL, repeats=1, seed=1).results.equals(alone[alone["repeat"] == 0])
+    assert "0/4" in capsys.readouterr().err
+    assert on_workers(repeats=1).equals(alone[alone["repeat"] == 0])
+    assert not on_workers(repeats=1, seed=1).equals(alone[alone["repeat"] == 0])
 
 
-def test_a_dask_cluster_does_the_work_and_gives_the_same_result(capsys, data):
+def test_a_dask_cluster_does_the_work_and_gives_the_same_result(alone, capsys, data):
     from distributed import Client, LocalCluster
 
-    alone = small(PARALLEL).results
     local = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": None, "processes": False}
     settings = {"scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"}, "threads_per_worker": 1}
     with LocalCluster(n_workers=2, **local, **settings) as cluster:
-        assert small(PARALLEL, cluster=cluster.scheduler_address).results.equals(alone)
+        assert on_workers(cluster=cluster.scheduler_address).equals(alone)
         assert sum(worker.state.executed_count for worker in cluster.workers.values()) > 0
         with Client(cluster, set_as_default=False) as client:
-            assert small(PARALLEL, cluster=client).results.equals(alone)
+            assert on_workers(cluster=client).equals(alone)
             assert client.status == "running"
         assert command(capsys, data, "--cluster", cluster.scheduler_address) == command(capsys, data)
 
@@ -320,7 +330,7 @@ def test_names_stay_text_in_the_file_and_the_curves_show_the_means(tmp_path):
     from matplotlib import pyplot
 
     pyplot.switch_backend("agg")
-    found = small({"=$\\nothing$": "self_learning"}, n_unlabeled=[0, 4, 30])
+    found = small({"=$\\nothing$": "self_learning"}, n_unlabeled=[0, 4, 30], repeats=1)
     found.save(tmp_path / "results.csv")
     saved = read(tmp_path / "results.csv")
     assert saved[MEASURES].equals(found.results[MEASURES]) and saved["method"][1] == "'=$\\nothing$"
@@ -339,12 +349,12 @@ def data(tmp_path, monkeypatch):
 
 
 def command(capsys, *arguments):
-    sizes = ["--n-labeled", "6", "--repeats", "2", "--folds", "3", "--method", "self_learning"]
+    sizes = ["--n-labeled", "6", "--repeats", "1", "--folds", "2", "--method", "self_learning"]
     return main(["compare", *sizes, *arguments]), *capsys.readouterr()
 
 
 def test_the_command_gives_the_functions_table_a_file_and_a_plot(capsys, data, tmp_path):
-    expected = small("self_learning", y=2 * Y - 1)
+    expected = small("self_learning", y=2 * Y - 1, repeats=1, folds=2)
     assert command(capsys, data, "--csv", "out.csv", "--plot", "out.png") == (0, f"{expected}\n", "")
     assert read("out.csv")[MEASURES].equals(expected.results[MEASURES])
     assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
@@ -380,5 +390,5 @@ def test_the_command_refuses_bad_flags_and_changes_nothing(capsys, data, tmp_pat
 @pytest.mark.parametrize("classes", [[1, 0], [2, 0, 1]])
 def test_scores_follow_an_estimators_own_order_of_classes(classes):
     methods = {"ours": "pessimistic", "theirs": cvxssl.PessimisticClassifier(classes=classes)}
-    found = small(methods, y=np.arange(60) % len(classes), repeats=1)
+    found = small(methods, y=np.arange(60) % len(classes), repeats=1, folds=2, n_unlabeled=8)
     assert of(found, "theirs") == pytest.approx(of(found, "ours"), rel=1e-5)

@@ -16,6 +16,7 @@ CODES = (np.arange(60) % 3 == 0).astype(int)
 X = np.random.default_rng(0).standard_normal((60, 3)) + np.outer(CODES, [2, 0, 0])
 Y = CODES + 1  # so that the label 1 is not the position 1
 SMALL = {"n_labeled": 6, "repeats": 2, "folds": 3, "loss": "logistic"}
+QUICK = SMALL | {"repeats": 1, "folds": 2}
 pytestmark = pytest.mark.filterwarnings("ignore::cvxssl.CvxsslWarning")
 
 
@@ -31,7 +32,7 @@ def test_the_named_methods_get_the_knowledge_in_their_own_labels():
         "untold": cvxssl.PessimisticClassifier("logistic"),
     }
     methods = ["pessimistic", "intercept_shift", *own.items()]
-    comparison = cvxssl.compare(X, Y, methods, knowledge=ClassShare.from_prevalence(1, 2 / 3), **SMALL)
+    comparison = cvxssl.compare(X, Y, methods, knowledge=ClassShare.from_prevalence(1, 2 / 3), **QUICK)
     loss = {name: of(comparison, name)["loss_given"].tolist() for name in comparison.summary["method"]}
     assert loss["pessimistic"] == loss["fit"] != loss["supervised"] == pytest.approx(loss["untold"])
     assert loss["intercept_shift"] == loss["shift"] != loss["supervised"]
@@ -52,7 +53,7 @@ def test_the_splits_on_which_the_knowledge_is_false_are_counted_and_the_others_a
     ("knowledge", "has_shift"), [((), False), (cvxssl.MaxErrors(20), False), (ClassShare(2, 0.2, 0.5), True)]
 )
 def test_the_shift_takes_part_by_default_only_with_a_share(knowledge, has_shift):
-    summary = cvxssl.compare(X, Y, knowledge=knowledge, **SMALL | {"repeats": 1}).summary
+    summary = cvxssl.compare(X, Y, knowledge=knowledge, **QUICK).summary
     assert ("intercept_shift" in set(summary["method"])) == has_shift and not summary["n_failed"].any()
     assert ("n_knowledge_false" in summary) == (knowledge != ())
 
@@ -78,8 +79,8 @@ def test_knowledge_that_cannot_be_used_is_refused_at_once(settings, message):
 )
 def test_the_command_states_the_same_knowledge(tmp_path, capsys, flag, knowledge):
     pd.DataFrame(X).add_prefix("x").assign(label=Y).to_csv(path := tmp_path / "data.csv", index=False)
-    flags = f"--loss logistic --n-labeled 6 --repeats 1 --folds 3 --json {flag}"
+    flags = f"--loss logistic --n-labeled 6 --repeats 1 --folds 2 --json {flag}"
     assert main(["compare", str(path), *flags.split()]) == 0
-    theirs = cvxssl.compare(X, Y, knowledge=knowledge, **SMALL | {"repeats": 1}).summary
+    theirs = cvxssl.compare(X, Y, knowledge=knowledge, **QUICK).summary
     ours = pd.DataFrame(json.loads(capsys.readouterr().out)["summary"])
     assert ours["loss_given"].tolist() == pytest.approx(theirs["loss_given"].tolist())

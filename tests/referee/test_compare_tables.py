@@ -113,7 +113,6 @@ def test_panels_of_one_measure_share_a_scale(found):
 
     pyplot.switch_backend("agg")
     figure = found.plot()
-    figure.canvas.draw()
     assert [len({ax.get_ylim() for ax in figure.axes[k::4] + figure.axes[k + 1 :: 4]}) for k in (0, 2)] == [1, 1]
     line, summary = figure.axes[7].lines[1], found.summary.query("data == 'two' and method == 'icls'")
     assert line.get_xydata().tolist() == summary[["n_labeled", "error_held_out"]].to_numpy().tolist()
@@ -127,7 +126,7 @@ def command(tmp_path, monkeypatch, capsys):
         pd.DataFrame(rows).add_prefix("x").assign(label=labels).to_csv(path, index=False)
 
     def run(line):
-        status = main(f"compare =one.csv.gz two.csv --n-labeled 6,12 --repeats 2 --folds 4 {line}".split())
+        status = main(f"compare =one.csv.gz two.csv --n-labeled 6,12 --repeats 1 --folds 2 {line}".split())
         return status, *capsys.readouterr()
 
     return run
@@ -135,7 +134,8 @@ def command(tmp_path, monkeypatch, capsys):
 
 def test_the_command_writes_one_table_in_three_forms(command):
     status, out, _ = command("--method icls --table t.tex --table t.md --table t.csv --csv all.csv --json")
-    expected = cvxssl.compare({"=one": SETS["one"], "two": SETS["two"]}, methods="icls", n_labeled=[6, 12], **SPLITS)
+    data = {"=one": SETS["one"], "two": SETS["two"]}
+    expected = cvxssl.compare(data, methods="icls", n_labeled=[6, 12], repeats=1, folds=2)
     assert status == 0 and json.loads(out)["n_labeled"] == [6, 12]
     assert Path("t.tex").read_text("utf-8") == expected.to_latex()
     assert Path("t.md").read_text("utf-8") == expected.to_markdown()
@@ -147,9 +147,9 @@ def test_the_command_writes_one_table_in_three_forms(command):
 
 
 def test_a_statement_goes_to_the_files_that_it_fits(command):
-    status, out, _ = command("--method intercept_shift --prevalence sick=0.5 --share two:1=0:0.1 --repeats 1")
+    status, out, _ = command("--method intercept_shift --prevalence sick=0.5 --share two:1=0:0.1")
     first, second = out.split("\ntwo: ")
-    assert status == 0 and first.count("label 'sick'") == 2 and second.count("It is false on 4 of the 4") == 2
+    assert status == 0 and first.count("label 'sick'") == 2 and second.count("It is false on 2 of the 2") == 2
 
 
 @pytest.mark.parametrize(

@@ -178,7 +178,7 @@ def _method(text: str) -> str | tuple[str, object]:
 
 
 def _read(options: Namespace, files: dict[str, str]) -> dict[str, "Dataset"]:
-    from cvxssl.referee.compare.run import about
+    from cvxssl.referee.compare.data_sets import about
     from cvxssl.tables.files.dataset import read_dataset
 
     reading = replace(data_options(options), expects_all_labels=True)
@@ -223,12 +223,13 @@ def _label_by_file(text: str, flag: str, files: dict[str, str], classes: dict[st
 
 def _save(options: Namespace, comparison: "Comparison", forms: dict[str, str]) -> None:
     from cvxssl.plots._axes import save_picture
+    from cvxssl.referee.compare.results import paper_table
 
     with saved_together():
         if options.csv:
             comparison.save(options.csv)
         for path, form in forms.items():
-            write_table = getattr(comparison._table(options.measure), form)
+            write_table = getattr(paper_table(comparison, options.measure), form)
             with atomic_text(path) as stream:
                 stream.write(write_table())
         if options.plot:

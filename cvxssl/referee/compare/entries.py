@@ -1,8 +1,7 @@
 """Who takes part in a comparison: our methods by name, and anybody's scikit-learn estimators."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
@@ -22,42 +21,46 @@ from cvxssl.methods import (
     TransductiveSVM,
 )
 from cvxssl.methods._intercept_shift import is_share
+from cvxssl.model.knowledge import Knowledge
 from cvxssl.model.losses import Loss
 from cvxssl.referee.text import is_name
 from cvxssl.utils.matrices import Matrix
 
-SUPERVISED, ALL_LABELS = "supervised", "all_labels"
-NAMED: dict[str, BaseEstimator] = {
-    "pessimistic": PessimisticClassifier(method="newton"),  # the same fit, sooner
-    "self_learning": SelfLearning(),
-    "soft_self_learning": SelfLearning(soft=True),
-    "icls": ImplicitlyConstrained(),
-    "euclidean_projection": EuclideanProjection(),
-    "tsvm": TransductiveSVM(),
-    "intercept_shift": InterceptShift(),
-    "safe_ensemble": SafeEnsemble(),
-    "s4vm": S4VM(),
-    "pessimistic_lda": PessimisticLDA(),
+SUPERVISED = "supervised"
+ALL_LABELS = "all_labels"
+
+
+@dataclass(frozen=True)
+class _NamedMethod:
+    """One of ours.
+
+    Attributes
+    ----------
+    title : what tables and pictures call it
+    takes_any_loss : whether it is fitted with the comparison's loss. The others are defined for their own alone.
+    is_on_request : whether it takes part only when it is named, since it is slower or does not fit all data
+    """
+
+    title: str
+    estimator: BaseEstimator
+    takes_any_loss: bool = False
+    is_on_request: bool = False
+
+
+_METHODS = {
+    # Newton's method gives the same fit, sooner.
+    "pessimistic": _NamedMethod("Pessimistic", PessimisticClassifier(method="newton"), takes_any_loss=True),
+    "self_learning": _NamedMethod("Self-learning", SelfLearning(), takes_any_loss=True),
+    "soft_self_learning": _NamedMethod("Soft self-learning", SelfLearning(soft=True)),
+    "icls": _NamedMethod("ICLS", ImplicitlyConstrained()),
+    "euclidean_projection": _NamedMethod("Euclidean projection", EuclideanProjection()),
+    "tsvm": _NamedMethod("Transductive SVM", TransductiveSVM()),
+    "intercept_shift": _NamedMethod("Intercept shift", InterceptShift(), takes_any_loss=True),
+    "safe_ensemble": _NamedMethod("Safe ensemble", SafeEnsemble(), takes_any_loss=True, is_on_request=True),
+    "s4vm": _NamedMethod("S4VM", S4VM(), is_on_request=True),
+    "pessimistic_lda": _NamedMethod("Pessimistic LDA", PessimisticLDA(), is_on_request=True),
 }
-#: What tables and pictures call them.
-TITLES = {
-    SUPERVISED: "Supervised",
-    "pessimistic": "Pessimistic",
-    "self_learning": "Self-learning",
-    "soft_self_learning": "Soft self-learning",
-    "icls": "ICLS",
-    "euclidean_projection": "Euclidean projection",
-    "tsvm": "Transductive SVM",
-    "intercept_shift": "Intercept shift",
-    "safe_ensemble": "Safe ensemble",
-    "s4vm": "S4VM",
-    "pessimistic_lda": "Pessimistic LDA",
-    ALL_LABELS: "All labels",
-}
-#: These are fitted with the comparison's loss. The others are defined for their own alone.
-_ANY_LOSS = ("pessimistic", "self_learning", "intercept_shift", "safe_ensemble")
-#: These are slower, or do not fit all data, so they take part only when they are named.
-_ON_REQUEST = ("safe_ensemble", "s4vm", "pessimistic_lda")
+TITLES = {SUPERVISED: "Supervised", ALL_LABELS: "All labels"} | {name: _METHODS[name].title for name in _METHODS}
 
 
 @dataclass(frozen=True)
@@ -73,90 +76,132 @@ class Entry:
     @property
     def loss(self) -> Loss | None:
         """The loss that it is fitted with, where that is known."""
+        if not (isinstance(self.estimator, LinearClassifier) and hasattr(self.estimator, "loss")):
+            return None
         try:
-            is_known = isinstance(self.estimator, LinearClassifier) and hasattr(self.estimator, "loss")
-            return get_loss(self.estimator.loss) if is_known else None
+            return get_loss(self.estimator.loss)
         except InputError:  # The splits will show the failure.
             return None
 
     @property
     def fitted_loss(self) -> str:
-        """Its name, or nothing."""
-        return self.loss.name if self.loss else "likelihood" * isinstance(self.estimator, PessimisticLDA)
+        """The name of that loss, or nothing."""
+        if self.loss is not None:
+            return self.loss.name
+        if isinstance(self.estimator, PessimisticLDA):
+            return "likelihood"
+        return ""
 
     @property
-    def is_told(self) -> bool:
+    def uses_knowledge(self) -> bool:
         """Whether it gets the comparison's knowledge."""
         return self.is_ours and bool(getattr(self.estimator, "knowledge", ()))
 
     def fitted(self, X: Matrix, y: np.ndarray, random_state: int) -> BaseEstimator:
         estimator = clone(self.estimator)
-        settings = estimator.get_params()
-        unseeded = [key for key in settings if key.split("__")[-1] == "random_state" and settings[key] is None]
-        estimator.set_params(**dict.fromkeys(unseeded, random_state))
-        rows = np.flatnonzero(y >= 0) if self.labeled_only else np.arange(len(y))
+        for key, value in estimator.get_params().items():
+            if key.split("__")[-1] == "random_state" and value is None:
+                estimator.set_params(**{key: random_state})
+        rows = np.arange(len(y))
+        if self.labeled_only:
+            rows = rows[y >= 0]
         estimator.fit(X[rows], y[rows])  # copies, which it may overwrite
         return estimator
 
-    def probed(self, X: Matrix, y: np.ndarray) -> "Entry":
-        """This entry, for the labeled rows only if a trial fit takes −1 for a class, as a supervised estimator does."""
+    def after_trial_fit(self, X: Matrix, y: np.ndarray) -> "Entry":
+        """This entry, for the labeled rows only if it is a supervised estimator."""
         if self.is_ours:
             return self
         try:
             with collected_warnings():  # The splits will give them.
-                estimator = self.fitted(X, y, 0)
-                classes = estimator.classes_ if hasattr(estimator, "classes_") else estimator.predict(X.copy())
-                return replace(self, labeled_only=-1 in list(classes))
+                return replace(self, labeled_only=takes_marker_for_class(self.fitted(X, y, 0), X))
         except Exception:  # The splits will show the failure.
             return self
 
 
-def entries_of(methods: Any, loss: Loss, alpha: float, knowledge: tuple[Any, ...]) -> list[Entry]:
+def takes_marker_for_class(fitted: BaseEstimator, X: Matrix) -> bool:
+    """After a fit to X with −1 for the unlabeled rows. scikit-learn has no tag that tells a supervised classifier."""
+    if hasattr(fitted, "classes_"):
+        return -1 in list(fitted.classes_)
+    return -1 in list(fitted.predict(X.copy()))
+
+
+def entries_of(methods: object, loss: Loss, alpha: float, knowledge: tuple[Knowledge, ...]) -> list[Entry]:
     """From names, estimators and (name, estimator) pairs, or a mapping; None is our usual methods for this loss."""
     if methods is None:
-        usable = [name for name in NAMED if name not in _ON_REQUEST and not _lacks_knowledge(name, knowledge)]
-        methods = [name for name in usable if get_loss(_named(name, loss, alpha, knowledge).loss) == loss]
-    elif isinstance(methods, Mapping):
-        methods = methods.items()
-    elif isinstance(methods, str) or hasattr(methods, "fit") or not np.iterable(methods):
-        methods = [methods]
+        methods = [name for name in _METHODS if _is_usual(name, loss, knowledge)]
     entries: dict[str, Entry] = {}
-    for item in methods:
-        name, method = item if isinstance(item, tuple) and len(item) == 2 else (None, item)
-        estimator = _named(method, loss, alpha, knowledge) if isinstance(method, str) else as_classifier(method)
-        title = TITLES[method] if name is None and isinstance(method, str) else None
-        if name is None:
-            name = method if isinstance(method, str) else type(method).__name__
-        require_line(name, "A method's name")
-        if name in (SUPERVISED, ALL_LABELS, *entries):
-            raise InputError(f"The name {name!r} is taken. Give each method its own, as in {{'name': estimator}}.")
-        entries[name] = Entry(name, title or name, estimator, is_ours=isinstance(method, str))
+    for item in _items(methods):
+        entry = _entry(item, loss, alpha, knowledge)
+        if entry.name in (SUPERVISED, ALL_LABELS, *entries):
+            raise InputError(
+                f"The name {entry.name!r} is taken. Give each method its own, as in {{'name': estimator}}."
+            )
+        entries[entry.name] = entry
     return list(entries.values())
 
 
-def require_line(name: Any, what: str) -> None:
+def as_line(name: object, what: str) -> str:
     if not is_name(name):
         raise InputError(f"{what} must be one line of text, not {name!r}.")
+    return name
 
 
-def _lacks_knowledge(name: str, knowledge: tuple[Any, ...]) -> bool:
+def _is_usual(name: str, loss: Loss, knowledge: tuple[Knowledge, ...]) -> bool:
+    method = _METHODS[name]
+    if method.is_on_request or _lacks_knowledge(name, knowledge):
+        return False
+    return method.takes_any_loss or get_loss(method.estimator.loss) == loss
+
+
+def _lacks_knowledge(name: str, knowledge: tuple[Knowledge, ...]) -> bool:
     return name == "intercept_shift" and not any(map(is_share, knowledge))
 
 
-def _named(name: str, loss: Loss, alpha: float, knowledge: tuple[Any, ...]) -> BaseEstimator:
-    if name not in NAMED:
+def _items(methods: object) -> Iterable[object]:
+    if isinstance(methods, Mapping):
+        return methods.items()
+    # An ensemble or a pipeline can be iterated, but is one method.
+    if isinstance(methods, str) or hasattr(methods, "fit") or not isinstance(methods, Iterable):
+        return [methods]
+    return methods
+
+
+def _entry(item: object, loss: Loss, alpha: float, knowledge: tuple[Knowledge, ...]) -> Entry:
+    name = None
+    method = item
+    if isinstance(item, tuple) and len(item) == 2:
+        name, method = item
+    if isinstance(method, str):
+        entry = Entry(method, TITLES.get(method, method), _named(method, loss, alpha, knowledge), is_ours=True)
+    else:
+        class_name = type(method).__name__
+        entry = Entry(class_name, class_name, as_classifier(method), is_ours=False)
+    if name is None:
+        return entry
+    name = as_line(name, "A method's name")
+    return replace(entry, name=name, title=name)
+
+
+def _named(name: str, loss: Loss, alpha: float, knowledge: tuple[Knowledge, ...]) -> BaseEstimator:
+    if name not in _METHODS:
         raise InputError(
-            f"Unknown method {name!r}. Choose from {', '.join(NAMED)}; {SUPERVISED} and {ALL_LABELS} always take part."
+            f"Unknown method {name!r}. Choose from {', '.join(_METHODS)}; "
+            f"{SUPERVISED} and {ALL_LABELS} always take part."
         )
     if _lacks_knowledge(name, knowledge):
         raise InputError(
             f"{name} needs a class's share. State it with --prevalence LABEL=P or --share, or in Python with "
             "knowledge=ClassShare.from_prevalence(label, p)."
         )
-    estimator = clone(NAMED[name])
+    method = _METHODS[name]
+    estimator = clone(method.estimator)
+    if method.takes_any_loss:
+        estimator.set_params(loss=loss)
     if hasattr(estimator, "alpha"):
         estimator.set_params(alpha=alpha)
+    if isinstance(estimator, InterceptShift):
+        knowledge = tuple(filter(is_share, knowledge))
     if hasattr(estimator, "knowledge"):
-        shares_only = isinstance(estimator, InterceptShift)
-        estimator.set_params(knowledge=tuple(filter(is_share, knowledge)) if shares_only else knowledge)
-    return estimator.set_params(loss=loss) if name in _ANY_LOSS else estimator
+        estimator.set_params(knowledge=knowledge)
+    return estimator

@@ -1,47 +1,47 @@
 """What a comparison is told about the hidden labels, and whether that is true on a split."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from cvxssl.errors import InputError
-from cvxssl.model.knowledge import Context, Fact, as_statements, facts_of, names_rows, polytope_of
+from cvxssl.model.knowledge import ClassCount, ClassShare, Context, Fact, Knowledge, facts_of, names_rows, polytope_of
 from cvxssl.model.labelings import Labelings
 from cvxssl.solving.knowledge import with_knowledge
 
 
 @dataclass(frozen=True)
-class Knowledge:
+class SplitKnowledge:
     """Statements about each split's unlabeled rows, in the user's labels."""
 
-    statements: tuple[Any, ...]
-    classes: list[Any]
+    statements: tuple[Knowledge, ...]
+    classes: list[object]
 
-    @classmethod
-    def of(cls, knowledge: Any, classes: list[Any], sizes: tuple[int, ...]) -> "Knowledge":
+    def require_usable(self, sizes: tuple[int, ...]) -> None:
         """Refuse now what no labeling of so many rows can meet."""
-        stated = cls(as_statements(knowledge), classes)
-        for place, statement in enumerate(stated.statements):
+        if not self.statements:
+            return
+        for place, statement in enumerate(self.statements):
             if names_rows(statement):
                 raise InputError(
                     f"knowledge[{place}] ({type(statement).__name__}) names rows, but each split hides other rows. "
                     "Use ClassShare, ClassCount or MaxErrors, about all unlabeled rows."
                 )
-        for size in sizes if stated.statements else ():
-            rows = Labelings.free(size, len(classes))
+        for size in sizes:
             # Which labels the baseline predicts is not known yet, so each statement about them is left to the splits.
-            facts = stated._facts(np.zeros(size, dtype=int))
-            with_knowledge(rows, [fact for fact in facts if hasattr(fact.statement, "label")])
-        return stated
+            facts = self._facts(np.zeros(size, dtype=int))
+            counts = [fact for fact in facts if isinstance(fact.statement, ClassCount | ClassShare)]
+            with_knowledge(Labelings.free(size, len(self.classes)), counts)
 
     @property
-    def coded(self) -> tuple[Any, ...]:
+    def coded(self) -> tuple[Knowledge, ...]:
         """The statements for the labels 0, 1, ..., which the methods get."""
-        return tuple(
-            replace(each, label=self.classes.index(each.label)) if hasattr(each, "label") else each
-            for each in self.statements
-        )
+        return tuple(map(self._with_position, self.statements))
+
+    def _with_position(self, statement: Knowledge) -> Knowledge:
+        if isinstance(statement, ClassCount | ClassShare):
+            return replace(statement, label=self.classes.index(statement.label))
+        return statement
 
     def words(self, size: int) -> str:
         return "; ".join(fact.words for fact in self._facts(np.zeros(size, dtype=int)))

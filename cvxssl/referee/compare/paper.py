@@ -5,45 +5,53 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import compress
+from functools import cached_property
 
 import pandas as pd
 
 from cvxssl.referee.compare.entries import SUPERVISED
+from cvxssl.referee.compare.latex import as_latex
 from cvxssl.referee.compare.summary import LEVEL, TEST, TESTED, setting_keys, signs
 from cvxssl.tables.files.labels import as_cell
 from cvxssl.tables.writing import write_csv
 
 _HEADINGS = {"data": "Data", "n_labeled": "Labeled", "n_unlabeled": "Unlabeled"}
-_SYMBOLS = {"\\": "backslash", "~": "asciitilde", "^": "asciicircum", "<": "less", ">": "greater", "|": "bar"}
-#: Braces keep ` out of ligatures, and [ and * from being read as part of the line break before them.
-_LATEX = str.maketrans(
-    {c: f"\\{c}" for c in "&%$#_{}"}
-    | {c: f"{{{c}}}" for c in "[]*`"}
-    | {c: f"\\text{name}{{}}" for c, name in _SYMBOLS.items()}
-    | {'"': '\\texttt{"}'}
+#: From here on, a mean is written with an exponent.
+_LARGE = 1e4
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Markup:
+    """How a language writes a user's text, and the marks. ``attached`` is the template of the marks after a mean."""
+
+    text: Callable[[str], str]
+    lower: str
+    higher: str
+    failed: str
+    attached: str = "{}"
+
+
+def _as_markdown(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|~&$]", r"\\\g<0>", text)
+
+
+_LATEX = _Markup(
+    text=as_latex, lower=r"$^{\downarrow}$", higher=r"$^{\uparrow}$", failed=r"$^{\dagger}$", attached=r"\rlap{{{}}}"
 )
-#: pdfLaTeX has these in formulas only. Greek words are left to an engine that has the script.
-_MATH = {
-    character: f"\\{name}"
-    for characters, names in (
-        ("αβγδεζηθικλμ", "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu"),
-        ("νξπρστυφχψω", "nu xi pi rho sigma tau upsilon varphi chi psi omega"),
-        ("ΓΔΘΛΞΠΣΦΨΩ", "Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega"),
-        ("≤≥≠≈∞ℓ", "leq geq neq approx infty ell"),
-    )
-    for character, name in zip(characters, names.split(), strict=True)
-} | {"\N{MINUS SIGN}": "-"}
-_GREEK = "[\u0370-\u03ff\u1f00-\u1fff]"
-_ALONE = re.compile(f"(?!(?<={_GREEK}){_GREEK}|{_GREEK}{{2}})[{''.join(_MATH)}]")
+_MARKDOWN = _Markup(text=_as_markdown, lower="↓", higher="↑", failed="†", attached=" {}")
+_CSV = _Markup(text=str, lower="'lower'", higher="'higher'", failed="")
 
 
-def figure(value: float) -> str:
-    return "-" if math.isnan(value) else f"{value:.3f}" if value < 1e4 else f"{value:.2e}"
+def formatted_mean(value: float) -> str:
+    if math.isnan(value):
+        return "-"
+    if value < _LARGE:
+        return f"{value:.3f}"
+    return f"{value:.2e}"
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class PaperTable:
     """``titles`` has each method's heading, in order. The caption is ``opening``, the marks' meaning, and ``notes``."""
 
     summary: pd.DataFrame
@@ -53,74 +61,109 @@ class Table:
     notes: list[str]
 
     def latex(self) -> str:
-        def text(words: str) -> str:
-            unjoined = re.sub(r"([-',])(?=\1)", r"\1{}", words.translate(_LATEX))
-            return _ALONE.sub(lambda found: f"\\ensuremath{{{_MATH[found[0]]}}}", unjoined)
-
-        marks = ["$^{\\downarrow}$", "$^{\\uparrow}$", "$^{\\dagger}$"]
-        head, *body = (" & ".join(row) + " \\\\" for row in self._cells(text, marks, "\\rlap{{{}}}"))
-        columns = "".join(
-            "l" if key == "data" else "r" for key in [*setting_keys(self.summary), *[""] * len(self.titles)]
-        )
-        lines = ["% Needs \\usepackage{booktabs}.", "\\begin{table}", "\\centering"]
-        lines += [f"\\caption{{{self._caption(text, marks)}}}", "\\smallskip", f"\\begin{{tabular}}{{{columns}}}"]
-        return "\n".join(
-            [*lines, "\\toprule", head, "\\midrule", *body, "\\bottomrule", "\\end{tabular}", "\\end{table}\n"]
-        )
+        head, *body = (" & ".join(row) + r" \\" for row in self._cells(_LATEX))
+        lines = [
+            r"% Needs \usepackage{booktabs}.",
+            r"\begin{table}",
+            r"\centering",
+            r"\caption{" + self._caption(_LATEX) + "}",
+            r"\smallskip",
+            r"\begin{tabular}{" + "".join(self._alignments(left="l", right="r")) + "}",
+            r"\toprule",
+            head,
+            r"\midrule",
+            *body,
+            r"\bottomrule",
+            r"\end{tabular}",
+            r"\end{table}",
+        ]
+        return "\n".join(lines) + "\n"
 
     def markdown(self) -> str:
-        def text(words: str) -> str:
-            return re.sub(r"[\\`*_\[\]<>|~&$]", r"\\\g<0>", words)
-
-        head, *body = self._cells(text, list("↓↑†"), " {}")
-        sides = ["---" if title == "Data" and not place else "---:" for place, title in enumerate(head)]
-        lines = (f"| {' | '.join(row)} |" for row in [head, sides, *body])
-        return "\n".join([*lines, "", self._caption(text, list("↓↑†")), ""])
+        head, *body = self._cells(_MARKDOWN)
+        rows = [head, self._alignments(left="---", right="---:"), *body]
+        lines = [f"| {' | '.join(row)} |" for row in rows]
+        return "\n".join([*lines, "", self._caption(_MARKDOWN), ""])
 
     def csv(self) -> str:
         """Numbers stay numbers, so each method's mark, p-value and failures have columns of their own."""
-        keys, summary, stream = setting_keys(self.summary), self.summary, io.StringIO()
-        parts = {"": summary[self.measure]}
-        if self.measure in TESTED:
-            parts[": against supervised"] = signs(summary, self.measure).map({-1: "lower", 1: "higher"})
-            parts[": p"] = summary[f"{self.measure}_p"]
-        parts |= {": failed splits": summary["n_failed"]} if summary["n_failed"].any() else {}
-        caption = self._caption(str, ["'lower'", "'higher'", ""])
-        columns = [(method, suffix) for method in self.titles for suffix in parts if method != SUPERVISED or not suffix]
+        parts = self._csv_parts()
+        columns = [(SUPERVISED, "")]
+        for method in self.titles:
+            if method != SUPERVISED:
+                columns += [(method, suffix) for suffix in parts]
         headings = [as_cell(self.titles[method] + suffix) for method, suffix in columns]
-        write_csv(stream, [[*map(_HEADINGS.get, keys), *headings, "Caption"]])
-        for setting, rows in self._rows():
-            cells = [parts[suffix].get(rows.get(method)) for method, suffix in columns]
-            write_csv(stream, [[*map(as_cell, setting), *("" if pd.isna(cell) else cell for cell in cells), caption]])
-            caption = ""
+        rows: list[list[object]] = [[*self._setting_headings(), *headings, "Caption"]]
+        caption = self._caption(_CSV)
+        for setting, row_of in self._settings():
+            values = [parts[suffix].get(row_of.get(method)) for method, suffix in columns]
+            cells = ["" if pd.isna(value) else value for value in values]
+            rows.append([*map(as_cell, setting), *cells, caption])
+            caption = ""  # It stands in the first row only.
+        stream = io.StringIO()
+        write_csv(stream, rows)
         return stream.getvalue()
 
-    def _rows(self) -> list[tuple[tuple, dict[str, int]]]:
-        """Each setting, with its methods' rows of the summary."""
+    def _csv_parts(self) -> dict[str, pd.Series]:
+        """The values of each of a method's columns, by what follows its title in the heading."""
+        summary = self.summary
+        parts = {"": summary[self.measure]}
+        if self.measure in TESTED:
+            parts[": against supervised"] = self._signs.map({-1: "lower", 1: "higher"})
+            parts[": p"] = summary[f"{self.measure}_p"]
+        if summary["n_failed"].any():
+            parts[": failed splits"] = summary["n_failed"]
+        return parts
+
+    @cached_property
+    def _signs(self) -> pd.Series:
+        return signs(self.summary, self.measure)
+
+    def _setting_headings(self) -> list[str]:
+        return [_HEADINGS[key] for key in setting_keys(self.summary)]
+
+    def _alignments(self, left: str, right: str) -> list[str]:
+        """Only the names of the data sets stand on the left."""
+        alignments = [right] * (len(setting_keys(self.summary)) + len(self.titles))
+        if "data" in self.summary:
+            alignments[0] = left
+        return alignments
+
+    def _settings(self) -> list[tuple[tuple[str | int, ...], dict[str, int]]]:
+        """Each setting, with the row of the summary for each of its methods."""
         groups = self.summary.groupby(setting_keys(self.summary), sort=False)["method"]
         return [(setting, dict(zip(methods, methods.index, strict=True))) for setting, methods in groups]
 
-    def _cells(self, text: Callable[[str], str], marks: list[str], attached: str) -> list[list[str]]:
-        summary, sign = self.summary, signs(self.summary, self.measure)
+    def _cells(self, markup: _Markup) -> list[list[str]]:
+        rows = [[*self._setting_headings(), *map(markup.text, self.titles.values())]]
+        for setting, row_of in self._settings():
+            names = [markup.text(str(part)) for part in setting]
+            means = [self._mean(row_of.get(method), markup) for method in self.titles]
+            rows.append(names + means)
+        return rows
 
-        def cell(row: int | None) -> str:
-            if row is None:
-                return "-"
-            own = "".join(compress(marks, [sign[row] < 0, sign[row] > 0, summary["n_failed"][row] > 0]))
-            return figure(summary[self.measure][row]) + (own and attached.format(own))
+    def _mean(self, row: int | None, markup: _Markup) -> str:
+        if row is None:  # The method took no part in this setting.
+            return "-"
+        marks = {-1: markup.lower, 0: "", 1: markup.higher}[self._signs[row]]
+        if self.summary["n_failed"][row]:
+            marks += markup.failed
+        mean = formatted_mean(self.summary[self.measure][row])
+        if marks:
+            return mean + markup.attached.format(marks)
+        return mean
 
-        head = [*(_HEADINGS[key] for key in setting_keys(summary)), *map(text, self.titles.values())]
-        body = [[*(text(str(x)) for x in key), *(cell(rows.get(m)) for m in self.titles)] for key, rows in self._rows()]
-        return [head, *body]
-
-    def _caption(self, text: Callable[[str], str], marks: list[str]) -> str:
-        test = text("No test is made, since all splits are measured on nearly the same rows.")
+    def _caption(self, markup: _Markup) -> str:
+        sentences = [markup.text(self.opening)]
         if self.measure in TESTED:
-            test = f"{marks[0]} and {marks[1]} " + text(
+            meaning = (
                 f"mark a mean that is lower or higher than the supervised fit's by {TEST}, paired by split and "
                 f"two-sided at {LEVEL:.0%}, with no correction for the number of comparisons."
             )
-        failed = (
-            f"{marks[2]} Some fits failed, and their splits are left out." if self.summary["n_failed"].any() else ""
-        )
-        return " ".join(filter(None, [text(self.opening), test, failed.strip(), *map(text, self.notes)]))
+            sentences.append(f"{markup.lower} and {markup.higher} {markup.text(meaning)}")
+        else:
+            sentences.append("No test is made, since all splits are measured on nearly the same rows.")
+        if self.summary["n_failed"].any():
+            sentences.append(f"{markup.failed} Some fits failed, and their splits are left out.".strip())
+        sentences += map(markup.text, self.notes)
+        return " ".join(sentences)

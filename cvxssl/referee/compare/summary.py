@@ -2,10 +2,11 @@
 
 import numpy as np
 import pandas as pd
+from pandas.api.typing import DataFrameGroupBy, SeriesGroupBy
 from scipy import stats
 
 from cvxssl.referee.compare.entries import SUPERVISED
-from cvxssl.referee.compare.trial import MEASURES
+from cvxssl.referee.compare.measures import MEASURES
 
 TEST = "Nadeau and Bengio's corrected resampled t-test"
 LEVEL = 0.05
@@ -22,7 +23,8 @@ def setting_keys(table: pd.DataFrame) -> list[str]:
 
 def changes(results: pd.DataFrame) -> pd.DataFrame:
     """Each measure less the supervised fit's on the same split; 0 where that is rounding."""
-    split, measures = [*setting_keys(results), "repeat", "fold"], list(MEASURES)
+    split = [*setting_keys(results), "repeat", "fold"]
+    measures = list(MEASURES)
     supervised = results[results["method"] == SUPERVISED].set_index(split)[measures]
     reference = results[split].join(supervised, on=split)[measures]
     change = results[measures] - reference
@@ -39,33 +41,43 @@ def p_value(differences: pd.Series, folds: int) -> float:
     found = found / np.abs(found).max()  # so that no square overflows
     if np.ptp(found) <= _ROUNDING:  # There is no t. Equal counts of errors come about by chance in a few splits.
         return 2.0 ** (1 - len(found))
-    error = np.sqrt((1 / len(found) + 1 / (folds - 1)) * found.var(ddof=1))
-    return float(2 * stats.t.sf(abs(found.mean()) / error, len(found) - 1))
+    standard_error = np.sqrt((1 / len(found) + 1 / (folds - 1)) * found.var(ddof=1))
+    t = found.mean() / standard_error
+    return float(2 * stats.t.sf(abs(t), len(found) - 1))
 
 
 def summarised(results: pd.DataFrame, folds: int) -> pd.DataFrame:
     """A row for each setting and method."""
-    names, change = [*setting_keys(results), "method"], changes(results)
-    keys, measures = [results[name] for name in names], results[list(MEASURES)]
-    by_repeat = measures.groupby([*keys, results["repeat"]], sort=False).mean()
-    worse = (change > 0).astype(float).where(measures.notna())
+    names = [*setting_keys(results), "method"]
+    keys = [results[name] for name in names]
+
+    def grouped(values: pd.DataFrame | pd.Series) -> DataFrameGroupBy | SeriesGroupBy:
+        return values.groupby(keys, sort=False)
+
+    measures = results[list(MEASURES)]
+    change = changes(results)
+    repeat_means = measures.groupby([*keys, results["repeat"]], sort=False).mean()
+    is_worse = (change > 0).astype(float).where(measures.notna())
     parts = [
-        measures.groupby(keys, sort=False).mean(),
-        by_repeat.groupby(level=names, sort=False).std().add_suffix("_sd"),
-        worse.groupby(keys, sort=False).sum(min_count=1).astype("Int64").add_suffix("_worse"),
-        (results["failure"] != "").groupby(keys, sort=False).agg(n_splits="size", n_failed="sum"),
+        grouped(measures).mean(),
+        repeat_means.groupby(level=names, sort=False).std().add_suffix("_sd"),
+        grouped(is_worse).sum(min_count=1).astype("Int64").add_suffix("_worse"),
+        grouped(results["failure"] != "").agg(n_splits="size", n_failed="sum"),
     ]
     if "knowledge_holds" in results:
-        parts.append((~results["knowledge_holds"]).groupby(keys, sort=False).agg(n_knowledge_false="sum"))
-    tested = change[list(TESTED)].groupby(keys, sort=False)
-    parts += [results.groupby(names, sort=False)["fitted_loss"].first(), tested.mean().add_suffix("_change")]
+        parts.append(grouped(~results["knowledge_holds"]).agg(n_knowledge_false="sum"))
+    parts.append(grouped(results["fitted_loss"]).first())
+    tested = grouped(change[list(TESTED)])
+    parts.append(tested.mean().add_suffix("_change"))
     parts.append(tested.agg(p_value, folds).add_suffix("_p"))
     summary = pd.concat(parts, axis=1).reset_index()
-    return summary[[*summary.columns.drop(names[:-2]), *names[:-2]]]
+    last_columns = [name for name in names if name in ("data", "n_labeled")]
+    return summary[[*summary.columns.drop(last_columns), *last_columns]]
 
 
 def signs(summary: pd.DataFrame, measure: str) -> pd.Series:
     """−1 where the test finds the measure lower than the supervised fit's, 1 where higher, and else 0."""
     if measure not in TESTED:
         return pd.Series(0, summary.index)
-    return np.sign(summary[f"{measure}_change"]).where(summary[f"{measure}_p"] < LEVEL, 0).astype(int)
+    is_significant = summary[f"{measure}_p"] < LEVEL
+    return np.sign(summary[f"{measure}_change"]).where(is_significant, 0).astype(int)
