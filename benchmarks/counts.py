@@ -126,7 +126,7 @@ def usefulness(repeats):
     for title, part in by_method.items():
         figures = [""] * 4
         if part["proved"].notna().all():
-            counts = [str(part[column].sum()) for column in ("proved", "broken", "fit proves")]
+            counts = [str(part[column].astype(int).sum()) for column in ("proved", "broken", "fit proves")]
             figures = [counts[0], f"{part['points'].mean():.1f}", *counts[1:]]
         lines.append([title, f"{part['error'].mean():.3f}", *figures])
     print(f"\n{len(by_method['Supervised'])} splits\n")
@@ -138,7 +138,7 @@ def usefulness(repeats):
     change = by_method["The safe version of EM"]["error"] - counted["error"]
     print(f"Fewer mistakes are proved on {counted['proved'].mean():.0%} of the splits (target: 90%).")
     print(f"Safe EM's error less the pessimistic fit's is {change.mean():+.4f} ± {change.sem():.4f} (target: below 0).")
-    print(f"EM alone is safe on {by_method['EM alone']['is safe'].sum()} splits.\n")
+    print(f"EM alone is safe on {by_method['EM alone']['is safe'].astype(int).sum()} splits.\n")
 
 
 def plain_lp(old, groupings, hidden, solver):
