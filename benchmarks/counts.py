@@ -1,6 +1,6 @@
 """What a table of counts buys, and the time of safe_labels: python benchmarks/counts.py [--repeats 2]
 
-It prints the first tables of docs/will-this-help.md. The counts are simulated from the hidden labels.
+It prints the first figures of docs/will-this-help.md. The counts are simulated from the hidden labels.
 """
 
 import argparse
@@ -15,7 +15,7 @@ import pandas as pd
 from common import generated, machine, real, timed
 from sklearn.cluster import KMeans
 from threadpoolctl import threadpool_limits
-from usefulness import N_LABELED, TWO_CLASSES, show, splits
+from usefulness import N_LABELED, TWO_CLASSES, lower_and_higher, show, splits
 
 import cvxssl
 from cvxssl.errors import collected_warnings
@@ -138,6 +138,8 @@ def usefulness(repeats):
     change = by_method["The safe version of EM"]["error"] - counted["error"]
     print(f"Fewer mistakes are proved on {counted['proved'].mean():.0%} of the splits (target: 90%).")
     print(f"Safe EM's error less the pessimistic fit's is {change.mean():+.4f} ± {change.sem():.4f} (target: below 0).")
+    against_supervised = lower_and_higher(counted["error"] - by_method["Supervised"]["error"])
+    print(f"The pessimistic fit's error is lower / higher than the supervised one's on {against_supervised} splits.")
     print(f"EM alone is safe on {by_method['EM alone']['is safe'].astype(int).sum()} splits.\n")
 
 
