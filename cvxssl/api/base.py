@@ -57,9 +57,10 @@ class StatedModel(ABC, Generic[Model]):
 
     @quietly
     def supervised(self) -> Model:
-        """w_sup = argmin R. Of several, the one of least ‖coef‖₂, then of least intercepts or thresholds.
+        """w_sup = argmin R.
 
-        With a loss, a penalty or constraints of your own, it is some short one.
+        Of several, it is the one of least ‖coef‖₂, and then of least intercepts or thresholds. For a ``Game`` it has
+        the least norm over all variables.
         """
         formulation = self._formulation
         return formulation.names.model(formulation.engine.supervised())
@@ -84,7 +85,9 @@ class StatedModel(ABC, Generic[Model]):
         return formulation.names.model(formulation.engine.minimizer(formulation.responsibilities(q)))
 
     @quietly
-    def membership(self, model: object = None, solver: str | None = None) -> Membership[Model]:
+    def membership(
+        self, model: object = None, solver: str | None = None, *, time_limit: float | None = None
+    ) -> Membership[Model]:
         """Is it in C, the set of the models that are best under some labeling?
 
         Parameters
@@ -92,10 +95,12 @@ class StatedModel(ABC, Generic[Model]):
         model : None asks about the true w_sup, and a model about exactly its floats
         solver : On small problems the LP of ``to_cvxpy("membership")`` is solved, unless a theorem decides. A solver
             that is named always solves it.
+        time_limit : seconds for the whole call, after which the answer may be undecided. Only the supervised fit is
+            always finished.
         """
         formulation = self._for_claims()
         weights = None if model is None else admissible_weights(self, model)
-        return membership(formulation, weights, Options(solver=solver))
+        return membership(formulation, weights, Options(solver=solver, time_limit=time_limit))
 
     @quietly
     def audit(self, model: object, responsibilities: ArrayLike | None = None) -> Audit:

@@ -20,9 +20,10 @@ from cvxssl.model.atoms import Expression
 from cvxssl.model.knowledge import Context, Fact, as_statements, facts_of
 from cvxssl.programs.pessimistic import Costs
 from cvxssl.solving.engine import Engine
+from cvxssl.solving.findings import ExactOptimum
 from cvxssl.solving.formulation import Formulation, ModelWeights, Names
 from cvxssl.solving.reports import Reporter
-from cvxssl.solving.results import Solution
+from cvxssl.solving.results import ExactGameSolution, Solution
 from cvxssl.solving.route import Options
 from cvxssl.solving.solve import solve
 from cvxssl.tables.inputs import encode_labels
@@ -56,6 +57,11 @@ class _GameNames(Names[Values]):
     def predictions(self, w: np.ndarray) -> None:
         return None
 
+    def exact_solution(self, optimum: ExactOptimum) -> ExactGameSolution:
+        model = self.layout.values(optimum.model)
+        baseline = self.layout.values(optimum.baseline)
+        return ExactGameSolution(optimum.value, model, baseline, optimum.responsibilities)
+
 
 class Game(StatedModel[Values]):
     """min_w  risk(w) − risk(w0) + max_q Σ q_ik·[costs_ik(w) − costs_ik(w0)], over the w that meet the constraints.
@@ -67,7 +73,7 @@ class Game(StatedModel[Values]):
     constraints : convex ones. They bind the supervised fit and the pessimistic one alike.
     classes : the labels of the costs' columns; by default 0, 1, ...
     knowledge : statements about the unlabeled rows' labels. The guarantee then holds only if they are true.
-    baseline : w0; by default the supervised fit, which minimises the risk
+    baseline : w0; by default the supervised fit, which minimises the risk. Of several, it is the one of least norm.
 
     A model, such as a baseline, is a dict from the variables' names to arrays. Each call reads the present values of
     the ``cvxpy.Parameter``s.
@@ -158,13 +164,16 @@ class Game(StatedModel[Values]):
         self,
         *,
         solver: str | None = None,
+        exact: bool = False,
         solver_params: Mapping[str, object] | None = None,
         time_limit: float | None = None,
         verbose: bool = False,
         prove: bool = True,
-    ) -> Solution[Values]:
+    ) -> Solution[Values, ExactGameSolution]:
         """As ``Problem.solve``. The model is also left in each variable's ``value``."""
-        options = Options(solver, time_limit=time_limit, solver_params=solver_params, verbose=verbose, prove=prove)
+        options = Options(
+            solver, exact, time_limit=time_limit, solver_params=solver_params, verbose=verbose, prove=prove
+        )
         solution = solve(self._formulation, options)
         for variable in self._variables:
             variable.save_value(solution.model[variable.name()].copy())

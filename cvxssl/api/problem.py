@@ -28,7 +28,7 @@ from cvxssl.model.plausibility import doubts
 from cvxssl.model.surrogates import CostSensitive
 from cvxssl.solving.engine import Engine
 from cvxssl.solving.formulation import Formulation, ModelWeights
-from cvxssl.solving.results import Solution
+from cvxssl.solving.results import ExactSolution, Solution
 from cvxssl.solving.route import Options
 from cvxssl.solving.safe_version import safe_version
 from cvxssl.solving.solve import solve
@@ -170,7 +170,7 @@ class Problem(StatedModel[LinearModel]):
         refine: bool = True,
         verbose: bool = False,
         prove: bool = True,
-    ) -> Solution[LinearModel]:
+    ) -> Solution[LinearModel, ExactSolution]:
         """The safe model with the largest proven gain, or the baseline if there is none.
 
         Parameters
@@ -199,7 +199,7 @@ class Problem(StatedModel[LinearModel]):
         return safe_labels(self._stated)
 
     @quietly
-    def safe_version(self, proposal: object, keep: float = 0.1) -> Solution[LinearModel]:
+    def safe_version(self, proposal: object, keep: float = 0.1) -> Solution[LinearModel, ExactSolution]:
         """The best model for the proposal's labels among those that keep a part of the gain that ``solve`` proves.
 
         Parameters

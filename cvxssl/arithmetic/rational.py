@@ -250,6 +250,11 @@ def _scaled(numerators: np.ndarray, factor: Integer) -> np.ndarray:
     return _array(numerators * _array(factor))
 
 
+def reciprocals(values: Exact) -> Exact:
+    """1/x for each entry of a vector."""
+    return Exact.of(objects(1 / value for value in values.rationals()))
+
+
 class ExactMatrix:
     """A matrix of floats or rationals, whose products with exact vectors flint computes."""
 

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 from flint import arb, fmpq
 
 from cvxssl.arithmetic.rational import ONE, ZERO, Rational, rational
-from cvxssl.expressions.graph.graph import Node, Tree
+from cvxssl.expressions.graph.graph import Graph
+from cvxssl.expressions.graph.node import Node
 
 #: One of flint's ``fmpq`` or ``arb``, for which there are no type stubs.
 Number = Any
@@ -36,7 +37,7 @@ class OneSided(NamedTuple):
     jump: Number = ZERO
 
 
-def expansion_at_zero(graph: Tree, root: int) -> OneSided:
+def expansion_at_zero(graph: Graph, root: int) -> OneSided:
     """Of a node with one entry, in a graph whose node 0 is the one variable."""
     entries = {0: [OneSided(ZERO, ONE)]}
     for number in graph.needed_for([root]):

@@ -2,133 +2,178 @@
 
 import math
 import textwrap
-from dataclasses import replace
+from contextlib import suppress
+from functools import cached_property
 
 import numpy as np
 
 from cvxssl.arithmetic.interval import Interval
-from cvxssl.expressions.instance import ConvexInstance
-from cvxssl.expressions.proofs.certificate import ExpressionProof, Verdict
+from cvxssl.arithmetic.rational import Exact, fraction
+from cvxssl.arithmetic.ties import NotRational
+from cvxssl.expressions import notes
+from cvxssl.expressions.certificate import ExpressionProof
+from cvxssl.expressions.exact.descent import Minimum, descend
+from cvxssl.expressions.exact.point import ExactProgram
+from cvxssl.expressions.exact.stationarity import Stationary
+from cvxssl.expressions.model import ConvexModel
+from cvxssl.expressions.oracle import Oracle, Verdict
+from cvxssl.expressions.pessimistic import Answer, Candidate, PessimisticGame
 from cvxssl.expressions.proofs.feasibility import Point
+from cvxssl.expressions.supervised import SupervisedFit
 from cvxssl.programs.labelings import worst_labeling
 from cvxssl.solving import reports
-from cvxssl.solving.findings import Fit
+from cvxssl.solving.findings import ExactOptimum, Fit
 from cvxssl.solving.route import Route
 from cvxssl.solving.safety import CLEAR, NEGLIGIBLE, baseline_notes
-from cvxssl.utils.clock import Clock
-
-#: The oracle must confirm a gain below this part of the whole loss.
-_SMALL = 1e-3
-#: And one below so many times the supervised excess.
-_MAGNIFIED = 1e5
+from cvxssl.utils.clock import OutOfTime
 
 
-def solved_against(
-    instance: ConvexInstance, against: np.ndarray, is_own: bool, route: Route
-) -> tuple[ExpressionProof, float, np.ndarray]:
-    """Feasible weights and a labeling; the upper bound against these weights; and where to seek the lower bound."""
-    model, supervised, better, upper = instance.model, instance.supervised, None, math.inf
-    verdict = instance.by_theorem(route.clock) if is_own else Verdict(None)
-    multipliers = np.zeros(len(instance.labelings.knowledge))
-    answer = instance.solved(against, route) if route.is_asked_for or not verdict.is_member else None
-    if verdict.is_member or answer is None:
-        centre, q = against, instance.witness(verdict) if verdict.is_member else np.ones(instance.labelings.shape)
-    else:
-        better = model.point_near(answer.w, with_costs=True)
-        centre, q = (better or answer).w, answer.q
-        if better is not None:
-            upper, multipliers, _ = instance.worst_case(
-                better.box, instance.values(against), route.clock, answer.multipliers
-            )
-    valid = instance.responsibilities(q, route.clock)
-    fitted = None if supervised.bound is None else supervised.point
-    return (
-        ExpressionProof(
-            model.statement, instance.labelings, verdict, better, multipliers, valid, None, fitted, supervised.bound
-        ),
-        upper,
-        centre,
-    )
+def baseline_error(supervised: SupervisedFit) -> float:
+    """How much D can change, under any labeling, if the true w_sup takes the place of its floats.
 
-
-def against_every_minimiser(instance: ConvexInstance, proof: ExpressionProof, clock: Clock) -> ExpressionProof:
-    """With the verdict "not in C", if the better weights gain on the whole box that holds the true w_sup."""
-    if proof.better is None or (location := instance.supervised.location(clock)) is None:
-        return proof
-    upper, multipliers, _ = instance.worst_case(
-        proof.better.box, instance.values(location.box), clock, proof.multipliers
-    )
-    return replace(proof, verdict=Verdict(False, location=location), multipliers=multipliers) if upper < 0 else proof
-
-
-def _baseline_error(instance: ConvexInstance, proof: ExpressionProof, gain: float, excess: float) -> float:
-    """A gain that the floats of w_sup could account for; ∞ leaves it to the oracle.
-
-    They are only as good as a solver's, and unlabeled rows can magnify their error many times. Where R is nearly flat,
-    that error hardly shows in R. So a gain must be proved against the true w_sup, unless it is large and holds
-    against all weights within the estimated error.
+    R is least there, so only the costs count.
     """
-    if proof.better is None or gain < _SMALL * instance.whole_loss:
+    model = supervised.model
+    error = supervised.error
+    if not np.isfinite(error).all():
         return math.inf
-    around = instance.values(Interval.around(instance.baseline, instance.supervised.error))
-    upper = (instance.values(proof.better.box) - around).worst_case(instance.labelings, proof.multipliers)
-    if upper >= 0 and instance.supervised.bound is not None:
-        return math.inf
-    return _MAGNIFIED * excess if math.isfinite(excess) else 0.0
+    bounds = model.feasible(with_costs=True).bounds
+    box = Interval.around(supervised.w, error)
+    box = Interval(np.maximum(box.low, bounds.low), np.minimum(box.high, bounds.high)).hull(Interval.of(supervised.w))
+    values = model.stated.graph.values(box[:, None], model.stated.costs)
+    widths = np.hstack([values[cost].high - values[cost].low for cost in model.stated.costs])
+    return float(np.nan_to_num(widths.max(1).sum(), nan=math.inf, posinf=math.inf))
 
 
 class ExpressionAttempt:
-    """An :class:`Attempt`, whose proofs come from the graph."""
+    """An :class:`Attempt`, whose proofs come from the graph. Unless it ``is_own``, the baseline is supplied."""
 
-    is_trusted = True
-
-    def __init__(self, instance: ConvexInstance, route: Route) -> None:
-        self._instance = instance
+    def __init__(self, game: PessimisticGame, supervised: SupervisedFit, is_own: bool, route: Route) -> None:
+        self._game = game
+        self._supervised = supervised
+        self._is_own = is_own
         self._route = route
-        self._is_own = instance.supplied is None
-        proof, upper, centre = solved_against(instance, instance.baseline, self._is_own, route)
-        self._lower, bound = instance.lower(centre, proof.q, instance.baseline, route.clock)
-        self._proof = replace(proof, lower=bound)
-        self._excess = instance.supervised.excess(instance.baseline)
-        self.gain = -upper
-        self.scale = instance.scale
-        self.baseline_error = _baseline_error(instance, proof, self.gain, self._excess) if self._is_own else 0.0
+        self._oracle = Oracle(game, supervised if is_own else None, route)
+        self._candidate = self._solved()
+        self._optimum: Minimum | None = None
+        if route.exact:
+            with suppress(NotRational, OutOfTime):
+                self._find_exact_optimum()
+        self.gain = -self._candidate.upper
+        self.scale = game.scale
+        self.baseline_error = baseline_error(supervised) if is_own and self.gain > 0 else 0.0
+        self.is_trusted = math.isfinite(self.baseline_error)
+
+    def _solved(self) -> Candidate:
+        game = self._game
+        route = self._route
+        member = self._oracle.by_theorem
+        if member is None:
+            return game.candidate(game.solved(route), route)
+        if route.is_asked_for:
+            game.solved(route)
+        assert member.q is not None
+        return game.at_member(member.q, self._oracle.slopes, route.clock)
+
+    def _find_exact_optimum(self) -> None:
+        """A member is its own optimum. Else the descent starts from the candidate, and its minimiser replaces that."""
+        game = self._game
+        oracle = self._oracle
+        candidate = self._candidate
+        program = game.graph_program
+        clock = self._route.clock
+        if candidate.upper > -CLEAR * game.scale:
+            point = oracle.exact_point()
+            if point is None:
+                return
+            result = oracle.exact_test(point, game.labelings.by_label(candidate.q.floats), candidate.guess.slopes)
+            if isinstance(result, Stationary):
+                self._optimum = Minimum.at(point, result)
+                self._verdict = oracle.as_member(result)
+                return
+        if not program.is_linear_quadratic or not program.is_convex:
+            return
+        if candidate.better is None or oracle.exact_baseline is None:
+            return
+        start = Exact.concatenate([candidate.better.feasible, candidate.multipliers])
+        self._optimum = descend(ExactProgram(program, oracle.exact_baseline, clock), candidate.guess, lambda: start)
+        if self._optimum is not None:
+            w, nu = np.split(self._optimum.x.floats(), [len(game.baseline)])
+            answer = Answer(w, game.labelings.by_label(candidate.q.floats), nu)
+            self._candidate = game.proved(answer, candidate.guess, clock)
+
+    @cached_property
+    def _verdict(self) -> Verdict:
+        return self._oracle.verdict(self._candidate, is_optional=not self._route.exact)
 
     def is_member(self) -> bool | None:
-        if not self._is_own:
+        """That some other model gains on the true w_sup would not show that the candidate does."""
+        verdict = self._verdict
+        if verdict.is_member is False and self._oracle.by_gain(self._candidate, self._oracle.location) is None:
             return None
-        return against_every_minimiser(self._instance, self._proof, self._route.clock).verdict.is_member
+        return verdict.is_member
 
     def conclude(self, keep: bool) -> Fit:
-        instance = self._instance
-        baseline = instance.baseline
-        proof = self._proof
-        if keep and proof.better is not None:
-            point = proof.better
-            upper = -self.gain
+        game = self._game
+        route = self._route
+        candidate = self._candidate
+        baseline = game.baseline
+        lower, bound = game.lower(candidate.q, candidate.guess, route.clock)
+        excess = self._supervised.excess(baseline, route.clock)
+        if keep and candidate.better is not None:
+            verdict = Verdict(None)
+            point = candidate.better
+            upper = candidate.upper
         else:
-            point = Point(baseline, instance.model.violation(baseline, "The baseline"))
+            verdict = self._verdict
+            point = Point(baseline, game.model.violation(baseline, "The baseline"))
             upper = 0.0
-            proof = replace(proof, better=None, multipliers=0 * proof.multipliers)
-            if self.gain > NEGLIGIBLE * self.scale:
-                self._route.notes.append(reports.MAY_BE_ROUNDING.format(reports.down(self.gain)))
+            if self.gain > NEGLIGIBLE * self.scale and not verdict.is_member:
+                route.notes.append(notes.MAY_BE_ROUNDING.format(reports.down(self.gain)))
         if self._is_own:
-            self._route.notes.extend(baseline_notes(self._excess, self.scale))
-        is_member = bool(proof.verdict.is_member)
+            route.notes.extend(baseline_notes(excess, self.scale))
+
+        location = verdict.location if verdict.is_member else None
+        proof = ExpressionProof(
+            game,
+            self._supervised,
+            better=point.feasible if upper < 0 else None,
+            multipliers=candidate.multipliers * (upper < 0),
+            q=candidate.q,
+            lower=bound,
+            location=location if self._optimum is None else self._oracle.exact_location,
+            membership=verdict.proof,
+            optimum=self._optimum,
+        )
         return Fit(
             point.w,
             baseline,
             upper,
-            min(self._lower, upper),
-            self._excess,
-            responsibilities=instance.labelings.by_label(proof.q.floats),
+            min(lower, upper),
+            excess,
+            responsibilities=game.labelings.by_label(candidate.q.floats),
             proof=proof,
-            is_member=is_member,
+            is_member=bool(verdict.is_member),
             violation=point.violation,
-            reason=reason_for(instance, proof.verdict, of_model=False) if is_member else None,
-            notes=_binding_domains(instance, baseline, point.w)
-            + why_no_lower_bound(instance, self._lower, self._route),
+            exact=self._in_fractions(),
+            reason=None if upper < 0 else self._why_no_gain(verdict, lower),
+            notes=_binding_domains(game.model, baseline, point.w) + why_no_lower_bound(game.model, lower, route),
         )
+
+    def _why_no_gain(self, verdict: Verdict, lower: float) -> str:
+        if not verdict.is_member and not self._route.refine:
+            return reports.NOT_REFINED
+        if verdict.is_member is False:
+            return reports.TOO_SMALL if -lower <= NEGLIGIBLE * self.scale else reports.NOT_REACHED
+        return verdict.reason
+
+    def _in_fractions(self) -> ExactOptimum | None:
+        optimum = self._optimum
+        baseline = None if optimum is None else self._oracle.exact_baseline
+        if optimum is None or baseline is None:
+            return None
+        q = Exact.of(optimum.proof.q).fractions()
+        return ExactOptimum(fraction(optimum.value), optimum.x[: len(baseline)].fractions(), baseline.fractions(), q)
 
 
 class Estimate:
@@ -136,59 +181,52 @@ class Estimate:
 
     is_trusted = True
 
-    def __init__(self, instance: ConvexInstance, route: Route) -> None:
-        game = instance.model.game
-        baseline = instance.baseline
-        answer = instance.solved(baseline, route)
-        self._instance = instance
+    def __init__(self, game: PessimisticGame, route: Route) -> None:
+        answer = game.solved(route)
+        self._game = game
         self._answer = answer if answer is not None and route.runs[-1].is_solved else None
-        self.scale = instance.scale
+        self.scale = game.scale
         self.baseline_error = CLEAR * self.scale
         self.gain = 0.0
         if self._answer is not None:
-            differences = game.float_costs(self._answer.w) - game.float_costs(baseline)
-            q, _ = worst_labeling(differences, instance.labelings.knowledge, route.clock.extended())
-            self.gain = game.float_risk(baseline) - game.float_risk(self._answer.w) - (q * differences).sum()
+            expressions = game.model.game
+            risk, costs = game.float_losses
+            differences = expressions.float_costs(self._answer.w) - costs
+            q, _ = worst_labeling(differences, game.labelings.knowledge, route.clock.extended())
+            self.gain = risk - expressions.float_risk(self._answer.w) - (q * differences).sum()
 
     def is_member(self) -> None:
         return None
 
     def conclude(self, keep: bool) -> Fit:
-        instance = self._instance
-        w = instance.baseline
+        game = self._game
+        w = game.baseline
         upper = 0.0
         value = -math.inf
-        q = np.full(instance.labelings.shape, math.nan)
+        q = np.full(game.labelings.shape, math.nan)
         if self._answer is not None:
             value = self._answer.value
             q = self._answer.q
             if keep:
                 w = self._answer.w
                 upper = value
-        violation, _ = instance.model.game.most_broken(w, with_costs=True)
-        notes = _binding_domains(instance, instance.baseline, w)
-        return Fit(w, instance.baseline, upper, min(value, 0.0), math.inf, q, None, violation=violation, notes=notes)
+        violation, _ = game.model.game.most_broken(w, with_costs=True)
+        binding = _binding_domains(game.model, game.baseline, w)
+        return Fit(w, game.baseline, upper, min(value, 0.0), math.inf, q, None, violation=violation, notes=binding)
 
 
-def reason_for(instance: ConvexInstance, verdict: Verdict, of_model: bool) -> str:
-    if verdict.is_member is None:
-        return reports.NO_THEOREM_AND_NO_GAIN
-    if verdict.is_member and not verdict.location:
-        return reports.COSTS_ARE_OPPOSED if instance.labelings.n_rows else reports.NO_UNLABELED_ROW
-    has_knowledge = bool(len(instance.labelings.knowledge))
-    return reports.reason(verdict.is_member, of_model, has_knowledge, "inside" if verdict.is_member else None)
-
-
-def why_no_lower_bound(instance: ConvexInstance, lower: float, route: Route) -> list[str]:
+def why_no_lower_bound(model: ConvexModel, lower: float, route: Route) -> list[str]:
     if route.clock.ran_out:
         return [reports.OUT_OF_TIME]
     if math.isfinite(lower):
         return []
     if any(run.status.startswith("unbounded") for run in route.runs):
-        return [reports.UNBOUNDED]
-    return [instance.model.obstacle(with_costs=True) or reports.NO_PLANES]
+        return [notes.UNBOUNDED]
+    if not model.stated.are_convex(model.stated.objectives(with_costs=True)):
+        return [f"No lower bound was proved. {notes.NOT_PROVED_CONVEX}"]
+    return [notes.NO_LOWER_BOUND]
 
 
-def _binding_domains(instance: ConvexInstance, *models: np.ndarray) -> list[str]:
-    atoms = dict.fromkeys(str(atom) for w in models for atom in instance.model.game.binding_atoms(w))
-    return [reports.DOMAIN_BINDS.format(textwrap.shorten(atom, 80, placeholder=" ...")) for atom in list(atoms)[:3]]
+def _binding_domains(model: ConvexModel, *weights: np.ndarray) -> list[str]:
+    atoms = dict.fromkeys(str(atom) for w in weights for atom in model.game.binding_atoms(w))
+    return [notes.DOMAIN_BINDS.format(textwrap.shorten(atom, 80, placeholder=" ...")) for atom in list(atoms)[:3]]

@@ -1,7 +1,6 @@
 """A game in any CVXPY expressions. They serve as a pattern only: each program gets variables of its own."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,7 +12,6 @@ from cvxssl.expressions.variables import Variables
 from cvxssl.model.atoms import Expression
 from cvxssl.model.domains import domains, hidden_domains, is_power
 from cvxssl.programs.pessimistic import Costs
-from cvxssl.utils.matrices import power_of_two
 
 #: An interior point is asked for this much slack in each inequality.
 _SLACK = 1e-3
@@ -42,6 +40,7 @@ class ExpressionGame:
     stated : as it was written, and as the proofs read it; nothing is ``common``
     pessimistic, supervised : as the solvers get it, which may be with further variables
     centring : how a solver's variables give coef and the intercepts or thresholds, if they are not those themselves
+    last_in_norm : of several minimisers, the baseline has the least norm of all other variables, and then of these
     """
 
     variables: list[cp.Variable]
@@ -50,18 +49,28 @@ class ExpressionGame:
     pessimistic: Costs
     supervised: Costs
     centring: Callable[[dict[str, Expression]], dict[str, Expression]] = dict
+    last_in_norm: tuple[str, ...] = ()
 
     @cached_property
     def layout(self) -> Variables:
         return Variables.of(self.variables)
+
+    @property
+    def norms(self) -> list[np.ndarray]:
+        """The weights of the scalars' squares in those norms. A symmetric variable holds most scalars twice."""
+        first = np.zeros(self.layout.size)
+        last = np.zeros(self.layout.size)
+        for name, places in self.layout.places.items():
+            np.add.at(last if name in self.last_in_norm else first, places, 1)
+        return [weights for weights in (first, last) if weights.any()]
 
     def with_variables(self, costs: Costs, given: dict[str, Expression]) -> Costs:
         """With these expressions for the variables of these names, and new variables for the others."""
         substitution = Substitution({old.id: given[old.name()] for old in self.variables if old.name() in given})
         return substitution.costs(costs)
 
-    def for_solver(self, costs: Costs) -> tuple[Costs, list[Expression], Callable[[], np.ndarray | None]]:
-        """A copy to solve; the solver's own variables; and a function that then gives the vector of all scalars."""
+    def for_solver(self, costs: Costs) -> tuple[Costs, dict[str, Expression], Callable[[], np.ndarray | None]]:
+        """A copy to solve; what stands for each variable in it; and a function that then gives all scalars."""
         own = list(map(Substitution({}), self.variables))
         given = self.centring({variable.name(): variable for variable in own})
 
@@ -75,7 +84,7 @@ class ExpressionGame:
                 w[self.layout.places[name]] = part.value
             return w if is_solved and np.isfinite(w).all() else None
 
-        return self.with_variables(costs, given), own, solved
+        return self.with_variables(costs, given), given, solved
 
     def _at(self, w: np.ndarray) -> Substitution:
         return Substitution({v.id: cp.Constant(w[self.layout.places[v.name()]]) for v in self.variables})
@@ -86,26 +95,6 @@ class ExpressionGame:
     def float_costs(self, w: np.ndarray) -> np.ndarray:
         """(U, K)."""
         return np.column_stack([np.zeros(self.n_rows) + cost.value for cost in map(self._at(w), self.stated.by_label)])
-
-    def risk_unit(self, w: np.ndarray, steps: np.ndarray, with_costs: bool) -> float:
-        """A power of two, at most 1, that stands for 1 in every tolerance: how much the loss varies around w.
-
-        It follows a factor on the whole loss, and ignores a constant that is added to it.
-        """
-
-        def losses(x: np.ndarray) -> np.ndarray:
-            with suppress(np.linalg.LinAlgError):  # CVXPY inverts the matrix of a matrix_frac.
-                return np.append(self.float_risk(x), self.float_costs(x) if with_costs else [])
-            return np.array([np.nan])
-
-        signs = np.random.default_rng(0).choice([-1, 1], len(w))
-        here = losses(w)
-        largest = 0.0
-        for probe in (w + steps, w + signs * steps, w - signs * steps, 0 * w, 2 * w):
-            largest = max(largest, np.nan_to_num(np.abs(losses(probe) - here), posinf=0).sum())
-            if largest >= 1:
-                break
-        return power_of_two(largest) if 1e-300 < largest < 1 else 1.0
 
     def binding_atoms(self, w: np.ndarray) -> list[Expression]:
         """The atoms whose domains hold these weights back, though no stated constraint says so."""

@@ -44,7 +44,7 @@ def expression_game(game: LinearGame, constraints: Callable[..., Any] | None) ->
     supervised = with_domains(completed(linear_costs(game.supervised, weights)), of_costs=False)
     copy = Substitution({variable.id: variable for variable in variables})
     forms = copy.costs(stated), copy.costs(pessimistic), copy.costs(supervised)
-    return ExpressionGame(variables, game.n_unlabeled, *forms, _centring(game))
+    return ExpressionGame(variables, game.n_unlabeled, *forms, _centring(game), ("intercept", "thresholds"))
 
 
 def _centring(game: LinearGame) -> Callable[[dict[str, Expression]], dict[str, Expression]]:

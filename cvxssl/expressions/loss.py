@@ -8,7 +8,7 @@ import numpy as np
 
 from cvxssl.arithmetic.interval import Interval
 from cvxssl.errors import InputError
-from cvxssl.expressions.graph.graph import Tree
+from cvxssl.expressions.graph.graph import Graph
 from cvxssl.expressions.graph.structure import dependence
 from cvxssl.model.atoms import Atom, Expansion, Expression, Rigorous
 from cvxssl.model.domains import hidden_domains
@@ -91,7 +91,7 @@ def _without_last_bits(ends: np.ndarray) -> np.ndarray:
     return np.where(exponents < _ZERO_EXPONENT, 0, rounded)
 
 
-def margin_graph(atom: Atom) -> tuple[Tree, int]:
+def margin_graph(atom: Atom) -> tuple[Graph, int]:
     """The graph of φ of one margin, which is its node 0; and the number of φ's node."""
     import cvxpy as cp
 
@@ -101,7 +101,7 @@ def margin_graph(atom: Atom) -> tuple[Tree, int]:
     margin = cp.Variable(1)
     builder = Builder([margin], [np.arange(1)])
     root = builder.root(atom.expression(margin))
-    return builder.tree, root
+    return builder.graph, root
 
 
 class ExpressionLoss(Loss):

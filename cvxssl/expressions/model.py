@@ -1,4 +1,4 @@
-"""A game in expressions, together with the tree that its proofs read."""
+"""A game in expressions, together with the graph that its proofs read."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -12,13 +12,12 @@ from cvxssl.errors import InputError
 from cvxssl.expressions.game import ExpressionGame
 from cvxssl.expressions.graph.atoms import ATOMS
 from cvxssl.expressions.graph.convert import NoRule
-from cvxssl.expressions.graph.game_graph import Statement
-from cvxssl.expressions.proofs.bundle import Bundle
+from cvxssl.expressions.graph.game_graph import ExpressionGraph
+from cvxssl.expressions.graph.program import labeled_program
+from cvxssl.expressions.newton.flat import FlatProgram
 from cvxssl.expressions.proofs.feasibility import FeasibleSet, Point
-from cvxssl.expressions.proofs.planes import MAX_SCALARS
 from cvxssl.programs.solvers import Solver, installed
-from cvxssl.solving import reports
-from cvxssl.utils.clock import Clock
+from cvxssl.utils.matrices import power_of_two
 
 #: Floats cannot meet every equality, so weights that break a constraint by no more than this are still judged.
 TOLERANCE = 1e-8
@@ -27,58 +26,100 @@ TOLERANCE = 1e-8
 def solvers_after(first: Solver) -> Iterator[Solver]:
     """The solver, and those that step in where it fails."""
     yield first
-    others = (name for name in ("CLARABEL", "ECOS", "SCS") if name != first.name and name in installed())
-    yield from (Solver(name, steps_in=True) for name in others)
+    for name in ("CLARABEL", "ECOS", "SCS"):
+        if name != first.name and name in installed():
+            yield Solver(name, steps_in=True)
 
 
 class ConvexModel:
-    """``with_costs`` chooses the feasible set of the pessimistic program, which the costs' domains may narrow."""
+    """``with_costs`` chooses the pessimistic program, whose feasible set the costs' domains may narrow."""
 
     def __init__(self, game: ExpressionGame) -> None:
         self.game = game
         self._feasible: dict[bool, FeasibleSet] = {}
 
     @cached_property
-    def statement(self) -> Statement:
-        stated = self.game.stated
-        return Statement.of(self.game.variables, stated.risk, stated.by_label, stated.constraints, self.game.n_rows)
+    def stated(self) -> ExpressionGraph:
+        game = self.game
+        stated = game.stated
+        return ExpressionGraph.of(game.variables, stated.risk, stated.by_label, stated.constraints, game.n_rows)
 
     @cached_property
     def has_rules(self) -> bool:
         """Whether anything can be proved."""
         with suppress(NoRule):
-            return self.statement is not None
+            return self.stated is not None
         return False
+
+    @cached_property
+    def supervised_program(self) -> FlatProgram:
+        return FlatProgram(labeled_program(self.stated))
+
+    @cached_property
+    def whole_program(self) -> FlatProgram:
+        """The risk plus all costs."""
+        stated = self.stated
+        return FlatProgram(labeled_program(stated, np.ones((stated.n_rows, len(stated.costs)))))
+
+    @cached_property
+    def units(self) -> np.ndarray:
+        """For each scalar, the step that moves the atoms' inputs by about 1."""
+        if not self.has_rules:
+            return np.ones(self.game.layout.size)
+        return self.whole_program.units
 
     @property
     def has_asymptote(self) -> bool:
         """Whether the risk might approach its least value without reaching it. Piecewise polynomials do not."""
         if not self.has_rules:
             return True
-        tree, roots = self.statement.tree, self.statement.roots(with_costs=False)
-        atoms = {tree.nodes[number].atom for number in tree.needed_for(roots)} - {"linear"}
-        return any(ATOMS[name].has_asymptote for name in atoms)
+        graph = self.stated.graph
+        below = graph.needed_for(self.stated.roots(with_costs=False))
+        names = {graph.nodes[number].atom for number in below} - {"linear"}
+        return any(ATOMS[name].has_asymptote for name in names)
 
-    def obstacle(self, with_costs: bool) -> str | None:
-        """Why tangent planes of the risk, or of the risk and the costs, cannot be used; None if they can."""
-        if self.game.layout.size > MAX_SCALARS:
-            return reports.TOO_MANY_SCALARS.format(MAX_SCALARS)
-        facts, roots = self.statement.tree.facts, [self.statement.risk, *self.statement.costs * with_costs]
-        return None if all(facts[root].convex.all() for root in roots) else reports.NOT_PROVED_CONVEX
+    def float_losses(self, w: np.ndarray) -> tuple[float, np.ndarray]:
+        """The risk and the costs (U, K). Outside a domain they may be NaN."""
+        if self.has_rules:
+            losses = self.stated.losses_over(Interval.of(w))
+            return float(losses.risk.midpoint()[0]), losses.float_costs
+        try:
+            return self.game.float_risk(w), self.game.float_costs(w)
+        except np.linalg.LinAlgError:  # CVXPY inverts the matrix of a matrix_frac.
+            return math.nan, np.full((self.game.n_rows, len(self.game.stated.by_label)), math.nan)
+
+    def float_risk(self, w: np.ndarray) -> float:
+        risk, _ = self.float_losses(w)
+        return risk
 
     def unit(self, w: np.ndarray, with_costs: bool) -> float:
-        """What stands for 1 in tolerances on the risk, or on the risk and the costs."""
-        steps = np.ones(len(w))
-        if self.has_rules and len(w) <= MAX_SCALARS:
-            steps = np.minimum(self.statement.geometry.units, 1)
-        return self.game.risk_unit(w, steps, with_costs)
+        """A power of two, at most 1, that stands for 1 in every tolerance: how much the loss varies around w.
+
+        It follows a factor on the whole loss, and ignores a constant that is added to it.
+        """
+
+        def losses(x: np.ndarray) -> np.ndarray:
+            risk, costs = self.float_losses(x)
+            return np.append(risk, costs if with_costs else [])
+
+        steps = np.minimum(self.units, 1)
+        signs = np.random.default_rng(0).choice([-1, 1], len(w))
+        here = losses(w)
+        largest = 0.0
+        for probe in (w + steps, w + signs * steps, w - signs * steps, 0 * w, 2 * w):
+            largest = max(largest, np.nan_to_num(np.abs(losses(probe) - here), posinf=0).sum())
+            if largest >= 1:
+                return 1.0
+        return power_of_two(largest) if largest > 1e-300 else 1.0
 
     def feasible(self, with_costs: bool) -> FeasibleSet:
         if with_costs not in self._feasible:
-            self._feasible[with_costs] = FeasibleSet(self.statement, with_costs)
+            self._feasible[with_costs] = FeasibleSet(self.stated, with_costs, self.units)
         return self._feasible[with_costs]
 
-    def _interior(self, w: np.ndarray, with_costs: bool) -> Callable[[], np.ndarray | None]:
+    def interior(self, w: np.ndarray, with_costs: bool) -> Callable[[], np.ndarray | None]:
+        """It gives a point near w that has slack in each inequality that allows it. That takes a solver's run."""
+
         @cache
         def point() -> np.ndarray | None:
             program, solved = self.game.interior_program(w, with_costs)
@@ -87,31 +128,42 @@ class ConvexModel:
         return point
 
     def point_near(self, w: np.ndarray, with_costs: bool) -> Point | None:
-        return self.feasible(with_costs).point_near(w, self._interior(w, with_costs))
+        return self.feasible(with_costs).point_near(w, self.interior(w, with_costs))
 
-    def bundle(self, w: np.ndarray, q: Interval | None, clock: Clock) -> Bundle:
-        """For planes around w: of the risk, or for a q (K, U) of R_q."""
-        statement, with_costs = self.statement, q is not None
-        objective = [(statement.risk, Interval.of(np.ones((1, 1))))]
-        objective += [] if q is None else [(cost, q[k][:, None]) for k, cost in enumerate(statement.costs)]
-        return Bundle(self.feasible(with_costs), objective, self._interior(w, with_costs), clock)
+    def inside_domains(self, w: np.ndarray, with_costs: bool) -> np.ndarray:
+        """A start for Newton's method near w, where no atom has an infinite slope; or else w."""
+        program = self.whole_program if with_costs else self.supervised_program
+        bounds = self.feasible(with_costs).bounds
+        margin = np.minimum(1e-12 * self.units, (bounds.high - bounds.low) / 2)
+
+        def starts() -> Iterator[np.ndarray]:
+            yield w
+            yield np.clip(w, bounds.low + margin, bounds.high - margin)
+            target = self.interior(w, with_costs)()
+            if target is not None:
+                yield from (w + part * (target - w) for part in np.logspace(-8, 0, 5))
+
+        return next((x for x in starts() if np.isfinite(program.entries_at(x)).all()), w)
 
     def violation(self, w: np.ndarray, name: str) -> float:
         """How far weights that claims are made about break the constraints; an error if that is more than rounding."""
+        if self.has_rules and not self.feasible(with_costs=True).violation(w):
+            return 0.0
         try:
             amount, part = self.game.most_broken(w, with_costs=True)
             if amount > TOLERANCE:
                 raise InputError(f"{name} lies outside {part}, by {amount:.3g}.")
-            total = self.game.float_risk(w) + self.game.float_costs(w).sum()
-        except np.linalg.LinAlgError:  # CVXPY inverts the matrix of a matrix_frac.
-            amount, part, total = 0.0, "", math.inf
-        amount = self.feasible(with_costs=True).violation(w) if self.has_rules else amount
-        if not math.isfinite(amount + total):
+            is_finite = math.isfinite(self.game.float_risk(w) + self.game.float_costs(w).sum())
+        except np.linalg.LinAlgError:
+            is_finite = False
+        if is_finite and self.has_rules:
+            amount = self.feasible(with_costs=True).violation(w)
+        if not is_finite or not math.isfinite(amount):
             raise InputError(
                 f"{name} is not proved to have a finite risk and costs. It lies on the edge of an atom's domain, or "
                 "its values overflow."
             )
-        if amount and self.has_rules:  # A constraint may be scaled down at will, so the distance counts too.
+        if self.has_rules:  # A constraint may be scaled down at will, so the distance counts too.
             near = self.point_near(w, with_costs=True)
             if near is None or np.abs(near.w - w).max() > TOLERANCE * (1 + 100 * np.abs(w).max()):
                 raise InputError(f"{name} lies outside {part or 'the constraints'}, by more than rounding.")

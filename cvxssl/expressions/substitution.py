@@ -68,7 +68,9 @@ class Substitution:
 
     def _bound(self, end: Any) -> Any:
         fixed = self._any(end)
-        return fixed.value if isinstance(fixed, cp.Constant) else fixed
+        if isinstance(fixed, cp.Constant):
+            return fixed.value
+        return fixed if isinstance(fixed, cp.Expression) else deepcopy(fixed)
 
     def _any(self, value: Any) -> Any:
         return self(value) if isinstance(value, cp.Expression) else value
@@ -106,10 +108,13 @@ def _denominator(weights: Iterable[Fraction]) -> int:
     return max(weight.denominator for weight in weights)
 
 
-def _of_nothing(atom: Expression) -> cp.Constant:
+def _of_nothing(atom: Expression) -> Expression:
     """The value of an atom whose variables enter only through empty arguments."""
     try:
         value = atom.numeric([np.zeros(arg.shape) if arg.size == 0 else arg.value for arg in atom.args])
     except ValueError as error:
         raise InputError(f"The atom {type(atom).__name__} has an empty argument, and so has no value.") from error
-    return cp.Constant(np.reshape(value, atom.shape))
+    if all(arg.size == 0 or isinstance(arg, cp.Constant) for arg in atom.args):
+        return cp.Constant(np.reshape(value, atom.shape))
+    # Its value would round the other arguments.
+    return atom.copy([cp.Constant(np.zeros(arg.shape)) if arg.size == 0 else arg for arg in atom.args])

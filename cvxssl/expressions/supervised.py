@@ -4,196 +4,257 @@ import math
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 import cvxpy as cp
 import numpy as np
 
 from cvxssl.arithmetic.interval import Interval
+from cvxssl.arithmetic.rational import Exact
+from cvxssl.arithmetic.ties import NotRational
 from cvxssl.errors import InputError, SolverError
+from cvxssl.expressions import no_baseline
+from cvxssl.expressions.exact.descent import Minimum, descend
+from cvxssl.expressions.exact.point import ExactProgram
 from cvxssl.expressions.model import ConvexModel, solvers_after
+from cvxssl.expressions.newton import flatness
+from cvxssl.expressions.newton.flatness import Flatness
+from cvxssl.expressions.newton.least_norm import least_norm
+from cvxssl.expressions.newton.refine import Refined, refine, start_at
+from cvxssl.expressions.proofs.bounds import Bound, Location, local_bound, location_from, planes_bound
 from cvxssl.expressions.proofs.feasibility import Point
-from cvxssl.expressions.proofs.location import Location, locate
-from cvxssl.expressions.proofs.planes import Bound
-from cvxssl.expressions.substitution import Substitution
-from cvxssl.expressions.variables import is_symmetric
-from cvxssl.programs.labelings import least_conflict
-from cvxssl.programs.pessimistic import Costs, supervised_program
+from cvxssl.expressions.proofs.local import LocalBound
+from cvxssl.programs.pessimistic import supervised_program
 from cvxssl.programs.solvers import Run, Solver
 from cvxssl.utils.clock import Clock, OutOfTime
 
 _TIGHT = Solver(params={"tol_gap_abs": 1e-12, "tol_gap_rel": 1e-12, "tol_feas": 1e-12})
-#: The planes aim to bound min R to this part of the risk's unit + |R|.
+#: In parts of the weights' size, the minimiser of least norm is known this well.
+_LEAST_NORM_ERROR = 1e-7
+#: The exact w_sup must be this near to its floats.
+_SAME_MINIMISER = 1e-6
+#: Planes aim to bound min R to this part of the risk's unit.
 _PRECISION = 1e-10
-_MARGIN = 10
-#: Two or three suffice, unless R is as flat at its minimum as a fourth power.
-_NEWTON_STEPS = 60
-#: The ridges along whose minimisers one sees whether R has a minimiser itself.
-_RIDGES = (1e-3, 1e-5, 1e-7, 1e-9)
-#: Where R falls without bound, weaker ones would take the weights out of a solver's range.
-_STRONG_RIDGES = (1e1, 1e-1, 1e-3)
-#: A direction shows that R has no minimum if R stays down for so many steps along it.
-_STEPS_ALONG = 2.0 ** np.arange(11)
-#: A ray from a solver's answers may break the constraints by this part of the weights' size.
-_RAY_TOLERANCE = 1e-5
-_NO_MINIMUM = "The supervised fit has no minimum: the risk {}. Add a penalty or a constraint, or supply a baseline."
+#: Where the minimiser is not unique planes seldom succeed, so they are tried only up to so many scalars.
+_FEW_SCALARS = 32
+#: Of more scalars, a proved box is not narrowed by an estimate.
+_MANY_SCALARS = 256
 
 
-class ConvexSupervised:
+class _Fit(NamedTuple):
+    """``bound`` is the local proof, if that goes through. ``is_chosen`` says that R is level around the point."""
+
+    point: Point
+    refined: Refined
+    bound: LocalBound | None
+    is_chosen: bool = False
+
+    @property
+    def is_unique(self) -> bool:
+        return self.bound is not None and self.bound.shows_uniqueness
+
+
+class SupervisedFit:
     """Every solver must be judged against the same floats, so these come from Clarabel, whichever is named."""
 
     def __init__(self, model: ConvexModel) -> None:
-        self.model, self.game = model, model.game
+        self.model = model
+        self.game = model.game
         self.runs: list[Run] = []
-        self._location: Location | None = None
         self._unit = 1.0
-        #: An estimate of how far each of the floats is from a minimiser: by how far Newton's method moved it.
-        self.error = np.zeros(self.game.layout.size)
-
-    @property
-    def w(self) -> np.ndarray:
-        return self.point.w
-
-    @property
-    def point(self) -> Point:
-        return self._fit[0]
+        self._planes: list[Bound | None] = []
+        self._location: Location | None = None
+        self._exact: list[Minimum | None] = []
 
     @cached_property
-    def bound(self) -> Bound | None:
-        """Its box holds every minimiser. None where none is found, as when R is flat in some direction."""
+    def w(self) -> np.ndarray:
+        """Of several minimisers, the one of least norm."""
+        if self.model.has_rules:
+            return self._fit.point.w
+        no_baseline.require_determined(self.model, self._solution)
+        no_baseline.require_minimum(self.game, self._ridged, self._unit)
+        tight = self._solved(_TIGHT)[1]
+        return self._solution if tight is None else tight
+
+    @property
+    def refined(self) -> Refined:
+        return self._fit.refined
+
+    @property
+    def is_one_of_several(self) -> bool:
+        """As far as floats tell."""
+        return self._fit.is_chosen
+
+    def bound(self, clock: Clock) -> Bound | None:
+        """On min R. None where none is found, as when R is flat in some direction."""
         try:
-            return self._fit[1]
+            fit = self._first_fit
         except (InputError, SolverError):  # A supplied baseline needs no supervised fit.
             return None
+        if fit.bound is not None:
+            return fit.bound
+        if not self._planes:
+            bound = None
+            if len(fit.point.w) <= _FEW_SCALARS or not self._is_level:
+                interior = self.model.interior(fit.point.w, with_costs=False)
+                bound = planes_bound(
+                    self.model.feasible(False), None, fit.point, interior, _PRECISION * self._unit, clock
+                )
+            if bound is None and clock.remaining <= 0:
+                return None
+            self._planes.append(bound)
+        return self._planes[0]
 
     def location(self, clock: Clock) -> Location | None:
         """Where every minimiser is proved to lie, if that is found in time."""
-        if self._location is None and self.bound is not None:
+        bound = self.bound(clock)
+        if self._location is None and bound is not None:
             with suppress(OutOfTime):
-                self._location = locate(self.bound, clock.extended())
+                self._location = location_from(bound, self._first_fit.point, clock.extended())
         return self._location
 
-    @property
-    def has_minimiser(self) -> bool:
+    def exact(self, clock: Clock) -> Minimum | None:
+        """w_sup in rationals, where it is rational."""
+        if not self._exact:
+            self._exact.append(self._exact_minimum(clock))
+        return self._exact[0]
+
+    def has_minimiser(self, clock: Clock) -> bool:
         """Whether that is proved. Without one, a theorem on all minimisers says nothing of the baseline."""
-        statement = self.model.statement
-        is_bounded = bool(statement.tree.facts[statement.risk].nonneg.all())
-        return self.bound is not None or (is_bounded and not self.model.has_asymptote)
+        stated = self.model.stated
+        is_bounded = bool(stated.graph.attributes[stated.risk].nonneg.all())
+        return (is_bounded and not self.model.has_asymptote) or self.bound(clock) is not None
 
-    def excess(self, w: np.ndarray) -> float:
+    def excess(self, w: np.ndarray, clock: Clock) -> float:
         """An upper bound on R(w) − min R."""
-        return math.inf if self.bound is None else max((self._risk(Interval.of(w)) - self.bound.value).upper, 0.0)
-
-    def _risk(self, box: Interval) -> Interval:
-        root = self.model.statement.risk
-        return self.model.statement.tree.values(box[:, None], [root])[root][0, 0]
+        bound = self.bound(clock)
+        if bound is None:
+            return math.inf
+        return max((self._risk(w) - bound.value).upper, 0.0)
 
     @cached_property
-    def _fit(self) -> tuple[Point, Bound | None]:
-        solutions = self._solutions()
-        self._unit = self.model.unit(solutions[-1], with_costs=False)
-        if self._unit < 1:
-            solutions += self._solutions()
-        point = self._best(solutions)
-        self.error = _MARGIN * np.abs(point.w - solutions[-1])
-        if (bound := self._bounded(point)) is None or bound.radius.max() > 1 + np.abs(point.w).max():
-            point = self._shortest(point, is_confined=bound is not None)
-            bound = self._bounded(point)
-        return point, bound
+    def error(self) -> np.ndarray:
+        """How far each of the floats may be from w_sup: by the local proof, or by an estimate where that is less."""
+        fit = self._fit
+        proved = np.full(len(self.w), math.inf)
+        if fit.bound is not None and not fit.is_chosen:
+            proved = fit.bound.radius
+        if len(self.w) > (_MANY_SCALARS if fit.is_unique else flatness.MAX_SCALARS):
+            return proved
+        estimate = Flatness(fit.refined).error() + np.abs(self.w - fit.refined.x)
+        if fit.is_chosen:
+            estimate += _LEAST_NORM_ERROR * self._sizes(self.w)
+        return np.fmin(proved, estimate)
 
-    def _solved(self, solver: Solver, ridge: float = 0.0) -> tuple[Run, np.ndarray | None]:
-        costs, variables, solved = self.game.for_solver(self.game.supervised)
-        costs = costs.in_units_of(self._unit)
-        risk = costs.risk + ridge * sum(map(cp.sum_squares, variables)) if ridge else costs.risk
-        run = solver.run(supervised_program(costs._replace(risk=risk)), "supervised")
-        return run.times(self._unit), solved() if run.is_solved else None
+    def _risk(self, w: np.ndarray) -> Interval:
+        root = self.model.stated.risk
+        return self.model.stated.graph.values(Interval.of(w[:, None]), [root])[root][0, 0]
 
-    def _solutions(self) -> list[np.ndarray]:
-        """A solver's error alone would buy a small gain, so it is asked again, for all the digits that it can give."""
+    def _sizes(self, w: np.ndarray) -> np.ndarray:
+        return np.abs(w) + self.model.units
+
+    @cached_property
+    def _solution(self) -> np.ndarray:
+        """A solver's. Its tolerances assume a risk of about 1, so a smaller one is scaled up and solved again."""
+        w = self._by_any_solver()
+        self._unit = self.model.unit(w, with_costs=False)
+        return self._by_any_solver() if self._unit < 1 else w
+
+    def _by_any_solver(self) -> np.ndarray:
         for solver in solvers_after(Solver()):
             run, w = self._solved(solver)
             if run.status.startswith("infeasible"):
-                raise InputError(self._conflict())
-            if run.status.startswith("unbounded") and self._falls_along(self._ridge_path(_STRONG_RIDGES)):
-                raise InputError(_NO_MINIMUM.format("falls without bound"))
+                raise no_baseline.conflict(self.game)
+            if run.status.startswith("unbounded"):
+                no_baseline.require_bounded(self.game, self._ridged)
             if w is not None:
                 self.runs[:] = [replace(run, model=w)]
-                return [w, *filter(lambda x: x is not None, [self._solved(_TIGHT)[1]])]  # type: ignore[list-item]
+                return w
         raise SolverError("No solver solved the supervised program. Rescale the data, or add a penalty.")
 
-    def _best(self, solutions: list[np.ndarray]) -> Point:
-        """Of feasible points near these, and of Newton steps from there, the one of least risk."""
-        if not self.model.has_rules:
-            return Point(solutions[-1], self.game.most_broken(solutions[-1], with_costs=False)[0])
-        points = [point for w in solutions if (point := self.model.point_near(w, with_costs=False))]
-        if not points:
+    def _solved(self, solver: Solver, ridge: np.ndarray | None = None) -> tuple[Run, np.ndarray | None]:
+        """min R / unit + ridge·w²."""
+        costs, given, solved = self.game.for_solver(self.game.supervised)
+        costs = costs.in_units_of(self._unit)
+        if ridge is not None:
+            places = self.game.layout.places
+            squares = [cp.sum_squares(cp.multiply(np.sqrt(ridge[places[name]]), part)) for name, part in given.items()]
+            costs = costs._replace(risk=sum(squares, costs.risk))
+        run = solver.run(supervised_program(costs), "supervised")
+        return run.times(self._unit), solved() if run.is_solved else None
+
+    def _ridged(self, ridge: np.ndarray | float) -> np.ndarray | None:
+        """A number stands for that ridge in each scalar's units."""
+        if not isinstance(ridge, np.ndarray):
+            ridge = ridge / np.minimum(self.model.units, 1) ** 2
+        for solver in (_TIGHT, Solver()):
+            _, w = self._solved(solver, ridge)
+            if w is not None:
+                return w
+        return None
+
+    @cached_property
+    def _first_fit(self) -> _Fit:
+        """Some minimiser, to rounding."""
+        model = self.model
+        start = model.inside_domains(self._solution, with_costs=False)
+        with Clock(interruptible=False) as clock:
+            refined = refine(model.supervised_program, start, model.units, clock)
+        point = model.point_near(refined.x, with_costs=False)
+        if not refined.converged or point is None:
+            plain = model.point_near(self._solution, with_costs=False)
+            if plain is not None and (point is None or self._risk(plain.w).upper < self._risk(point.w).lower):
+                point = plain
+                refined = start_at(model.supervised_program, plain.w, model.units, refined.slopes)
+        if point is None:
             raise SolverError(
                 "No point was found that provably meets the constraints. If several inequalities together force an "
                 "equality, state that equality."
             )
-        best = min(reversed(points), key=lambda point: self._risk(point.box).upper)
-        for _ in range(0 if self.model.obstacle(with_costs=False) else _NEWTON_STEPS):
-            polished = self.model.point_near(self.model.bundle(best.w, None, Clock()).polished(best.w), False)
-            # So near the minimum, rounding hides whether the risk fell. It must not be seen to rise.
-            if polished is None or not self._risk(polished.box).lower <= self._risk(best.box).upper:
-                break
-            best, step = polished, (polished.w - best.w) / self.model.statement.geometry.units
-            if np.abs(step).max() < _PRECISION:
-                break
-        return best
+        return _Fit(point, refined, local_bound(model.feasible(with_costs=False), None, point, refined))
 
-    def _bounded(self, point: Point) -> Bound | None:
-        if not self.model.has_rules or self.model.obstacle(with_costs=False):
-            return None
-        level = self._risk(point.box).upper
+    @cached_property
+    def _flatness(self) -> Flatness | None:
+        refined = self._first_fit.refined
+        return Flatness(refined) if len(refined.x) <= flatness.MAX_SCALARS else None
+
+    @property
+    def _is_level(self) -> bool:
+        """Whether R seems constant along some directions from the first fit."""
+        return self._flatness is not None and bool(self._flatness.directions.size) and self._flatness.is_level
+
+    @cached_property
+    def _fit(self) -> _Fit:
+        first = self._first_fit
+        if first.is_unique:
+            return first
+        is_curved = self._flatness is not None and not self._flatness.directions.size
+        if not is_curved:
+            no_baseline.require_determined(self.model, first.point.w)
+        if first.bound is None and self.model.has_asymptote and not (is_curved and first.refined.converged):
+            no_baseline.require_minimum(self.game, self._ridged, self._unit)
+        if not self._is_level:
+            return first
         with Clock(interruptible=False) as clock:
-            return self.model.bundle(point.w, None, clock).bound(point.w, level, _PRECISION * (self._unit + abs(level)))
+            shortest = least_norm(first.refined, self.game.norms, self._ridged, clock)
+        point = self.model.point_near(shortest.x, with_costs=False)
+        rise = math.inf if point is None else (self._risk(point.w) - self._risk(first.point.w)).lower
+        if point is None or not rise <= _PRECISION * first.refined.scale:
+            return first._replace(is_chosen=True)
+        return _Fit(point, shortest, first.bound, is_chosen=True)
 
-    def _shortest(self, point: Point, is_confined: bool) -> Point:
-        """Where R may be flat, a vanishing ridge chooses among its minimisers, or shows that it has none."""
-        path = self._ridge_path(_RIDGES)
-        risk, least = self.game.float_risk, self.game.float_risk(point.w)
-        rounding = _PRECISION * (self._unit + abs(least))
-        if len(path) >= 3 and not is_confined and self.model.has_asymptote:
-            # Near a minimiser the risk settles faster than the ridge shrinks, and along an asymptote more slowly.
-            earlier, last = -np.diff([risk(w) for w in path[-3:]])
-            if last > max(rounding, earlier * _RIDGES[1] / _RIDGES[0]) and self._falls_along(path):
-                raise InputError(
-                    _NO_MINIMUM.format("keeps falling as the weights grow, as on labeled rows that are separable")
-                )
-        # The larger the ridge, the more sharply a solver finds its minimiser.
-        points = (self.model.point_near(w, with_costs=False) for w in path if self.model.has_rules)
-        return next((each for each in points if each is not None and risk(each.w) <= least + rounding), point)
-
-    def _ridge_path(self, ridges: tuple[float, ...]) -> list[np.ndarray]:
-        return [w for w in map(self._ridged, ridges) if w is not None]
-
-    def _falls_along(self, path: list[np.ndarray]) -> bool:
-        """Whether R fell in the last step of the path, and stays below where it was on the ray that continues it."""
-        if len(path) < 2:
-            return False
-        before, last = path[-2:]
-        level = self.game.float_risk(before)
-        for steps in (0.0, *_STEPS_ALONG):
-            w = last + steps * (last - before)
-            is_feasible = self.game.most_broken(w, with_costs=False)[0] <= _RAY_TOLERANCE * (1 + np.abs(w).max())
-            if not (is_feasible and self.game.float_risk(w) < level):
-                return False
-        return True
-
-    def _ridged(self, ridge: float) -> np.ndarray | None:
-        w = self._solved(_TIGHT, ridge)[1]
-        return self._solved(Solver(), ridge)[1] if w is None else w
-
-    def _conflict(self) -> str:
-        """The variables lose their attributes here, so that those can be left out and blamed like any constraint."""
-        bare = Substitution({v.id: cp.Variable(v.shape, symmetric=is_symmetric(v)) for v in self.game.variables})
-        limits = [(name, bare(each)) for name, each in self.game.limits(with_costs=False) if bare(each).is_dcp()]
-
-        def contradicts(chosen: list[int]) -> bool:
-            costs = Costs(cp.Constant(0.0), [], [], [limits[j][1] for j in chosen])
-            return Solver().run(supervised_program(costs), "supervised").status.startswith("infeasible")
-
-        if not contradicts(everything := list(range(len(limits)))):
-            return "The solver found no weights that meet the constraints. If there are some, rescale the data."
-        blamed = dict.fromkeys(limits[j][0] for j in sorted(least_conflict(contradicts, [], everything)))
-        return f"No weights meet the constraints. The solver found this conflict: {'; '.join(blamed)}."
+    def _exact_minimum(self, clock: Clock) -> Minimum | None:
+        fit = self._fit
+        program = self.model.supervised_program.program
+        if not program.is_linear_quadratic or not program.is_convex:
+            return None
+        norms = [] if fit.is_unique else self.game.norms
+        try:
+            found = descend(
+                ExactProgram(program, None, clock), fit.refined, lambda: Exact.of(fit.point.feasible), norms
+            )
+        except NotRational:
+            return None
+        if found is None or (np.abs(found.x.floats() - self.w) > _SAME_MINIMISER * self._sizes(self.w)).any():
+            return None
+        return found

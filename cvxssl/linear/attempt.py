@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from cvxssl.arithmetic.rational import ZERO, Exact, fraction, objects
+from cvxssl.arithmetic.ties import NotRational
 from cvxssl.linear import routes
 from cvxssl.linear.candidate import Candidate
 from cvxssl.linear.newton import solve as newton
 from cvxssl.linear.oracle import Oracle
 from cvxssl.linear.proofs.bounds import Evaluator
 from cvxssl.linear.proofs.certificate import LinearFitProof
-from cvxssl.linear.proofs.descent import NotRational
 from cvxssl.linear.proofs.dual import dual_bound, has_too_many_flat
 from cvxssl.linear.proofs.exact import Optimum, exact_optimum, is_quadratic_program
 from cvxssl.linear.proofs.flat import MAX_FLAT
@@ -27,7 +27,7 @@ from cvxssl.programs.labelings import worst_labeling
 from cvxssl.solving import reports
 from cvxssl.solving.findings import ExactOptimum, Fit
 from cvxssl.solving.route import Route
-from cvxssl.solving.safety import CLEAR, IN_DOUBT, NEGLIGIBLE, baseline_notes
+from cvxssl.solving.safety import CLEAR, IN_DOUBT, NEGLIGIBLE, baseline_notes, scale_of
 from cvxssl.utils.clock import OutOfTime
 
 #: Scores this near the baseline's are the baseline.
@@ -64,7 +64,7 @@ class LinearAttempt:
         self._excess = supervised.excess(baseline, self._least_risk)
         self._is_own = oracle.model is None
         self.gain = -upper
-        self.scale = game.unit + abs(game.supervised.float_risk(baseline))
+        self.scale = scale_of(game.unit, game.supervised.float_risk, baseline)
         # A user who supplies a baseline, or dependent columns, is told of its error instead.
         self.baseline_error = self._excess if self._is_own and not supervised.dependent_columns else 0.0
         self.is_trusted = not self._is_own or supervised.is_trusted

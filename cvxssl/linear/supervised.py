@@ -7,13 +7,13 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from cvxssl.arithmetic.ties import NotRational
 from cvxssl.errors import InputError
 from cvxssl.linear.candidate import Candidate
 from cvxssl.linear.newton.shortest import shortest_minimiser
 from cvxssl.linear.newton.supervised import some_minimiser
 from cvxssl.linear.proofs.bounds import Evaluator
 from cvxssl.linear.proofs.dependence import dependent_to_rounding
-from cvxssl.linear.proofs.descent import NotRational
 from cvxssl.linear.proofs.dual import dual_bound
 from cvxssl.linear.proofs.exact import Optimum, exact_supervised, is_within_reach
 from cvxssl.linear.proofs.location import Location, enclose

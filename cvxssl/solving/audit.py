@@ -78,6 +78,10 @@ def judge(engine: Engine, w: np.ndarray, score_error: float | None) -> AuditResu
     if is_safe is not None and score_error is not None and abs(worst.upper) <= worst.reading_error(score_error):
         is_safe = None
         notes = [reports.SIGN_IN_DOUBT]
+    margin = -worst.upper if is_safe else reached
+    if is_safe is not None and worst.baseline_error and margin <= worst.baseline_error:
+        is_safe = None
+        notes = [reports.BASELINE_MAY_DECIDE]
     notes += reports.violation_notes(worst.violation)
     return AuditResult(
         w, is_safe, reached, q, worst.upper, worst.multipliers, worst.is_baseline, worst.violation, worst.anchor, notes

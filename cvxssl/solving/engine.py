@@ -33,7 +33,7 @@ class Attempt(Protocol):
     Attributes
     ----------
     gain : max_q D ≤ −gain is proved against the baseline's floats
-    scale : |R(w0)| plus the loss's unit, which is 1 unless the whole loss is scaled down
+    scale : about how much the risk varies; see ``safety.scale_of``
     baseline_error : a gain that the distance of those floats from the true w_sup could account for
     is_trusted : whether they are surely near it
     """

@@ -1,6 +1,5 @@
 """What an engine finds and proves, in flat vectors: a fit, the oracle's decision, and a worst case."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -46,7 +45,6 @@ class Fit:
     is_member : whether the baseline is proved to be in C
     violation : a proven limit on how far the model breaks the constraints
     reason : why there is no gain, where that is known
-    uncertified_lower : a proven lower bound that the certificate does not hold
     """
 
     model: np.ndarray
@@ -61,7 +59,6 @@ class Fit:
     exact: ExactOptimum | None = None
     reason: str | None = None
     notes: list[str] = field(default_factory=list)
-    uncertified_lower: float = -math.inf
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +95,7 @@ class WorstCase:
     is_baseline : whether w is the baseline, to rounding
     violation : how far w breaks the constraints
     anchor : unless that is 0, a feasible point beside w for which the bounds hold too
+    baseline_error : how far D can change if the true w_sup takes the place of its floats
     """
 
     upper: float
@@ -109,6 +107,7 @@ class WorstCase:
     is_baseline: bool
     violation: float = 0.0
     anchor: np.ndarray | Exact | None = None
+    baseline_error: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ from cvxssl.solving import reports
 from cvxssl.solving.engine import CertificateProblem, Engine, FitEngine
 from cvxssl.solving.findings import ExactOptimum, Fit
 from cvxssl.solving.knowledge import with_knowledge
-from cvxssl.solving.results import ExactSolution, Model
+from cvxssl.solving.results import ExactGameSolution, ExactSolution, Model
 from cvxssl.solving.route import Route
 from cvxssl.utils.arguments import as_responsibilities
 
@@ -56,7 +56,7 @@ class Names(Protocol[Model]):
     def predictions(self, w: np.ndarray) -> np.ndarray | None:
         """The position of each unlabeled row's class; None where the model has no rule but the cheapest label."""
 
-    def exact_solution(self, optimum: ExactOptimum) -> ExactSolution | None:
+    def exact_solution(self, optimum: ExactOptimum) -> ExactSolution | ExactGameSolution | None:
         """A model that has no exact mode needs none."""
         return None
 

@@ -15,6 +15,9 @@ def membership(
     engine = formulation.engine
     route = engine.route(options)
     w = None if weights is None else weights.w
+    if w is None:
+        with route.finishing_supervised_fit():
+            engine.supervised()
     with route.clock:
         decision = engine.decide(w, route)
 

@@ -410,8 +410,12 @@ NO_HARD_LABELING_FOUND = (
     "A short search found only soft labelings that meet the knowledge. If no hard one does, the knowledge is false."
 )
 SIGN_IN_DOUBT = "The worst case is so near 0 that the rounding in reading the model could decide its sign."
+BASELINE_MAY_DECIDE = (
+    "The worst case is so near 0 that the error of the supervised fit's floats could decide its sign. A stronger "
+    "penalty narrows that error."
+)
 NOT_RATIONAL = (
-    "There is no exact answer: with this loss, surrogate and knowledge the optimum is in general not rational. "
+    "There is no exact answer: with this model and this knowledge the optimum is in general not rational. "
     "The proven bounds enclose it."
 )
 EXACT_NOT_REACHED = "Exact mode did not finish, so there is no rational optimum in the result."
@@ -423,29 +427,3 @@ OUT_OF_TIME = "Stopped early. The model is the best that was proved safe by then
 NOT_CONVERGED = "The solver stalled before full precision, so the bounds may be wide. They are proved all the same."
 TOO_SMALL = "A gain exists, but it is too small to tell from the rounding of the baseline, so it is not taken."
 NOT_REACHED = "A gain exists, but none could be proved for weights in floats."
-COSTS_ARE_OPPOSED = (
-    "In each row one label's cost never rises with the score and the other's never falls, so some labeling always "
-    "leaves w_sup optimal (the paper's Theorems 1 and 2)."
-)
-NO_THEOREM_AND_NO_GAIN = (
-    "No theorem proves it a member, and no gain was found that is larger than the uncertainty of the weights allows."
-)
-MAY_BE_ROUNDING = "A gain of {} over the baseline's floats was found and not taken: their error could account for it."
-DOMAIN_BINDS = (
-    "The domain of {} binds: CVXPY keeps its argument from being negative, as a constraint would. If that is not "
-    "meant, put cp.abs or cp.pos around the argument."
-)
-STEPPED_IN = "{} did not solve the program, so {} was tried."
-NO_PLANES = (
-    "No lower bound was proved. The loss may be flat in some direction, which a penalty on all weights would mend; or "
-    "a max may have entries that are always equal."
-)
-UNBOUNDED = (
-    "The solver finds no minimum of the pessimistic program: all costs of some row may fall without bound. Add a "
-    "penalty or a constraint."
-)
-TOO_MANY_SCALARS = "No lower bound was sought, since the model has more than {} scalars."
-NOT_PROVED_CONVEX = (
-    "No lower bound was sought, since the loss is not proved convex. The matrix of a quad_form may have a negative "
-    "eigenvalue through its rounding; sum_squares(B @ w) never has."
-)

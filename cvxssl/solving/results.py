@@ -11,6 +11,8 @@ from cvxssl.solving.certificate import Certificate
 
 #: A model as the user holds it: a ``LinearModel``, or for a ``Game`` a dict from the variables' names to arrays.
 Model = TypeVar("Model", covariant=True)
+#: Its rational optimum: an ``ExactSolution``, or for a ``Game`` an ``ExactGameSolution``.
+Optimum = TypeVar("Optimum", covariant=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +58,24 @@ class ExactSolution(ExactModel):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Solution(Reported, Generic[Model]):
+class ExactGameSolution:
+    """The rational optimum of a ``Game``, against the exact w_sup or a supplied baseline's floats.
+
+    ``model`` and ``baseline`` have an array of Fractions for the name of each variable. The model attains ``value``,
+    and ``responsibilities`` (U, K) prove that nothing does better.
+    """
+
+    value: Fraction
+    model: dict[str, np.ndarray]
+    baseline: dict[str, np.ndarray]
+    responsibilities: np.ndarray
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} in Fractions, with a value near {float(self.value):.6g}>"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Solution(Reported, Generic[Model, Optimum]):
     """lower ≤ value ≤ max_q D(model, q) ≤ upper ≤ 0, proved against ``baseline`` for these very floats.
 
     The guarantee concerns the surrogate loss on the given rows, penalty included, and not accuracy.
@@ -98,7 +117,7 @@ class Solution(Reported, Generic[Model]):
     status: str
     responsibilities: np.ndarray
     supervised_excess: float
-    exact: ExactSolution | None
+    exact: Optimum | None
     certificate: Certificate | None
     method: str
     runs: list[Run]

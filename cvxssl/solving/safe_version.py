@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import scipy
@@ -50,7 +50,7 @@ class Unknowns:
 
 def safe_version(
     formulation: Formulation[Model, Engine], q: np.ndarray, keep: float, unknowns: Unknowns
-) -> Solution[Model]:
+) -> Solution[Model, Any]:
     if not 0 < as_number(keep, "keep") < 1:
         raise InputError(f"keep must lie strictly between 0 and 1, not {keep}. For all of the gain, use solve().")
     engine = formulation.engine

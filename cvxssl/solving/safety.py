@@ -1,5 +1,9 @@
 """The safety rule: when new weights go out in place of the baseline."""
 
+from collections.abc import Callable
+
+import numpy as np
+
 from cvxssl.solving import reports
 from cvxssl.solving.engine import Attempt
 
@@ -9,6 +13,16 @@ NEGLIGIBLE = 1e-9
 CLEAR = 1e-4
 #: A supervised fit that may miss min R by more than this gets a note in the report.
 IN_DOUBT = 1e-5
+
+
+def scale_of(unit: float, risk: Callable[[np.ndarray], float], baseline: np.ndarray) -> float:
+    """The loss's unit, plus how far R rises from w0 to 0 or to 2·w0, but at most |R(w0)|.
+
+    That follows a factor on the whole loss, and no constant that is added to the loss can make it large.
+    """
+    here = risk(baseline)
+    rises = np.abs([risk(0 * baseline) - here, risk(2 * baseline) - here])
+    return unit + min(abs(here), float(rises[np.isfinite(rises)].max(initial=0)))
 
 
 def gain_counts(attempt: Attempt) -> bool:

@@ -1,5 +1,7 @@
 """``solve``: the weights that are best under the worst labeling, or the baseline if they have no proven gain."""
 
+from typing import Any
+
 import numpy as np
 
 from cvxssl.errors import warn
@@ -14,7 +16,7 @@ from cvxssl.solving.safety import gain_counts
 from cvxssl.utils.clock import Clock
 
 
-def solve(formulation: Formulation[Model, FitEngine], options: Options) -> Solution[Model]:
+def solve(formulation: Formulation[Model, FitEngine], options: Options) -> Solution[Model, Any]:
     route = formulation.engine.route(options)
     return solution_of(formulation, safe_fit(formulation.engine, route), route)
 
@@ -28,11 +30,11 @@ def safe_fit(engine: FitEngine, route: Route) -> Fit:
         return attempt.conclude(keep=gain_counts(attempt))
 
 
-def solution_of(formulation: Formulation[Model, FitEngine], fit: Fit, route: Route) -> Solution[Model]:
+def solution_of(formulation: Formulation[Model, FitEngine], fit: Fit, route: Route) -> Solution[Model, Any]:
     """The fit in the user's terms, with its report and its certificate."""
     names = formulation.names
     status = _status(fit)
-    lower = max(fit.lower, fit.uncertified_lower)
+    lower = fit.lower
     effect = _effect(formulation, fit, route.clock)
     runs, notes = formulation.runs(route)
     notes += route.notes

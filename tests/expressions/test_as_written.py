@@ -65,8 +65,8 @@ def test_a_constant_factor_is_exact_in_the_certificate(factor, exact, divides):
     exact = 1 / exact if divides else exact
     e = (w / factor() if divides else factor() * w) - 2.0**60 * float(exact)
     game = Game(0, [e, e], baseline={"w": [2.0**60]})
-    graph = formulation_of(game).engine.instance.model.statement
-    form = cvxssl.expressions.graph.structure.affine_form(graph.tree, graph.costs[0], 0)
+    graph = formulation_of(game).engine.model.stated
+    form = cvxssl.expressions.graph.structure.affine_form(graph.graph, graph.costs[0], 0)
     assert Fraction(int(form.entries[0].p), int(form.entries[0].q)) == exact
     assert cvxssl.verify(game.audit({"w": [0.0]}).certificate, game)
 
@@ -242,3 +242,10 @@ def test_solves_on_several_threads_leave_the_filters_of_warnings_alone():
     for thread in threads:
         thread.join()
     assert warnings.filters == before
+
+
+def test_an_empty_slice_beside_constants_does_not_round_them():
+    w = cp.Variable(1, name="w")
+    e = w - cp.hstack([w[:0], cp.Parameter(1, value=[1.7e15]) + 0.1 + 0.1 + 0.1])
+    game = Game(0, [cp.abs(e), 2 * cp.abs(e)], baseline={"w": [1.7e15 + 0.25]})
+    assert game.audit({"w": [1.7e15]}).is_safe is not True  # It is 0.3 from the kink, and the baseline 0.05.

@@ -150,9 +150,7 @@ def test_separable_rows_have_a_hinge_fit(p, unit, tmp_path):
 def test_what_needs_a_built_in_model_says_so(settings):
     problem = CASE.problem(**settings)
     for call, message in [
-        (lambda: problem.solve(exact=True), "exact=True does not apply"),
         (lambda: problem.solve(method="newton"), "'newton' needs a built-in loss"),
-        (lambda: problem.to_cvxpy("membership"), "membership LP needs a built-in loss"),
         (lambda: cvxssl.plots.constraint_set(problem.replace(fit_intercept=False)), "built-in loss"),
     ]:
         with pytest.raises(InputError, match=message):

@@ -8,7 +8,7 @@ import pytest
 
 from cvxssl.arithmetic.interval import Interval
 from cvxssl.expressions.graph.atoms import ATOMS
-from cvxssl.expressions.graph.semidefinite import semidefinite_factor
+from cvxssl.expressions.graph.semidefinite import least_eigenvalue
 
 P = np.array([[2.0, 0.1, -1], [0.3, 1, 0], [-1, 0, 3]])
 #: The atom, its parameter, its width, and its value in Decimals.
@@ -23,6 +23,9 @@ FORMULAS = [
     ("entr", None, 1, lambda x: -x * x.ln()),
     ("logistic", None, 1, lambda x: (1 + x.exp()).ln()),
     ("max", None, 3, max),
+    ("sum_largest", np.array([2]), 3, lambda *u: sum(u) - min(u)),
+    ("rel_entr", None, 2, lambda x, y: x * (x / y).ln()),
+    ("geo_mean", np.array([1.0, 2.0]), 2, lambda x, y: (x * y * y) ** (1 / D(3))),
     ("log_sum_exp", None, 3, lambda *u: sum(x.exp() for x in u).ln()),
     *(("norm", p, 3, lambda *u, p=p: sum(abs(x) ** D(p) for x in u) ** (1 / D(p))) for p in (1.5, 2.0, 7.0)),
     ("quad_over_lin", None, 3, lambda x, y, z: (x * x + y * y) / z),
@@ -49,8 +52,10 @@ def test_an_atom_encloses_its_value_and_its_slopes(name, parameter, width, formu
     rng, atom, step = np.random.default_rng(0), ATOMS[name], D("1e-40")
     points = np.hstack([3 * rng.standard_normal((width, 6)), rng.choice(SPECIAL, (width, 9)), np.zeros((width, 1))])
     points[0, 6:15] = SPECIAL
-    if atom.domain is not None:
+    if atom.has_domain:
         points[-1] = np.abs(points[-1]) + radius + 1e-6
+    if name in ("rel_entr", "geo_mean"):
+        points[0] = np.abs(points[0]) + radius + 1e-6
     if name in ("log_det", "matrix_frac"):
         points[[-4, -1]] = np.abs(points[[-4, -1]]) + np.abs(points[-3:-1]).sum(0) + 3
     box = Interval(*(points[None] + radius * sign * rng.random(points.shape) for sign in (-1, 1)))
@@ -80,4 +85,4 @@ def test_an_atom_encloses_its_value_and_its_slopes(name, parameter, width, formu
     ],
 )
 def test_only_a_matrix_that_is_exactly_semidefinite_is_proved_so(matrix, is_proved):
-    assert semidefinite_factor(np.array(matrix, dtype=float))[0] is is_proved
+    assert (least_eigenvalue(np.array(matrix, dtype=float)).shift >= 0) is is_proved

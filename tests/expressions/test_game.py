@@ -156,11 +156,14 @@ def test_the_domain_of_a_cost_binds_the_pessimistic_fit_alone(tmp_path):
     assert solution.model["x"] == pytest.approx(0.8) and solution.baseline["x"] == pytest.approx(1)
 
 
-def test_a_variable_that_the_risk_lacks_starts_at_zero(tmp_path):
+def test_a_variable_that_the_risk_lacks_needs_a_baseline(tmp_path):
     w, extra = cp.Variable(3, name="w"), cp.Variable(name="extra")
-    game = cvxssl.Game(parts(w)[0], parts(w, extra)[1])
+    risk, costs = parts(w)[0], parts(w, extra)[1]
+    with pytest.raises(cvxssl.InputError, match=r"variables extra, which.*supply a baseline"):
+        cvxssl.Game(risk, costs).solve()
+    game = cvxssl.Game(risk, costs, baseline=cvxssl.Game(*parts(w)).supervised() | {"extra": 0.0})
     solution = game.solve()
-    assert solution.improved and solution.baseline["extra"] == pytest.approx(0, abs=1e-6)
+    assert solution.improved
     assert_verifies(game, solution, tmp_path)
 
 
@@ -168,7 +171,7 @@ def test_a_risk_and_a_cost_may_be_numbers(tmp_path):
     x = cp.Variable(2, name="x", bounds=[0, 1])
     game = cvxssl.Game(0, [x, np.zeros(2)], baseline={"x": [1, 1]})
     solution = game.solve()
-    assert solution.status == "no_gain_proved" and solution.lower > -1e-6
+    assert solution.status == "no_gain_exists" and solution.lower > -1e-6
     assert_verifies(game, solution, tmp_path)
 
 
@@ -251,10 +254,8 @@ def test_to_cvxpy_is_in_the_users_variables():
 
 
 WITHOUT_RULE = {
-    "sum_largest": lambda w: (cp.sum_largest(w, 2), []),
     "lambda_max": lambda w: (cp.lambda_max(cp.diag(w)), []),
-    "[gG]eo_?[mM]ean": lambda w: (-cp.geo_mean(w + 1), []),
-    "kl_div": lambda w: (cp.sum(cp.kl_div(w + 1, 1)), []),
+    "normNuc": lambda w: (cp.normNuc(cp.diag(w)), []),
     "PSD": lambda w: (0, [cp.bmat([[w[0], w[1]], [w[1], w[2]]]) >> 0]),
     "ExpCone": lambda w: (0, [cp.ExpCone(w[0], cp.Constant(1), w[1] + 1.2)]),
 }
@@ -281,8 +282,11 @@ def test_a_semidefinite_variable_gives_an_estimate():
 
 
 def test_a_matrix_that_is_semidefinite_only_to_rounding_gives_safety_and_no_lower_bound(tmp_path):
-    risk, costs = parts(w := cp.Variable(3, name="w"))
-    game = cvxssl.Game(risk + cp.quad_form(w[:2], np.array([[1, 2], [2, 4 - 2.0**-50]])), costs)
+    """Nothing else curves the direction (2, −1), along which the risk truly falls without end."""
+    w = cp.Variable(2, name="w")
+    score = w[:1] + 2 * w[1:]
+    risk = cp.quad_form(w, np.array([[1, 2], [2, 4 - 2.0**-50]]))
+    game = cvxssl.Game(risk, [cp.square(score - 1), cp.square(score - 2)])
     solution = game.solve()
     assert solution.improved and solution.lower == -np.inf and "sum_squares" in words(solution)
     assert_verifies(game, solution, tmp_path)

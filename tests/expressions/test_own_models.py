@@ -173,8 +173,8 @@ def test_a_problem_fixes_its_parameters_and_says_so():
 
 
 def test_an_atom_with_no_rule_needs_prove_false():
-    problem = CASE.problem(penalty=lambda coef: cp.sum_largest(cp.abs(coef), 3))
-    with pytest.raises(cvxssl.InputError, match=r"sum_largest.*prove=False"):
+    problem = CASE.problem(penalty=lambda coef: cp.normNuc(cp.diag(coef)))
+    with pytest.raises(cvxssl.InputError, match=r"normNuc.*prove=False"):
         problem.solve()
     assert problem.solve(prove=False).upper == pytest.approx(CASE.but(l1=1.0, l2=0.0).problem().solve().upper, rel=1e-4)
 

@@ -1,4 +1,4 @@
-"""Each rule that turns a CVXPY atom into a tree: against CVXPY's own value and gradient, and through a certificate."""
+"""Each rule that turns a CVXPY atom into a graph: against CVXPY's own value and gradient, and through a certificate."""
 
 import cvxpy as cp
 import numpy as np
@@ -9,7 +9,7 @@ from support import assert_verifies
 import cvxssl
 from cvxssl.arithmetic.interval import Interval
 from cvxssl.expressions.graph.convert import RULES
-from cvxssl.expressions.graph.game_graph import Statement
+from cvxssl.expressions.graph.game_graph import ExpressionGraph
 from cvxssl.utils.matrices import dense
 
 rng = np.random.default_rng(0)
@@ -100,6 +100,13 @@ CURVED = {
     "matrix_frac": lambda M: cp.matrix_frac(M[:, 2], M[:, :2] + M[:, :2].T + 5 * np.eye(2)),
     "matrix_frac of columns": lambda M: cp.matrix_frac(M, cp.diag(M[:, 0] + 1)),
     "matrix_frac of a constant": lambda M: cp.matrix_frac(C[0], cp.diag(M[0] + 1)),
+    "sum_largest": lambda M: cp.sum_largest(M, 4) + cp.sum_largest(cp.abs(M), 2.5),
+    "sum_smallest": lambda M: -cp.sum_smallest(M, 2),
+    "cvar": lambda M: cp.cvar(cp.vec(M, order="F"), 0.7),
+    "dotsort": lambda M: cp.dotsort(M, [0.3, 2, -1]) + cp.dotsort(cp.abs(M[0]), [1, 0.1, 0.5]),
+    "rel_entr": lambda M: cp.rel_entr(M + 1, M[0, 0] + 2),
+    "kl_div": lambda M: cp.kl_div(M + 1, np.abs(C)) + cp.kl_div(0.5, M + 1),
+    "geo_mean": lambda M: -cp.geo_mean(M[0] + 1) - cp.geo_mean(M[1] + 1, [1, 0, 2.5]),
     "nested": lambda M: cp.square(cp.pos(cp.log_sum_exp(cp.abs(A @ M), axis=1) - 1.5)),
 }
 WITH_AXIS = {
@@ -115,6 +122,7 @@ for name, atom in WITH_AXIS.items():
     EVERY[f"{name} by axis"] = lambda M, atom=atom: atom(M, axis=0) + 2 * atom(M, axis=1, keepdims=True)
 #: CVXPY's own gradient is missing or wrong for these, or uses the exponent that it has rounded for the solver.
 NO_GRADIENT = {"maximum of a row", "minimum", "power 1", "power 3.14", "sparse quad_form", "norm_inf", "log_det"}
+NO_GRADIENT |= {"sum_largest", "cvar", "dotsort", "rel_entr", "kl_div", "geo_mean"}
 
 
 def gradient(expression, M, weights):
@@ -129,15 +137,15 @@ def gradient(expression, M, weights):
 
 
 @pytest.mark.parametrize("name", EVERY)
-def test_a_tree_has_the_value_and_the_gradient_of_its_expression(name):
+def test_a_graph_has_the_value_and_the_gradient_of_its_expression(name):
     rng, M = np.random.default_rng(1), cp.Variable((2, 3))
     expression = EVERY[name](M)
-    statement = Statement.of([M], expression, [], [], 0)
-    tree, root = statement.tree, statement.risk
-    assert tree.facts[root].convex.all()
+    stated = ExpressionGraph.of([M], expression, [], [], 0)
+    graph, root = stated.graph, stated.risk
+    assert graph.attributes[root].convex.all()
     M.value, weights = rng.uniform(-0.9, 0.9, M.shape), rng.uniform(1, 2, expression.size)
-    values = tree.values(Interval.of(M.value.reshape(-1, 1)), [root])
-    slopes = tree.gradient(values, [(root, Interval.of(weights[:, None]))])
+    values = graph.values(Interval.of(M.value.reshape(-1, 1)), [root])
+    slopes = graph.gradient(values, [(root, Interval.of(weights[:, None]))])
     for end in (values[root].low, values[root].high):
         assert end[:, 0] == pytest.approx(np.ravel(dense(expression.value), order="F"), rel=1e-12, abs=1e-12)
     for end in (slopes.low, slopes.high):

@@ -82,7 +82,7 @@ def test_a_model_too_large_for_planes_still_has_a_lower_bound():
 @pytest.mark.parametrize("loss", ["logistic", "exponential"])
 def test_newtons_method_steps_in_where_no_solver_gives_an_answer(loss, monkeypatch, tmp_path):
     expected = SafeEnsemble(loss=loss).fit(*rows()).solution_
-    monkeypatch.setattr("cvxssl.expressions.instance.ConvexInstance.solved", lambda *_: None)
+    monkeypatch.setattr("cvxssl.expressions.pessimistic.PessimisticGame.solved", lambda *_: None)
     solution = SafeEnsemble(loss=loss).fit(*rows()).solution_
     assert (solution.lower, solution.upper) == pytest.approx((expected.upper, expected.upper), rel=1e-5)
     solution.certificate.save(tmp_path / "proof.json")

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from cvxssl.arithmetic.rational import ZERO, Exact, ExactSparse, Rational, approximate, objects, rational
-from cvxssl.expressions.graph.graph import Node, Tree
+from cvxssl.arithmetic.rational import ZERO, Exact, ExactSparse, Rational, approximate, rational, reciprocals
+from cvxssl.expressions.graph.graph import Graph
+from cvxssl.expressions.graph.node import Node
 
 #: A constant with a larger exponent counts as irrational.
 _LARGEST_POWER = 16
@@ -15,11 +16,11 @@ class NotRepresentable(Exception):
     """A rational number is no sum of floats over a float."""
 
 
-def exact_value(tree: Tree, root: int) -> Exact | None:
+def exact_value(graph: Graph, root: int) -> Exact | None:
     """Of a node that depends on no variable. None where that may be irrational."""
     values: dict[int, Exact] = {}
-    for number in tree.needed_for([root]):
-        node = tree.nodes[number]
+    for number in graph.needed_for([root]):
+        node = graph.nodes[number]
         value = _node_value(node, Exact.concatenate([np.zeros(0), *(values[arg] for arg in node.args)]))
         if value is None:
             return None
@@ -40,10 +41,6 @@ def _node_value(node: Node, u: Exact) -> Exact | None:
     if is_whole_power and (node.parameter > 0 or u.sign().all()):
         return Exact.of(abs(u).rationals() ** int(node.parameter))
     return None
-
-
-def reciprocals(values: Exact) -> Exact:
-    return Exact.of(objects(1 / value for value in values.rationals()))
 
 
 def as_floats(values: Exact) -> np.ndarray | None:

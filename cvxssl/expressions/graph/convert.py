@@ -8,13 +8,13 @@ import cvxpy as cp
 import numpy as np
 import scipy
 
-from cvxssl.arithmetic.rational import Exact, ExactSparse
+from cvxssl.arithmetic.rational import Exact, ExactSparse, reciprocals
 from cvxssl.arithmetic.summands import Form
 from cvxssl.errors import InputError
 from cvxssl.expressions.graph import linear_maps
-from cvxssl.expressions.graph.constants import NotRepresentable, as_floats, exact_value, reciprocals
+from cvxssl.expressions.graph.constants import NotRepresentable, as_floats, exact_value
 from cvxssl.expressions.graph.linear_maps import REARRANGING, entries_of, groups_of, kinds_of, side_by_side
-from cvxssl.expressions.graph.nodes import NodeWriter
+from cvxssl.expressions.graph.nodes import NodeWriter, group_sums
 from cvxssl.expressions.graph.structure import affine_form
 from cvxssl.model.atoms import Expression
 from cvxssl.model.domains import own_domain, parts_with_heights
@@ -86,9 +86,9 @@ class Builder(NodeWriter):
     def forms(self, matrix: Expression) -> list[Form]:
         """The entries of an affine expression, as exact functions of the scalars."""
         number = self.node(matrix)
-        if not self.tree.facts_from(0)[number].linear.all():
+        if not self.graph.attributes_from(0)[number].linear.all():
             raise RoundedConstant(matrix)
-        return [affine_form(self.tree, number, entry) for entry in range(matrix.size)]
+        return [affine_form(self.graph, number, entry) for entry in range(matrix.size)]
 
     def require_implied(self, cone: cp.PSD) -> None:
         """A semidefinite constraint has no node. It needs none where an atom that was met keeps its matrix definite."""
@@ -116,7 +116,7 @@ class Builder(NodeWriter):
         """Its value in its own shape, if floats hold it. Else its entries as rationals, or None if they may be none."""
         if _is_copied(constant):
             return _finite_value(constant)
-        exact = exact_value(self._scratch.tree, self._scratch.by_rule(constant))
+        exact = exact_value(self._scratch.graph, self._scratch.by_rule(constant))
         floats = None if exact is None else as_floats(exact)
         return exact if floats is None else floats.reshape(constant.shape, order="F")
 
@@ -182,16 +182,16 @@ def _finite_value(constant: Expression) -> Matrix:
     return value
 
 
-def _with_offset(tree: Builder, args: Sequence[Expression], matrix: Matrix) -> int:
+def _with_offset(builder: Builder, args: Sequence[Expression], matrix: Matrix) -> int:
     """matrix·(the args joined). Constants go into the offset, where floats hold that exactly."""
-    values = [None if tree.varies(arg) else tree.floats(arg) for arg in args]
+    values = [None if builder.varies(arg) else builder.floats(arg) for arg in args]
     is_folded = np.repeat([value is not None for value in values], [arg.size for arg in args])
     if is_folded.any():
         offset = _exact_offset(matrix[:, is_folded], np.concatenate([value for value in values if value is not None]))
         if offset is not None:
-            nodes = [tree.node(arg) for arg, value in zip(args, values, strict=True) if value is None]
-            return tree.linear(nodes, matrix[:, ~is_folded], offset)
-    return tree.linear([tree.node(arg) for arg in args], matrix)
+            nodes = [builder.node(arg) for arg, value in zip(args, values, strict=True) if value is None]
+            return builder.linear(nodes, matrix[:, ~is_folded], offset)
+    return builder.linear([builder.node(arg) for arg in args], matrix)
 
 
 def _exact_offset(ones: Matrix, values: np.ndarray) -> np.ndarray | None:
@@ -201,127 +201,177 @@ def _exact_offset(ones: Matrix, values: np.ndarray) -> np.ndarray | None:
     return as_floats(ExactSparse(ones) @ values)
 
 
-def _rearranged(tree: Builder, atom: Expression) -> int:
-    return _with_offset(tree, atom.args, linear_maps.rearrangement(atom))
+def _rearranged(builder: Builder, atom: Expression) -> int:
+    return _with_offset(builder, atom.args, linear_maps.rearrangement(atom))
 
 
-def _sum(tree: Builder, atom: Expression) -> int:
+def _sum(builder: Builder, atom: Expression) -> int:
     """CVXPY flattens 1 + (X·w + b) into one sum. The constants come last here, so that X·w + b stays a node."""
-    varying = [arg for arg in atom.args if tree.varies(arg)]
-    constants = [arg for arg in atom.args if not tree.varies(arg)]
+    varying = [arg for arg in atom.args if builder.varies(arg)]
+    constants = [arg for arg in atom.args if not builder.varies(arg)]
     args = atom.args
     if constants and len(varying) > 1:
         args = [sum(varying[1:], varying[0]), *constants]
-    return _with_offset(tree, args, linear_maps.sum_of(args, atom.shape))
+    return _with_offset(builder, args, linear_maps.sum_of(args, atom.shape))
 
 
-def _product(tree: Builder, atom: Expression) -> int:
+def _product(builder: Builder, atom: Expression) -> int:
     """A constant times an expression: entry by entry, as matrices, by Kronecker's product or by convolution."""
-    side = 0 if tree.varies(atom.args[0]) else 1
+    side = 0 if builder.varies(atom.args[0]) else 1
     constant = atom.args[1 - side]
-    if tree.varies(constant):
+    if builder.varies(constant):
         raise NoRule(f"the atom {type(atom).__name__}")
-    factor = tree.value(constant)
+    factor = builder.value(constant)
     if factor is None:
         raise RoundedConstant(constant)
     if not isinstance(factor, Exact):
-        return tree.linear([tree.node(atom.args[side])], linear_maps.product(atom, side, factor))
+        return builder.linear([builder.node(atom.args[side])], linear_maps.product(atom, side, factor))
     # With the entries' numbers for the factor, the matrix shows which entry multiplies which.
     pattern = scipy.sparse.csr_array(linear_maps.product(atom, side, 1.0 + entries_of(constant)))
-    operands = tree.picked([tree.node(atom.args[side])], pattern.indices)
-    terms = tree.times_rationals(operands, factor[pattern.data.astype(int) - 1])
+    operands = builder.picked([builder.node(atom.args[side])], pattern.indices)
+    terms = builder.times_rationals(operands, factor[pattern.data.astype(int) - 1])
     sums = scipy.sparse.csr_array((np.ones(pattern.nnz), np.arange(pattern.nnz), pattern.indptr))
-    return tree.linear([terms], sums)
+    return builder.linear([terms], sums)
 
 
-def _divided_by(tree: Builder, above: int, below: Expression, shape: tuple[int, ...]) -> int:
-    divisors = tree.value(below)
+def _divided_by(builder: Builder, above: int, below: Expression, shape: tuple[int, ...]) -> int:
+    divisors = builder.value(below)
     entries = entries_of(below, shape)
     if divisors is None:
         raise RoundedConstant(below)
     if not isinstance(divisors, Exact):
-        return tree.divided(above, np.ravel(dense(divisors), order="F")[entries])
+        return builder.divided(above, np.ravel(dense(divisors), order="F")[entries])
     if not divisors.sign().all():
         raise InputError("An expression divides by zero.")
-    return tree.times_rationals(above, reciprocals(divisors)[entries])
+    return builder.times_rationals(above, reciprocals(divisors)[entries])
 
 
-def _quotient(tree: Builder, atom: Expression) -> int:
+def _quotient(builder: Builder, atom: Expression) -> int:
     above, below = atom.args
-    if tree.varies(below):
+    if builder.varies(below):
         raise NoRule("a quotient with variables in its divisor")
-    return _divided_by(tree, tree.picked([tree.node(above)], entries_of(above, atom.shape)), below, atom.shape)
+    return _divided_by(builder, builder.picked([builder.node(above)], entries_of(above, atom.shape)), below, atom.shape)
 
 
-def _by_gradient(tree: Builder, atom: Expression) -> int:
-    return tree.linear([tree.node(atom.args[0])], linear_maps.gradient(atom))
+def _by_gradient(builder: Builder, atom: Expression) -> int:
+    return builder.linear([builder.node(atom.args[0])], linear_maps.gradient(atom))
 
 
-def _power(tree: Builder, atom: Expression) -> int:
+def _power(builder: Builder, atom: Expression) -> int:
     base = atom.args[0]
     p = float(atom.p.value)
     if p in (0, 1):
-        return tree.node(base if p else cp.Constant(np.ones(atom.shape)))
+        return builder.node(base if p else cp.Constant(np.ones(atom.shape)))
     if p < 1:
-        return tree.atom("power", tree.inside(base), p)
+        return builder.atom("power", builder.inside(base), p)
     if base.is_nonneg() or not own_domain(atom):
-        return tree.atom("abs_power", tree.node(base), p)
-    tree.inside(base)
-    return tree.atom("abs_power", tree.node(cp.pos(base)), p)
+        return builder.atom("abs_power", builder.node(base), p)
+    builder.inside(base)
+    return builder.atom("abs_power", builder.node(cp.pos(base)), p)
 
 
-def _extreme(sign: int, tree: Builder, args: Sequence[Expression], groups: np.ndarray) -> int:
+def _extreme(sign: int, builder: Builder, args: Sequence[Expression], groups: np.ndarray) -> int:
     """The largest of each group, or with the sign −1 the least."""
-    top = tree.atom("max", tree.picked([tree.node(arg) for arg in args], groups, sign), None, groups.shape[1])
-    return top if sign > 0 else tree.negated(top)
+    top = builder.atom("max", builder.picked([builder.node(arg) for arg in args], groups, sign), None, groups.shape[1])
+    return top if sign > 0 else builder.negated(top)
 
 
-def _pnorm(tree: Builder, atom: Expression) -> int:
+def _pnorm(builder: Builder, atom: Expression) -> int:
     if atom.p <= 1:
         raise NoRule(f"pnorm with p = {atom.p}")
-    return tree.reduced("norm", [tree.node(atom.args[0])], groups_of(atom), float(atom.p))
+    return builder.reduced("norm", [builder.node(atom.args[0])], groups_of(atom), float(atom.p))
 
 
-def _quad_over_lin(tree: Builder, atom: Expression) -> int:
+def _weighted_largest(builder: Builder, arg: int, groups: np.ndarray, weights: np.ndarray) -> int:
+    """Σ_r weights_r·(the r-th largest entry) of each group, for weights that never rise.
+
+    That is Σ_k (weights_k − weights_k+1)·(the sum of the k largest), where the weight after the last is 0.
+    """
+    n_groups, width = groups.shape
+    steps = Exact.of(weights) - np.append(weights[1:], 0)
+    counts = np.flatnonzero(steps.sign()[:-1]) + 1
+    terms = [builder.times_rationals(builder.summed(arg, groups), steps[np.full(n_groups, width - 1)])]
+    if len(counts):
+        sums = builder.reduced("sum_largest", [arg], np.tile(groups, (len(counts), 1)), np.repeat(counts, n_groups))
+        terms.append(builder.times_rationals(sums, steps[np.repeat(counts - 1, n_groups)]))
+    by_group = np.arange(builder.size(*terms)).reshape(-1, n_groups).T
+    return builder.linear(terms, group_sums(by_group, by_group.size))
+
+
+def _sum_largest(builder: Builder, atom: Expression) -> int:
+    """For a k that is not whole, the next entry counts in part. CVXPY's cvar is this atom."""
+    groups = groups_of(atom)
+    weights = np.clip(float(atom.k) - np.arange(groups.shape[1]), 0, 1)
+    return _weighted_largest(builder, builder.node(atom.args[0]), groups, weights)
+
+
+def _dotsort(builder: Builder, atom: Expression) -> int:
+    entries, given = atom.args
+    weights = np.sort(np.pad(builder.parameter(given), (0, entries.size - given.size)))[::-1]
+    return _weighted_largest(builder, builder.node(entries), np.arange(entries.size)[None], weights)
+
+
+def _rel_entr(builder: Builder, atom: Expression) -> int:
+    args = [builder.inside(arg) for arg in atom.args]
+    return builder.reduced("rel_entr", args, side_by_side(atom.args, atom.shape))
+
+
+def _kl_div(builder: Builder, atom: Expression) -> int:
+    """x·ln(x / y) − x + y."""
+    x, y = atom.args
+    terms = [_rel_entr(builder, atom), builder.negated(builder.node(x)), builder.node(y)]
+    return builder.linear(terms, linear_maps.sum_of([atom, x, y], atom.shape))
+
+
+def _geo_mean(builder: Builder, atom: Expression) -> int:
+    """An entry of weight 0 is left out, and has no domain."""
+    entries, weights = linear_maps.weighted_entries(atom)
+    kept = builder.picked([builder.node(atom.args[0])], entries)
+    if not atom.args[0].is_nonneg():
+        builder.domains.append(builder.negated(kept))
+    return builder.atom("geo_mean", kept, weights, entries.shape[1])
+
+
+def _quad_over_lin(builder: Builder, atom: Expression) -> int:
     above, below = atom.args
     groups = groups_of(atom)
-    if tree.varies(below):
+    if builder.varies(below):
         groups = np.column_stack([groups, np.full(len(groups), above.size)])
-        return tree.reduced("quad_over_lin", [tree.node(above), tree.inside(below)], groups)
-    squares = tree.summed(tree.atom("abs_power", tree.node(above), 2.0), groups)
-    return _divided_by(tree, squares, below, (atom.size, *below.shape))
+        return builder.reduced("quad_over_lin", [builder.node(above), builder.inside(below)], groups)
+    squares = builder.summed(builder.atom("abs_power", builder.node(above), 2.0), groups)
+    return _divided_by(builder, squares, below, (atom.size, *below.shape))
 
 
-def _quad_form(tree: Builder, atom: Expression) -> int:
+def _quad_form(builder: Builder, atom: Expression) -> int:
     vector, matrix = atom.args
-    if tree.varies(matrix):
+    if builder.varies(matrix):
         raise NoRule("quad_form with variables in its matrix")
     sign = 1 if atom.is_atom_convex() else -1
-    entries = sign * tree.parameter(matrix).reshape(matrix.shape, order="F")
-    form = tree.atom("quad_form", tree.node(vector), entries, vector.size)
-    return form if sign > 0 else tree.negated(form)
+    entries = sign * builder.parameter(matrix).reshape(matrix.shape, order="F")
+    form = builder.atom("quad_form", builder.node(vector), entries, vector.size)
+    return form if sign > 0 else builder.negated(form)
 
 
-def _matrix(tree: Builder, matrix: Expression) -> int:
+def _matrix(builder: Builder, matrix: Expression) -> int:
     if not matrix.is_affine():
         raise NoRule("log_det or matrix_frac of a matrix that is not affine")
-    tree.definite.append(matrix)
-    return tree.node(matrix)
+    builder.definite.append(matrix)
+    return builder.node(matrix)
 
 
-def _matrix_frac(tree: Builder, atom: Expression) -> int:
+def _matrix_frac(builder: Builder, atom: Expression) -> int:
     """The sum of xᵀP⁻¹x over the columns x. CVXPY evaluates it with P, and solves it with P's symmetric part."""
     vectors, matrix = atom.args
-    args = [tree.node(vectors), _matrix(tree, matrix)]
-    if tree.forms(matrix) != tree.forms(matrix.T):
+    args = [builder.node(vectors), _matrix(builder, matrix)]
+    if builder.forms(matrix) != builder.forms(matrix.T):
         raise NoRule("matrix_frac of a matrix that is not exactly symmetric, as a Variable with symmetric=True is")
     columns = np.arange(vectors.size).reshape(-1, matrix.shape[0])
     groups = np.hstack([columns, np.tile(vectors.size + np.arange(matrix.size), (len(columns), 1))])
-    return tree.summed(tree.reduced("matrix_frac", args, groups), np.arange(len(columns))[None])
+    return builder.summed(builder.reduced("matrix_frac", args, groups), np.arange(len(columns))[None])
 
 
-def _sizes(tree: Builder, atom: Expression) -> int:
-    return tree.atom("abs_power", tree.node(atom.args[0]), 1.0)
+def _sizes(builder: Builder, atom: Expression) -> int:
+    return builder.atom("abs_power", builder.node(atom.args[0]), 1.0)
 
 
 #: By the name of CVXPY's class. pos, neg, square, sqrt, inv_pos, norm, tv and sum_squares are made of these.
@@ -329,29 +379,36 @@ RULES: dict[str, Callable[[Builder, Expression], int]] = {
     **dict.fromkeys(REARRANGING, _rearranged),
     **dict.fromkeys(["MulExpression", "kron", "conv", "convolve"], _product),
     **dict.fromkeys(["cumsum", "Trace"], _by_gradient),
-    "Sum": lambda tree, atom: tree.summed(tree.node(atom.args[0]), groups_of(atom)),
+    "Sum": lambda builder, atom: builder.summed(builder.node(atom.args[0]), groups_of(atom)),
     "AddExpression": _sum,
     "DivExpression": _quotient,
-    "NegExpression": lambda tree, atom: tree.negated(tree.node(atom.args[0])),
+    "NegExpression": lambda builder, atom: builder.negated(builder.node(atom.args[0])),
     "abs": _sizes,
     "Power": _power,
-    "HuberAtom": lambda tree, atom: tree.atom("huber", tree.node(atom.args[0]), tree.parameter(atom.M).item()),
-    "exp": lambda tree, atom: tree.atom("exp", tree.node(atom.args[0])),
-    "log": lambda tree, atom: tree.atom("log", tree.inside(atom.args[0])),
-    "log1p": lambda tree, atom: tree.atom("log", tree.inside(1 + atom.args[0])),
-    "entr": lambda tree, atom: tree.atom("entr", tree.inside(atom.args[0])),
-    "logistic": lambda tree, atom: tree.atom("logistic", tree.node(atom.args[0])),
-    "maximum": lambda tree, atom: _extreme(1, tree, atom.args, side_by_side(atom.args, atom.shape)),
-    "minimum": lambda tree, atom: _extreme(-1, tree, atom.args, side_by_side(atom.args, atom.shape)),
-    "max": lambda tree, atom: _extreme(1, tree, atom.args, groups_of(atom)),
-    "min": lambda tree, atom: _extreme(-1, tree, atom.args, groups_of(atom)),
-    "log_sum_exp": lambda tree, atom: tree.reduced("log_sum_exp", [tree.node(atom.args[0])], groups_of(atom)),
-    "norm1": lambda tree, atom: tree.summed(_sizes(tree, atom), groups_of(atom)),
-    "norm_inf": lambda tree, atom: tree.reduced("max", [_sizes(tree, atom)], groups_of(atom)),
+    "HuberAtom": lambda builder, atom: builder.atom(
+        "huber", builder.node(atom.args[0]), builder.parameter(atom.M).item()
+    ),
+    "exp": lambda builder, atom: builder.atom("exp", builder.node(atom.args[0])),
+    "log": lambda builder, atom: builder.atom("log", builder.inside(atom.args[0])),
+    "log1p": lambda builder, atom: builder.atom("log", builder.inside(1 + atom.args[0])),
+    "entr": lambda builder, atom: builder.atom("entr", builder.inside(atom.args[0])),
+    "logistic": lambda builder, atom: builder.atom("logistic", builder.node(atom.args[0])),
+    "maximum": lambda builder, atom: _extreme(1, builder, atom.args, side_by_side(atom.args, atom.shape)),
+    "minimum": lambda builder, atom: _extreme(-1, builder, atom.args, side_by_side(atom.args, atom.shape)),
+    "max": lambda builder, atom: _extreme(1, builder, atom.args, groups_of(atom)),
+    "min": lambda builder, atom: _extreme(-1, builder, atom.args, groups_of(atom)),
+    "log_sum_exp": lambda builder, atom: builder.reduced("log_sum_exp", [builder.node(atom.args[0])], groups_of(atom)),
+    "norm1": lambda builder, atom: builder.summed(_sizes(builder, atom), groups_of(atom)),
+    "norm_inf": lambda builder, atom: builder.reduced("max", [_sizes(builder, atom)], groups_of(atom)),
     "Pnorm": _pnorm,
+    "sum_largest": _sum_largest,
+    "dotsort": _dotsort,
+    "rel_entr": _rel_entr,
+    "kl_div": _kl_div,
+    "GeoMean": _geo_mean,
     "quad_over_lin": _quad_over_lin,
     "QuadForm": _quad_form,
-    "log_det": lambda tree, atom: tree.atom("log_det", _matrix(tree, atom.args[0]), None, atom.args[0].size),
+    "log_det": lambda builder, atom: builder.atom("log_det", _matrix(builder, atom.args[0]), None, atom.args[0].size),
     "MatrixFrac": _matrix_frac,
 }
 RULES["huber"] = RULES["HuberAtom"]  # its name in CVXPY 1.9

@@ -1,23 +1,32 @@
-"""A game as a tree: its variables, and which nodes are the risk, the costs and the constraints."""
+"""A game as a graph: its variables, and which nodes are the risk, the costs and the constraints."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from cvxssl.expressions.graph.graph import Tree
-from cvxssl.expressions.graph.structure import Geometry, geometry
+from cvxssl.arithmetic.interval import Interval
+from cvxssl.expressions.graph.atoms import ATOMS
+from cvxssl.expressions.graph.graph import ByNode, Graph
+from cvxssl.expressions.graph.invariants import Invariants, invariant_directions
+from cvxssl.expressions.graph.structure import sole_scalars
 from cvxssl.expressions.variables import Variables
+from cvxssl.model.atoms import Expression
+from cvxssl.solving.worst_case import Losses
 
 
 @dataclass(frozen=True, eq=False)
-class Statement:
-    """``constraints`` has nodes that are ≤ 0, or = 0 if flagged; they bind both programs. ``domains`` has nodes ≤ 0
-    that come from the costs' atoms, and bind the pessimistic program only."""
+class ExpressionGraph:
+    """``with_costs`` chooses the pessimistic program, and else the supervised one.
 
-    tree: Tree
+    Attributes
+    ----------
+    constraints : nodes that are ≤ 0, or = 0 if flagged. They bind both programs.
+    domains : nodes ≤ 0 that come from the costs' atoms. They bind the pessimistic program only.
+    """
+
+    graph: Graph
     variables: Variables
     risk: int
     costs: list[int]
@@ -26,8 +35,13 @@ class Statement:
 
     @classmethod
     def of(
-        cls, variables: Sequence[Any], risk: Any, costs: Sequence[Any], constraints: Sequence[Any], n_rows: int
-    ) -> "Statement":
+        cls,
+        variables: Sequence[Expression],
+        risk: Expression,
+        costs: Sequence[Expression],
+        constraints: Sequence[Expression],
+        n_rows: int,
+    ) -> "ExpressionGraph":
         """From CVXPY's objects. A cost that is a scalar stands for each row."""
         import cvxpy as cp
 
@@ -36,26 +50,66 @@ class Statement:
         layout = Variables.of(variables)
         builder = Builder(variables, list(layout.places.values()))
         root = builder.root(risk)
-        for each in [*constraints, *(each for variable in variables for each in variable.domain)]:
+        attributes = [each for variable in variables for each in variable.domain]
+        for each in [*constraints, *attributes]:
             if isinstance(each, cp.PSD):
                 builder.require_implied(each)
         stated = [builder.constraint(each) for each in constraints if not isinstance(each, cp.PSD)]
         stated += [(node, False) for node in builder.domains]
         builder.domains = []
         columns = [builder.picked([builder.root(cost)], np.arange(n_rows) % cost.size) for cost in costs]
-        return cls(builder.tree, layout, root, columns, stated, builder.domains)
+        return cls(builder.graph, layout, root, columns, stated, builder.domains)
 
     @property
     def n_rows(self) -> int:
-        return self.tree.nodes[self.costs[0]].size
+        return self.graph.nodes[self.costs[0]].size
+
+    def objectives(self, with_costs: bool) -> list[int]:
+        if with_costs:
+            return [self.risk, *self.costs]
+        return [self.risk]
 
     def limits(self, with_costs: bool) -> list[tuple[int, bool]]:
-        """The constraints of the pessimistic program, or of the supervised one."""
-        return self.constraints + [(node, False) for node in self.domains if with_costs]
+        if with_costs:
+            return self.constraints + [(node, False) for node in self.domains]
+        return self.constraints
 
     def roots(self, with_costs: bool) -> list[int]:
-        return [self.risk, *self.costs * with_costs, *(node for node, _ in self.limits(with_costs))]
+        return self.objectives(with_costs) + [node for node, _ in self.limits(with_costs)]
+
+    def are_convex(self, numbers: list[int]) -> bool:
+        """Whether the DCP rules prove it."""
+        return all(self.graph.attributes[number].convex.all() for number in numbers)
+
+    def signed_variables(self, with_costs: bool) -> list[int]:
+        """The "nonneg" nodes of an affine input. A box may reach past their edge, as no feasible point lies there."""
+        graph = self.graph
+        below = graph.needed_for(self.roots(with_costs))
+        signed = [number for number in below if graph.nodes[number].atom == "nonneg"]
+        return [number for number in signed if graph.attributes[graph.nodes[number].args[0]].affine.all()]
+
+    def is_finite(self, values: ByNode) -> bool:
+        """Whether all atoms are inside their domains. A factor of 0 would hide that from the nodes above."""
+        for number, value in values.items():
+            atom = ATOMS.get(self.graph.nodes[number].atom)
+            matters = number in self._all_roots or (atom is not None and atom.has_domain)
+            if matters and not np.isfinite(value.low + value.high).all():
+                return False
+        return True
+
+    def losses_over(self, box: Interval, clipped: Sequence[int] = ()) -> Losses:
+        values = self.graph.values(box[:, None], self.objectives(with_costs=True), clipped)
+        return Losses(values[self.risk][0, 0], [values[cost][:, 0] for cost in self.costs])
 
     @cached_property
-    def geometry(self) -> Geometry:
-        return geometry(self.tree, self.roots(with_costs=True))
+    def _all_roots(self) -> set[int]:
+        return set(self.roots(with_costs=True))
+
+    @cached_property
+    def sole_scalars(self) -> list[np.ndarray]:
+        return sole_scalars(self.graph)
+
+    @cached_property
+    def invariants(self) -> Invariants:
+        """Directions that change neither the risk, nor a cost, nor a constraint."""
+        return invariant_directions(self.graph, self.roots(with_costs=True))

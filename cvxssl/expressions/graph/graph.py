@@ -1,74 +1,27 @@
-"""A game's expressions as a list of nodes, each a flat vector; node 0 holds all scalars of all variables."""
+"""Expressions as a list of nodes, with their values and derivatives in intervals. Node 0 holds all scalars."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
 
 import numpy as np
-import scipy
 
-from cvxssl.arithmetic.interval import Interval, IntervalMatrix
+from cvxssl.arithmetic.interval import Interval
 from cvxssl.expressions.graph.atoms import ATOMS
-from cvxssl.expressions.graph.semidefinite import semidefinite_factor
-from cvxssl.utils.matrices import Matrix
+from cvxssl.expressions.graph.attributes import DCPAttributes, attributes_of
+from cvxssl.expressions.graph.node import Node
+from cvxssl.expressions.graph.semidefinite import EigenvalueBound, least_eigenvalue
 
-
-class Linear:
-    """matrix·u + offset."""
-
-    def __init__(self, matrix: Matrix, offset: np.ndarray) -> None:
-        self.matrix = scipy.sparse.csr_array(matrix, dtype=float, copy=True)
-        self.offset = offset
-        self.matrix.sum_duplicates()
-        self.matrix.eliminate_zeros()
-        self.rising, self.falling = (scipy.sparse.csr_array(self.matrix * sign > 0, dtype=float) for sign in (1, -1))
-        self._only_picks = np.diff(self.matrix.indptr).max(initial=0) <= 1 and (abs(self.matrix.data) == 1).all()
-        self._enclosed = IntervalMatrix(self.matrix)
-
-    def __call__(self, u: Interval) -> Interval:
-        if self._only_picks:  # without rounding, so that a weight on its bound stays there
-            rising, falling = self.rising, self.falling
-            product = Interval(rising @ u.low - falling @ u.high, rising @ u.high - falling @ u.low)
-        else:
-            product = self._enclosed @ u
-        return product + self.offset[:, None] if self.offset.any() else product
-
-    @cached_property
-    def transposed(self) -> "Linear":
-        return Linear(self.matrix.T, np.zeros(self.matrix.shape[1]))
-
-
-class Node(NamedTuple):
-    """atom(the args' vectors joined, in groups of ``width``); the atom "linear" has a :class:`Linear` parameter."""
-
-    atom: str
-    args: tuple[int, ...]
-    size: int
-    width: int = 1
-    parameter: Any = None
-
-
-class Facts(NamedTuple):
-    """What the DCP rules prove of each entry of a node.
-
-    ``linear`` says that it is an affine function with rational coefficients, and ``constant`` that no variable enters.
-    """
-
-    nonneg: np.ndarray
-    nonpos: np.ndarray
-    convex: np.ndarray
-    concave: np.ndarray
-    linear: np.ndarray
-    constant: np.ndarray
+#: An array for each node, with a column for each point or direction.
+ByNode = dict[int, Interval]
 
 
 @dataclass(frozen=True, eq=False)
-class Tree:
-    """Nodes refer only to earlier ones, and may be shared. Arrays of values have a column for each point."""
+class Graph:
+    """Nodes refer only to earlier ones, and may be shared."""
 
     nodes: list[Node]
-    _forms: dict[int, tuple[bool, np.ndarray | None]] = field(default_factory=dict)
+    _eigenvalues: dict[int, EigenvalueBound | None] = field(default_factory=dict)
 
     @property
     def n_scalars(self) -> int:
@@ -86,120 +39,136 @@ class Tree:
         """Each arg, with its place in the node's input."""
         start = 0
         for arg in node.args:
-            yield arg, slice(start, start := start + self.nodes[arg].size)
+            stop = start + self.nodes[arg].size
+            yield arg, slice(start, stop)
+            start = stop
+
+    def source(self, node: Node, position: int) -> tuple[int, int]:
+        """The arg, and its entry, at one position of the node's input."""
+        for arg in node.args:
+            if position < self.nodes[arg].size:
+                return arg, position
+            position -= self.nodes[arg].size
+        raise IndexError(position)
 
     @property
-    def factors(self) -> dict[int, np.ndarray | None]:
-        """The quadratic forms that are proved convex, each with what proves it."""
+    def eigenvalues(self) -> dict[int, EigenvalueBound]:
+        """For each quad_form, a proven bound on its matrix."""
         for number, node in enumerate(self.nodes):
-            if node.atom == "quad_form" and number not in self._forms:
-                self._forms[number] = semidefinite_factor(node.parameter)
-        return {number: factor for number, (is_proved, factor) in self._forms.items() if is_proved}
+            if node.atom == "quad_form" and number not in self._eigenvalues:
+                self._eigenvalues[number] = least_eigenvalue(node.parameter)
+        return {number: bound for number, bound in self._eigenvalues.items() if bound is not None}
 
     @cached_property
-    def facts(self) -> list[Facts]:
-        """The DCP rules, entry by entry."""
-        return self.facts_from(0)
+    def attributes(self) -> list[DCPAttributes]:
+        return self.attributes_from(0)
 
-    def facts_from(self, source: int) -> list[Facts]:
-        """The same, where the entries of this affine node may have either sign."""
-        unknown = np.zeros(self.n_scalars, dtype=bool)
-        facts = [Facts(unknown, unknown, ~unknown, ~unknown, ~unknown, unknown)]
+    def attributes_from(self, source: int, *, with_shifts: bool = False) -> list[DCPAttributes]:
+        """The DCP rules, where the entries of this affine node may have either sign.
+
+        ``with_shifts`` counts a quad_form of an affine input as convex, as it is once its negative shift is added.
+        """
+        eigenvalues = self.eigenvalues
+        found = [DCPAttributes.of_variables(self.n_scalars)]
         for number, node in enumerate(self.nodes[1:], 1):
-            given = Facts(
-                *(joined([facts[arg][k] for arg in node.args]).astype(bool) for k in range(len(Facts._fields)))
-            )
-            found = _linear_facts(node.parameter, given) if node.atom == "linear" else _atom_facts(node, given)
-            if node.atom == "quad_form" and number not in self.factors:
-                found = Facts(*np.zeros((len(Facts._fields), 1), dtype=bool))
+            given = DCPAttributes.joined([found[arg] for arg in node.args])
+            own = attributes_of(node, given)
+            no = np.zeros(node.size, dtype=bool)
+            if node.atom == "quad_form" and not (number in eigenvalues and eigenvalues[number].shift >= 0):
+                is_shifted = with_shifts and number in eigenvalues and given.affine.all()
+                own = DCPAttributes(no, no, no | is_shifted, no, no, no)
             if number == source:
-                unknown = np.zeros(node.size, dtype=bool)
-                found = found._replace(nonneg=unknown, nonpos=unknown, constant=unknown)
-            facts.append(found)
-        return facts
+                own = own._replace(nonneg=no, nonpos=no, constant=no)
+            found.append(own)
+        return found
 
-    def values(self, points: Interval, roots: Iterable[int]) -> dict[int, Interval]:
-        """The nodes that these need, at points or boxes (n, B). An entry outside its atom's domain is NaN."""
+    def values(self, points: Interval, roots: Iterable[int], clipped: Collection[int] = ()) -> ByNode:
+        """The nodes that these need, at points or over boxes (n, B). An entry outside its atom's domain is NaN.
+
+        The ``clipped`` nodes are variables with a sign. For those, only the part of a box inside the domain counts.
+        """
         values = {0: points}
         for number in self.needed_for(roots):
-            node, facts = self.nodes[number], self.facts[number]
-            u = self._input(node, values)
+            node = self.nodes[number]
+            u = self.input_of(node, values)
             if node.atom == "linear":
                 value = node.parameter(u)
             else:
                 atom = ATOMS[node.atom]
                 value = atom.value(u, node.parameter)
-                value = value if atom.domain is None else value.where(atom.domain(u, node.parameter), np.nan)
-            # Rounding must not cost a sign that the rules prove, since a domain may rest on it.
-            low = (
-                np.where(facts.nonneg[:, None], np.maximum(value.low, 0), value.low)
-                if facts.nonneg.any()
-                else value.low
-            )
-            high = (
-                np.where(facts.nonpos[:, None], np.minimum(value.high, 0), value.high)
-                if facts.nonpos.any()
-                else value.high
-            )
-            values[number] = Interval(low, high)
+                if atom.has_domain and number not in clipped:
+                    value = value.where(atom.contains(u, node.parameter), np.nan)
+            values[number] = _with_signs(value, self.attributes[number])
         return values
 
-    def gradient(self, values: dict[int, Interval], weights: Iterable[tuple[int, Interval]], by: int = 0) -> Interval:
-        """A subgradient of Σ weight·node by the node ``by``, at each point of these values, by the chain rule."""
-        n_points, pending = values[0].low.shape[1], dict[int, Interval]()
+    def slopes(self, number: int, values: ByNode) -> Interval:
+        """Of an atom, (groups, width, B). Those of a constant are not needed, and may be infinite, so they are 0."""
+        node = self.nodes[number]
+        slopes = ATOMS[node.atom].slopes(self.input_of(node, values), values[number], node.parameter)
+        is_constant = self.attributes[node.args[0]].constant.reshape(-1, node.width, 1)
+        return slopes.where(~is_constant, 0.0) if is_constant.any() else slopes
+
+    def adjoints(
+        self, values: ByNode, weights: Iterable[tuple[int, Interval]], slopes: Mapping[int, Interval], by: int = 0
+    ) -> ByNode:
+        """The derivative of Σ weight·node by each node down to ``by``: the chain rule, run backwards.
+
+        ``slopes`` may give some atoms' slopes, in place of their own.
+        """
+        weights = list(weights)
+        n_points = max(part.low.shape[1] for _, part in [(0, values[0]), *weights])
+        found: ByNode = {}
 
         def add(number: int, part: Interval) -> None:
-            pending[number] = pending[number] + part if number in pending else part
+            found[number] = found[number] + part if number in found else part
 
         for number, weight in weights:
             add(number, weight.each(lambda ends: np.broadcast_to(ends, (len(ends), n_points))))
-        while (number := max(pending, default=by)) > by:
-            node, outer = self.nodes[number], pending.pop(number)
+        for number in range(max(found, default=0), by, -1):
+            node = self.nodes[number]
+            if number not in found:
+                continue
             if node.atom == "linear":
-                inner = node.parameter.transposed(outer)
+                inner = node.parameter.transposed.times(found[number])
             else:
-                slopes = ATOMS[node.atom].slopes(self._input(node, values), values[number], node.parameter)
-                inner = (slopes * outer[:, None]).each(lambda ends: ends.reshape(-1, n_points))
+                own = slopes[number] if number in slopes else self.slopes(number, values)
+                inner = (own * found[number][:, None]).each(lambda ends: ends.reshape(-1, n_points))
             for arg, place in self.pieces(node):
                 add(arg, inner[place])
-        return pending.get(by, Interval.of(np.zeros((self.nodes[by].size, n_points))))
+        found.setdefault(by, Interval.of(np.zeros((self.nodes[by].size, n_points))))
+        return found
 
-    def _input(self, node: Node, values: dict[int, Interval]) -> Interval:
+    def gradient(self, values: ByNode, weights: Iterable[tuple[int, Interval]], by: int = 0) -> Interval:
+        """It encloses a subgradient of Σ weight·node by the node ``by``, at each point of these values."""
+        return self.adjoints(values, weights, {}, by)[by]
+
+    def derivatives(self, values: ByNode, directions: Interval, roots: Iterable[int]) -> ByNode:
+        """Of the nodes that these need, along directions (n, D), throughout the one box of the values."""
+        found = {0: directions}
+        for number in self.needed_for(roots):
+            node = self.nodes[number]
+            change = self.input_of(node, found)
+            if node.atom == "linear":
+                found[number] = node.parameter.times(change)
+            else:
+                found[number] = (self.slopes(number, values) * change).sum_over(1)
+        return found
+
+    def input_of(self, node: Node, values: ByNode) -> Interval:
+        """(entries, B) for a linear node, and (groups, width, B) for an atom."""
         parts = [values[arg] for arg in node.args] or [values[0][:0]]
         u = parts[0] if len(parts) == 1 else Interval.stacked(parts)
-        return u if node.atom == "linear" else u.each(lambda ends: ends.reshape(node.size, node.width, ends.shape[1]))
+        if node.atom == "linear":
+            return u
+        return u.each(lambda ends: ends.reshape(node.size, node.width, ends.shape[1]))
 
 
-def joined(parts: list[np.ndarray]) -> np.ndarray:
-    return np.concatenate(parts) if parts else np.zeros(0)
-
-
-def _linear_facts(linear: Linear, given: Facts) -> Facts:
-    def holds(where_rising: np.ndarray, where_falling: np.ndarray) -> np.ndarray:
-        return linear.rising @ ~where_rising + linear.falling @ ~where_falling == 0
-
-    return Facts(
-        holds(given.nonneg, given.nonpos) & (linear.offset >= 0),
-        holds(given.nonpos, given.nonneg) & (linear.offset <= 0),
-        holds(given.convex, given.concave),
-        holds(given.concave, given.convex),
-        holds(given.linear, given.linear),
-        holds(given.constant, given.constant),
-    )
-
-
-def _atom_facts(node: Node, given: Facts) -> Facts:
-    atom = ATOMS[node.atom]
-    nonneg, nonpos, convex, concave, linear, constant = (part.reshape(-1, node.width) for part in given)
-    is_constant = np.asarray(constant.all(1))
-    rising, falling = atom.monotone(nonneg, nonpos, node.parameter)
-    affine, curvature = convex & concave, atom.curvature(node.parameter)
-    is_nonneg, is_nonpos = (np.broadcast_to(part, node.size) for part in atom.sign(nonneg, nonpos))
-    return Facts(
-        is_nonneg,
-        is_nonpos,
-        is_constant | (affine | (rising & convex) | (falling & concave)).all(1) & (curvature >= 0),
-        is_constant | (affine | (rising & concave) | (falling & convex)).all(1) & (curvature <= 0),
-        np.asarray(linear.all(1) & (curvature == 0)),
-        is_constant,
-    )
+def _with_signs(value: Interval, attributes: DCPAttributes) -> Interval:
+    """Rounding must not cost a sign that the rules prove, since a domain may rest on it."""
+    low = value.low
+    high = value.high
+    if attributes.nonneg.any():
+        low = np.where(attributes.nonneg[:, None], np.maximum(low, 0), low)
+    if attributes.nonpos.any():
+        high = np.where(attributes.nonpos[:, None], np.minimum(high, 0), high)
+    return Interval(low, high)

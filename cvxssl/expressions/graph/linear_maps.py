@@ -3,7 +3,9 @@
 Entries of an expression are counted column by column, as CVXPY counts them.
 """
 
+import math
 from collections.abc import Sequence
+from fractions import Fraction
 
 import cvxpy as cp
 import numpy as np
@@ -63,6 +65,19 @@ def groups_of(atom: Expression) -> np.ndarray:
     axis = getattr(atom, "axis", None)
     axes = np.arange(numbers.ndim) if axis is None else np.atleast_1d(axis)
     return np.moveaxis(numbers, axes, range(len(axes))).reshape(-1, atom.size, order="F").T
+
+
+def weighted_entries(geo_mean: Expression) -> tuple[np.ndarray, np.ndarray]:
+    """The groups of the entries that have a weight, and floats in exactly the ratios of those weights."""
+    groups = groups_of(geo_mean)
+    weights = list(geo_mean.w)
+    if all(isinstance(weight, Fraction) for weight in weights):  # CVXPY has rounded them to small fractions.
+        common = math.lcm(*(weight.denominator for weight in weights))
+        weights = [weight * common for weight in weights]
+    floats = np.array(weights, dtype=float)
+    if len(floats) < groups.shape[1]:  # It has dropped those that were given as 0.
+        groups = groups[:, np.ravel(geo_mean.get_data()[0]) > 0]
+    return groups[:, floats > 0], floats[floats > 0]
 
 
 def rearrangement(atom: Expression) -> Matrix:

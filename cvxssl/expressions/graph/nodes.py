@@ -9,15 +9,16 @@ import scipy
 from cvxssl.arithmetic.rational import Exact
 from cvxssl.errors import InputError
 from cvxssl.expressions.graph.constants import as_quotients
-from cvxssl.expressions.graph.graph import Linear, Node, Tree
+from cvxssl.expressions.graph.graph import Graph
+from cvxssl.expressions.graph.node import Linear, Node
 from cvxssl.utils.matrices import Matrix
 
 
 class NodeWriter:
-    """Each method returns the number of a node of ``tree``. Node 0 holds the scalars of all variables."""
+    """Each method returns the number of a node of ``graph``. Node 0 holds the scalars of all variables."""
 
     def __init__(self, n_scalars: int) -> None:
-        self.tree = Tree([Node("variables", (), n_scalars)])
+        self.graph = Graph([Node("variables", (), n_scalars)])
         self._numbers: dict[tuple[Any, ...], int] = {}
 
     def _added(self, node: Node) -> int:
@@ -28,12 +29,12 @@ class NodeWriter:
             parts = [matrix.indptr, matrix.indices, matrix.data, node.parameter.offset]
         key = *node[:-1], *(np.asarray(part, dtype=float).tobytes() for part in parts)
         if key not in self._numbers:
-            self._numbers[key] = len(self.tree.nodes)
-            self.tree.nodes.append(node)
+            self._numbers[key] = len(self.graph.nodes)
+            self.graph.nodes.append(node)
         return self._numbers[key]
 
     def size(self, *numbers: int) -> int:
-        return sum(self.tree.nodes[number].size for number in numbers)
+        return sum(self.graph.nodes[number].size for number in numbers)
 
     def linear(self, args: Sequence[int], matrix: Matrix, offset: np.ndarray | float = 0.0) -> int:
         """matrix·u + offset, where u is the args joined."""

@@ -1,99 +1,77 @@
-"""What a tree's structure shows without any point: exact affine forms, flat directions, and monotone costs."""
+"""What a graph's structure shows without any point: exact affine forms, and what each entry depends on."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from fractions import Fraction
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
-from cvxssl.arithmetic.linear import pivoted
-from cvxssl.arithmetic.rational import ONE, ZERO, Exact, ExactSparse, Rational, objects, rational
+from cvxssl.arithmetic.rational import ONE, ZERO, Rational, rational
 from cvxssl.arithmetic.summands import Form
 from cvxssl.expressions.graph.atoms import ATOMS
-from cvxssl.expressions.graph.graph import Node, Tree, joined
+from cvxssl.expressions.graph.attributes import DCPAttributes
+from cvxssl.expressions.graph.graph import Graph
+from cvxssl.expressions.graph.node import Node
 
-#: An eigenvalue of the columns' correlations below this suggests a flat direction, which is then tested exactly.
-_FLAT = 1e-11
-#: What an entry depends on, where that is not one entry of the scores.
-_NOTHING, _SEVERAL = -1, -2
+#: What an entry depends on, where that is not one source.
+NOTHING = -1
+SEVERAL = -2
 
 
-def affine_form(tree: Tree, number: int, entry: int) -> Form:
+def affine_form(graph: Graph, number: int, entry: int) -> Form:
     """An entry that is affine, as an exact function of the scalars."""
     pending: dict[int, dict[int, Rational]] = defaultdict(lambda: defaultdict(lambda: ZERO))
-    pending[number][entry], constant = ONE, ZERO
-    while number := max(pending, default=0):
-        node, inputs = tree.nodes[number], []
+    pending[number][entry] = ONE
+    constant = ZERO
+    while max(pending, default=0):
+        number = max(pending)
+        node = graph.nodes[number]
         for row, weight in pending.pop(number).items():
             if node.atom == "linear":
-                matrix, constant = node.parameter.matrix, constant + weight * rational(node.parameter.offset[row])
-                span = slice(*matrix.indptr[row : row + 2])
-                inputs += [
-                    (j, weight * rational(x))
-                    for j, x in zip(matrix.indices[span].tolist(), matrix.data[span].tolist(), strict=True)
-                ]
-            else:
-                inputs.append((row, weight / rational(node.parameter[row]) if node.atom == "divide" else weight))
-        for arg, place in tree.pieces(node):
-            for j, weight in inputs:
-                if place.start <= j < place.stop:
-                    pending[arg][j - place.start] += weight
-    return Form({j: weight for j, weight in pending[0].items() if weight}, constant)
+                constant += weight * rational(node.parameter.offset[row])
+            for position, slope in affine_row(node, row):
+                arg, place = graph.source(node, position)
+                pending[arg][place] += weight * slope
+    return Form({position: weight for position, weight in pending[0].items() if weight}, constant)
 
 
-def _felt_changes(tree: Tree, roots: list[int], step: Any, join: Callable, linear: Callable) -> Iterator[Any]:
-    """The changes along a step that must all be 0 for it to change no root: of the atoms' inputs, and of the roots."""
-    changes = {0: step}
-    for number in tree.needed_for(roots):
-        node = tree.nodes[number]
-        u = join([changes[arg] for arg in node.args] or [step[:0]])
-        if node.atom in ("linear", "divide"):
-            changes[number] = linear(node, u)
-            continue
-        first = u[np.arange(node.size) * node.width]
-        changes[number] = first if ATOMS[node.atom].passes_shift else first * 0
-        yield u - changes[number][np.repeat(np.arange(node.size), node.width)]
-    yield from (changes[root] for root in roots)
+def affine_row(node: Node, row: int) -> list[tuple[int, Rational]]:
+    """For an affine node: the positions in its input that one entry reads, each with its slope."""
+    if node.atom == "divide":
+        return [(row, 1 / rational(node.parameter[row]))]
+    if node.atom == "nonneg":
+        return [(row, ONE)]
+    matrix = node.parameter.matrix
+    span = slice(matrix.indptr[row], matrix.indptr[row + 1])
+    return list(zip(matrix.indices[span].tolist(), map(rational, matrix.data[span].tolist()), strict=True))
 
 
-def _in_floats(node: Node, u: np.ndarray) -> np.ndarray:
-    return node.parameter.matrix @ u if node.atom == "linear" else u / node.parameter[:, None]
+def only_source(rows: np.ndarray, sources: np.ndarray, n_rows: int) -> np.ndarray:
+    """For terms that each have a row and a source: the source that a row's terms share, but for constants."""
+    varies = sources != NOTHING
+    least = np.full(n_rows, np.iinfo(int).max)
+    most = np.full(n_rows, SEVERAL - 1)
+    np.minimum.at(least, rows[varies], sources[varies])
+    np.maximum.at(most, rows[varies], sources[varies])
+    return np.select([least > most, least == most], [NOTHING, most], SEVERAL)
 
 
-def _in_rationals(node: Node, u: Exact) -> Exact:
-    if node.atom == "linear":
-        return ExactSparse(node.parameter.matrix) @ u
-    return u * Exact.of([1 / rational(divisor) for divisor in node.parameter.tolist()])
+def _joined(parts: Iterable[np.ndarray], dtype: type) -> np.ndarray:
+    return np.concatenate([np.zeros(0, dtype=dtype), *parts])
 
 
-class Geometry(NamedTuple):
-    """``units`` has the step of each scalar that moves the atoms' inputs by about 1. ``invariants`` are directions
-    that provably change nothing, each 1 at the position under which it is listed and 0 at the others' positions."""
-
-    units: np.ndarray
-    invariants: dict[int, np.ndarray]
-
-
-def geometry(tree: Tree, roots: Iterable[int]) -> Geometry:
-    roots, size = list(roots), tree.n_scalars
-    gram, squares = np.zeros((size, size)), np.zeros(size)
-    for change in _felt_changes(tree, roots, np.eye(size), np.vstack, _in_floats):
-        gram += (own := change.T @ change)
-        squares = np.maximum(squares, own.diagonal() / np.maximum(np.count_nonzero(change, axis=0), 1))
-    lengths = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1))
-    values, vectors = np.linalg.eigh(np.nan_to_num(gram / lengths / lengths[:, None]))
-    flat, invariants = vectors[:, values < _FLAT].T, {}
-    positions = pivoted(flat)[0][: len(flat)]
-    directions = np.linalg.solve(flat[:, positions], flat) / lengths * lengths[positions, None] if len(flat) else flat
-    for position, floats in zip(positions.tolist(), directions, strict=True):
-        if not np.isfinite(floats).all():  # The squares overflowed.
-            continue
-        direction = objects(rational(Fraction(x).limit_denominator(1024)) for x in floats)
-        changes = _felt_changes(tree, roots, Exact.of(direction), Exact.concatenate, _in_rationals)
-        if list(direction[positions]) == list(positions == position) and not any(c.sign().any() for c in changes):
-            invariants[position] = direction
-    return Geometry(1 / np.sqrt(np.where(squares > 0, squares, 1)), invariants)
+def sole_scalars(graph: Graph) -> list[np.ndarray]:
+    """For each entry of each node that is a·w_i + b: that i."""
+    found = [np.arange(graph.n_scalars)]
+    for node in graph.nodes[1:]:
+        inputs = _joined((found[arg] for arg in node.args), int)
+        if node.atom == "linear":
+            found.append(only_source(node.parameter.rows, inputs[node.parameter.matrix.indices], node.size))
+        elif node.atom in ("divide", "nonneg"):
+            found.append(inputs)
+        else:
+            found.append(np.full(node.size, SEVERAL))
+    return found
 
 
 class Dependence(NamedTuple):
@@ -105,32 +83,56 @@ class Dependence(NamedTuple):
 
     @property
     def is_entrywise(self) -> bool:
-        return bool(((self.score == _NOTHING) | (self.score == np.arange(len(self.score)))).all())
+        return bool(((self.score == NOTHING) | (self.score == np.arange(len(self.score)))).all())
 
 
-def dependence(tree: Tree, scores: int, root: int) -> Dependence:
+def dependence(graph: Graph, scores: int, root: int) -> Dependence:
     """How the root depends on the entries of the node ``scores``, which may have either sign."""
-    size, facts = tree.nodes[scores].size, tree.facts_from(scores)
-    found = {0: Dependence(np.full(tree.n_scalars, _SEVERAL), *np.zeros((2, tree.n_scalars), dtype=bool))}
+    attributes = graph.attributes_from(scores)
+    size = graph.nodes[scores].size
+    unknown = np.zeros(graph.n_scalars, dtype=bool)
+    found = {0: Dependence(np.full(graph.n_scalars, SEVERAL), unknown, unknown)}
     found[scores] = Dependence(np.arange(size), np.ones(size, dtype=bool), np.zeros(size, dtype=bool))
-    for number in (number for number in tree.needed_for([root]) if number != scores):
-        node = tree.nodes[number]
-        score, rising, falling = (joined([found[arg][k] for arg in node.args]) for k in range(3))
-        if node.atom == "linear":
-            matrix = node.parameter.matrix.tocoo()
-            rows, columns, keeps, turns = matrix.row, matrix.col, matrix.data > 0, matrix.data < 0
-        else:
-            signs = (joined([facts[arg][k] for arg in node.args]).reshape(-1, node.width) for k in range(2))
-            monotone = ATOMS[node.atom].monotone(*signs, node.parameter)  # type: ignore[call-arg]
-            keeps, turns = (np.broadcast_to(part, (node.size, node.width)).ravel() for part in monotone)
-            rows, columns = np.arange(len(score)) // node.width, np.arange(len(score))
-            score = score if ATOMS[node.atom].domain is None else np.full(len(score), _SEVERAL)
-        varies = score[columns] != _NOTHING
-        rows, columns, keeps, turns = (part[varies] for part in (rows, columns, keeps, turns))
-        least, most = np.full(node.size, size), np.full(node.size, _NOTHING)
-        np.minimum.at(least, rows, score[columns].astype(int))
-        np.maximum.at(most, rows, score[columns].astype(int))
-        up, down = rising[columns].astype(bool), falling[columns].astype(bool)
-        holds = [np.bincount(rows, ~((keeps & a) | (turns & b)), node.size) == 0 for a, b in ((up, down), (down, up))]
-        found[number] = Dependence(np.where((least == most) | (least == size), most, _SEVERAL), *holds)
+    for number in graph.needed_for([root]):
+        if number == scores:
+            continue
+        node = graph.nodes[number]
+        inputs = Dependence(
+            _joined((found[arg].score for arg in node.args), int),
+            _joined((found[arg].rising for arg in node.args), bool),
+            _joined((found[arg].falling for arg in node.args), bool),
+        )
+        found[number] = _through(node, inputs, DCPAttributes.joined([attributes[arg] for arg in node.args]))
     return found[root]
+
+
+def _through(node: Node, inputs: Dependence, signs: DCPAttributes) -> Dependence:
+    """Each term has an entry of the node (its row) and one of the input (its column), and keeps or turns its trend."""
+    scores = inputs.score
+    if node.atom == "linear":
+        rows = node.parameter.rows
+        columns = node.parameter.matrix.indices
+        keeps = node.parameter.matrix.data > 0
+        turns = ~keeps
+    else:
+        atom = ATOMS[node.atom]
+        shape = node.size, node.width
+        columns = np.arange(len(scores))
+        rows = columns // node.width
+        rising, falling = atom.monotone(signs.nonneg.reshape(shape), signs.nonpos.reshape(shape), node.parameter)
+        keeps = np.broadcast_to(rising, shape).ravel()
+        turns = np.broadcast_to(falling, shape).ravel()
+        if atom.has_domain:
+            scores = np.full(len(scores), SEVERAL)
+
+    def all_terms(holds: np.ndarray) -> np.ndarray:
+        fails = ~holds & (scores[columns] != NOTHING)
+        return np.bincount(rows[fails], minlength=node.size) == 0
+
+    rises = inputs.rising[columns]
+    falls = inputs.falling[columns]
+    return Dependence(
+        only_source(rows, scores[columns], node.size),
+        rising=all_terms((keeps & rises) | (turns & falls)),
+        falling=all_terms((keeps & falls) | (turns & rises)),
+    )

@@ -1,1 +1,1 @@
-"""Proofs for any convex model, from its expression tree. They need each atom's value and one subgradient."""
+"""Proofs for any convex model, from its expression graph. They need each atom's value and one subgradient."""

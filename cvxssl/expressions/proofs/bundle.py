@@ -12,7 +12,8 @@ import scipy
 from cvxssl.arithmetic.interval import Interval
 from cvxssl.arithmetic.linear import pivoted
 from cvxssl.expressions.proofs.feasibility import FeasibleSet
-from cvxssl.expressions.proofs.planes import OBJECTIVE, Bound, Confinement, Planes, confinement, least_value
+from cvxssl.expressions.proofs.planes import OBJECTIVE, Confinement, Planes, PlanesBound, confinement, least_value
+from cvxssl.expressions.proofs.tangent import weighted_sum
 from cvxssl.utils.clock import Clock
 from cvxssl.utils.matrices import blocks
 
@@ -23,8 +24,6 @@ _LADDER = 10.0 ** np.arange(-7, 3)
 _AXIS_STEP = 1e-5
 #: A gradient that is less sure than this part of its size was taken on a kink.
 _SHARP = 1e-6
-#: For the polish, a constraint this near is active.
-_ACTIVE = 1e-7
 #: So many values of nodes are held at once.
 _CELLS = 4_000_000
 
@@ -39,41 +38,24 @@ class Bundle:
         interior: Callable[[], np.ndarray | None],
         clock: Clock,
     ) -> None:
-        self.feasible, self.tree, self.objective = feasible, feasible.tree, objective
+        self.feasible, self.graph, self.objective = feasible, feasible.graph, objective
         self._interior, self._clock, self._rng = interior, clock, np.random.default_rng(0)
-        units, invariants = feasible.statement.geometry
+        units = feasible.units
+        invariants = feasible.stated.invariants
         self.free = np.array([j for j in range(len(units)) if j not in invariants], dtype=int)
         self.units = units[self.free]
         self._roots = [node for node, _ in objective] + [node for node, _ in feasible.limits]
-        self._batch = 1 + _CELLS // sum(self.tree.nodes[node].size for node in [0, *self.tree.needed_for(self._roots)])
+        self._batch = 1 + _CELLS // sum(
+            self.graph.nodes[node].size for node in [0, *self.graph.needed_for(self._roots)]
+        )
 
     def value(self, box: Interval) -> Interval:
-        return self._value(self.tree.values(box[:, None], self._roots))[0]
+        return self._value(self.graph.values(box[:, None], self._roots))[0]
 
     def _value(self, values: dict[int, Interval]) -> Interval:
-        parts = [(values[node] * weight).sum_over(0) for node, weight in self.objective]
-        return sum(parts[1:], parts[0])
+        return weighted_sum(self.objective, values)
 
-    def polished(self, w: np.ndarray) -> np.ndarray:
-        """A Newton step along the active constraints, by differences of gradients. It is right where F is smooth."""
-        size, steps = len(self.free), _AXIS_STEP * np.eye(len(self.free))
-        points = self._points(w, np.vstack([steps, -steps, 0 * steps[:1]]), jitter=0)
-        batches = (
-            self.tree.values(Interval.of(points[rows].T), self._roots) for rows in blocks(len(points), self._batch)
-        )
-        gradients = np.hstack([self.tree.gradient(values, self.objective).midpoint()[0] for values in batches])
-        gradients = gradients[self.free].T * self.units
-        hessian = (gradients[:size] - gradients[size:-1]) / (2 * _AXIS_STEP)
-        walls = self._walls(w)
-        walls = walls[(walls.signs > 0) & (walls.heights > -_ACTIVE * np.abs(self._slopes(walls)).max(1, initial=0))]
-        normals = self._slopes(walls) * (factor := np.abs(hessian).max() or 1.0)
-        system = np.block([[(hessian + hessian.T) / 2, normals.T], [normals, np.zeros((len(walls),) * 2)]])
-        if not np.isfinite(system).all() or not np.isfinite(gradients).all():
-            return w
-        step = np.linalg.lstsq(system, -np.append(gradients[-1], factor * walls.heights), rcond=1e-12)[0]
-        return self._points(w, step[None, :size], jitter=0)[0]
-
-    def bound(self, centre: np.ndarray, level: float, tolerance: float) -> Bound | None:
+    def bound(self, centre: np.ndarray, level: float, tolerance: float) -> PlanesBound | None:
         """A lower bound on F that aims to be within the tolerance of ``level``, F's value at about the centre."""
         self._centre, axes = centre, np.vstack([np.eye(len(self.free)), -np.eye(len(self.free))])
         self.planes = self._walls(centre) + self._tangents(np.vstack([_AXIS_STEP * axes, 0 * axes[:1]]))
@@ -93,7 +75,7 @@ class Bundle:
         weights = self._weights(box.radius / self.units, level, tolerance)
         planes, weights = self.planes[weights > 0], weights[weights > 0]
         radius = np.bincount(self.free, box.radius, len(centre))
-        return Bound(
+        return PlanesBound(
             min(least_value(planes, weights, box.radius), level),
             centre,
             radius,
@@ -102,6 +84,8 @@ class Bundle:
             weights,
             self.planes,
             level,
+            self.feasible.entries,
+            self.feasible.stated.invariants,
         )
 
     def _points(self, centre: np.ndarray, steps: np.ndarray, jitter: float = 1e-3) -> np.ndarray:
@@ -125,21 +109,21 @@ class Bundle:
     def _constraint_planes(self, points: np.ndarray, entries: np.ndarray, centre: np.ndarray) -> Planes:
         """Of one entry of the constraints at each point."""
         feasible, columns = self.feasible, np.arange(len(entries))
-        values = self.tree.values(Interval.of(points.T), [node for node, _ in feasible.limits])
+        values = self.graph.values(Interval.of(points.T), [node for node, _ in feasible.limits])
         chosen, weights = np.array([feasible.entries[j] for j in entries], dtype=int).reshape(-1, 2), []
         for c in np.unique(chosen[:, 0]):
             node, own = feasible.limits[c][0], chosen[:, 0] == c
-            weight = np.zeros((self.tree.nodes[node].size, len(entries)))
+            weight = np.zeros((self.graph.nodes[node].size, len(entries)))
             weight[chosen[own, 1], columns[own]] = 1
             weights.append((node, Interval.of(weight)))
         return self._planes(
-            points, entries, feasible.stacked(values)[entries, columns], self.tree.gradient(values, weights), centre
+            points, entries, feasible.stacked(values)[entries, columns], self.graph.gradient(values, weights), centre
         )
 
     def _walls(self, centre: np.ndarray) -> Planes:
         """The constraints' planes at the centre: the equalities from both sides, and the nearest inequalities."""
         feasible = self.feasible
-        values = self.tree.values(Interval.of(centre[:, None]), [node for node, _ in feasible.limits])
+        values = self.graph.values(Interval.of(centre[:, None]), [node for node, _ in feasible.limits])
         nearness = np.where(feasible.is_equality, np.inf, feasible.stacked(values).high[:, 0])
         entries = np.argsort(-nearness, kind="stable")
         entries = entries[feasible.is_convex[entries]][: 4 * len(centre) + 50]
@@ -159,7 +143,7 @@ class Bundle:
             return reduce(add, (self._tangents(steps[rows]) for rows in blocks(len(steps), self._batch)))
         self._clock.tick("taking tangent planes")
         points = self._points(self._centre, steps)
-        values = self.tree.values(Interval.of(points.T), self._roots)
+        values = self.graph.values(Interval.of(points.T), self._roots)
         broken = np.nan_to_num(self.feasible.stacked(values).low, nan=0) * self.feasible.is_convex[:, None]
         broken[self.feasible.is_equality] = 0
         rows = np.flatnonzero(broken.max(0, initial=0) > 0)
@@ -168,10 +152,10 @@ class Bundle:
         for pull in (1.0, 30.0, 1000.0):  # A point outside a domain is clipped, and drawn towards the interior.
             if not (outside := np.isnan(self._value(values).low)).any() or (interior := self._interior()) is None:
                 break
-            clipped = np.clip(points, *self.feasible.bounds)
+            clipped = self.feasible.clipped(points)
             points = np.where(outside[:, None], clipped + np.minimum(pull * lengths, 1) * (interior - clipped), points)
-            values = self.tree.values(Interval.of(points.T), self._roots)
-        gradient = self.tree.gradient(values, self.objective)
+            values = self.graph.values(Interval.of(points.T), self._roots)
+        gradient = self.graph.gradient(values, self.objective)
         planes = self._planes(points, np.full(len(points), OBJECTIVE), self._value(values), gradient, self._centre)
         return planes if walls is None else planes + walls
 

@@ -10,25 +10,25 @@ import numpy as np
 import scipy
 
 from cvxssl.arithmetic.interval import Interval, IntervalMatrix
-from cvxssl.expressions.proofs.planes import Bound, Planes
+from cvxssl.expressions.proofs.planes import Planes, PlanesBound
 from cvxssl.utils.clock import Clock
 
 #: With more scalars, the LPs take too long, and the confinement's own box serves.
 _MOST_SCALARS = 128
 
 
-class Location(NamedTuple):
-    """``sides`` has weights for these ``planes``: a row for each upper side of the box, then for each lower one."""
+class Sides(NamedTuple):
+    """``weights`` are for these ``planes``: a row for each upper side of the box, then for each lower one."""
 
     box: Interval
     planes: Planes
-    sides: np.ndarray | None
+    weights: np.ndarray | None
 
 
-def locate(bound: Bound, clock: Clock) -> Location:
+def locate(bound: PlanesBound, clock: Clock) -> Sides:
     planes, wide, radius = bound.explored, bound.confinement.radius, bound.radius.copy()
     if len(wide) > _MOST_SCALARS:
-        return Location(bound.box, planes[:0], None)
+        return Sides(bound.box, planes[:0], None)
     slacks, axes = planes.slacks(bound.level), np.vstack([np.eye(len(wide)), -np.eye(len(wide))])
     # In the coordinates of the basis, and with each plane at the distance 1, the LPs are well conditioned.
     divisors = np.maximum(slacks, 1e-15 * (1 + abs(bound.level)))
@@ -42,7 +42,7 @@ def locate(bound: Bound, clock: Clock) -> Location:
     weights = IntervalMatrix(sides)
     reach = weights @ slacks[used] + IntervalMatrix(abs(weights @ planes.gradients - axes).high) @ wide
     radius[radius > 0] = np.fmin(wide, reach.high.reshape(2, -1).max(0))
-    return Location(Interval(-radius, radius) + bound.centre, planes, sides)
+    return Sides(Interval(-radius, radius) + bound.centre, planes, sides)
 
 
 def _weights(normals: np.ndarray, aim: np.ndarray, clock: Clock) -> np.ndarray:

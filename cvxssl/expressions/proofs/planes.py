@@ -11,6 +11,8 @@ import numpy as np
 
 from cvxssl.arithmetic.interval import Interval, IntervalMatrix
 from cvxssl.checker import limits
+from cvxssl.expressions.graph.invariants import Invariants
+from cvxssl.solving.findings import Document
 
 #: The most scalars for which planes are sought: the checker takes no more.
 MAX_SCALARS = limits.MAX_BOX_WEIGHTS
@@ -89,11 +91,11 @@ def least_value(planes: Planes, weights: np.ndarray, radius: np.ndarray) -> floa
     return (total * Interval.of(weights[planes.is_objective]).sum().inverse()).lower
 
 
-class Bound(NamedTuple):
+class PlanesBound(NamedTuple):
     """min F ≥ ``value``, by these planes and weights, within the confinement.
 
     ``radius`` is that of the confinement, with 0 for the scalars that invariant directions pin. ``explored``
-    has every plane that was found, and ``level`` is the confinement's.
+    has every plane that was found, and ``level`` is the confinement's. ``entries`` names those of the constraints.
     """
 
     value: float
@@ -104,7 +106,27 @@ class Bound(NamedTuple):
     weights: np.ndarray
     explored: Planes
     level: float
+    entries: list[tuple[int, int]]
+    invariants: Invariants
 
     @property
     def box(self) -> Interval:
         return Interval(-self.radius, self.radius) + self.centre
+
+    def document(self, of_location: Planes | None = None) -> Document:
+        """The confinement's planes, and after them the bound's or a location's."""
+        box = self.confinement
+        planes = box.planes + (self.planes if of_location is None else of_location)
+        listed = []
+        for point, source, sign in zip(planes.points, planes.sources.tolist(), planes.signs.tolist(), strict=True):
+            constraint = None if source == OBJECTIVE else [*self.entries[source], int(sign)]
+            listed.append({"point": point, "constraint": constraint})
+        return {
+            "centre": self.centre,
+            "planes": listed,
+            "basis": list(range(len(box.inverse))),
+            "inverse": box.inverse,
+            "confining": np.append(box.weights, np.zeros(len(planes) - len(box.planes))),
+            "bounding": np.append(np.zeros(len(box.planes)), self.weights) if of_location is None else None,
+            "radius": self.radius,
+        }

@@ -4,13 +4,14 @@ import numpy as np
 from flint import fmpq
 
 from cvxssl.arithmetic.active_set import ActiveSet, face_step
-from cvxssl.arithmetic.linear import pivoted, solve_any
-from cvxssl.arithmetic.rational import ZERO, Exact, Rational, approximate, least_positive_ratio
+from cvxssl.arithmetic.linear import solve_any
+from cvxssl.arithmetic.rational import ZERO, Exact, Rational, least_positive_ratio
+from cvxssl.arithmetic.ties import first_stop, independent_system, well_conditioned
 from cvxssl.errors import SolverError
 from cvxssl.linear.candidate import Candidate
 from cvxssl.linear.proofs.exact_game import ExactGame, ExactPoint, best_of
 from cvxssl.linear.proofs.stationarity import Stationary, stationarity
-from cvxssl.linear.proofs.ties import Tie, guessed_ties, independent_system, regularizer_tie, ties_at
+from cvxssl.linear.proofs.ties import guessed_ties, regularizer_tie, ties_at
 from cvxssl.model.row_costs import combine_rows
 from cvxssl.utils.clock import Clock
 
@@ -18,10 +19,6 @@ from cvxssl.utils.clock import Clock
 _MOST_JUMPS = 4
 #: The slack with which those are ranked, so that they come first.
 _SURE = 1e3
-
-
-class NotRational(Exception):
-    """Two options cross at an irrational point."""
 
 
 def descend(exact: ExactGame, guess: Candidate, clock: Clock) -> tuple[ExactPoint, Stationary]:
@@ -71,7 +68,7 @@ def _jump(start: ExactPoint, guess: Candidate, clock: Clock) -> tuple[ExactPoint
     top = q.argmax(0)
     ties, slacks = guessed_ties(start, guess, q)
     for _ in range(_MOST_JUMPS):
-        matrix, targets = independent_system(_well_conditioned(ties, slacks, exact.size), exact.size)
+        matrix, targets = independent_system(well_conditioned(ties, slacks, exact.size), exact.size)
         step = None
         is_bounded = True
         if len(matrix) < exact.size:
@@ -86,17 +83,6 @@ def _jump(start: ExactPoint, guess: Candidate, clock: Clock) -> tuple[ExactPoint
         ties += [regularizer_tie(start, j) for j in broken]
         slacks += [_SURE] * len(broken)
     return start, False
-
-
-def _well_conditioned(ties: list[Tie], slacks: list[float], size: int) -> list[Tie]:
-    """Ties that are independent by more than rounding, with those of much slack preferred."""
-    floats = np.zeros((len(ties), size))
-    for row, tie in zip(floats, ties, strict=True):
-        row[list(tie.gradient)] = [approximate(entry) for entry in tie.gradient.values()]
-    floats /= np.maximum(np.abs(floats).max(0, initial=0), 1e-300)
-    floats /= np.maximum(np.abs(floats).max(1, keepdims=True), 1e-300)
-    order, rank = pivoted(floats.T * np.clip(slacks, 1e-3, None), 1e-11)
-    return [ties[j] for j in order[:rank]]
 
 
 def _quadratic(point: ExactPoint, top: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -138,46 +124,9 @@ def _step_length(point: ExactPoint, direction: Exact) -> Rational | None:
         for knot in atom.knots:
             stops += least_positive_ratio(knot - point.z[t], changes[t], is_used[t])
 
-    if exact.allowed.sum() > len(rows):  # Another option may overtake its row's leader.
-        gap = point.differences - point.differences[leader, rows]
-        linear = linear - linear[leader, rows]
-        square = square - square[leader, rows]
-        is_curved = exact.allowed & (square.sign() != 0)
-        stops += least_positive_ratio(-gap, linear, exact.allowed & ~is_curved)
-        stops += _curved_crossings(gap[is_curved], linear[is_curved], square[is_curved], min(stops, default=None))
-    if stops and total_linear < 0:
-        return min(stops)
-    return None
-
-
-def _curved_crossings(gap: Exact, linear: Exact, square: Exact, limit: Rational | None) -> list[Rational]:
-    """The lengths t up to the limit at which gap + linear·t + square·t² rises through 0."""
-    may_cross = (square.sign() < 0) & (linear.sign() > 0)
-    if limit is None:
-        may_cross |= square.sign() > 0
-    else:
-        may_cross |= (gap + (linear + square * limit) * limit).sign() > 0
-
-    roots = []
-    irrational = []
-    for i in np.flatnonzero(may_cross).tolist():
-        a = square.item(i)
-        b = linear.item(i)
-        c = gap.item(i)
-        discriminant = b * b - 4 * a * c
-        if discriminant > 0:
-            root = fmpq(discriminant.p.isqrt(), discriminant.q.isqrt())
-            if root * root != discriminant:
-                irrational.append((a, b, c))
-            elif root != b:
-                roots.append((root - b) / (2 * a))
-
-    first_stop = min((stop for stop in [*roots, limit] if stop is not None), default=None)
-    for a, b, c in irrational:
-        if first_stop is None:
-            raise NotRational
-        is_above_there = (a * first_stop + b) * first_stop + c > 0
-        peaks_before = a < 0 and -b / (2 * a) < first_stop
-        if is_above_there or peaks_before:
-            raise NotRational
-    return roots
+    if total_linear >= 0:
+        return None
+    # Another option may overtake its row's leader.
+    is_other = exact.allowed & (np.arange(row_costs.n_options)[:, None] != leader)
+    gap, rate, bend = ((each - each[leader, rows])[is_other] for each in (point.differences, linear, square))
+    return first_stop(stops, gap, rate, bend)

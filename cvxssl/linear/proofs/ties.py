@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvxssl.arithmetic.elimination import Equation
-from cvxssl.arithmetic.linear import independent_columns
 from cvxssl.arithmetic.rational import ONE, ZERO, Exact, Rational, objects, rational, rational_zeros
+from cvxssl.arithmetic.ties import Tie
 from cvxssl.linear.candidate import Candidate
 from cvxssl.linear.proofs.exact_game import ExactGame, ExactPoint
 from cvxssl.model.row_costs import combine_rows
@@ -21,13 +20,6 @@ from cvxssl.utils.matrices import dense
 _NO_RESPONSIBILITY = 1e-11
 #: And an argument this near a knot counts as on it.
 _ON_KNOT = 1e-9
-
-
-class Tie(NamedTuple):
-    """gradient·step = target."""
-
-    gradient: Equation
-    target: Rational
 
 
 class _EqualOptions(NamedTuple):
@@ -195,11 +187,3 @@ def gradient_matrix(ties: list[Tie], size: int) -> np.ndarray:
     for row, tie in zip(matrix, ties, strict=True):
         row[list(tie.gradient)] = objects(tie.gradient.values())
     return matrix
-
-
-def independent_system(ties: list[Tie], size: int) -> tuple[np.ndarray, np.ndarray]:
-    """The gradients and the targets of the first ties whose gradients span those of all."""
-    ties = [tie for tie in ties if any(tie.gradient.values())]
-    matrix = gradient_matrix(ties, size)
-    kept = independent_columns(matrix.T)
-    return matrix[kept], objects(ties[j].target for j in kept)

@@ -17,7 +17,7 @@ from cvxssl.errors import CvxsslError, InputError, SolverError, collected_warnin
 from cvxssl.linear.audit import worst_case_bound
 from cvxssl.referee.bench.cases import BenchCase, naming
 from cvxssl.referee.bench.instance import as_model
-from cvxssl.solving.results import Solution
+from cvxssl.solving.results import ExactSolution, Solution
 
 _KINDS = {True: "member", False: "non-member", None: "undecided"}
 
@@ -37,7 +37,7 @@ class Reference:
         self._engine = formulation_of(self.problem).engine
 
     @cached_property
-    def solution(self) -> Solution[LinearModel]:
+    def solution(self) -> Solution[LinearModel, ExactSolution]:
         with naming(self.name):
             return self.problem.solve(method=self._engine.fastest_method)
 

@@ -1,0 +1,144 @@
+"""A smoothed program at one point: its gradient, its Hessian, and Newton's step."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+from cvxssl.expressions.graph.atoms.base import Curvature, FloatExpansion
+from cvxssl.expressions.newton.flat import FlatProgram
+from cvxssl.utils.matrices import Matrix
+
+#: Up to so many entries, the Jacobian is a dense matrix.
+_DENSE_ENTRIES = 1_000_000
+
+
+class Smoothing(NamedTuple):
+    """For each term with kinks, by its node's number: the slopes of the last round, and each group's μ.
+
+    ``ridge``·x² is added to the objective.
+    """
+
+    slopes: dict[int, np.ndarray]
+    mu: dict[int, np.ndarray]
+    ridge: np.ndarray
+
+
+class SmoothedPoint:
+    """``adjoint`` has the derivative by each entry of z. That by an atom's value is called its mass."""
+
+    def __init__(self, flat: FlatProgram, smoothing: Smoothing, x: np.ndarray) -> None:
+        self.flat = flat
+        self.smoothing = smoothing
+        self.x = x
+        self.z = np.zeros(flat.n_entries)
+        self.z[: flat.size] = x
+        self.expansions: list[FloatExpansion] = []
+        for term in flat.terms:
+            previous = smoothing.slopes.get(term.number)
+            expansion = term.smoothed(term.input_at(self.z), previous, smoothing.mu.get(term.number))
+            self.z[term.place] = expansion.value
+            self.expansions.append(expansion)
+        self.adjoint = flat.objective.copy()
+        for term, expansion in zip(reversed(flat.terms), reversed(self.expansions), strict=True):
+            self.adjoint += term.transposed @ (self.adjoint[term.place, None] * expansion.slopes).ravel()
+        self.gradient = self.adjoint[: flat.size] + 2 * smoothing.ridge * x
+
+    @property
+    def is_dense(self) -> bool:
+        return self.flat.n_entries * self.flat.size <= _DENSE_ENTRIES or self.flat.size <= 200
+
+    def changes(self, directions: np.ndarray) -> list[np.ndarray]:
+        """The derivative of each term's input (groups, width, D) along directions (size, D)."""
+        flat = self.flat
+        of_z = np.zeros((flat.n_entries, directions.shape[1]))
+        of_z[: flat.size] = directions
+        found = []
+        for term, expansion in zip(flat.terms, self.expansions, strict=True):
+            change = (term.matrix @ of_z).reshape(*expansion.slopes.shape, -1)
+            of_z[term.place] = (expansion.slopes[:, None, :] @ change)[:, 0]
+            found.append(change)
+        return found
+
+    def _curvatures(self) -> list[Curvature]:
+        """Each term's Hessian times its mass. Smoothing can give a mass of 0 the wrong sign, so that is dropped."""
+        found = []
+        for term, expansion in zip(self.flat.terms, self.expansions, strict=True):
+            diagonal, vector, block = expansion.curvature
+            mass = self.adjoint[term.place, None]
+            if term.has_kinks or vector is not None:
+                mass = np.maximum(mass, 0)
+            found.append(
+                Curvature(
+                    np.maximum(mass * diagonal, 0),
+                    None if vector is None else np.sqrt(mass) * vector,
+                    None if block is None else mass[:, :, None] * block,
+                )
+            )
+        return found
+
+    @cached_property
+    def hessian(self) -> np.ndarray:
+        """Σ Jᵀ·(mass·the atom's Hessian)·J, where J is the Jacobian of the atom's input."""
+        size = self.flat.size
+        hessian = np.diag(2 * self.smoothing.ridge)
+        for jacobian, curvature in zip(self.changes(np.eye(size)), self._curvatures(), strict=True):
+            hessian += jacobian.reshape(-1, size).T @ curvature.times(jacobian).reshape(-1, size)
+        return hessian
+
+    def newton_step(self, gradient: np.ndarray, radius: float, units: np.ndarray, moving: np.ndarray) -> np.ndarray:
+        """The d with (Hessian + damping)·d = −gradient in the ``moving`` entries, and 0 in the others.
+
+        The damping keeps d within so many units where there is no curvature, and vanishes with the gradient.
+        """
+        damping = np.abs(gradient * moving * units).max() / radius / units**2
+        step = np.zeros(self.flat.size)
+        if not self.is_dense:
+            return self._sparse_step(gradient, np.where(moving, damping, 1e100)) * moving
+        matrix = (self.hessian + np.diag(damping))[np.ix_(moving, moving)]
+        scale = 1 / np.sqrt(np.abs(matrix.diagonal()) + 1e-300)
+        # The last term covers the rounding of the Hessian, so that a flat direction cannot make it singular.
+        scaled = matrix * scale * scale[:, None] + 1e-15 * np.eye(len(scale))
+        try:
+            step[moving] = -scale * np.linalg.solve(scaled, scale * gradient[moving])
+        except np.linalg.LinAlgError:
+            step[:] = np.nan
+        return step
+
+    def _sparse_step(self, gradient: np.ndarray, damping: np.ndarray) -> np.ndarray:
+        """With J the Jacobians stacked and W their Hessians, v = J·d is a further unknown, so JᵀWJ is never formed."""
+        flat = self.flat
+        of_z = scipy.sparse.eye_array(flat.size, format="csr")
+        jacobians = []
+        hessians = []
+        for term, expansion, curvature in zip(flat.terms, self.expansions, self._curvatures(), strict=True):
+            of_z.resize((term.place.start, flat.size))
+            jacobian = term.matrix[:, : term.place.start] @ of_z
+            of_z = scipy.sparse.vstack([of_z, _block_diagonal(expansion.slopes[:, None, :]) @ jacobian], format="csr")
+            width = term.node.width
+            jacobians.append(jacobian)
+            hessians.append(_block_diagonal(curvature.times(np.tile(np.eye(width), (term.node.size, 1, 1)))))
+        J = scipy.sparse.vstack(jacobians, format="csr")
+        W = scipy.sparse.block_diag(hessians, format="csr")
+        W.eliminate_zeros()
+        is_curved = np.diff(W.indptr) > 0
+        is_short = np.diff(J.indptr) <= 1
+        # A group whose rows each hold one entry of x adds little to the matrix, so it goes in directly.
+        is_direct = is_curved & (abs(W) @ (~is_short).astype(float) == 0)
+        is_apart = is_curved & ~is_direct
+        direct = J[is_direct].T @ W[is_direct] @ J
+        diagonal = scipy.sparse.diags_array(damping + 2 * self.smoothing.ridge)
+        identity = scipy.sparse.eye_array(int(is_apart.sum()))
+        system = scipy.sparse.block_array([[diagonal + direct, J[is_apart].T], [W[is_apart] @ J, -identity]])
+        try:
+            factors = scipy.sparse.linalg.splu(system.tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=1e-8)
+        except RuntimeError:
+            return np.full(flat.size, np.nan)
+        return factors.solve(np.pad(-gradient, (0, identity.shape[0])))[: flat.size]
+
+
+def _block_diagonal(blocks: np.ndarray) -> Matrix:
+    count, height, width = blocks.shape
+    parts = blocks, np.arange(count), np.arange(count + 1)
+    return scipy.sparse.bsr_array(parts, shape=(count * height, count * width)).tocsr()
