@@ -74,8 +74,8 @@ def test_names_stay_text_and_failures_are_marked():
     data = {NASTY: (X, np.array(["a_b", "50%"])[Y])}
     found = cvxssl.compare(data, methods=methods, knowledge=knowledge, n_labeled=6, repeats=1, folds=2)
     escaped = (
-        r"{[}a{]}{*}\_b \& 5\% \#\$x\textasciicircum{}2\$ \{\textbackslash{}input\textbar{}\textasciitilde{}"
-        r"\textless{}b\textgreater{}-{}-\}"
+        r"{[}a{]}{*}\_b \& 5\% \#\$x{\textasciicircum}2\$ \{{\textbackslash}input{\textbar}{\textasciitilde}"
+        r"\ensuremath{<}b\ensuremath{>}{-}-\}"
     )
     latex, markdown = found.to_latex(), found.to_markdown()
     assert latex.count(escaped) == 4 and not re.search(r"(?<!\\)[%_#]|\\input", latex.split("\n", 1)[1])
@@ -187,5 +187,5 @@ def test_headings_differ_and_symbols_in_names_are_set_as_formulas():
     methods = {"Supervised": DummyClassifier(), "\u03b1 ≥ 1, ''νέο''": DummyClassifier()}
     known = cvxssl.ClassShare(1, 0.1, 0.9)
     latex = cvxssl.compare(X, Y, methods, knowledge=known, n_unlabeled=[0, 10], repeats=1, folds=2).to_latex()
-    assert r"Supervised & Supervised (own) & \ensuremath{\alpha} \ensuremath{\geq} 1, '{}'νέο'{}' &" in latex
+    assert r"Supervised & Supervised (own) & \ensuremath{\alpha} \ensuremath{\geq} 1, {'}'νέο{'}' &" in latex
     assert "of the 10 unlabeled rows" in latex

@@ -2,29 +2,24 @@
 
 import re
 
-_SYMBOLS = {"\\": "backslash", "~": "asciitilde", "^": "asciicircum", "<": "less", ">": "greater", "|": "bar"}
-#: Braces keep ` out of ligatures, and [ and * from being read as part of the line break before them.
-_LATEX = str.maketrans(
-    {c: f"\\{c}" for c in "&%$#_{}"}
-    | {c: f"{{{c}}}" for c in "[]*`"}
-    | {c: f"\\text{name}{{}}" for c, name in _SYMBOLS.items()}
-    | {'"': '\\texttt{"}'}
+from pylatexenc.latexencode import RULE_REGEX, UnicodeToLatexConversionRule, UnicodeToLatexEncoder
+
+_GREEK = "\u0370-\u03ff\u1f00-\u1fff"
+#: (pattern, replacement), where pylatexenc's own table does not serve.
+_EXCEPTIONS = [
+    # Words are left to an engine that has their script. A single Greek letter, and ℓ, are set as formulas.
+    (rf"[{_GREEK}]{{2,}}|[^\W\x00-\x7fℓ{_GREEK}]", r"\g<0>"),
+    # [ and * would be read as part of the line break before them, and the others would join in ligatures.
+    (r"[\[\]*`]|([-',])(?=\1)", r"{\g<0>}"),
+    # The default font has other signs in these places.
+    (r"\|", r"{\\textbar}"),
+    ('"', r'\\texttt{"}'),
+]
+_OWN_RULE = UnicodeToLatexConversionRule(
+    RULE_REGEX,
+    [(re.compile(pattern), replacement) for pattern, replacement in _EXCEPTIONS],
+    replacement_latex_protection="none",
 )
-#: pdfLaTeX has these in formulas only. Greek words are left to an engine that has the script.
-_MATH = {
-    character: f"\\{name}"
-    for characters, names in (
-        ("αβγδεζηθικλμ", "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu"),
-        ("νξπρστυφχψω", "nu xi pi rho sigma tau upsilon varphi chi psi omega"),
-        ("ΓΔΘΛΞΠΣΦΨΩ", "Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega"),
-        ("≤≥≠≈∞ℓ", "leq geq neq approx infty ell"),
-    )
-    for character, name in zip(characters, names.split(), strict=True)
-} | {"\N{MINUS SIGN}": "-"}
-_GREEK = "[\u0370-\u03ff\u1f00-\u1fff]"
-_ALONE = re.compile(f"(?!(?<={_GREEK}){_GREEK}|{_GREEK}{{2}})[{''.join(_MATH)}]")
+_ENCODER = UnicodeToLatexEncoder(conversion_rules=[_OWN_RULE, "defaults"], unknown_char_warning=False)
 
-
-def as_latex(text: str) -> str:
-    unjoined = re.sub(r"([-',])(?=\1)", r"\1{}", text.translate(_LATEX))
-    return _ALONE.sub(lambda found: f"\\ensuremath{{{_MATH[found[0]]}}}", unjoined)
+as_latex = _ENCODER.unicode_to_latex
