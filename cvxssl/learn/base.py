@@ -202,6 +202,13 @@ def as_classifier(estimator: Any) -> BaseEstimator:
         raise InputError(f"{type(estimator).__name__} cannot be cloned: {error}") from error
 
 
+def takes_marker_for_class(fitted: BaseEstimator, X: Matrix) -> bool:
+    """After a fit to X with −1 for the unlabeled rows. scikit-learn has no tag that tells a supervised classifier."""
+    if hasattr(fitted, "classes_"):
+        return -1 in list(fitted.classes_)
+    return hasattr(fitted, "predict") and -1 in list(fitted.predict(X.copy()))
+
+
 def _weights(weights: object, n_rows: int) -> np.ndarray:
     if hasattr(weights, "__array__"):  # Some such objects allow no other function of NumPy's.
         weights = np.asarray(weights)

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, clone
 
 from cvxssl.errors import InputError, warn
-from cvxssl.learn.base import as_classifier
+from cvxssl.learn.base import as_classifier, takes_marker_for_class
 from cvxssl.utils.matrices import Matrix, for_scikit_learn
 
 #: With scikit-learn's 7 neighbours and alpha = 0.2, a few labels do not reach most rows.
@@ -83,7 +83,7 @@ def _proposal(proposer: BaseEstimator, X: Matrix, y: np.ndarray, n_classes: int)
     is_unlabeled = y < 0
     fitted = clone(proposer)
     fitted.fit(X.copy(), y.copy())  # copies, which it may overwrite
-    if -1 in list(getattr(fitted, "classes_", ())):  # A supervised classifier takes the marker for a class.
+    if takes_marker_for_class(fitted, X):
         fitted = clone(proposer)
         fitted.fit(X[~is_unlabeled], y[~is_unlabeled])
     labels = np.asarray(getattr(fitted, "transduction_", y))[is_unlabeled]

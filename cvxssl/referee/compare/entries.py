@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, clone
 
 from cvxssl.errors import InputError, collected_warnings
 from cvxssl.expressions.loss import get_loss
-from cvxssl.learn.base import LinearClassifier, as_classifier
+from cvxssl.learn.base import LinearClassifier, as_classifier, takes_marker_for_class
 from cvxssl.learn.estimators import PessimisticClassifier
 from cvxssl.methods import (
     S4VM,
@@ -117,13 +117,6 @@ class Entry:
                 return replace(self, labeled_only=takes_marker_for_class(self.fitted(X, y, 0), X))
         except Exception:  # The splits will show the failure.
             return self
-
-
-def takes_marker_for_class(fitted: BaseEstimator, X: Matrix) -> bool:
-    """After a fit to X with −1 for the unlabeled rows. scikit-learn has no tag that tells a supervised classifier."""
-    if hasattr(fitted, "classes_"):
-        return -1 in list(fitted.classes_)
-    return -1 in list(fitted.predict(X.copy()))
 
 
 def entries_of(methods: object, loss: Loss, alpha: float, knowledge: tuple[Knowledge, ...]) -> list[Entry]:
