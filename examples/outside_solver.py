@@ -19,8 +19,8 @@ def solve(instance):
 
     It yields the weights after each sweep, so the benchmark judges them all. The last ones are its answer.
     """
-    if instance.loss != "quadratic" or instance.l1 or instance.count is not None:
-        raise NotImplementedError("only least squares with no knowledge")
+    if instance.loss != "quadratic" or instance.l1 or instance.count is not None or instance.extras:
+        raise NotImplementedError("only plain least squares, with no knowledge")
     A = np.column_stack([instance.X, np.ones(len(instance.X))])
     B = np.column_stack([instance.X_unlabeled, np.ones(len(instance.X_unlabeled))])
     ridge = instance.l2 * np.eye(A.shape[1])
@@ -48,7 +48,8 @@ def solve_files():
     count = settings["count_low"], settings["count_high"]
     if count == (0, settings["n_unlabeled"]):  # That says nothing.
         count = None
-    instance = SimpleNamespace(**settings, **tables, count=count)
+    extras = settings["weighted"] or not settings["fit_intercept"]
+    instance = SimpleNamespace(**settings, **tables, count=count, extras=extras)
     try:
         coef, intercept = list(solve(instance))[-1]
     except NotImplementedError:
