@@ -255,7 +255,7 @@ def test_to_cvxpy_is_in_the_users_variables():
 
 WITHOUT_RULE = {
     "lambda_max": lambda w: (cp.lambda_max(cp.diag(w)), []),
-    "normNuc": lambda w: (cp.normNuc(cp.diag(w)), []),
+    "normNuc": lambda w: (0.1 * cp.normNuc(cp.diag(w)), []),
     "PSD": lambda w: (0, [cp.bmat([[w[0], w[1]], [w[1], w[2]]]) >> 0]),
     "ExpCone": lambda w: (0, [cp.ExpCone(w[0], cp.Constant(1), w[1] + 1.2)]),
 }
