@@ -220,7 +220,7 @@ def why_no_lower_bound(model: ConvexModel, lower: float, route: Route) -> list[s
         return [reports.OUT_OF_TIME]
     if math.isfinite(lower):
         return []
-    if any(run.status.startswith("unbounded") for run in route.runs):
+    if route.met_unbounded:
         return [notes.UNBOUNDED]
     if not model.stated.are_convex(model.stated.objectives(with_costs=True)):
         return [f"No lower bound was proved. {notes.NOT_PROVED_CONVEX}"]

@@ -35,7 +35,7 @@ NOT_FEASIBLE = (
     "To ask about the true w_sup, pass no model."
 )
 NO_WITNESS = (
-    "No gain was found, so it may well be a member. To prove that takes a labeling that is soft in enough rows to "
+    "No gain was found, and no labeling was proved to leave it optimal. That takes one that is soft in enough rows to "
     "balance each of at most {:,} scalars, or a small model that is piecewise linear-quadratic. To try: more unlabeled "
     "rows, or fewer features."
 )
@@ -43,4 +43,5 @@ GAIN_TOO_SMALL = (
     "A gain over the floats of w_sup was found, but each weight is known only to within {}, which could account for "
     "it. To try: a stronger sum_squares penalty."
 )
+NOT_SOLVED = "The game was not solved, so neither a gain nor a labeling was found."
 OUT_OF_TIME = "The time ran out first. To try: a larger time_limit."

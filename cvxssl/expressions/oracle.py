@@ -263,6 +263,8 @@ class Oracle:
         supervised = self._supervised
         if self._route.clock.ran_out:
             return notes.OUT_OF_TIME
+        if self._route.met_unbounded:
+            return notes.NOT_SOLVED
         if supervised is None:
             if self.game.model.feasible(with_costs=True).violation(self.game.baseline):
                 return notes.NOT_FEASIBLE

@@ -120,7 +120,7 @@ class PessimisticGame:
         clock = route.clock
         if not route.refine:
             return self._as_it_is(answer, clock)
-        if any(run.status.startswith("unbounded") for run in route.runs):
+        if route.met_unbounded:
             return self.proved(answer, self._unrefined(answer or self.at(self.baseline)), clock)
         is_near = answer is not None and all(run.status == "optimal" for run in route.runs[-1:])
         guess = self.refined(answer or self.at(self.baseline), clock, is_near=is_near)

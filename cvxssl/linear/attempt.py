@@ -151,7 +151,8 @@ class LinearAttempt:
         best = baseline, np.zeros(len(game.knowledge))
         least = 0.0
         has_moved = candidate is not None and candidate.moved > _SAME_SCORES and np.isfinite(candidate.w).all()
-        if candidate is None or not has_moved or not game.n_unlabeled:
+        is_its_own_optimum = not game.n_unlabeled and self._oracle.model is None
+        if candidate is None or not has_moved or is_its_own_optimum:
             return *best, least
         trials = [(candidate.w, candidate.multipliers)]
         if self._route.refine and not candidate.converged:

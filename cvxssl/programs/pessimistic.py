@@ -40,7 +40,9 @@ class SumOfMaxes(NamedTuple):
         """After a solve: q (U, K) and ν, each moved into its range. A row without dual values gets a uniform q."""
         duals = [np.zeros(label.shape) if label.dual_value is None else label.dual_value for label in self.labels]
         q = np.nan_to_num(np.column_stack(duals), posinf=0).clip(1e-300, 1)
-        nu = np.zeros(0) if self.multipliers is None else np.nan_to_num(self.multipliers.value, posinf=0).clip(0)
+        nu = np.zeros(0 if self.multipliers is None else self.multipliers.size)
+        if self.multipliers is not None and self.multipliers.value is not None:
+            nu = np.nan_to_num(self.multipliers.value, posinf=0).clip(0)
         return q / q.sum(1, keepdims=True), nu
 
 

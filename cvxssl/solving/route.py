@@ -89,6 +89,11 @@ class Route:
             clock=Clock(options.time_limit),
         )
 
+    @property
+    def met_unbounded(self) -> bool:
+        """Whether a solver found that its program has no minimum."""
+        return any(run.status.startswith("unbounded") for run in self.runs)
+
     def run(
         self,
         problem: "cp.Problem",

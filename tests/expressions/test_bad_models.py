@@ -198,3 +198,9 @@ def test_a_loss_that_mixes_margins_gives_programs_but_no_claims(extra):
     ):
         with pytest.raises(cvxssl.InputError, match="other margins"):
             ask()
+
+
+def test_costs_that_fall_without_bound_under_knowledge_are_reported():
+    z = cp.Variable(4, name="z")
+    game = cvxssl.Game(0, [z, z + 1], knowledge=cvxssl.ClassCount(1, 1, 2), baseline={"z": np.zeros(4)})
+    assert "finds no minimum" in words(game.solve())

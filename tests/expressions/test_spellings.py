@@ -119,3 +119,12 @@ def test_a_gain_is_kept_however_large_the_whole_loss_is():
     plain = game.to_cvxpy().solve("CLARABEL")
     assert solution.improved and solution.upper == pytest.approx(plain, rel=1e-2)
     assert -solution.upper < 1e-3 * abs(game.risk(solution.baseline, np.ones(10)))
+
+
+@pytest.mark.parametrize("loss", ["quadratic", "hinge", "logistic"])
+def test_with_no_unlabeled_row_a_poor_baseline_is_improved_to_the_supervised_fit(loss):
+    case = generated(0, n_unlabeled=0, loss=loss)
+    poor = cvxssl.LinearModel([-1.0, 2.0], 0.5)
+    gain = case.problem().risk(poor) - case.problem().risk(case.problem().supervised())
+    for problem in (case.problem(), *spellings(case)):
+        assert problem.replace(baseline=poor).solve().guaranteed_gain == pytest.approx(gain)
