@@ -54,7 +54,8 @@ def index(value: Any, size: int, name: str) -> int:
 
 
 def indices(value: Any, length: int | None, size: int, name: str) -> list[int]:
-    return [index(x, size, f"an entry of {name}") for x in items(value, length, name)]
+    entry = f"an entry of {name}"
+    return [index(x, size, entry) for x in items(value, length, name)]
 
 
 def double(value: Any, name: str) -> float:

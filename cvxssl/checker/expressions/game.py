@@ -1,5 +1,6 @@
 """The problem of a game in expressions: its risk, costs and constraints, and their values at given weights."""
 
+import copy
 import hashlib
 import math
 from typing import Any, NamedTuple
@@ -72,6 +73,7 @@ class Game:
 
         check_factors(self.graph, factors)
         self.attributes = self.graph.attributes(self.outputs)
+        self.points: dict[tuple[tuple[int, int], ...], Evaluation] = {}
 
     def read_costs(self, classes: Any, costs: Any) -> None:
         classes = items(classes, None, "classes")
@@ -114,7 +116,14 @@ class Game:
         return Evaluation(self.graph, self.attributes, name, centre, radius, bits)
 
     def read_point(self, value: Any, name: str) -> Evaluation:
-        return self.at(self.point(value, name), name)
+        """The baseline is often the model, an anchor and a centre too. Equal points share their nodes' values."""
+        point = self.point(value, name)
+        key = tuple((x.n, x.d) for x in point)
+        if key not in self.points:
+            self.points[key] = self.at(point, name)
+        evaluation = copy.copy(self.points[key])
+        evaluation.name = name
+        return evaluation
 
     def exactly(self, point: Evaluation) -> Evaluation:
         """The same point, with the piecewise quadratic atoms in fractions too."""

@@ -82,8 +82,9 @@ class Node:
         result = []
         if self.matrix:
             u = [*u, POSITIVE_CONSTANT]
+            minus_u = [negated(known) for known in u]
             for columns, row in zip(self.matrix.columns, self.matrix.numerators, strict=True):
-                terms = (u[j] if a > 0 else negated(u[j]) for j, a in zip(columns, row, strict=True))
+                terms = {u[j] if a > 0 else minus_u[j] for j, a in zip(columns, row, strict=True)}
                 result.append(of_sum(terms))
         else:
             for atom, group in self.groups(u):
@@ -159,8 +160,8 @@ class Graph:
         for (start, stop), constant in zip(pairwise(starts), offset, strict=True):
             row_columns = [*columns[start:stop], inputs]
             row_values = [*values[start:stop], constant]
-            columns_by_row.append([j for j, x in zip(row_columns, row_values, strict=True) if x])
-            values_by_row.append([x for x in row_values if x])
+            columns_by_row.append([j for j, x in zip(row_columns, row_values, strict=True) if x.n])
+            values_by_row.append([x for x in row_values if x.n])
         numerators, denominator = over_one_denominator(values_by_row)
         return Matrix(columns_by_row, numerators, denominator, inputs + 1)
 

@@ -7,7 +7,8 @@ from ..limits import spend
 from ..moves import Move
 from .dcp import CONSTANT, has
 from .evaluation import Evaluation
-from .intervals import ZERO, Interval, absolute, add, enclose, mul, total
+from .intervals import ONE, ZERO, Interval, absolute, add, dot, enclose, mul, sub, total
+from .matrices import Matrix, over_one_denominator
 
 Place = tuple[int, int]  # a node, and one of its entries
 Combination = list[tuple[Place, Interval]]  # Σ factor·(the entry at that place)
@@ -78,12 +79,45 @@ def accumulate(adjoints: dict[int, Sparse], terms: Combination) -> None:
 def inversion_errors(inverse: list[dict[int, Q]], jacobian: list[Sparse], radius: list[Interval]) -> list[Interval]:
     """|I − Y·J|·radius, from the rows of Y and J."""
     result = []
+    for i, row in enumerate(product(inverse, jacobian)):
+        row[i] = sub(row.get(i, ZERO), ONE)
+        result.append(dot([absolute(x) for x in row.values()], [radius[k] for k in row]))
+    return result
+
+
+def product(inverse: list[dict[int, Q]], jacobian: list[Sparse]) -> list[Sparse]:
+    """Y·J. Where rows of both have several entries, they multiply as matrices, which is quicker than term by term."""
+    block = {}
     for i, row in enumerate(inverse):
-        product: Sparse = {i: enclose(Q(-1))}
+        dense_part = {j: y for j, y in row.items() if len(jacobian[j]) > 1}
+        if len(dense_part) > 1:
+            block[i] = dense_part
+    products = dict(zip(block, block_product(list(block.values()), jacobian), strict=True))
+
+    result = []
+    for i, row in enumerate(inverse):
+        sums = products.get(i, {})
         for j, y in row.items():
+            if j in block.get(i, ()):
+                continue
             spend(300 * len(jacobian[j]))
             factor = enclose(y)
             for k, slope in jacobian[j].items():
-                product[k] = add(product.get(k, ZERO), mul(factor, slope))
-        result.append(total(mul(absolute(x), radius[k]) for k, x in product.items()))
+                sums[k] = add(sums.get(k, ZERO), mul(factor, slope))
+        result.append(sums)
+    return result
+
+
+def block_product(rows: list[dict[int, Q]], jacobian: list[Sparse]) -> list[Sparse]:
+    """These rows of Y times J, one column at a time."""
+    used = sorted(set().union(*rows))
+    places = {j: place for place, j in enumerate(used)}
+    numerators, denominator = over_one_denominator([list(row.values()) for row in rows])
+    matrix = Matrix([[places[j] for j in row] for row in rows], numerators, denominator, len(used))
+    result: list[Sparse] = [{} for _ in rows]
+    for k in set().union(*(jacobian[j] for j in used)):
+        spend(100 * (len(used) + len(rows)))
+        column = matrix.times([jacobian[j].get(k, ZERO) for j in used])
+        for row, x in zip(result, column, strict=True):
+            row[k] = x
     return result

@@ -45,6 +45,7 @@ class Matrix:
         self.numerators = numerators
         self.denominator = denominator
         self.width = width
+        self.enclosed_rows: dict[int, list[tuple[int, Interval]]] = {}
         self.count = sum(map(len, columns))
         self.bits = most_bits([[denominator], *numerators])
 
@@ -65,9 +66,11 @@ class Matrix:
 
     def enclosed_row(self, i: int) -> list[tuple[int, Interval]]:
         """Its columns, with their numbers."""
-        spend(len(self.columns[i]) * (300 + self.bits**2 / 2000))
-        numbers = [enclose(Q(a, self.denominator)) for a in self.numerators[i]]
-        return list(zip(self.columns[i], numbers, strict=True))
+        if i not in self.enclosed_rows:
+            spend(len(self.columns[i]) * (300 + self.bits**2 / 2000))
+            numbers = [enclose(Q(a, self.denominator)) for a in self.numerators[i]]
+            self.enclosed_rows[i] = list(zip(self.columns[i], numbers, strict=True))
+        return self.enclosed_rows[i]
 
     def exactly_times(self, u: Vector) -> Vector:
         """A·u."""
@@ -86,7 +89,7 @@ class Matrix:
         spend((self.count + 1) * (100 + self.bits**2 / 2000))
         rows = []
         for columns, row in zip(self.columns, self.numerators, strict=True):
-            magnitudes = [Decimal(abs(a)) for a in row]
+            magnitudes = list(map(Decimal, map(abs, row)))
             places = [2 * j + 1 if a < 0 else 2 * j for j, a in zip(columns, row, strict=True)]
             rows.append(DecimalRow(magnitudes, places))
         return rows, Decimal(self.denominator)

@@ -71,7 +71,7 @@ def read_scores(game: Game, value: Any) -> int:
     """The number of a node that has one affine entry for each row."""
     scores = index(value, len(game.graph.nodes), "the scores")
     require(game.graph.nodes[scores].size == game.n_rows, "there is not one score for each row")
-    attributes = game.graph.attributes([scores])[scores]
+    attributes = game.attributes.get(scores) or game.graph.attributes([scores])[scores]
     require(all(has(entry, AFFINE) for entry in attributes), "the scores are not affine")
     return scores
 
