@@ -16,7 +16,7 @@ from pathlib import Path
 from cvxssl.checker import verify_bytes
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from checker import test_checks, test_surrogates
+from checker import test_checks, test_local, test_surrogates, test_witnesses
 from checker.by_hand import encode
 from checker.reference import ATOMS, dot
 
@@ -105,7 +105,7 @@ def upper_holds(certificate):
     """None where this simple evaluation does not apply."""
     problem = certificate["problem"]
     claim = certificate["claim"]
-    if claim["kind"] != "fit" or problem["surrogate"] != "binary" or problem["knowledge"]:
+    if claim["kind"] != "fit" or problem.get("surrogate") != "binary" or problem["knowledge"]:
         return None
     our_penalty, our_scores = penalty_and_scores(problem, claim["model"])
     their_penalty, their_scores = penalty_and_scores(problem, claim["baseline"])
@@ -121,7 +121,7 @@ def upper_holds(certificate):
 
 
 def true_certificates():
-    found = list(test_checks.TRUE.values())
+    found = [*test_checks.TRUE.values(), *test_local.TRUE.values(), *test_witnesses.TRUE.values()]
     for pair in [("binary", "logistic"), ("cumulative_link", None), ("multinomial", None), ("costs", "quadratic")]:
         found.append(test_surrogates.upper_pair(*pair)[0])
         found.append(test_surrogates.lower_pair(*pair)[0])

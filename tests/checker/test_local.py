@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from checker import expressions_by_hand as h
 from checker.by_hand import TINY, accepted, edit, rejected
-from checker.expressions_by_hand import atom, linear, square
+from checker.expressions_by_hand import atom, extended, linear, square
 from checker.games_by_hand import (
     as_version_2,
     cases,
@@ -149,6 +149,23 @@ BALL = on_the_ball(False)
 # Inside the half-line, λ·h is 2^−20 below 0.
 INSIDE = bound(INEQUALITY["problem"], INEQUALITY["proof"]["supervised"] | {"centre": [2.0**-20]}, 2.0**-20)
 BOUNDS = between(linear([[1], [-1]], [-1, -1], 0))
+ON_A_BOUND = between(linear([[-4], [4]], [0, -4], 0))
+# w_0 + w_1, subject to w ≥ 0.
+CORNER = bound(
+    risk_game(linear([[-1, 0], [0, -1]], [0, 0], 0), weighted([1, 1], 0), size=2, constraints=[[1, False]]),
+    local(
+        [0, 0],
+        [RADIUS] * 2,
+        [constraint_step(1) | {"entry": entry} for entry in (0, 1)],
+        [[[0, -1]], [[1, -1]]],
+        [[0, 0, 1], [0, 1, 1]],
+    ),
+)
+NO_SHIFT = edit(ABS, {"problem": extended(ABS["problem"], form(0, [1]), weighted([1, 1], 2, 4), risk=5)})
+NO_SHIFT["proof"]["factors"] = [[4, None, 0]]
+SCALED_DEFICIT = square_plus(
+    weighted([2], 0), form(2, [-1 / 256]), factors=[[3, None, -1 / 256]], excess=RADIUS**2 / 64
+)
 EDGE = at_zero(risk_game(atom("nonneg", 0), square(1)), input_step(2, SIZE))
 # (w_0 + w_1)² + (w_0 − w_1)².
 DENSE = bound(
@@ -232,6 +249,8 @@ FALSE = {
     "not proved to confine": [
         (FAR, {f"{STEP}.size": 100}),
         (SQUARE, {f"{P}.radius": [SIZE]}),
+        # max(w, w) − w is flat.
+        (located(tilted_max(-1, [0.5, 0.5])), {"problem.nodes.0.parameter.values": [1, 1]}),
         (SQUARE, {f"{P}.inverse": [[]]}),
         (SQUARE, {f"{P}.inverse": [[[0, -1]]]}),
         (SQUARE, {f"{P}.inverse": [[[0, 1], [0, 1]]]}),
@@ -338,6 +357,13 @@ FALSE = {
     "two factors": [(DEFICIT, {"proof.factors": [[2, None, -1]] * 2})],
     "length 2 or 3": [(SHIFTED, {"proof.factors": [[1, None, 1, 1]]})],
     "not all steps are quadratic": [
+        (
+            DEFICIT,
+            {
+                "problem.constraints": [[0, True]],
+                f"{P}.steps": [input_step(1, SIZE), constraint_step(1)],
+            },
+        ),
         # |w| − w²/64, and then (e^w − w)² − w²/64.
         (DEFICIT, {"problem.nodes.0": absolute(0), f"{P}.slopes": [[1, 0, [0]]]}),
         (

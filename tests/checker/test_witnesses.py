@@ -67,6 +67,13 @@ OUTER_HUBER = tilted(HUBER, 2, -5)
 QUAD_FORM = tilted(FORM, -2, THIRD, factors=[[1, None]])
 DIVIDED = tilted([atom("nonneg", 0), square(1), atom("divide", 2, parameter=[3])], -2, 3)
 CONSTANT = tilted([linear([[]], [0]), atom("abs_power", 1, parameter=1), weighted([-1], 2)], 0)
+NEGATIVE_AFFINE = tilted([atom("divide", 0, parameter=[2]), weighted([-1], 1)], 0.5)
+# w_0 + w_1, subject to w ≥ 0.
+CORNER = least_at(
+    risk_game(linear([[-1, 0], [0, -1]], [0, 0], 0), weighted([1, 1], 0), size=2, constraints=[[1, False]]),
+    [0, 0],
+    multipliers=[[0, 0, 1], [0, 1, 1]],
+)
 INEQUALITY = on_half_line(1)
 EQUALITY = on_half_line(-1, is_equality=True)
 # −w subject to w² ≤ 1/9, which only fractions show to be tight.
@@ -90,6 +97,11 @@ LISTED = membership(HALF_SCORE, True, {"membership": by_stationary([[0.875, 0.12
 LISTED_INTERIOR = edit(LISTED, {"proof.membership": interior([[0.8125, 0.1875]])})
 SUPPLIED = fit(HALF_SCORE | {"baseline": [0.5]}, [0.5], [0.5], 0, LISTED["proof"], is_member=True)
 SUPPLIED_INTERIOR = edit(SUPPLIED, {"proof.membership": LISTED_INTERIOR["proof"]["membership"]})
+ON_A_DOMAINS_EDGE = edit(
+    INTERIOR_AT_A_POINT, {"problem": extended(HALF_SCORE, weighted([1], 0, offset=-1), domains=[8])}
+)
+# Both labels cost (1 + w/2)².
+ONE_COST = membership(HALF_SCORE | {"costs": [5, 5]}, True, {"membership": by_stationary(Q)}, model=[F(2, 5)])
 # A second scalar enters only the risk.
 RIDGE = extended(h.least_squares(0.5, size=2), linear([[0, 1]], [0], 0), square(8), weighted([1, 1], 2, 9), risk=10)
 ONE_KEPT = membership(
@@ -147,7 +159,7 @@ FALSE = {
         (tilted(HUBER, -10, 5), {}),
         (QUAD_FORM, {"proof.location.point": [F(2, 3)]}),
         (RIGHT_OF_A_KINK, {"proof.location.point": [-THIRD]}),
-        (INEQUALITY, {f"{S}.multipliers": []}),
+        (CORNER, {f"{S}.multipliers": [[0, 0, 1]]}),
         (STATIONARY, {f"{M}.stationary.q": ROUGH_Q}),
         (LISTED, {"claim.model": [2]}),
         (EXACT, {"claim.exact.model": [0.6]}),
@@ -176,6 +188,7 @@ FALSE = {
         (STATIONARY, BELOW_ONE),
         (LISTED, ABOVE_HALF),
         (LISTED_INTERIOR, ABOVE_HALF),
+        (LISTED_INTERIOR, ABOVE_HALF | {"problem.constraints": [], "problem.domains": [8]}),
     ],
     "a constraint's number": [(INEQUALITY, {"problem.constraints": [], "problem.domains": [1]})],
     "about the risk has a labeling": [(STATIONARY, {f"{S}.q": Q})],
@@ -193,6 +206,7 @@ FALSE = {
         (LISTED_INTERIOR, {"claim.model": [1.5], f"{M}.q": [[0.125, 0.875]]}),
     ],
     "make a share negative": [(INTERIOR, {"problem": h.PLAIN, f"{M}.radius": [1], f"{M}.inverse": [[0.125]]})],
+    "a radius is negative": [(INTERIOR, {f"{M}.radius": [-1], f"{M}.inverse": [[5]]})],
     "move does not sum to 0": [(INTERIOR, {f"{M}.moves.0.1.2": -0.5})],
     "does not meet the knowledge": [(STATIONARY, KNOWING), (INTERIOR, KNOWING)],
     "moves is not a list of length 2": [(ONE_KEPT, {f"{M}.invariants": []})],
@@ -205,7 +219,7 @@ FALSE = {
         (LISTED_INTERIOR, {"problem": extended(HALF_SCORE, weighted([1, -1e-9], 2, 5), risk=8)})
     ],
     "domains are not proved to hold": [
-        (INTERIOR, BELOW_ONE),
+        (INTERIOR, {"problem": extended(HALF_SCORE, linear([[1], [1]], [-2, -0.9999], 0), domains=[8])}),
         (INTERIOR, {"problem": extended(HALF_SCORE, weighted([1], 0, offset=-1), domains=[8])}),
     ],
     # A nonneg of the costs does not bind the minimisers of the risk.

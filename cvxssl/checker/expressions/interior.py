@@ -55,8 +55,7 @@ def check_interior(game: Game, value: Any, box: Evaluation, minimises: bool) -> 
 
 
 def check_domains(game: Game, box: Evaluation) -> None:
-    """Every point of the box that is feasible for the supervised fit is feasible in the game."""
-    box.check_domains(game.costs)
+    """They hold throughout the box. Those of the costs' atoms are checked where the costs are evaluated."""
     for domain in game.domains:
         holds = all(x.n <= 0 for x in box.bounds(domain.node, True))
         require(holds, "the domains are not proved to hold throughout the location")
