@@ -9,6 +9,16 @@ MISSING_CELLS = ("", "?", "na", "n/a", "nan", "null", "#n/a", "<na>", "\\n")
 #: What may stand around a cell. Quotes do where a leading space hid them from the parser.
 PADDING = ' \t\r\n\u00a0\u202f"'
 NUMBER = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?"
+_NUMERAL = re.compile(r"[-+−]?(\d+([.,]\d+)*\.?|[.,]\d+)(e[-+]?\d+)?|true|false", re.IGNORECASE)
+
+
+def is_numeral(cell: str) -> bool:
+    """Whether it is a truth value, or a number with any marks."""
+    return _NUMERAL.fullmatch(cell) is not None
+
+
+def is_word(cell: str) -> bool:
+    return cell.lower() not in (*MISSING_CELLS, "unlabeled", "unlabelled") and not is_numeral(cell)
 
 
 def as_number(text: str) -> float | None:

@@ -13,6 +13,7 @@ from reading import read, read_features
 from cvxssl import CvxsslWarning, InputError
 from cvxssl.tables.columns import Columns
 from cvxssl.tables.files import delimited
+from cvxssl.tables.files.dataset import DataOptions, read_rows
 
 pytestmark = pytest.mark.filterwarnings("error::cvxssl.errors.CvxsslWarning")
 
@@ -64,6 +65,7 @@ SAME = {
     "title in a spreadsheet": "Survey,,,\nRows,5,,\n,,,\n" + CLEAN,
     "title with commas": "Survey, wave 2, final, checked\n" + CLEAN,
     "separator line": "sep=;\n" + GERMAN,
+    "title over two lines": '"Survey,\nwave 2",,,\n' + CLEAN,
     "group names": "Body,,Other,\n" + CLEAN,
     "empty last column": CLEAN.replace("\n", ",\n"),
     "empty last column below the header": "height,weight,age,label\n" + HEADERLESS.replace("\n", ",\n"),
@@ -149,6 +151,17 @@ def test_floats_are_read_exactly_and_rows_counted_across_blocks(save, monkeypatc
     for last, message in (("1,x,0", "row 1202, column 'b'"), ("1,2", "row 1202: '1,2'"), ("1" * 5000, "longer than")):
         with pytest.raises(InputError, match=message):
             read(save(f"{text}{last}\n"))
+
+
+@pytest.mark.parametrize("cell", ["", "NA", " 2.50 ", "nan", "1e-3"])
+def test_long_floats_are_read_as_their_text_is(save, cell):
+    text = f"a,b,label\n0.123456789012,1.0000000000,1.00000000e+00\n,,\n{cell},2,nan\n3,4,0.00000000e+00\n"
+    parsed = read(save(text))
+    as_text = read(save(text.replace("label", '"label"')))
+    assert np.array_equal(parsed.X, as_text.X)
+    assert (parsed.labels.classes.tolist(), parsed.labels.codes.tolist()) == ([0, 1], [1, -1, 0])
+    _, [(_, kept)] = read_rows(save(text), DataOptions(), parsed.columns, 2, keep=["b"])
+    assert kept.tolist() == ["1.0000000000", "2", "4"]
 
 
 def test_a_stray_quotation_mark_swallows_no_rows_of_a_column_that_is_left_out(save):

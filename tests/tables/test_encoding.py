@@ -11,10 +11,11 @@ from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import OneHotEncoder
 
-from cvxssl import CvxsslWarning, InputError
+from cvxssl import InputError
 from cvxssl.tables import encoding
 from cvxssl.tables.columns import Columns
 from cvxssl.tables.files import delimited
+from cvxssl.tables.files.dataset import DataOptions, read_dataset
 from cvxssl.tables.scaling import standardize
 
 pytestmark = pytest.mark.filterwarnings("error::cvxssl.errors.CvxsslWarning")
@@ -146,9 +147,14 @@ def test_an_empty_column_is_left_out_and_a_constant_one_stays_constant():
 
 
 @pytest.mark.parametrize("other", ["Male", "male.", "ｍａｌｅ"])
-def test_two_spellings_of_a_category_are_pointed_out(other):
-    with pytest.warns(CvxsslWarning, match="stay apart"):
-        read(save({"c": ["male", " male ", "female", other]}))
+def test_two_spellings_of_a_category_are_refused_but_in_an_earlier_fit(other):
+    path = save({"c": ["male", " male ", "female", other]})
+    with pytest.raises(InputError, match=f"column 'c' has 'male', '{other}'. Spell one category in one way"):
+        read(path)
+    earlier = read(path, trusts_marks=True)
+    assert set(earlier.columns.encoding[1].categories) == {"male", "female", other}
+    assert np.array_equal(read_features(path, earlier.columns, 4), earlier.X)
+    assert np.array_equal(read_dataset(path, DataOptions(), encoding=earlier.columns.encoding).X, earlier.X)
 
 
 @pytest.mark.parametrize("last", ["Total,6,", "Source: a survey,,", ",,Checked"])

@@ -47,6 +47,8 @@ def read(tmp_path):
         ("caf\u00e9|cafe\u0301|tea", {}, ["café", "café", "tea"], ""),
         ("'-1'|'1'|", {}, ["'-1'", "'1'", None], ""),
         ("'a'|'b'|'?'", {}, ["'a'", "'b'", None], ""),
+        ("a\t|b|\ta", {}, ["a", "b", "a"], ""),
+        ("a|b\tc", {"classes": ["a", "b\tc"]}, ["a", "b\tc"], ""),
         ("1|2|3+", {}, ["1", "2", "3+"], ""),
     ],
 )
@@ -63,6 +65,8 @@ def test_labels_follow_the_rule(read, cells, rule, labels, warning):
         ("-1|0|1", {"is_ordinal": True}, "--classes"),
         ("yes|no|Yes", {}, "row 4, column 'label': the labels 'Yes', 'yes' look alike"),
         ("1.1|1.10|2", {}, "are one number"),
+        ("a|b|a\tchecked", {}, "row 4.*holds a tab.*--classes"),
+        ('a|b|"a\nchecked"', {}, "row 4.*spans lines"),
         ("a|b|#REF!", {}, "row 4.*#REF!"),
         ("|?", {}, "no row has a label"),
         ("a|a|", {}, "only one class.*--classes"),

@@ -8,7 +8,7 @@ from cvxssl.tables.files.features import model_features
 from cvxssl.tables.files.formats import File, read_table
 from cvxssl.tables.files.table import FileOptions, Table
 from cvxssl.tables.messages import shown
-from cvxssl.tables.spelling import MISSING_CELLS, as_number
+from cvxssl.tables.spelling import is_word
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +24,7 @@ def read_array(file: File, is_weights: bool = False) -> NamedArray:
     """In weights, a first row 0,1,2 above another is pandas' header, and 1,5 in each row may be a decimal comma."""
     table = read_table(file, FileOptions(), None)
     places = table.used_columns()
-    first = [str(table.fields[k].cells[0]).strip() for k in places]
+    first = [table.cell(0, k) for k in places]
     is_numbered = is_weights and len(first) > 2 and _is_count(first) and first[0] == "0"
     if not table.has_header and len(table.rows) > 1 and (is_numbered or not first[0]):
         table = read_table(file, FileOptions(header_row=int(table.rows[0])))
@@ -49,7 +49,7 @@ def _cells(table: Table, k: int, most: int | None = None) -> list[str]:
 
 
 def _are_names(cells: list[str]) -> bool:
-    words = [cell for cell in cells if cell.lower() not in MISSING_CELLS and as_number(cell.replace(",", ".")) is None]
+    words = [cell for cell in cells if is_word(cell)]
     return 2 * len(words) >= len(cells) or "intercept" in map(str.lower, words)
 
 

@@ -1,6 +1,6 @@
 """A file's columns as features and labels, and another file's columns to match them."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Self
@@ -16,7 +16,7 @@ from cvxssl.tables.files.counts import Counts, read_counts
 from cvxssl.tables.files.features import fitted_features, model_features
 from cvxssl.tables.files.formats import File, read_file, read_table, tells_format
 from cvxssl.tables.files.labels import LabelOptions, as_typed, read_labels
-from cvxssl.tables.files.numbers import read_numbers
+from cvxssl.tables.files.numbers import as_floats
 from cvxssl.tables.files.odd_rows import check_first_row, check_later_rows
 from cvxssl.tables.files.table import Field, FileOptions, Table
 from cvxssl.tables.labels import Labels
@@ -30,7 +30,7 @@ _FLAGS = [field.name for field in fields(FileOptions)]
 class DataOptions(FileOptions, LabelOptions):
     """How to read a data file. The last two fields are for repeating a fit, which may be of an earlier release.
 
-    With ``trusts_marks``, the mark in 1.234 between semicolons is a decimal mark.
+    With ``trusts_marks``, 1.234 between semicolons is a decimal number, and male and Male are two categories.
     """
 
     ignore: Sequence[str] = ()
@@ -78,7 +78,7 @@ def read_dataset(
         data = _from_svmlight(file, options)
     else:
         ignored = [name.strip() for text in options.ignore for name in (text, *text.split(","))]
-        table = _table(file, options, [options.label or "", *ignored, *(features or ())])
+        table = _table(file, options, [options.label or "", *ignored, *(features or ())], as_text=False)
         # The bytes and the cells each take as much memory as the file, which the next steps can use.
         del file
         data = _from_table(table, options, features, encoding or ())
@@ -111,16 +111,14 @@ def read_rows(
     return model_features(table, places, columns.encoding), copies
 
 
-def _table(file: File, options: DataOptions, expected: Collection[str] | None) -> Table:
-    table = read_table(file, options, expected)
-    return replace(table, trusts_marks=options.trusts_marks and table.separator == ";")
+def _table(file: File, options: DataOptions, expected: Collection[str] | None, as_text: bool) -> Table:
+    return replace(read_table(file, options, expected, as_text), is_of_earlier_fit=options.trusts_marks)
 
 
 def _from_svmlight(file: File, options: DataOptions) -> Dataset:
-    if options.label is not None or options.ignore:
-        raise file.origin.error("svmlight has no columns for --label or --ignore. For a table, pass --format csv.")
-    if options.counts:
-        raise file.origin.error("svmlight has no column for the groups of --counts. Save the data as a table.")
+    if options.label is not None or options.ignore or options.counts:
+        message = "svmlight has no columns for --label, --ignore or --counts. If it is a table, pass --format csv."
+        raise file.origin.error(message)
     X, table = svmlight.read_svmlight(file.origin, file.data)
     matrices = [X]
     if options.unlabeled_file is not None:
@@ -148,18 +146,19 @@ def _from_table(
         check_first_row(table, None if options.classes else target)
     places = [k for k in used if k != target]
     check_later_rows(table, places)
+    found = _find(table, [column.name for column in encoding])
+    known = {k: replace(column, name=table.names[k]) for column in encoding for k in found[column.name]}
+    keeps_ids = options.keeps_ids or features is not None
     ids = []
     if features is None:
-        ids = _ids(table, places, options.keeps_ids, {column.name.casefold() for column in encoding})
-        places = _named(table, [table.names[k] for k in places if k not in ids])
-    else:
-        places = _named(table, features)
-    names = [table.names[k] for k in places]
+        ids = [k for k in places if k not in known and _is_id(table, k, keeps_ids)]
+        features = [table.names[k] for k in places if k not in ids]
+    places = _named(table, features)
     tables = [(table, places)]
-    if options.unlabeled_file is not None:
-        tables.append(_unlabeled_table(options.unlabeled_file, options, Columns(tuple(names), source=source)))
-    left_out = [table.names[k] or f"column {k + 1}" for k in ids]
-    X, columns = fitted_features(tables, _known(names, encoding), left_out, options.keeps_ids or bool(features))
+    if options.unlabeled_file is not None and features:
+        names = tuple(table.names[k] for k in places)
+        tables.append(_unlabeled_table(options.unlabeled_file, options, Columns(names, source=source)))
+    X, columns = fitted_features(tables, known, ids, keeps_ids)
     labels = read_labels(table, target, options)
     if not table.has_header and options.header_row is None:
         warn(
@@ -196,28 +195,12 @@ def _label_column(table: Table, label: str | None, used: list[int]) -> int:
     return named[0]
 
 
-def _ids(table: Table, places: list[int], keeps_ids: bool, known: Collection[str]) -> list[int]:
-    """A first column without a name, which holds row names, and the ids among the columns that no model knows."""
-    ids = []
-    for k in places:
-        name = table.names[k]
-        if not name and k > 0:
-            raise table.origin.error(f"column {k + 1} has no name. Name it, or leave it out with --ignore {k + 1}.")
-        may_be_id = not keeps_ids and kinds.is_id_name(name) and name.casefold() not in known
-        if not name or (may_be_id and kinds.are_ids(read_numbers(replace(table, trusts_marks=True), [k])[k])):
-            ids.append(k)
-    if len(ids) == len(places):
-        raise table.origin.error(f"no column is left for the features, as ids are left out. {table}")
-    return ids
-
-
-def _known(names: list[str], encoding: Sequence[Column]) -> dict[int, Column]:
-    """The encoding of each of these columns that a model has, under the file's spelling of its name."""
-    present = set(names)
-    exact = {column.name: column for column in encoding}
-    loose = {name.casefold(): column for name, column in exact.items() if name not in present}
-    found = [exact.get(name) or loose.get(name.casefold()) for name in names]
-    return {j: replace(column, name=names[j]) for j, column in enumerate(found) if column}
+def _is_id(table: Table, k: int, keeps_ids: bool) -> bool:
+    """A first column without a name holds row names, which count as ids."""
+    if not table.names[k] and k > 0:
+        raise table.origin.error(f"column {k + 1} has no name. Name it, or leave it out with --ignore {k + 1}.")
+    may_be_id = not keeps_ids and kinds.is_id_name(table.names[k])
+    return not table.names[k] or (may_be_id and kinds.are_ids(as_floats(table.fields[k].cells, table.decimal)))
 
 
 def _match(
@@ -226,7 +209,8 @@ def _match(
     """Another file's table, and the places of the ``width`` raw columns and of those to ``keep``."""
     names = columns.raw_names or ()
     is_by_position = not names or "width" in columns.source
-    table = _table(file, options, None if is_by_position else [*names, str(columns.source.get("label", ""))])
+    expected = None if is_by_position else [*names, str(columns.source.get("label", ""))]
+    table = _table(file, options, expected, as_text=bool(keep))
     if options.header_row is None:
         check_first_row(table)
     kept = list(dict.fromkeys(k for text in keep for k in table.select(text, "--keep")))
@@ -237,22 +221,23 @@ def _match(
     return table, _named(table, names), kept
 
 
+def _find(table: Table, names: Sequence[str]) -> dict[str, list[int]]:
+    """The columns of each name. Of two names that differ only in letter case, one must not stand in for the other."""
+    spellings = Counter(map(str.casefold, names))
+    twins = {name for name in names if spellings[name.casefold()] > 1}
+    return {name: [k for k in table.find(name) if table.names[k] == name or name not in twins] for name in names}
+
+
 def _named(table: Table, names: Sequence[str]) -> list[int]:
-    exact = defaultdict(list)
-    for k, name in enumerate(table.names):
-        exact[name].append(k)
-    # Of two features that differ only in letter case, one must not stand in for the other.
-    spellings = Counter(name.casefold() for name in names)
-    for name in names:
-        if not exact[name] and spellings[name.casefold()] == 1:
-            exact[name] = table.find(name)
-        if len(exact[name]) > 1:
-            numbers = listed([k + 1 for k in exact[name]])
+    found = _find(table, names)
+    for name, places in found.items():
+        if len(places) > 1:
+            numbers = listed([k + 1 for k in places])
             raise table.origin.error(f"the columns {numbers} are all named {shown(name)}. Rename all but one.")
-    missing = [name for name in names if not exact[name]]
+    missing = [name for name in names if not found[name]]
     if missing:
         raise table.origin.error(f"the column(s) {listed(missing)} are missing. {table}")
-    return [exact[name][0] for name in names]
+    return [found[name][0] for name in names]
 
 
 def _by_position(table: Table, columns: Columns, width: int, kept: list[int]) -> list[int]:

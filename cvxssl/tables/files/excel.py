@@ -7,7 +7,7 @@ import io
 import re
 import zipfile
 from collections.abc import Collection
-from datetime import datetime, time
+from datetime import datetime
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +16,6 @@ from openpyxl.utils import coordinate_to_tuple, range_boundaries
 from openpyxl.utils.escape import unescape
 
 from cvxssl.errors import InputError, warn
-from cvxssl.tables.files.delimited import table_of_cells
 from cvxssl.tables.files.header import find_layout
 from cvxssl.tables.files.table import FileOptions, Origin, Table
 from cvxssl.tables.messages import listed, shown
@@ -39,7 +38,7 @@ def read_excel(origin: Origin, data: bytes, options: FileOptions, expected: Coll
     layout = find_layout(origin, rows, options.header_row, expected)
     body = rows[layout.first_row - 1 :]
     cells = pa.table({str(k): pa.array(column, pa.string()) for k, column in enumerate(zip(*body, strict=True))})
-    return table_of_cells(origin, layout, cells, layout.first_row + np.arange(len(body)), None, options.decimal)
+    return layout.table(cells, layout.first_row + np.arange(len(body)), None, options.decimal)
 
 
 def _read_sheet(origin: Origin, data: bytes, options: FileOptions) -> tuple[Origin, list[list[str]]]:
@@ -91,8 +90,8 @@ def _text(value: object, decimal: str) -> str:
         return str(value).upper()
     if isinstance(value, float):
         return repr(value).replace(".", decimal)
-    if isinstance(value, datetime) and value.time() == time():
-        return str(value.date())
+    if isinstance(value, datetime):
+        return str(value).removesuffix(" 00:00:00")
     return unescape(str(value))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from cvxssl.errors import InputError
 from cvxssl.tables.codes import LabelCodes
-from cvxssl.tables.files.table import Table
+from cvxssl.tables.files.table import Field, Table
 from cvxssl.tables.labels import MAX_CLASSES, LabelRule, Labels
 from cvxssl.tables.messages import MessageStyle, listed, shown
 
@@ -91,21 +91,22 @@ def read_labels(table: Table, k: int, options: LabelOptions) -> Labels:
 
     spellings: dict[Label, str] = {}
     for label, text in zip(values, cells.values, strict=True):
-        if isinstance(label, str) and len(label.splitlines()) > 1:
-            raise error(f"{shown(label)} spans lines. Is a quotation mark never closed?", label)
+        if options.classes is not None:
+            break
+        if "\t" in str(label) or len(str(label).splitlines()) > 1:
+            raise error(f"{shown(label)} holds a tab or spans lines. Correct it, or list all --classes.", label)
         other = spellings.setdefault(label, text.strip().replace(",", "."))
-        if isinstance(label, float) and other != text.strip().replace(",", ".") and options.classes is None:
+        if isinstance(label, float) and other != text.strip().replace(",", "."):
             raise error(f"{listed([other, text])} are one number. Spell them alike, or list --classes.", label)
     style = MessageStyle("pass --unlabeled {}", "list all classes in --classes", "--classes", error)
     column = cells.renamed(values)
-    labels = _rule(table, k, column, options, style).read(column)
+    labels = _rule(table.fields[k], column, options, style).read(column)
     if any(isinstance(label, str) for label in labels.classes.tolist()):
         return replace(labels, classes=labels.classes.astype(str))
     return labels
 
 
-def _rule(table: Table, k: int, column: LabelCodes, options: LabelOptions, style: MessageStyle) -> LabelRule:
-    field = table.fields[k]
+def _rule(field: Field, column: LabelCodes, options: LabelOptions, style: MessageStyle) -> LabelRule:
     if field.levels == [] and options.is_ordinal and options.classes is None:
         raise style.error("Parquet does not keep the order of categories that are numbers. Pass --classes.", None)
     levels = [parse_label(text) for text in field.levels or ()]

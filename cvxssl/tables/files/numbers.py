@@ -22,44 +22,25 @@ _CELLS_AT_ONCE = 2**17
 
 def read_numbers(table: Table, places: Sequence[int]) -> dict[int, np.ndarray]:
     """These columns by their places. Those that are all numbers must keep to one decimal mark."""
-    numbers = {}
-    texts = []
-    for k in places:
-        cells = table.fields[k].cells
-        if pa.types.is_string(cells.type):
-            texts.append(k)
-        else:
-            numbers[k] = as_array(cells.cast(pa.float64(), safe=False).fill_null(np.nan))
+    texts = [k for k in places if table.fields[k].cells.type == pa.string()]
+    numbers = {k: as_floats(table.fields[k].cells, None) for k in set(places) - set(texts)}
     groups = [texts[span] for span in blocks(len(texts), _CELLS_AT_ONCE // len(table.rows) + 1)]
     with ThreadPoolExecutor(min(pa.cpu_count(), 4)) as pool:
-        results = list(pool.map(lambda group: _convert(_stacked(table, group), table.decimal), groups))
-    for group, (values, _) in zip(groups, results, strict=True):
+        results = pool.map(lambda group: as_floats(_stacked(table, group), table.decimal), groups)
+    for group, values in zip(groups, results, strict=True):
         numbers.update(zip(group, values.reshape(len(group), -1), strict=True))
-    if table.decimal is None and (table.separator == ";" or not all(is_plain for _, is_plain in results)):
+    if table.decimal is None:
         _check_marks(table, [k for k in texts if not np.isinf(numbers[k]).any()])
     return numbers
 
 
-def stray_error(table: Table, k: int, numbers: np.ndarray) -> InputError:
-    """For the first cell of a column that is no number."""
-    position = int(np.argmax(np.isinf(numbers)))
-    text = str(table.fields[k].cells[position]).strip()
-    remedy = ""
-    if re.fullmatch(r"[-+]?\d[\d.,]*", text):
-        remedy = " To read separators of thousands, name the decimal mark with --decimal."
-    return table.error(f"{shown(text)} is not a finite number.{remedy}", position, k)
-
-
-def _stacked(table: Table, places: Sequence[int]) -> pa.ChunkedArray:
-    return pa.chunked_array([chunk for k in places for chunk in table.fields[k].cells.chunks], pa.string())
-
-
-def _convert(cells: pa.ChunkedArray, decimal: str | None) -> tuple[np.ndarray, bool]:
-    """The floats, and whether all cells were plain numbers with a decimal point."""
-    if decimal != "," and not cells.null_count:
+def as_floats(cells: pa.ChunkedArray, decimal: str | None) -> np.ndarray:
+    """Without a ``decimal`` mark, the point and the comma both are one."""
+    if cells.type != pa.string() or decimal != ",":
         with suppress(pa.ArrowInvalid):
-            return as_array(cells.cast(pa.float64())), True
-    text = pc.ascii_lower(pc.utf8_trim(cells.fill_null("").combine_chunks(), PADDING))
+            floats = cells.cast(pa.float64(), safe=False)
+            return as_array(floats.fill_null(np.nan) if floats.null_count else floats)
+    text = pc.ascii_lower(pc.utf8_trim(cells.fill_null(""), PADDING))
     text = pc.replace_substring(text, "−", "-")
     if decimal is not None:
         thousands = {".": ",", ",": "."}[decimal]
@@ -69,33 +50,40 @@ def _convert(cells: pa.ChunkedArray, decimal: str | None) -> tuple[np.ndarray, b
     text = pc.replace_substring(text, ",", ".")
     text = pc.coalesce(pc.take(list(_WORDS.values()), pc.index_in(text, pa.array(list(_WORDS)))), text)
     with suppress(pa.ArrowInvalid):
-        return np.from_dlpack(text.cast(pa.float64())), False
+        return as_array(text.cast(pa.float64()))
     is_number = pc.match_substring_regex(text, f"^({NUMBER}|nan)$")
-    return np.from_dlpack(pc.if_else(is_number, text, "inf").cast(pa.float64())), False
+    return as_array(pc.if_else(is_number, text, "inf").cast(pa.float64()))
+
+
+def stray_error(table: Table, k: int, numbers: np.ndarray) -> InputError:
+    """For the first cell of a column that is no number."""
+    position = int(np.argmax(np.isinf(numbers)))
+    message = f"{shown(table.cell(position, k))} is not a finite number."
+    if re.fullmatch(r"[-+]?\d[\d.,]*", table.cell(position, k)):
+        message += " To read separators of thousands, name the decimal mark with --decimal."
+    return table.error(message, position, k)
+
+
+def _stacked(table: Table, places: Sequence[int]) -> pa.ChunkedArray:
+    return pa.chunked_array([chunk for k in places for chunk in table.fields[k].cells.chunks], pa.string())
 
 
 def _check_marks(table: Table, places: list[int]) -> None:
     """Refuse numbers with both marks, and a mark that may separate thousands in every number that has it."""
     cells = _stacked(table, places)
-    first: dict[str, int] = {}
-    for mark in ",.":
-        if mark == "," or first or table.separator == ";":
-            found = pc.index(pc.match_substring(cells, mark), True).as_py()
-            if found >= 0:
-                first[mark] = found
-    if not first:
+    has_comma = pc.match_substring(cells, ",")
+    if table.separator != ";" and not pc.any(has_comma).as_py():
         return
-    examples = [shown(cells[found].as_py()) for found in first.values()]
-    if len(first) == 2:
-        cause = f"{' and '.join(examples)} mix the comma and the point."
-    elif not table.trusts_marks and all(_may_be_thousands(chunk, *first) for chunk in cells.chunks):
-        cause = f"the mark in {examples[0]} may be a decimal mark or separate thousands."
-    else:
+    marked = [mask for mask in (has_comma, pc.match_substring(cells, ".")) if pc.any(mask).as_py()]
+    if not marked:
         return
-    column, position = divmod(max(first.values()), len(table.rows))
+    firsts = [pc.index(mask, True).as_py() for mask in marked]
+    examples = " and ".join(shown(cells[first].as_py()) for first in firsts)
+    cause = f"{examples} mix the comma and the point."
+    if len(marked) == 1:
+        may_be_thousands = pc.match_substring_regex(cells.filter(marked[0]), r"^[^\d.,]*[1-9]\d{0,2}[.,]\d{3}\W*$")
+        if (table.is_of_earlier_fit and table.separator == ";") or not pc.all(may_be_thousands).as_py():
+            return
+        cause = f"the mark in {examples} may be a decimal mark or separate thousands."
+    column, position = divmod(max(firsts), len(table.rows))
     raise table.error(f"{cause} Name the decimal mark with --decimal.", position, places[column])
-
-
-def _may_be_thousands(cells: pa.Array, mark: str) -> bool:
-    marked = cells.filter(pc.match_substring(cells, mark))
-    return not pc.match_substring_regex(marked, r"^[^\d.,]*[1-9]\d{0,2}[.,]\d{3}\W*$").false_count

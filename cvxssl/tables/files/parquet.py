@@ -13,7 +13,7 @@ from cvxssl.tables.files.table import Field, FileOptions, Origin, Table
 def read_parquet(origin: Origin, data: bytes, options: FileOptions) -> Table:
     try:
         table, schema = _read(origin, data)
-        fields = [field for k, declared in enumerate(schema) for field in _fields(table.select([k]), declared)]
+        fields = [field for k, declared in enumerate(schema) for field in _fields(table[k], declared)]
     except (pa.ArrowException, OSError) as error:
         raise origin.damaged(error) from None
     # pandas stores its index last, where the label is expected. A named one goes first, and an unnamed one is out.
@@ -24,8 +24,6 @@ def read_parquet(origin: Origin, data: bytes, options: FileOptions) -> Table:
         if isinstance(part, dict) and part["name"] is not None:  # Of a RangeIndex it stores only the bounds.
             numbers = part["start"] + part["step"] * np.arange(len(table))
             fields.insert(0, Field(str(part["name"]), pa.chunked_array([numbers])))
-    if not fields:
-        raise origin.error("the table is empty.")
     return Table(origin, fields, 1 + np.arange(len(table)), decimal=options.decimal)
 
 
@@ -39,7 +37,7 @@ def _read(origin: Origin, data: bytes) -> tuple[pa.Table, pa.Schema]:
     groups = [file.metadata.row_group(k) for k in range(file.num_row_groups)]
     chunks = [group.column(k) for group in groups for k in range(group.num_columns)]
     origin.check_size(sum(group.total_byte_size for group in groups), sum(chunk.num_values for chunk in chunks))
-    if not file.metadata.num_rows:
+    if not file.metadata.num_rows or not chunks:
         raise origin.error("the table is empty.")
     # A text that many rows repeat is stored once. Read as a dictionary, it is measured before it is repeated.
     delta = {chunk.path_in_schema for chunk in chunks if any("DELTA" in name for name in chunk.encodings)}
@@ -61,29 +59,22 @@ def _count_bytes(column: pa.Array) -> int:
     return column.nbytes
 
 
-def _fields(table: pa.Table, declared: pa.Field) -> list[Field]:
-    """The table's one column; or one for each entry, if its rows are lists of equally many numbers."""
-    column = table[0]
+def _fields(column: pa.ChunkedArray, declared: pa.Field) -> list[Field]:
+    """The column; or one for each entry, if its rows are lists of equal length."""
     name = declared.name.strip()
     kind = declared.type
-    if b"pandas.period" in (declared.metadata or {}).values() or "pandas.period" in str(kind):
-        periods = table.to_pandas().reset_index()[declared.name]  # They are stored as numbers since 1970.
-        return [Field(name, pa.chunked_array([periods.astype("string")], pa.string()), is_date=True)]
-    if isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType) and _is_number(kind.value_type):
+    if isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType):
         lengths = pc.list_value_length(column).drop_null().unique().to_pylist()
-        if len(lengths) == 1:
-            return [Field(f"{name}[{k}]", _cells(pc.list_element(column, k))) for k in range(lengths[0])]
+        if len(lengths) == 1 and pa.types.is_primitive(kind.value_type):
+            entries = [declared.with_name(f"{name}[{k}]").with_type(kind.value_type) for k in range(lengths[0])]
+            return [_fields(pc.list_element(column, k), entry)[0] for k, entry in enumerate(entries)]
     levels = None
     if pa.types.is_dictionary(kind) and kind.ordered:
         levels = []
         if pa.types.is_dictionary(column.type):
-            levels = _cells(pa.chunked_array([column.combine_chunks().dictionary])).to_pylist()
-    is_date = pa.types.is_temporal(kind)
+            levels = column.combine_chunks().dictionary.cast(pa.string()).to_pylist()
+    is_date = pa.types.is_temporal(kind) or "pandas.period" in f"{kind} {declared.metadata}"
     return [Field(name, _cells(column), pa.types.is_dictionary(kind), is_date, levels=levels)]
-
-
-def _is_number(kind: pa.DataType) -> bool:
-    return pa.types.is_integer(kind) or pa.types.is_floating(kind)
 
 
 def _cells(column: pa.ChunkedArray) -> pa.ChunkedArray:

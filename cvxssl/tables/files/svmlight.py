@@ -14,13 +14,9 @@ from cvxssl.tables.messages import shown
 from cvxssl.utils.matrices import Matrix
 
 MAX_INDEX = 10_000_000
-_COMMENTS_AND_BARE_LABELS = rb"(?:\s++|#[^\r\n]*+|[-+.\d?]++(?=[ \t]*[#\r\n]))*+"
-_ROW = rb"[^\s,;]++(?:[ \t]++(?:qid|\d++):[-+.\w]++)++[ \t]*+(?:[#\r\n]|\Z)"
-
-
-def is_svmlight(data: bytes) -> bool:
-    """Whether the whole of the first line that holds more than a label is such a row."""
-    return re.match(_COMMENTS_AND_BARE_LABELS + _ROW, data) is not None
+#: After any comments and bare labels, a whole line is such a row.
+START = rb"(?:\s++|#[^\r\n]*+|[-+.\d?]++(?=[ \t]*[#\r\n]))*+"
+START += rb"[^\s,;]++(?:[ \t]++(?:qid|\d++):[-+.\w]++)++[ \t]*+(?:[#\r\n]|\Z)"
 
 
 def read_svmlight(origin: Origin, data: bytes) -> tuple[Matrix, Table]:

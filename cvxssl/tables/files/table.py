@@ -1,6 +1,7 @@
 """A file's table, as every format's reader gives it, and the flags that say how to read the file."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -48,11 +49,9 @@ class Origin:
         return InputError(f"{', '.join([self.name, *place])}: {message}{self.advice}")
 
     def check_size(self, n_bytes: int = 0, n_cells: int = 0) -> None:
-        remedy = "A plain CSV or svmlight file has no limit."
-        if n_bytes > MAX_BYTES:
-            raise self.error(f"unpacked, it is larger than the limit of {MAX_BYTES >> 20:,} MB. {remedy}")
-        if n_cells > MAX_CELLS:
-            raise self.error(f"it has more than the limit of {MAX_CELLS:,} cells. {remedy}")
+        if n_bytes > MAX_BYTES or n_cells > MAX_CELLS:
+            limit = f"the limit of {MAX_CELLS:,} cells or {MAX_BYTES >> 20:,} MB"
+            raise self.error(f"unpacked, it is larger than {limit}. A plain CSV or svmlight file has no limit.")
 
     def damaged(self, error: Exception) -> InputError:
         cause = " ".join(str(error).split())[:160].rstrip(".")
@@ -80,7 +79,7 @@ class Table:
     """``rows`` has the number by which messages know each row. Without a header, the names are "1", "2", ...
 
     ``label`` is the label column that the file names, and ``decimal`` the decimal mark that the user does.
-    With ``trusts_marks``, a mark that may separate thousands is a decimal mark.
+    An earlier release's fit took 1.234 between semicolons for a decimal number, and kept male and Male apart.
     """
 
     origin: Origin
@@ -90,16 +89,23 @@ class Table:
     label: str | None = None
     separator: str | None = None
     decimal: str | None = None
-    trusts_marks: bool = False
+    is_of_earlier_fit: bool = False
 
     @cached_property
     def names(self) -> list[str]:
         return [field.name for field in self.fields]
 
+    @cached_property
+    def _places(self) -> dict[str, list[int]]:
+        places = defaultdict(list)
+        for k, name in enumerate(self.names):
+            places[name.casefold()].append(k)
+        return places
+
     def find(self, name: str) -> list[int]:
         """The columns of this name or, failing that, of this name in another letter case."""
-        exact = [k for k, own in enumerate(self.names) if own == name]
-        return exact or [k for k, own in enumerate(self.names) if own.casefold() == name.casefold()]
+        alike = self._places[name.casefold()]
+        return [k for k in alike if self.names[k] == name] or list(alike)
 
     def select(self, text: str, flag: str) -> list[int]:
         """The columns that a flag means: a name, a number from 1, a list's entries, or several between commas."""
@@ -114,12 +120,13 @@ class Table:
 
     def used_columns(self) -> list[int]:
         """All but those with neither a name nor a value, which spreadsheets add."""
-        used = []
-        for k, field in enumerate(self.fields):
-            has_name = self.has_header and field.name
-            if has_name or str(field.cells[0]).strip(PADDING) or not is_blank(field.cells).all():
-                used.append(k)
-        return used
+        places = range(len(self.fields))
+        doubtful = [k for k in places if not (self.has_header and self.names[k]) and not self.cell(0, k).strip(PADDING)]
+        return sorted(set(places) - {k for k in doubtful if is_blank(self.fields[k].cells).all()})
+
+    def cell(self, position: int, k: int) -> str:
+        scalar = self.fields[k].cells[position]
+        return str(scalar).strip() if scalar.is_valid else ""
 
     def texts(self, k: int) -> LabelCodes:
         """A column's cells exactly as they are, in the order in which they first appear."""
@@ -156,4 +163,6 @@ def as_array(cells: pa.ChunkedArray) -> np.ndarray:
 
 
 def is_blank(cells: pa.ChunkedArray) -> np.ndarray:
+    if cells.type != pa.string():
+        return as_array(cells.is_null().cast(pa.int8())) == 1
     return as_array(pc.binary_length(pc.utf8_trim(cells, PADDING))) == 0

@@ -5,7 +5,7 @@ import pytest
 import scipy.io.arff
 from reading import read
 
-from cvxssl import CvxsslWarning, InputError
+from cvxssl import InputError
 from cvxssl.tables.files import table
 
 HEADER = "% About\n@relation r\n@attribute 'a b' numeric\n@attribute c integer\n@attribute kind {x,'y z'}\n@data\n"
@@ -54,8 +54,7 @@ def test_a_declared_label_is_a_class(save, classes):
 
 
 def test_keel_leaves_out_what_is_no_input(save):
-    with pytest.warns(CvxsslWarning, match="names 'a', so these are left out"):
-        assert read(save(KEEL.replace("@inputs a, c", "@inputs c"))).columns.names == ("c",)
+    assert read(save(KEEL.replace("@inputs a, c", "@inputs c"))).columns.names == ("c",)
 
 
 REFUSED = [
@@ -72,7 +71,7 @@ REFUSED = [
     (WEKA.replace("@data\n", ""), "line 6: .* neither an @attribute nor the @data"),
     (WEKA[:60], "line 4"),
     (HEADER, "no row below @data"),
-    (KEEL.replace("@outputs Class", "@outputs Class, c"), "Keep one"),
+    (KEEL.replace("@outputs Class", "@outputs Class, c"), "line 6: .* more than one output"),
     (KEEL.replace("@outputs Class", "@outputs z"), "line 6: .* no @attribute"),
 ]
 
