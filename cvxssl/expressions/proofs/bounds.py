@@ -10,13 +10,13 @@ from cvxssl.arithmetic.interval import Interval
 from cvxssl.expressions.graph.invariants import Invariants
 from cvxssl.expressions.newton.refine import Refined
 from cvxssl.expressions.proofs import steps
-from cvxssl.expressions.proofs.bundle import Bundle
 from cvxssl.expressions.proofs.feasibility import FeasibleSet, Point
 from cvxssl.expressions.proofs.local import LocalBound, confine
-from cvxssl.expressions.proofs.location import locate
-from cvxssl.expressions.proofs.planes import MAX_SCALARS, PlanesBound
 from cvxssl.expressions.proofs.steps import Steps
 from cvxssl.expressions.proofs.tangent import Tangent, objective_weights
+from cvxssl.expressions.proofs.tangent_planes.location import locate
+from cvxssl.expressions.proofs.tangent_planes.planes import MAX_SCALARS, PlanesBound
+from cvxssl.expressions.proofs.tangent_planes.search import Bundle
 from cvxssl.solving.findings import Document
 from cvxssl.utils.clock import Clock, OutOfTime
 

@@ -12,8 +12,15 @@ import scipy
 from cvxssl.arithmetic.interval import Interval
 from cvxssl.arithmetic.linear import pivoted
 from cvxssl.expressions.proofs.feasibility import FeasibleSet
-from cvxssl.expressions.proofs.planes import OBJECTIVE, Confinement, Planes, PlanesBound, confinement, least_value
 from cvxssl.expressions.proofs.tangent import weighted_sum
+from cvxssl.expressions.proofs.tangent_planes.planes import (
+    OBJECTIVE,
+    Confinement,
+    Planes,
+    PlanesBound,
+    confinement,
+    least_value,
+)
 from cvxssl.utils.clock import Clock
 from cvxssl.utils.matrices import blocks
 

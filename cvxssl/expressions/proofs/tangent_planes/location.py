@@ -10,7 +10,7 @@ import numpy as np
 import scipy
 
 from cvxssl.arithmetic.interval import Interval, IntervalMatrix
-from cvxssl.expressions.proofs.planes import Planes, PlanesBound
+from cvxssl.expressions.proofs.tangent_planes.planes import Planes, PlanesBound
 from cvxssl.utils.clock import Clock
 
 #: With more scalars, the LPs take too long, and the confinement's own box serves.
