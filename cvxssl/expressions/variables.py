@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from cvxssl.errors import InputError
+from cvxssl.model.atoms import Expression
 from cvxssl.utils.arguments import as_floats
 
 
-def is_symmetric(variable: Any) -> bool:
+def is_symmetric(variable: Expression) -> bool:
     """In its last two axes."""
     return any(variable.attributes[name] for name in ("symmetric", "PSD", "NSD"))
 
@@ -22,15 +22,16 @@ class Variables:
     places: dict[str, np.ndarray]
 
     @classmethod
-    def of(cls, variables: Sequence[Any]) -> "Variables":
-        places, start = {}, 0
+    def of(cls, variables: Sequence[Expression]) -> "Variables":
+        places = {}
+        start = 0
         for variable in variables:
             numbers = np.arange(variable.size).reshape(variable.shape)
             if is_symmetric(variable):
-                numbers = np.unique(np.minimum(numbers, numbers.swapaxes(-1, -2)), return_inverse=True)[1].reshape(
-                    variable.shape
-                )
-            places[variable.name()], start = start + numbers, start + int(numbers.max()) + 1
+                _, distinct = np.unique(np.minimum(numbers, numbers.swapaxes(-1, -2)), return_inverse=True)
+                numbers = distinct.reshape(variable.shape)
+            places[variable.name()] = start + numbers
+            start += int(numbers.max()) + 1
         return cls(places)
 
     @property
@@ -44,7 +45,7 @@ class Variables:
             array.flags.writeable = False
         return values
 
-    def vector(self, values: Any, name: str) -> np.ndarray:
+    def vector(self, values: object, name: str) -> np.ndarray:
         if not isinstance(values, Mapping) or set(values) != set(self.places):
             found = list(values) if isinstance(values, Mapping) else f"a {type(values).__name__}"
             raise InputError(f"{name} must be a dict with the keys {list(self.places)}, not {found}.")

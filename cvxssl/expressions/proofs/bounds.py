@@ -16,7 +16,7 @@ from cvxssl.expressions.proofs.steps import Steps
 from cvxssl.expressions.proofs.tangent import Tangent, objective_weights
 from cvxssl.expressions.proofs.tangent_planes.location import locate
 from cvxssl.expressions.proofs.tangent_planes.planes import MAX_SCALARS, PlanesBound
-from cvxssl.expressions.proofs.tangent_planes.search import Bundle
+from cvxssl.expressions.proofs.tangent_planes.search import PlaneSearch
 from cvxssl.solving.findings import Document
 from cvxssl.utils.clock import Clock, OutOfTime
 
@@ -80,11 +80,11 @@ def planes_bound(
     stated = feasible.stated
     if len(centre.w) > MAX_SCALARS or not stated.are_convex(stated.objectives(feasible.with_costs)):
         return None
-    bundle = Bundle(feasible, objective_weights(feasible, q), interior, clock)
-    level = bundle.value(centre.box).upper
+    search = PlaneSearch(feasible, objective_weights(feasible, q), interior, centre.w, clock)
+    level = search.value(centre.box).upper
     if np.isfinite(level):
         with suppress(OutOfTime):
-            bound = bundle.bound(centre.w, level, precision + 1e-10 * abs(level))
+            bound = search.bound(level, precision + 1e-10 * abs(level))
             if bound is not None and np.isfinite(bound.value):
                 return bound
     return None

@@ -26,23 +26,27 @@ class Sides(NamedTuple):
 
 
 def locate(bound: PlanesBound, clock: Clock) -> Sides:
-    planes, wide, radius = bound.explored, bound.confinement.radius, bound.radius.copy()
+    planes = bound.explored
+    wide = bound.confinement.radius
+    inverse = bound.confinement.inverse
     if len(wide) > _MOST_SCALARS:
         return Sides(bound.box, planes[:0], None)
-    slacks, axes = planes.slacks(bound.level), np.vstack([np.eye(len(wide)), -np.eye(len(wide))])
+    slacks = planes.slacks(bound.level)
+    axes = np.vstack([np.eye(len(wide)), -np.eye(len(wide))])
+
     # In the coordinates of the basis, and with each plane at the distance 1, the LPs are well conditioned.
     divisors = np.maximum(slacks, 1e-15 * (1 + abs(bound.level)))
-    normals = planes.gradients.midpoint()[0] @ bound.confinement.inverse / divisors[:, None]
+    normals = planes.gradients.midpoint()[0] @ inverse / divisors[:, None]
     units = 1 / np.abs(normals).max(0)
-    sides = (
-        np.array([_weights(normals * units, aim, clock) for aim in axes @ bound.confinement.inverse * units]) / divisors
-    )
-    used = sides.any(0)
-    planes, sides = planes[used], sides[:, used]
-    weights = IntervalMatrix(sides)
-    reach = weights @ slacks[used] + IntervalMatrix(abs(weights @ planes.gradients - axes).high) @ wide
+    sides = np.array([_weights(normals * units, aim, clock) for aim in axes @ inverse * units]) / divisors
+
+    is_used = sides.any(0)
+    weights = IntervalMatrix(sides[:, is_used])
+    residuals = abs(weights @ planes.gradients[is_used] - axes).high
+    reach = weights @ slacks[is_used] + IntervalMatrix(residuals) @ wide
+    radius = bound.radius.copy()
     radius[radius > 0] = np.fmin(wide, reach.high.reshape(2, -1).max(0))
-    return Sides(Interval(-radius, radius) + bound.centre, planes, sides)
+    return Sides(Interval(-radius, radius) + bound.centre, planes[is_used], sides[:, is_used])
 
 
 def _weights(normals: np.ndarray, aim: np.ndarray, clock: Clock) -> np.ndarray:

@@ -37,12 +37,16 @@ class Planes:
         return len(self.heights)
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Planes":
-        return Planes(*(part[rows] for part in vars(self).values()))
+        return Planes(self.points[rows], self.sources[rows], self.signs[rows], self.heights[rows], self.gradients[rows])
 
     def __add__(self, other: "Planes") -> "Planes":
-        first, second = list(vars(self).values()), list(vars(other).values())
-        points, sources, signs, heights = map(np.concatenate, zip(first[:-1], second[:-1], strict=True))
-        return Planes(points, sources, signs, heights, Interval.stacked([self.gradients, other.gradients]))
+        return Planes(
+            np.concatenate([self.points, other.points]),
+            np.concatenate([self.sources, other.sources]),
+            np.concatenate([self.signs, other.signs]),
+            np.concatenate([self.heights, other.heights]),
+            Interval.stacked([self.gradients, other.gradients]),
+        )
 
     @property
     def is_objective(self) -> np.ndarray:
@@ -68,15 +72,16 @@ def confinement(planes: Planes, inverse: np.ndarray, weights: np.ndarray, level:
     With the slacks s = b − G·d ≥ 0, the basis gives d = Y·(b − s) + (I − Y·G)·d, and the weights λ limit the slacks:
     λ·s = λ·b − r·d, where r = λ·G is nearly 0.
     """
-    size, slacks, sizes = len(inverse), planes.slacks(level), IntervalMatrix(np.abs(inverse))
+    size = len(inverse)
     if not (weights[:size] > 0).all() or (weights < 0).any():
         return None
+    slacks = planes.slacks(level)
+    mean = IntervalMatrix(weights[None])
+    # |Y·s| ≤ reach·(λ·s), and so |d| ≤ start + leak·|d|.
     reach = (Interval.of(np.abs(inverse)) * Interval.of(weights[:size]).inverse()).high.max(1)
-    start = sizes @ slacks[:size] + Interval.of(reach) * (IntervalMatrix(weights[None]) @ slacks)
-    residual = abs(IntervalMatrix(weights[None]) @ planes.gradients)
-    leak = IntervalMatrix(
-        (abs(IntervalMatrix(inverse) @ planes.gradients[:size] - np.eye(size)) + residual * reach[:, None]).high
-    )
+    start = IntervalMatrix(np.abs(inverse)) @ slacks[:size] + Interval.of(reach) * (mean @ slacks)
+    inverse_error = abs(IntervalMatrix(inverse) @ planes.gradients[:size] - np.eye(size))
+    leak = IntervalMatrix((inverse_error + abs(mean @ planes.gradients) * reach[:, None]).high)
     radius = 1.1 * start.high
     for _ in range(5):
         radius = 1.1 * (start.high + leak.matrix @ radius)
