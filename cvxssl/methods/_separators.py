@@ -1,8 +1,12 @@
 """Diverse low-density separators, by Li and Zhou's representative sampling. Nothing here is proved, or needs to be."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from cvxssl.utils.matrices import Matrix, for_scikit_learn, is_sparse
+from cvxssl.methods._rough_svms import RoughSVMs
+from cvxssl.utils.clock import Clock
+from cvxssl.utils.matrices import Matrix, blocks
 
 #: Their settings: the searches, the separators that are kept, and the C of a labeled and of an unlabeled row.
 _SEARCHES = 100
@@ -14,76 +18,64 @@ _BALANCE = 0.1
 _MAX_STEPS = 20
 #: A local optimum whose objective is more than so many times the best cuts through dense regions, and is dropped.
 _WORST = 2.0
-#: LIBLINEAR's number for the hinge loss, solved in the dual.
-_HINGE_DUAL = 3
-_TOLERANCE = 1e-2
-_MAX_PASSES = 1000
+#: So many searches run together: enough for matrix products to pay, and few enough to stay in the cache.
+_TOGETHER = 25
 
 
-def separators(X: Matrix, y: np.ndarray, rng: np.random.RandomState) -> np.ndarray:
+def separators(X: Matrix, y: np.ndarray, rng: np.random.RandomState, clock: Clock) -> np.ndarray:
     """Labelings (T, U) of the rows where y is −1: of each cluster of local optima, the one of least objective."""
-    from sklearn.cluster import KMeans  # slow to load, as is sklearn.svm
+    from sklearn.cluster import KMeans  # slow to load
 
-    X = for_scikit_learn(X)
-    objectives = {}
-    for _ in range(_SEARCHES):
-        labels, objective = _search(X, y, rng)
-        objectives[tuple(labels)] = objective
-    ranked = sorted(objectives, key=objectives.__getitem__)
-    limit = _WORST * objectives[ranked[0]]
-    labelings = np.array([labeling for labeling in ranked if objectives[labeling] <= limit])
+    svms = RoughSVMs(X, np.where(y < 0, _C_UNLABELED, _C_LABELED), clock)
+    starts = rng.randint(2, size=(_SEARCHES, int(np.sum(y < 0))), dtype=bool)
+    optima = []
+    for together in blocks(_SEARCHES, _TOGETHER):
+        optima += _local_optima(svms, y, starts[together])
+    optima.sort(key=lambda optimum: optimum.objective)
+    limit = _WORST * abs(optima[0].objective)  # Rounding can take an objective near 0 below it.
+    distinct = {optimum.labels.tobytes(): optimum.labels for optimum in optima if optimum.objective <= limit}
+    labelings = np.array(list(distinct.values()), dtype=int)
     clusters = KMeans(min(_KEPT, len(labelings)), n_init=1, random_state=rng).fit_predict(labelings)
     _, first_of_each = np.unique(clusters, return_index=True)
     return labelings[np.sort(first_of_each)]
 
 
-def _search(X: Matrix, y: np.ndarray, rng: np.random.RandomState) -> tuple[np.ndarray, float]:
-    """From random labels, fit an SVM and take its labels, in turn. Gives those, and ½‖coef‖² + Σ C·hinge."""
+class _Optimum(NamedTuple):
+    """The unlabeled rows' labels, and the objective of their SVM."""
+
+    labels: np.ndarray
+    objective: float
+
+
+def _local_optima(svms: RoughSVMs, y: np.ndarray, starts: np.ndarray) -> list[_Optimum]:
+    """From each start (U,), fit an SVM and take its labels, in turn, until they stay."""
     is_unlabeled = y < 0
-    weights = np.where(is_unlabeled, _C_UNLABELED, _C_LABELED)
     share = y[~is_unlabeled].mean()
-    labels = y.copy()
-    labels[is_unlabeled] = rng.randint(2, size=is_unlabeled.sum())
-    for _ in range(_MAX_STEPS):
-        coef, intercept = _rough_svm(X, labels, weights, rng)
-        scores = X @ coef + intercept
-        imputed = _balanced(scores[is_unlabeled], share)
-        if np.array_equal(imputed, labels[is_unlabeled]):
+    labels = np.tile(y[:, None] == 1, len(starts))
+    labels[is_unlabeled] = starts.T
+    state = None
+    optima: list[_Optimum] = []
+    for step in range(1, _MAX_STEPS + 1):
+        fits = svms.fit(labels, state)
+        imputed = np.array([_balanced(scores, share) for scores in fits.scores[is_unlabeled].T])
+        has_ended = np.all(imputed == labels[is_unlabeled].T, axis=1) | (step == _MAX_STEPS)
+        optima += map(_Optimum, imputed[has_ended], fits.objectives[has_ended])
+        if has_ended.all():
             break
-        labels[is_unlabeled] = imputed
-    hinge = np.maximum(1 - (2 * labels - 1) * scores, 0)
-    return labels[is_unlabeled], np.sum(coef**2) / 2 + weights @ hinge
-
-
-def _rough_svm(X: Matrix, y: np.ndarray, weights: np.ndarray, rng: np.random.RandomState) -> tuple[np.ndarray, float]:
-    """The coef and intercept of ``LinearSVC(loss="hinge", dual=True, tol=_TOLERANCE, max_iter=_MAX_PASSES)``.
-
-    A search needs no converged fit. ``LinearSVC`` would warn of each, and only the process's filters could silence it.
-    """
-    from sklearn.svm import _liblinear
-
-    if not is_sparse(X):
-        X = np.ascontiguousarray(X)
-    _liblinear.set_verbosity_wrap(0)
-    found, _ = _liblinear.train_wrap(
-        X,
-        y.astype(float),
-        is_sparse=is_sparse(X),
-        solver_type=_HINGE_DUAL,
-        eps=_TOLERANCE,
-        bias=1.0,
-        C=1.0,
-        class_weight=np.ones(2),
-        max_iter=_MAX_PASSES,
-        random_seed=rng.randint(np.iinfo("i").max),
-        epsilon=0.0,
-        sample_weight=weights,
-    )
-    return found[0, :-1], found[0, -1]
+        labels[is_unlabeled] = imputed.T
+        labels = labels.compress(~has_ended, axis=1)
+        state = fits.state.compress(~has_ended, axis=1)
+    return optima
 
 
 def _balanced(scores: np.ndarray, share: float) -> np.ndarray:
     """The labels that cost least under these scores, among those that keep the balance."""
     positive_share = np.clip(np.mean(scores > 0), share - _BALANCE, share + _BALANCE)
-    ranks = np.argsort(np.argsort(-scores, kind="stable"))
-    return ranks < round(len(scores) * positive_share)
+    n_positive = round(len(scores) * positive_share)
+    if not n_positive:
+        return np.zeros(len(scores), dtype=bool)
+    least = np.partition(scores, -n_positive)[-n_positive]
+    labels = scores > least
+    tied = np.flatnonzero(scores == least)
+    labels[tied[: n_positive - labels.sum()]] = True
+    return labels

@@ -8,7 +8,7 @@ import numpy as np
 from cvxssl.api.linear_model import LinearModel, details_of
 from cvxssl.errors import InputError
 from cvxssl.tables.codes import LabelCodes
-from cvxssl.tables.labels import AUTO, without_markers
+from cvxssl.tables.labels import AUTO, named_marker, without_markers
 
 #: From points (n, 2) to their labels.
 Predict = Callable[[np.ndarray], np.ndarray]
@@ -49,8 +49,8 @@ class PlaneClassifier:
         self._order = self._column_order(plane_names)
 
     def codes(self, y: object) -> np.ndarray:
-        """Each label's place among the classes, or −1 where it is missing or is the marker of the fit."""
-        marker = getattr(self._last_step, "_marker", None)
+        """Each label's place among the classes, or −1 where it is missing or is a marker, as the estimator names it."""
+        marker = named_marker(getattr(self._last_step, "unlabeled", "auto"))
         labels = without_markers(LabelCodes.of(y), AUTO if marker is None else marker, self.classes)
         for label in labels.values:
             if label not in self.classes:

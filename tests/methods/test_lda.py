@@ -14,6 +14,7 @@ import cvxssl
 from cvxssl.methods import PessimisticLDA
 from cvxssl.methods._lda.bounds import Likelihood
 from cvxssl.methods._lda.model import Gaussians
+from cvxssl.utils.clock import Clock
 
 
 def rows(seed=0, n_classes=3, n_features=4, n_labeled=12, n=80):
@@ -63,8 +64,8 @@ def test_both_bounds_are_true_and_close(seed):
 def test_the_intervals_hold_the_costs_of_a_nearly_singular_model(thinness):
     X, y = rows(n_labeled=20, n=20)
     X[:, 3] = 1e4 + X[:, 0] - X[:, 1] + thinness * X[:, 3]
-    model = Gaussians.fitted(X, np.eye(3)[y])
-    likelihood = Likelihood(model, X, y[:0])
+    model = Gaussians.fitted(X, np.eye(3)[y], Clock())
+    likelihood = Likelihood(model, X, y[:0], Clock())
     with flint.ctx.workprec(400):
         covariance, total = flint.arb_mat(model.covariance.tolist()), flint.arb(0)
         for i, k in enumerate(y):

@@ -285,5 +285,6 @@ def test_a_bad_setting_is_named(method, setting, value):
     [*map(made, ["icls", "euclidean_projection", "self_learning"]), SafeEnsemble(), S4VM(), PessimisticLDA()],
     ids=str,
 )
-def test_scikit_learns_own_checks(method):
+def test_scikit_learns_own_checks(method, monkeypatch):
+    monkeypatch.setattr("cvxssl.methods._separators._SEARCHES", 5)
     check_estimator(method)

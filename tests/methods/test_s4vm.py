@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 from scipy import sparse
 from scipy.optimize import linprog
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC, LinearSVC
 from support import words
 
 import cvxssl
 from cvxssl.methods import S4VM, _s4vm
-from cvxssl.methods._separators import _rough_svm
+from cvxssl.methods._rough_svms import RoughSVMs
+from cvxssl.methods._separators import separators
+from cvxssl.utils.clock import Clock
 
 L = 4
 
@@ -21,11 +22,6 @@ def clusters(seed, n_features=2):
     X = rng.standard_normal((120, n_features)) * np.append(0.5, np.full(n_features - 1, 3.0))
     X[:, 0] += 4 * truth - 2
     return X, np.where(np.arange(120) < L, truth, -1), truth
-
-
-@pytest.fixture(autouse=True)
-def few_searches(monkeypatch):
-    monkeypatch.setattr("cvxssl.methods._separators._SEARCHES", 20)
 
 
 def lp_value(labelings, baseline, trade_off):
@@ -98,13 +94,34 @@ def test_sparse_rows_may_have_long_indices():
 
 
 @pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("is_inverted", [True, False])
 @pytest.mark.parametrize("form", [np.asfortranarray, sparse.csr_matrix])
-def test_the_searchs_svm_is_linear_svc_without_its_warning(form):
+@pytest.mark.parametrize("n_features", [3, 60])
+def test_the_searchs_svms_converge_to_linear_svc(n_features, form, is_inverted, monkeypatch):
+    if not is_inverted:
+        monkeypatch.setattr("cvxssl.methods._ridge._MAX_INVERTED", 0)
     rng = np.random.default_rng(0)
-    rows = form(100 * rng.normal(size=(40, 3)))
-    labels = np.arange(40) % 2
-    weights = rng.uniform(1, 100, 40)
-    with pytest.warns(ConvergenceWarning):
-        theirs = LinearSVC(loss="hinge", dual=True, tol=1e-2, random_state=0).fit(rows, labels, weights)
-    coef, intercept = _rough_svm(rows, labels, weights, np.random.RandomState(0))
-    assert [*coef, intercept] == [*theirs.coef_[0], *theirs.intercept_]
+    X = rng.normal(size=(40, n_features))
+    labels = rng.integers(2, size=(40, 2))
+    C = np.where(np.arange(40) < 3, 100.0, 0.1)
+    svms = RoughSVMs(form(X), C, Clock())
+    fits = svms.fit(labels)
+    for _ in range(100):
+        fits = svms.fit(labels, fits.state)
+    for y, scores, objective in zip(labels.T, fits.scores.T, fits.objectives, strict=True):
+        theirs = LinearSVC(loss="hinge", tol=1e-9, max_iter=10**6, random_state=0).fit(X, y, C)
+        expected = theirs.decision_function(X)
+        penalty = (np.sum(theirs.coef_**2) + theirs.intercept_[0] ** 2) / 2
+        assert scores == pytest.approx(expected, abs=1e-2)
+        assert objective == pytest.approx(penalty + C @ np.maximum(1 - (2 * y - 1) * expected, 0), rel=1e-3)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("unit", "offset"), [(1e-9, 0), (1e9, 0), (1, 1e9), (0, 0)])
+@pytest.mark.parametrize("n_features", [2, 150])
+def test_the_search_keeps_the_balance_in_any_units_and_with_equal_rows(n_features, unit, offset):
+    X, y, _ = clusters(0, n_features)
+    X = np.column_stack([X, X[:, 0]]) * unit + offset
+    X[60:] = X[:60]
+    labelings = separators(X, y, np.random.RandomState(0), Clock())
+    assert labelings.mean(1) == pytest.approx(0.5, abs=0.105)

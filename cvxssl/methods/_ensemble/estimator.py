@@ -12,7 +12,16 @@ from cvxssl.expressions.loss import LossLike
 from cvxssl.learn.base import LinearClassifier
 from cvxssl.learn.checks import elastic_net
 from cvxssl.methods._ensemble.proposers import default_proposers, named, proposals
+from cvxssl.methods._time_limit import seconds_left, started, unsolved
 from cvxssl.solving.route import Options
+from cvxssl.utils.clock import OutOfTime
+
+#: On up to so many rows × features, the default proposers take less than a second.
+_QUICK_CELLS = 30_000
+_PROPOSERS_STOPPED = (
+    "Stopped early, before every proposer had given its labels. A model that is safe under only some proposals need "
+    "not be safe under the others, so the model returned is the supervised fit. Nothing is known about a gain."
+)
 
 
 @dataclass(eq=False, repr=False)
@@ -29,6 +38,7 @@ class SafeEnsemble(LinearClassifier):
         By default: self-training, label spreading, the nearest labeled neighbour, and seeded k-means.
     loss : a name or a loss object. More than two classes are fitted one-vs-rest.
     alpha : the penalty is alpha·‖coef‖²
+    time_limit : seconds for the whole ``fit``. Unless every proposer ends in time, the model is the supervised fit.
     classes, unlabeled : as for :class:`cvxssl.PessimisticClassifier`
 
     Attributes
@@ -51,6 +61,7 @@ class SafeEnsemble(LinearClassifier):
     _: KW_ONLY
     loss: LossLike = "quadratic"
     alpha: float = 1.0
+    time_limit: float | None = None
     classes: Iterable[object] | None = None
     unlabeled: object = "auto"
 
@@ -59,6 +70,7 @@ class SafeEnsemble(LinearClassifier):
         """Fit on all rows. Where a row has no label, ``y`` holds a missing value or the marker."""
         from cvxssl.methods._ensemble.engine import solve_against  # It needs CVXPY from the start.
 
+        route = started(self.time_limit)
         rows = self._rows(X, y, unlabeled=self.unlabeled, classes=self.classes)
         codes = rows.labels.codes
         classes = rows.labels.classes
@@ -67,14 +79,22 @@ class SafeEnsemble(LinearClassifier):
             estimators = default_proposers(len(codes))
         proposers = named(estimators)
         problem = rows.problem(loss=self.loss, penalty=elastic_net(self.alpha, 0))
+        data = data_of(problem)
+        labelings = np.zeros((0, rows.labels.unlabeled.sum()), dtype=int)
         if rows.labels.unlabeled.any():
-            baseline = formulation_of(problem).engine.supervised()
-            proposed = proposals(proposers, rows.X, codes, len(classes))
-            labelings = np.array(list(proposed.values()))
-            solution = solve_against(data_of(problem), baseline, proposed, Options())
+            with route.finishing_supervised_fit():
+                baseline = formulation_of(problem).engine.supervised()
+            is_quick = self.estimators is None and rows.X.shape[0] * rows.X.shape[1] <= _QUICK_CELLS
+            try:
+                with route.clock as clock:
+                    proposed = proposals(proposers, rows.X, codes, len(classes), clock, is_quick=is_quick)
+            except OutOfTime:
+                solution = unsolved(data.model(baseline), data.heading(), [_PROPOSERS_STOPPED, *route.notes])
+            else:
+                labelings = np.array(list(proposed.values()))
+                solution = solve_against(data, baseline, proposed, Options(time_limit=seconds_left(route.clock)))
         else:
-            labelings = np.zeros((0, 0), dtype=int)
-            solution = problem.solve()
+            solution = problem.solve(time_limit=seconds_left(route.clock))
         self._keep(rows, solution.model)
         self.labelings_ = classes[labelings]
         self.solution_ = solution

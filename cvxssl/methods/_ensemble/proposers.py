@@ -1,6 +1,8 @@
 """Classifiers that each propose labels for the unlabeled rows."""
 
+import time
 from collections.abc import Mapping
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -8,6 +10,8 @@ from sklearn.base import BaseEstimator, clone
 
 from cvxssl.errors import InputError, warn
 from cvxssl.learn.base import as_classifier, takes_marker_for_class
+from cvxssl.methods._time_limit import seconds_left, within_limit
+from cvxssl.utils.clock import Clock, OutOfTime
 from cvxssl.utils.matrices import Matrix, for_scikit_learn
 
 #: With scikit-learn's 7 neighbours and alpha = 0.2, a few labels do not reach most rows.
@@ -65,18 +69,34 @@ def named(estimators: object) -> dict[str, BaseEstimator]:
     return found
 
 
-def proposals(proposers: dict[str, BaseEstimator], X: Matrix, y: np.ndarray, n_classes: int) -> dict[str, np.ndarray]:
-    """Each one's labels for the rows where y is −1. One that fails is left out with a warning."""
-    X = for_scikit_learn(X)
-    found = {}
-    for name, proposer in proposers.items():
-        try:
-            found[name] = _proposal(proposer, X, y, n_classes)
-        except Exception as error:  # Anybody's estimator may raise anything.
-            warn(f"The proposer {name} failed, and is left out. {type(error).__name__}: {error}")
+def proposals(
+    proposers: dict[str, BaseEstimator], X: Matrix, y: np.ndarray, n_classes: int, clock: Clock, *, is_quick: bool
+) -> dict[str, np.ndarray]:
+    """Each one's labels for the rows where y is −1, or ``OutOfTime``. One that fails is left out with a warning."""
+    work = partial(_outcomes, proposers, for_scikit_learn(X), y, n_classes, seconds_left(clock))
+    found, failures = within_limit(clock, work, "Proposing labels", is_quick=is_quick)
+    for name, failure in failures.items():
+        warn(f"The proposer {name} failed, and is left out. {failure}")
     if not found:
         raise InputError("Every proposer failed, so there is no labeling to be safe against. The warnings say why.")
     return found
+
+
+def _outcomes(
+    proposers: dict[str, BaseEstimator], X: Matrix, y: np.ndarray, n_classes: int, seconds: float
+) -> tuple[dict[str, np.ndarray], dict[str, str]]:
+    """The labels of those that succeed, and the errors of the others. This may run in another process."""
+    found = {}
+    failures = {}
+    deadline = time.monotonic() + seconds
+    for name, proposer in proposers.items():
+        if time.monotonic() > deadline:
+            raise OutOfTime
+        try:
+            found[name] = _proposal(proposer, X, y, n_classes)
+        except Exception as error:  # Anybody's estimator may raise anything.
+            failures[name] = f"{type(error).__name__}: {error}"
+    return found, failures
 
 
 def _proposal(proposer: BaseEstimator, X: Matrix, y: np.ndarray, n_classes: int) -> np.ndarray:

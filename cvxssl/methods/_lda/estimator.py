@@ -15,12 +15,12 @@ from cvxssl.learn.base import LinearClassifier
 from cvxssl.methods._lda.columns import left_out_notes, usable_columns
 from cvxssl.methods._lda.engine import LDAEngine
 from cvxssl.methods._lda.model import Gaussians, discriminants, from_vector, of_columns
+from cvxssl.methods._time_limit import started
 from cvxssl.model.labelings import Labelings
 from cvxssl.model.responses import class_scores
 from cvxssl.solving.formulation import Formulation, Names
 from cvxssl.solving.reports import Reporter
-from cvxssl.solving.route import Options
-from cvxssl.solving.solve import solve
+from cvxssl.solving.solve import safe_fit, solution_of
 from cvxssl.tables.columns import Columns
 from cvxssl.tables.inputs import column_names
 from cvxssl.utils.matrices import Matrix, dense
@@ -42,6 +42,7 @@ class PessimisticLDA(LinearClassifier):
 
     Parameters
     ----------
+    time_limit : seconds for the whole ``fit``. The model is then the best that was proved safe, or supervised LDA.
     classes, unlabeled : as for :class:`cvxssl.PessimisticClassifier`
 
     Attributes
@@ -61,12 +62,14 @@ class PessimisticLDA(LinearClassifier):
     True
     """
 
+    time_limit: float | None = None
     classes: Iterable[object] | None = None
     unlabeled: object = "auto"
 
     @np.errstate(all="ignore")
     def fit(self, X: object, y: object) -> Self:
         """Fit on all rows. Where a row has no label, ``y`` holds a missing value or the marker."""
+        route = started(self.time_limit)
         rows = self._rows(X, y, unlabeled=self.unlabeled, classes=self.classes)
         classes = rows.labels.classes
         is_unlabeled = rows.labels.unlabeled
@@ -77,7 +80,8 @@ class PessimisticLDA(LinearClassifier):
         _require_few_unknowns(len(classes), n_features)
         columns = Columns(column_names(X))
         labeled_first = dense(rows.X)[np.argsort(is_unlabeled, kind="stable")]
-        kept = usable_columns(labeled_first, labels, columns)
+        with route.finishing_supervised_fit():
+            kept = usable_columns(labeled_first, labels, columns)
 
         heading = f"LDA; {len(labels):,} labeled and {n_unlabeled:,} unlabeled rows\n"
         heading += classes_line(classes, labels, rows.labels.guessed_marker, columns)
@@ -86,7 +90,7 @@ class PessimisticLDA(LinearClassifier):
         names = _LDANames(classes, columns, kept, rows.X[is_unlabeled], reporter)
         labelings = Labelings.free(n_unlabeled, len(classes))
         engine = LDAEngine(labelings=labelings, X=labeled_first, labels=labels, columns=kept)
-        solution = solve(Formulation(engine, names), Options(method="newton"))
+        solution = solution_of(Formulation(engine, names), safe_fit(engine, route), route)
 
         model = solution.model
         self._keep(rows, names.linear_model(model))

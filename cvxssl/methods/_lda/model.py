@@ -10,6 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
+from cvxssl.utils.clock import Clock
+
 
 @dataclass(frozen=True, eq=False)
 class Gaussians:
@@ -24,12 +26,13 @@ class Gaussians:
             array.flags.writeable = False
 
     @classmethod
-    def fitted(cls, X: np.ndarray, q: np.ndarray) -> "Gaussians":
+    def fitted(cls, X: np.ndarray, q: np.ndarray, clock: Clock) -> "Gaussians":
         """The model of least cost under the soft labels q (n, K): weighted LDA."""
         counts = q.sum(0)
         means = X[0] + q.T @ (X - X[0]) / counts[:, None]
         scatter = np.zeros((X.shape[1], X.shape[1]))
         for mean, weights in zip(means, q.T, strict=True):
+            clock.check("Fitting LDA")
             deviations = X - mean
             scatter += (deviations.T * weights) @ deviations
         covariance = (scatter + scatter.T) / (2 * len(X))  # exactly symmetric

@@ -5,9 +5,15 @@ gradient is that model's costs less the baseline's. Its curvature lies in each c
 a Newton step solves a system of K·(d + 1) unknowns, however many rows there are.
 """
 
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+
 import numpy as np
 
 from cvxssl.methods._lda.model import Gaussians, float_costs, whitened
+from cvxssl.methods._time_limit import within_limit
+from cvxssl.utils.clock import Clock, OutOfTime
 
 #: The search aims at a duality gap of this part of 1 + |value|.
 _PRECISION = 1e-9
@@ -17,6 +23,9 @@ _MAX_HALVINGS = 30
 _TO_BOUNDARY = 0.99
 #: Near the central path, the barrier's weight falls by this factor.
 _BARRIER_REDUCTION = 5
+#: A Newton step of up to so many operations takes about a second.
+_QUICK_STEP = 3e10
+_SEARCHING = "Seeking the worst labeling"
 
 
 class _Iterate:
@@ -31,10 +40,12 @@ class _Iterate:
     gap : the model's worst case less g(q)
     """
 
-    def __init__(self, X: np.ndarray, given: np.ndarray, baseline_costs: np.ndarray, free: np.ndarray) -> None:
+    def __init__(
+        self, X: np.ndarray, given: np.ndarray, baseline_costs: np.ndarray, free: np.ndarray, clock: Clock
+    ) -> None:
         self.free = free / free.sum(1, keepdims=True)
         self.q = np.vstack([given, self.free])
-        self.model = Gaussians.fitted(X, self.q)
+        self.model = Gaussians.fitted(X, self.q, clock)
         gradient = float_costs(self.model, X) - baseline_costs
         self.value = np.vdot(self.q, gradient)
         self.shortfall = (gradient.max(1, keepdims=True) - gradient)[len(given) :]
@@ -45,12 +56,26 @@ class _Iterate:
         return self.value + barrier * np.log(self.free).sum()
 
 
-def worst_labeling(X: np.ndarray, given: np.ndarray, baseline: Gaussians) -> np.ndarray:
-    """q (n, K) of all rows. The labeled ones come first, and have the labels ``given`` (L, K)."""
+def worst_labeling(X: np.ndarray, given: np.ndarray, baseline: Gaussians, clock: Clock) -> np.ndarray:
+    """q (n, K) of all rows. The labeled ones come first, and have the labels ``given`` (L, K).
+
+    If the clock runs out, it is the best so far. Before there is any, that raises ``OutOfTime``.
+    """
+    iterates = _better_iterates(X, given, baseline, clock)
+    best = next(iterates)
+    with suppress(OutOfTime):
+        for better in iterates:
+            best = better
+    return best.q
+
+
+def _better_iterates(X: np.ndarray, given: np.ndarray, baseline: Gaussians, clock: Clock) -> Iterator[_Iterate]:
+    """Each has a smaller gap than those before."""
     n_labeled, n_classes = given.shape
     unlabeled = X[n_labeled:]
     n_free = len(unlabeled) * n_classes
     baseline_costs = float_costs(baseline, X)
+    is_quick = _step_operations(len(unlabeled), X.shape[1], n_classes) <= _QUICK_STEP
 
     def line_search(start: _Iterate, step: np.ndarray, barrier: float, allowed_fall: float) -> _Iterate:
         """Each row stops at its own boundary, so that one outlier does not hold up all the others."""
@@ -58,13 +83,14 @@ def worst_labeling(X: np.ndarray, given: np.ndarray, baseline: Gaussians) -> np.
         longest = _longest_step(start.free, step)
         for halvings in range(_MAX_HALVINGS):
             length = np.minimum(longest, 0.5**halvings)
-            trial = _Iterate(X, given, baseline_costs, start.free + length * step)
+            trial = _Iterate(X, given, baseline_costs, start.free + length * step, clock)
             if trial.merit(barrier) >= least_merit:
                 return trial
         return start
 
-    now = _Iterate(X, given, baseline_costs, free=np.ones((len(unlabeled), n_classes)))
+    now = _Iterate(X, given, baseline_costs, np.ones((len(unlabeled), n_classes)), clock)
     best = now
+    yield best
     barrier = now.gap / max(n_free, 1)
     slacks = now.shortfall + barrier / now.free  # the multipliers of q ≥ 0
     for _ in range(_MAX_STEPS):
@@ -73,17 +99,25 @@ def worst_labeling(X: np.ndarray, given: np.ndarray, baseline: Gaussians) -> np.
         can_improve = best.gap > tolerance and barrier * n_free > 1e-4 * tolerance
         if not can_improve:
             break
+        clock.tick(_SEARCHING, gap=best.gap)
         rows = np.column_stack([whitened(now.model, unlabeled), np.ones(len(unlabeled))])
         gradient = barrier / now.free - now.shortfall
-        step = _newton_step(rows, _curvature(now.model, len(X)), now.free / slacks, gradient)
+        newton_step = partial(_newton_step, now.model, len(X), rows, now.free / slacks, gradient)
+        step = within_limit(clock, newton_step, _SEARCHING, is_quick=is_quick)
         slack_step = (barrier - slacks * step) / now.free - slacks
         slacks = slacks + _longest_step(slacks, slack_step) * slack_step
         now = line_search(now, step, barrier, allowed_fall=1e-3 * tolerance)
         if now.gap < best.gap:
             best = now
+            yield best
         if np.vdot(step, gradient) <= barrier * n_free:
             barrier /= _BARRIER_REDUCTION
-    return best.q
+
+
+def _step_operations(n_rows: int, n_features: int, n_classes: int) -> float:
+    """About what it takes to form a Newton step's system, and to solve it."""
+    order = n_classes * (n_features + 1)
+    return 2 * n_rows * (n_classes * (n_features + 20)) ** 2 + 3 * order**3
 
 
 def _longest_step(x: np.ndarray, step: np.ndarray) -> np.ndarray:
@@ -112,7 +146,9 @@ def _curvature(model: Gaussians, n_rows: int) -> np.ndarray:
     return curvature / n_rows
 
 
-def _newton_step(rows: np.ndarray, curvature: np.ndarray, scales: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+def _newton_step(
+    model: Gaussians, n_rows: int, rows: np.ndarray, scales: np.ndarray, gradient: np.ndarray
+) -> np.ndarray:
     """The dq whose rows sum to 0 that maximises gradient·dq − ½·Σ dq²/scales − ½·(B·dq)ᵀH(B·dq).
 
     H is the curvature, and B·dq = dqᵀ·rows is the change of the classes' sums and counts. Without H the answer is
@@ -120,6 +156,7 @@ def _newton_step(rows: np.ndarray, curvature: np.ndarray, scales: np.ndarray, gr
 
         (I + H·B·P·Bᵀ)·y = H·B·P·gradient.
     """
+    curvature = _curvature(model, n_rows)
     n_classes, size = curvature.shape[:2]
     P = _row_inverses(scales)
     BPB = np.block([[rows.T * P[:, k, j] @ rows for j in range(n_classes)] for k in range(n_classes)])
