@@ -152,7 +152,7 @@ class Evaluation:
         if adjoint.count(ZERO) == node.size:
             return [ZERO] * node.inputs
         if node.matrix:
-            return node.matrix.transposed.times(adjoint)
+            return node.matrix.transposed_times(adjoint)
         result = []
         for factor, (atom, group) in zip(adjoint, node.groups(node.joined(self.values)), strict=True):
             if factor == ZERO:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ..arithmetic import Q, Vector, integers, most_bits, odd_part
 from ..limits import DIGIT_BITS, spend, spend_on_products
-from .intervals import DOWN, Interval, enclose
+from .intervals import DOWN, NIL, Interval, enclose
 
 
 def length(values: Vector) -> int:
@@ -93,6 +93,22 @@ class Matrix:
             places = [2 * j + 1 if a < 0 else 2 * j for j, a in zip(columns, row, strict=True)]
             rows.append(DecimalRow(magnitudes, places))
         return rows, Decimal(self.denominator)
+
+    def transposed_times(self, v: list[Interval]) -> list[Interval]:
+        """Aᵀ·v, as ``times``. It takes only the rows whose entry of v is not 0, which are few for a hinge."""
+        spend((self.count + 4 * self.width) * (20 + self.bits / DIGIT_BITS))
+        rows, denominator = self.decimals
+        least = [NIL] * (2 * self.width)  # of the sums and of their negatives, by place
+        with localcontext(DOWN):
+            for (magnitudes, places), (low, high) in zip(rows, v, strict=True):
+                if not low and not high:
+                    continue
+                minus_high = high.copy_negate()
+                for magnitude, place in zip(magnitudes, places, strict=True):
+                    least[place] += magnitude * low
+                    least[place ^ 1] += magnitude * minus_high
+            least = [x / denominator for x in least]
+        return [(low, minus_high.copy_negate()) for low, minus_high in zip(least[::2], least[1::2], strict=True)]
 
     def times(self, u: list[Interval]) -> list[Interval]:
         """A·u, from lower bounds on A·u and on A·(−u), so that everything rounds down."""
