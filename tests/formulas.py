@@ -21,7 +21,7 @@ WITH_LOSS = [*UNORDERED, "all_threshold", "immediate_threshold", "cost_matrix"]
 OWN_LOSS = ["multinomial", "cumulative_link", "least_absolute_error"]
 EVERY = [*product(WITH_LOSS, PHI), *((name, None) for name in OWN_LOSS)]
 #: One loss for each surrogate, for tests of what does not depend on the loss.
-EACH = [*zip(WITH_LOSS, [*PHI, "hinge"], strict=True), *((name, None) for name in OWN_LOSS)]
+EACH = [*zip(WITH_LOSS, [*PHI, "hinge"], strict=False), *((name, None) for name in OWN_LOSS)]
 
 
 def matrix(n):

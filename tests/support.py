@@ -33,7 +33,9 @@ PHI = {
     "exponential": _to_60_digits(lambda a: (-a).exp()),
 }
 LOSSES = list(PHI)
-PLQ, RISING, DECREASING = LOSSES[:5], LOSSES[:3], LOSSES[3:]
+PLQ = ["quadratic", "absolute", "huber", "hinge", "squared_hinge"]
+RISING = ["quadratic", "absolute", "huber"]
+DECREASING = ["hinge", "squared_hinge", "logistic", "exponential"]
 SOLVERS = [name for name in ("CLARABEL", "ECOS", "SCS", "HIGHS") if name != "ECOS" or find_spec("ecos")]
 TWO_CLASS_SETS = [
     *("banknote", "haberman", "ionosphere", "mammography", "parkinsons"),

@@ -7,53 +7,36 @@ from functools import cached_property
 
 import numpy as np
 
-from cvxssl.arithmetic.interval import Interval
 from cvxssl.arithmetic.rational import Exact, fraction
 from cvxssl.arithmetic.ties import NotRational
 from cvxssl.expressions import notes
+from cvxssl.expressions.audit import baseline_error
 from cvxssl.expressions.certificate import ExpressionProof
 from cvxssl.expressions.exact.descent import Minimum, descend
 from cvxssl.expressions.exact.point import ExactProgram
-from cvxssl.expressions.exact.stationarity import Stationary
+from cvxssl.expressions.exact.stationarity import GraphSubgradients
 from cvxssl.expressions.model import ConvexModel
-from cvxssl.expressions.oracle import Oracle, Verdict
-from cvxssl.expressions.pessimistic import Answer, Candidate, PessimisticGame
+from cvxssl.expressions.oracle import ExpressionOracle, ExpressionVerdict
+from cvxssl.expressions.pessimistic import Answer, BoundedAnswer, PessimisticGame
 from cvxssl.expressions.proofs.feasibility import Point
 from cvxssl.expressions.supervised import SupervisedFit
 from cvxssl.programs.labelings import worst_labeling
 from cvxssl.solving import reports
 from cvxssl.solving.findings import ExactOptimum, Fit
 from cvxssl.solving.route import Route
-from cvxssl.solving.safety import CLEAR, NEGLIGIBLE, baseline_notes
+from cvxssl.solving.safety import CLEAR, NEGLIGIBLE, baseline_notes, why_not_taken
 from cvxssl.utils.clock import OutOfTime
-
-
-def baseline_error(supervised: SupervisedFit) -> float:
-    """How much D can change, under any labeling, if the true w_sup takes the place of its floats.
-
-    R is least there, so only the costs count.
-    """
-    model = supervised.model
-    error = supervised.error
-    if not np.isfinite(error).all():
-        return math.inf
-    bounds = model.feasible(with_costs=True).bounds
-    box = Interval.around(supervised.w, error)
-    box = Interval(np.maximum(box.low, bounds.low), np.minimum(box.high, bounds.high)).hull(Interval.of(supervised.w))
-    values = model.stated.graph.values(box[:, None], model.stated.costs)
-    widths = np.hstack([values[cost].high - values[cost].low for cost in model.stated.costs])
-    return float(np.nan_to_num(widths.max(1).sum(), nan=math.inf, posinf=math.inf))
 
 
 class ExpressionAttempt:
     """An :class:`Attempt`, whose proofs come from the graph. Unless it ``is_own``, the baseline is supplied."""
 
-    def __init__(self, game: PessimisticGame, supervised: SupervisedFit, is_own: bool, route: Route) -> None:
+    def __init__(self, game: PessimisticGame, supervised: SupervisedFit, route: Route, *, is_own: bool) -> None:
         self._game = game
         self._supervised = supervised
         self._is_own = is_own
         self._route = route
-        self._oracle = Oracle(game, supervised if is_own else None, route)
+        self._oracle = ExpressionOracle(game, supervised if is_own else None, route)
         self._candidate = self._solved()
         self._optimum: Minimum | None = None
         if route.exact:
@@ -64,7 +47,7 @@ class ExpressionAttempt:
         self.baseline_error = baseline_error(supervised) if is_own and self.gain > 0 else 0.0
         self.is_trusted = math.isfinite(self.baseline_error)
 
-    def _solved(self) -> Candidate:
+    def _solved(self) -> BoundedAnswer:
         game = self._game
         route = self._route
         member = self._oracle.by_theorem
@@ -87,7 +70,7 @@ class ExpressionAttempt:
             if point is None:
                 return
             result = oracle.exact_test(point, game.labelings.by_label(candidate.q.floats), candidate.guess.slopes)
-            if isinstance(result, Stationary):
+            if isinstance(result, GraphSubgradients):
                 self._optimum = Minimum.at(point, result)
                 self._verdict = oracle.as_member(result)
                 return
@@ -103,7 +86,7 @@ class ExpressionAttempt:
             self._candidate = game.proved(answer, candidate.guess, clock)
 
     @cached_property
-    def _verdict(self) -> Verdict:
+    def _verdict(self) -> ExpressionVerdict:
         return self._oracle.verdict(self._candidate, is_optional=not self._route.exact)
 
     def is_member(self) -> bool | None:
@@ -121,7 +104,7 @@ class ExpressionAttempt:
         lower, bound = game.lower(candidate.q, candidate.guess, route.clock)
         excess = self._supervised.excess(baseline, route.clock)
         if keep and candidate.better is not None:
-            verdict = Verdict(None)
+            verdict = ExpressionVerdict(None)
             point = candidate.better
             upper = candidate.upper
         else:
@@ -160,11 +143,11 @@ class ExpressionAttempt:
             notes=_binding_domains(game.model, baseline, point.w) + why_no_lower_bound(game.model, lower, route),
         )
 
-    def _why_no_gain(self, verdict: Verdict, lower: float) -> str:
+    def _why_no_gain(self, verdict: ExpressionVerdict, lower: float) -> str:
         if not verdict.is_member and not self._route.refine:
             return reports.NOT_REFINED
         if verdict.is_member is False:
-            return reports.TOO_SMALL if -lower <= NEGLIGIBLE * self.scale else reports.NOT_REACHED
+            return why_not_taken(lower, self.scale)
         return verdict.reason
 
     def _in_fractions(self) -> ExactOptimum | None:
@@ -212,7 +195,17 @@ class Estimate:
                 upper = value
         violation, _ = game.model.game.most_broken(w, with_costs=True)
         binding = _binding_domains(game.model, game.baseline, w)
-        return Fit(w, game.baseline, upper, min(value, 0.0), math.inf, q, None, violation=violation, notes=binding)
+        return Fit(
+            model=w,
+            baseline=game.baseline,
+            upper=upper,
+            lower=min(value, 0.0),
+            supervised_excess=math.inf,
+            responsibilities=q,
+            proof=None,
+            violation=violation,
+            notes=binding,
+        )
 
 
 def why_no_lower_bound(model: ConvexModel, lower: float, route: Route) -> list[str]:

@@ -14,7 +14,7 @@ from cvxssl.expressions.graph.game_graph import ExpressionGraph
 from cvxssl.expressions.graph.invariants import Invariants
 from cvxssl.expressions.graph.node import Node
 from cvxssl.expressions.pessimistic import PessimisticGame
-from cvxssl.expressions.proofs.bounds import Bound, Location
+from cvxssl.expressions.proofs.bounds import Bound, GraphLocation
 from cvxssl.expressions.supervised import SupervisedFit
 from cvxssl.solving.certificate import dumps
 from cvxssl.solving.engine import CertificateProblem
@@ -106,7 +106,7 @@ class ExpressionProof:
     multipliers: np.ndarray | Exact | None = None
     q: Responsibilities | None = None
     lower: Bound | None = None
-    location: Location | None = None
+    location: GraphLocation | None = None
     membership: Document | None = None
     optimum: Minimum | None = None
 
@@ -157,5 +157,5 @@ class ExpressionProof:
         }
 
 
-def _document(part: Bound | Location | None) -> Document | None:
+def _document(part: Bound | GraphLocation | None) -> Document | None:
     return None if part is None else part.document()

@@ -19,14 +19,14 @@ from cvxssl.checker import limits
 from cvxssl.errors import InputError
 from cvxssl.expressions import notes
 from cvxssl.expressions.exact.descent import moved
-from cvxssl.expressions.exact.face import Face
-from cvxssl.expressions.exact.point import ExactPoint, ExactProgram
-from cvxssl.expressions.exact.stationarity import Stationary, stationarity
+from cvxssl.expressions.exact.face import GraphFace
+from cvxssl.expressions.exact.point import ExactProgram, GraphPoint
+from cvxssl.expressions.exact.stationarity import GraphSubgradients, stationarity
 from cvxssl.expressions.graph.game_graph import ExpressionGraph
 from cvxssl.expressions.membership_lp import membership_lp
-from cvxssl.expressions.pessimistic import Candidate, PessimisticGame
+from cvxssl.expressions.pessimistic import BoundedAnswer, PessimisticGame
 from cvxssl.expressions.proofs import local, witness
-from cvxssl.expressions.proofs.bounds import Location
+from cvxssl.expressions.proofs.bounds import GraphLocation
 from cvxssl.expressions.proofs.theorems import Scores
 from cvxssl.expressions.supervised import SupervisedFit
 from cvxssl.programs.membership import MembershipLP
@@ -57,7 +57,7 @@ def past_limits(stated: ExpressionGraph) -> str | None:
 
 
 @dataclass(frozen=True, eq=False)
-class Verdict:
+class ExpressionVerdict:
     """The oracle's answer; None for undecided.
 
     Attributes
@@ -69,14 +69,14 @@ class Verdict:
 
     is_member: bool | None
     reason: str = ""
-    location: Location | None = None
+    location: GraphLocation | None = None
     q: np.ndarray | None = None
     proof: Document | None = None
     better: np.ndarray | Exact | None = None
     multipliers: np.ndarray | Exact | None = None
 
 
-class Oracle:
+class ExpressionOracle:
     """About the true w_sup if the ``supervised`` fit is given, and else about the floats of the game's baseline."""
 
     def __init__(self, game: PessimisticGame, supervised: SupervisedFit | None, route: Route) -> None:
@@ -92,7 +92,7 @@ class Oracle:
         return {} if self._supervised is None else self._supervised.refined.slopes
 
     @cached_property
-    def by_theorem(self) -> Verdict | None:
+    def by_theorem(self) -> ExpressionVerdict | None:
         """Whether the paper's theorems, or its Table 1 over the box of the minimisers, put the true w_sup in C."""
         stated = self._stated
         clock = self._route.clock
@@ -117,7 +117,7 @@ class Oracle:
         knowledge = self.game.labelings.knowledge
         return membership_lp(model.whole_program, self.game.baseline, model.units, knowledge, costs_alone=costs_alone)
 
-    def by_lp(self) -> Verdict | None:
+    def by_lp(self) -> ExpressionVerdict | None:
         """From the LP's solution, if it has one. Where a theorem answers, only a solver that was named runs."""
         if self.by_theorem is not None and not self._route.is_asked_for:
             return self.by_theorem
@@ -131,7 +131,7 @@ class Oracle:
                 return self._near_member(lp.q.value, self.slopes, is_optional=False)
         return self.by_theorem
 
-    def verdict(self, candidate: Candidate, *, is_optional: bool) -> Verdict:
+    def verdict(self, candidate: BoundedAnswer, *, is_optional: bool) -> ExpressionVerdict:
         """From a solution of the game. Where the answer ``is_optional``, exact arithmetic gets little time."""
         found = self.by_theorem
         with suppress(OutOfTime):
@@ -142,7 +142,7 @@ class Oracle:
         with suppress(OutOfTime):
             q = self.game.labelings.by_label(candidate.q.floats)
             found = found or self._near_member(q, candidate.guess.slopes, is_optional)
-        return found or Verdict(None, self._why_undecided(candidate))
+        return found or ExpressionVerdict(None, self._why_undecided(candidate))
 
     @cached_property
     def exact_baseline(self) -> Exact | None:
@@ -152,37 +152,39 @@ class Oracle:
         return None if minimum is None else minimum.x
 
     @property
-    def exact_location(self) -> Location | None:
+    def exact_location(self) -> GraphLocation | None:
         minimum = None if self._supervised is None else self._supervised.exact(self._route.clock)
         if minimum is None:
             return None
         parts = {"kind": "exact", "point": minimum.x, "stationary": minimum.proof.document()}
-        return Location(minimum.x.interval(), {}, parts)
+        return GraphLocation(minimum.x.interval(), {}, parts)
 
-    def exact_point(self) -> ExactPoint | None:
+    def exact_point(self) -> GraphPoint | None:
         """The game at (w0, ν = 0), where all labels tie, if that is rational and feasible."""
         program = self.game.graph_program
         if not program.is_rational or not program.is_convex or self.exact_baseline is None:
             return None
         x = Exact.concatenate([self.exact_baseline, np.zeros(len(self.game.labelings.knowledge))])
-        point = ExactPoint(ExactProgram(program, self.exact_baseline, self._route.clock), x)
+        point = GraphPoint(ExactProgram(program, self.exact_baseline, self._route.clock), x)
         return point if point.is_feasible else None
 
-    def exact_test(self, point: ExactPoint, q: np.ndarray, slopes: dict[int, np.ndarray]) -> Stationary | np.ndarray:
+    def exact_test(
+        self, point: GraphPoint, q: np.ndarray, slopes: dict[int, np.ndarray]
+    ) -> GraphSubgradients | np.ndarray:
         """The exact LP at that point, from a guess: its proof, or a direction of descent."""
         program = self.game.graph_program
         assert program.labels is not None
-        return stationarity(Face(point, slopes | {program.labels: q}))
+        return stationarity(GraphFace(point, slopes | {program.labels: q}))
 
-    def as_member(self, proof: Stationary) -> Verdict:
+    def as_member(self, proof: GraphSubgradients) -> ExpressionVerdict:
         document: Document = {"kind": "stationary", "stationary": proof.document()}
-        return Verdict(True, self._reason(True), self.exact_location, Exact.of(proof.q).floats(), document)
+        return ExpressionVerdict(True, self._reason(True), self.exact_location, Exact.of(proof.q).floats(), document)
 
     @property
-    def location(self) -> Location | None:
+    def location(self) -> GraphLocation | None:
         return None if self._supervised is None else self._supervised.location(self._route.clock)
 
-    def _box(self, location: Location | None) -> Interval | None:
+    def _box(self, location: GraphLocation | None) -> Interval | None:
         if self._supervised is None:
             return Interval.of(self.game.baseline)
         return None if location is None else location.box
@@ -190,7 +192,7 @@ class Oracle:
     def _reason(self, is_member: bool) -> str:
         return reports.reason(is_member, self._supervised is None, self._has_knowledge)
 
-    def by_gain(self, candidate: Candidate, location: Location | None) -> Verdict | None:
+    def by_gain(self, candidate: BoundedAnswer, location: GraphLocation | None) -> ExpressionVerdict | None:
         """Not in C, if the candidate gains on the whole box."""
         box = self._box(location)
         if box is None or candidate.better is None or not candidate.upper < 0:
@@ -200,11 +202,11 @@ class Oracle:
         change = stated.losses_over(candidate.better.box) - stated.losses_over(box, clipped)
         if not change.worst_case(self.game.labelings, candidate.multipliers) < 0:
             return None
-        return Verdict(
+        return ExpressionVerdict(
             False, self._reason(False), location, better=candidate.better.feasible, multipliers=candidate.multipliers
         )
 
-    def _near_member(self, q: np.ndarray, slopes: dict[int, np.ndarray], is_optional: bool) -> Verdict | None:
+    def _near_member(self, q: np.ndarray, slopes: dict[int, np.ndarray], is_optional: bool) -> ExpressionVerdict | None:
         """Either answer, for weights that are optimal under q as far as floats tell."""
         found = self._by_interior(q)
         if found is None:
@@ -219,7 +221,7 @@ class Oracle:
                     found = self._by_interior(lp.q.value)
         return found
 
-    def _by_interior(self, q: np.ndarray) -> Verdict | None:
+    def _by_interior(self, q: np.ndarray) -> ExpressionVerdict | None:
         game = self.game
         clock = self._route.clock
         location = self.location
@@ -231,7 +233,9 @@ class Oracle:
         proof = witness.interior_witness(self._stated, game.labelings, valid, box, of_model, clock)
         if proof is None:
             return None
-        return Verdict(True, self._reason(True), location, game.labelings.by_label(valid.floats), proof.document())
+        return ExpressionVerdict(
+            True, self._reason(True), location, game.labelings.by_label(valid.floats), proof.document()
+        )
 
     @contextmanager
     def _exact_work(self, is_optional: bool) -> Iterator[None]:
@@ -242,23 +246,23 @@ class Oracle:
         with suppress(OutOfTime, NotRational), self._route.clock.allowance(steps):
             yield
 
-    def _exactly(self, q: np.ndarray, slopes: dict[int, np.ndarray]) -> Verdict | None:
+    def _exactly(self, q: np.ndarray, slopes: dict[int, np.ndarray]) -> ExpressionVerdict | None:
         self._route.clock.tick("deciding in rationals")
         point = self.exact_point()
         if point is None:
             return None
         result = self.exact_test(point, q, slopes)
-        if isinstance(result, Stationary):
+        if isinstance(result, GraphSubgradients):
             return self.as_member(result)
         better = moved(point, result) if self.game.graph_program.is_linear_quadratic else None
         if better is None:
             return None
         size = len(self.game.baseline)
-        return Verdict(
+        return ExpressionVerdict(
             False, self._reason(False), self.exact_location, better=better.x[:size], multipliers=better.x[size:]
         )
 
-    def _why_undecided(self, candidate: Candidate) -> str:
+    def _why_undecided(self, candidate: BoundedAnswer) -> str:
         stated = self._stated
         supervised = self._supervised
         if self._route.clock.ran_out:
@@ -281,5 +285,7 @@ class Oracle:
         return notes.NO_WITNESS.format(witness.MAX_SCALARS)
 
 
-def _by_scores(kind: str, node: int | None, reason: str, q: np.ndarray, location: Location | None = None) -> Verdict:
-    return Verdict(True, reason, location, q, {"kind": kind, "scores": node})
+def _by_scores(
+    kind: str, node: int | None, reason: str, q: np.ndarray, location: GraphLocation | None = None
+) -> ExpressionVerdict:
+    return ExpressionVerdict(True, reason, location, q, {"kind": kind, "scores": node})

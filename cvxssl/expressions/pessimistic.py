@@ -43,7 +43,7 @@ class Answer(NamedTuple):
     value: float = math.nan
 
 
-class Candidate(NamedTuple):
+class BoundedAnswer(NamedTuple):
     """max_q D(better, q) ≤ upper by these multipliers. Without feasible weights, that bound is ∞.
 
     ``q`` is exactly valid, and ``guess`` is near a minimiser of D(·, q).
@@ -58,11 +58,11 @@ class Candidate(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class PessimisticGame:
-    """``feasible`` is a labeling that meets the knowledge."""
+    """The model, with its knowledge and one baseline. ``feasible_labeling`` meets that knowledge."""
 
     model: ConvexModel
     labelings: Labelings
-    feasible: Responsibilities | None
+    feasible_labeling: Responsibilities | None
     baseline: np.ndarray
 
     @cached_property
@@ -115,7 +115,7 @@ class PessimisticGame:
         shape = self.labelings.shape
         return Answer(w, np.full(shape, 1 / shape[1]), np.zeros(len(self.labelings.knowledge)))
 
-    def candidate(self, answer: Answer | None, route: Route) -> Candidate:
+    def candidate(self, answer: Answer | None, route: Route) -> BoundedAnswer:
         """Newton's method refines the answer. Without one, it starts from the baseline."""
         clock = route.clock
         if not route.refine:
@@ -133,11 +133,11 @@ class PessimisticGame:
         candidates = [self.proved(each, guess, clock) for each in (newtons, answer) if each is not None]
         return min(candidates, key=lambda candidate: candidate.upper)
 
-    def at_member(self, q: np.ndarray, slopes: dict[int, np.ndarray], clock: Clock) -> Candidate:
+    def at_member(self, q: np.ndarray, slopes: dict[int, np.ndarray], clock: Clock) -> BoundedAnswer:
         """For a q under which the baseline is optimal, with a guess of the slopes on its kinks."""
         answer = self.at(self.baseline)._replace(q=q)
         guess = self.refined(answer, clock, slopes=slopes)
-        return Candidate(None, math.inf, answer.nu, self.valid(self._q_in(guess), clock), guess)
+        return BoundedAnswer(None, math.inf, answer.nu, self.valid(self._q_in(guess), clock), guess)
 
     def refined(
         self, answer: Answer, clock: Clock, *, slopes: dict[int, np.ndarray] | None = None, is_near: bool = True
@@ -161,24 +161,24 @@ class PessimisticGame:
         assert self.graph_program.labels is not None
         return guess.slopes.get(self.graph_program.labels, np.zeros(self.labelings.shape))
 
-    def _as_it_is(self, answer: Answer | None, clock: Clock) -> Candidate:
+    def _as_it_is(self, answer: Answer | None, clock: Clock) -> BoundedAnswer:
         """Its weights and its q are each judged at their best: by the worst labeling, and by the best response."""
         start = answer or self.at(self.baseline)
         candidate = self.proved(answer, self._unrefined(start), clock)
         return candidate._replace(guess=self.best_response(candidate.q, start.w, clock))
 
-    def proved(self, answer: Answer | None, guess: Refined, clock: Clock) -> Candidate:
+    def proved(self, answer: Answer | None, guess: Refined, clock: Clock) -> BoundedAnswer:
         """Unless the guess has converged, the answer's ν gives way to that of the worst labeling."""
         start = answer or self.at(self.baseline)
         q = self.valid(start.q, clock)
         better = None if answer is None else self.model.point_near(answer.w, with_costs=True)
         if better is None:
-            return Candidate(None, math.inf, 0 * start.nu, q, guess)
+            return BoundedAnswer(None, math.inf, 0 * start.nu, q, guess)
         change = self.model.stated.losses_over(better.box) - self.at_baseline
         multipliers = start.nu
         if not guess.converged:
             _, multipliers = self.worst_labeling(change, clock, start.nu)
-        return Candidate(better, change.worst_case(self.labelings, multipliers), multipliers, q, guess)
+        return BoundedAnswer(better, change.worst_case(self.labelings, multipliers), multipliers, q, guess)
 
     def worst_labeling(
         self, change: Losses, clock: Clock, guess: np.ndarray | None = None
@@ -192,7 +192,7 @@ class PessimisticGame:
     def valid(self, q: np.ndarray, clock: Clock) -> Responsibilities:
         """Exactly valid responsibilities: near these (U, K) or, failing that, any that meet the knowledge."""
         near = Responsibilities.of_labels(self.labelings, np.nan_to_num(q))
-        return repaired(self.labelings, near, self.feasible, clock)
+        return repaired(self.labelings, near, self.feasible_labeling, clock)
 
     def best_response(self, q: Responsibilities, start: np.ndarray, clock: Clock) -> Refined:
         """argmin R_q."""

@@ -21,7 +21,7 @@ from cvxssl.expressions.newton import flatness
 from cvxssl.expressions.newton.flatness import Flatness
 from cvxssl.expressions.newton.least_norm import least_norm
 from cvxssl.expressions.newton.refine import Refined, refine, start_at
-from cvxssl.expressions.proofs.bounds import Bound, Location, local_bound, location_from, planes_bound
+from cvxssl.expressions.proofs.bounds import Bound, GraphLocation, local_bound, location_from, planes_bound
 from cvxssl.expressions.proofs.feasibility import Point
 from cvxssl.expressions.proofs.local import LocalBound
 from cvxssl.programs.pessimistic import supervised_program
@@ -62,8 +62,9 @@ class SupervisedFit:
         self.game = model.game
         self.runs: list[Run] = []
         self._unit = 1.0
+        self._first: _Fit | None = None
         self._planes: list[Bound | None] = []
-        self._location: Location | None = None
+        self._location: GraphLocation | None = None
         self._exact: list[Minimum | None] = []
 
     @cached_property
@@ -71,10 +72,11 @@ class SupervisedFit:
         """Of several minimisers, the one of least norm."""
         if self.model.has_rules:
             return self._fit.point.w
-        no_baseline.require_determined(self.model, self._solution)
+        solution = self._solution(Clock(interruptible=False))
+        no_baseline.require_determined(self.model, solution)
         no_baseline.require_minimum(self.game, self._ridged, self._unit)
         tight = self._solved(_TIGHT)[1]
-        return self._solution if tight is None else tight
+        return solution if tight is None else tight
 
     @property
     def refined(self) -> Refined:
@@ -88,8 +90,8 @@ class SupervisedFit:
     def bound(self, clock: Clock) -> Bound | None:
         """On min R. None where none is found, as when R is flat in some direction."""
         try:
-            fit = self._first_fit
-        except (InputError, SolverError):  # A supplied baseline needs no supervised fit.
+            fit = self._some_minimiser(clock)
+        except (InputError, SolverError, OutOfTime):  # A supplied baseline needs no supervised fit.
             return None
         if fit.bound is not None:
             return fit.bound
@@ -105,7 +107,7 @@ class SupervisedFit:
             self._planes.append(bound)
         return self._planes[0]
 
-    def location(self, clock: Clock) -> Location | None:
+    def location(self, clock: Clock) -> GraphLocation | None:
         """Where every minimiser is proved to lie, if that is found in time."""
         bound = self.bound(clock)
         if self._location is None and bound is not None:
@@ -153,16 +155,17 @@ class SupervisedFit:
     def _sizes(self, w: np.ndarray) -> np.ndarray:
         return np.abs(w) + self.model.units
 
-    @cached_property
-    def _solution(self) -> np.ndarray:
+    def _solution(self, clock: Clock) -> np.ndarray:
         """A solver's. Its tolerances assume a risk of about 1, so a smaller one is scaled up and solved again."""
-        w = self._by_any_solver()
+        self._unit = 1.0
+        w = self._by_any_solver(clock)
         self._unit = self.model.unit(w, with_costs=False)
-        return self._by_any_solver() if self._unit < 1 else w
+        return self._by_any_solver(clock) if self._unit < 1 else w
 
-    def _by_any_solver(self) -> np.ndarray:
+    def _by_any_solver(self, clock: Clock) -> np.ndarray:
         for solver in solvers_after(Solver()):
-            run, w = self._solved(solver)
+            clock.check("fitting the labeled rows")
+            run, w = self._solved(solver, clock=clock)
             if run.status.startswith("infeasible"):
                 raise no_baseline.conflict(self.game)
             if run.status.startswith("unbounded"):
@@ -172,7 +175,9 @@ class SupervisedFit:
                 return w
         raise SolverError("No solver solved the supervised program. Rescale the data, or add a penalty.")
 
-    def _solved(self, solver: Solver, ridge: np.ndarray | None = None) -> tuple[Run, np.ndarray | None]:
+    def _solved(
+        self, solver: Solver, ridge: np.ndarray | None = None, clock: Clock | None = None
+    ) -> tuple[Run, np.ndarray | None]:
         """min R / unit + ridge·w²."""
         costs, given, solved = self.game.for_solver(self.game.supervised)
         costs = costs.in_units_of(self._unit)
@@ -180,7 +185,7 @@ class SupervisedFit:
             places = self.game.layout.places
             squares = [cp.sum_squares(cp.multiply(np.sqrt(ridge[places[name]]), part)) for name, part in given.items()]
             costs = costs._replace(risk=sum(squares, costs.risk))
-        run = solver.run(supervised_program(costs), "supervised")
+        run = solver.run(supervised_program(costs), "supervised", math.inf if clock is None else clock.remaining, clock)
         return run.times(self._unit), solved() if run.is_solved else None
 
     def _ridged(self, ridge: np.ndarray | float) -> np.ndarray | None:
@@ -193,16 +198,22 @@ class SupervisedFit:
                 return w
         return None
 
-    @cached_property
+    @property
     def _first_fit(self) -> _Fit:
-        """Some minimiser, to rounding."""
-        model = self.model
-        start = model.inside_domains(self._solution, with_costs=False)
         with Clock(interruptible=False) as clock:
-            refined = refine(model.supervised_program, start, model.units, clock)
+            return self._some_minimiser(clock)
+
+    def _some_minimiser(self, clock: Clock) -> _Fit:
+        if self._first is None:
+            self._first = self._refined(self._solution(clock), clock)
+        return self._first
+
+    def _refined(self, solution: np.ndarray, clock: Clock) -> _Fit:
+        model = self.model
+        refined = refine(model.supervised_program, model.inside_domains(solution, with_costs=False), model.units, clock)
         point = model.point_near(refined.x, with_costs=False)
         if not refined.converged or point is None:
-            plain = model.point_near(self._solution, with_costs=False)
+            plain = model.point_near(solution, with_costs=False)
             if plain is not None and (point is None or self._risk(plain.w).upper < self._risk(point.w).lower):
                 point = plain
                 refined = start_at(model.supervised_program, plain.w, model.units, refined.slopes)

@@ -27,7 +27,7 @@ from cvxssl.programs.labelings import worst_labeling
 from cvxssl.solving import reports
 from cvxssl.solving.findings import ExactOptimum, Fit
 from cvxssl.solving.route import Route
-from cvxssl.solving.safety import CLEAR, IN_DOUBT, NEGLIGIBLE, baseline_notes, scale_of
+from cvxssl.solving.safety import CLEAR, IN_DOUBT, baseline_notes, scale_of, why_not_taken
 from cvxssl.utils.clock import OutOfTime
 
 #: Scores this near the baseline's are the baseline.
@@ -212,7 +212,7 @@ class LinearAttempt:
             if not self._route.refine:
                 return reports.NOT_REFINED
         if verdict.is_member is False:
-            return reports.TOO_SMALL if -lower <= NEGLIGIBLE * self.scale else reports.NOT_REACHED
+            return why_not_taken(lower, self.scale)
         has_named_cause = set(self._route.notes) - {reports.REFINED} or self._oracle.supervised.dependent_columns
         if verdict.is_member is None and has_named_cause:
             return None

@@ -31,7 +31,7 @@ class Atom(ABC):
     #: Each longest interval on which φ is linear.
     lines: tuple[Line, ...] = ()
     #: The least and the greatest slope, which bound the conjugate's domain. None is unbounded.
-    slope_range: tuple[Fraction | None, Fraction | None] = (None, Fraction(0))
+    slope_range: tuple[Fraction | None, Fraction | None] = (None, None)
     #: The k for which φ(−z) = φ(z) + k·z, if there is one.
     mirror_slope: Fraction | None = None
     #: Piecewise linear-quadratic, so that values and slopes at rational points are rational.
@@ -39,7 +39,7 @@ class Atom(ABC):
     #: Piecewise linear.
     is_polyhedral = False
     #: Whether φ reaches its infimum. If not, it falls strictly.
-    has_minimum = False
+    has_minimum: bool
     #: False for a user's expression, of which none of this is known.
     is_built_in = True
 
@@ -99,6 +99,7 @@ class Logistic(Atom):
     """
 
     slope_range = (Fraction(-1), Fraction(0))
+    has_minimum = False
     mirror_slope = Fraction(1)
 
     def expression(self, z: Expression) -> Expression:
@@ -134,6 +135,9 @@ class Logistic(Atom):
 class Exponential(Atom):
     """φ(z) = e^−z, with φ*(u) = −u·ln(−u) + u."""
 
+    slope_range = (None, Fraction(0))
+    has_minimum = False
+
     def expression(self, z: Expression) -> Expression:
         import cvxpy as cp
 
@@ -162,6 +166,9 @@ class LogGap(Atom):
 
     With odds = 1/(e^z − 1), φ(z) = ln(1 + odds), φ′(z) = −odds and φ″(z) = odds·(1 + odds).
     """
+
+    slope_range = (None, Fraction(0))
+    has_minimum = False
 
     def expression(self, z: Expression) -> Expression:
         import cvxpy as cp

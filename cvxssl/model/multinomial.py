@@ -13,6 +13,7 @@ class Minus(Atom):
     """−z. With the logsumexp beside it, the slope p − 1 of a term's cost is at least −1."""
 
     slope_range = (Fraction(-1), None)
+    has_minimum = False
 
     def expression(self, z: Expression) -> Expression:
         return -z

@@ -34,7 +34,9 @@ class Attempt(Protocol):
     ----------
     gain : max_q D ≤ −gain is proved against the baseline's floats
     scale : about how much the risk varies; see ``safety.scale_of``
-    baseline_error : a gain that the distance of those floats from the true w_sup could account for
+    baseline_error : a gain that the distance of those floats from the true w_sup could account for. For a built-in
+        model it is the proven R(w0) − min R. For any other it is how far the costs vary over a box around w0, which is
+        proved or, where that is narrower, estimated.
     is_trusted : whether they are surely near it
     """
 

@@ -7,7 +7,7 @@ import numpy as np
 from cvxssl.solving import reports
 from cvxssl.solving.engine import Attempt
 
-#: In parts of an attempt's scale: a gain up to this one is rounding.
+#: Relative to an attempt's scale, a gain up to this one is rounding.
 NEGLIGIBLE = 1e-9
 #: A gain above this one is no error of a converged fit.
 CLEAR = 1e-4
@@ -39,6 +39,13 @@ def gain_counts(attempt: Attempt) -> bool:
     if is_member is None:
         return gain > attempt.baseline_error
     return not is_member
+
+
+def why_not_taken(lower: float, scale: float) -> str:
+    """For a baseline that comes back though it is proved not to be in C."""
+    if -lower <= NEGLIGIBLE * scale:
+        return reports.TOO_SMALL
+    return reports.NOT_REACHED
 
 
 def baseline_notes(supervised_excess: float, scale: float) -> list[str]:

@@ -113,6 +113,7 @@ def _outline(knowledge: list[Document]) -> list[object]:
 def _rescaled(multipliers: list[Fraction], theirs: Document, ours: Document) -> list[Fraction]:
     """The multipliers ν, where our inequalities are multiples of theirs."""
     n_classes = len(ours["classes"])
+    # Only certificates before version 5 come here, and their other kinds of statement have one inequality.
     n_inequalities = {"count": 2, "same": n_classes, "different": n_classes}
     factors = []
     for old, new in zip(theirs["knowledge"], ours["knowledge"], strict=True):

@@ -9,14 +9,14 @@ from cvxssl.arithmetic.active_set import ActiveSet, face_step
 from cvxssl.arithmetic.linear import independent_columns, require_true_rank, solve_any
 from cvxssl.arithmetic.rational import ONE, ZERO, Exact, Rational, rational_zeros
 from cvxssl.arithmetic.ties import NotRational, Tie, independent_system, rational_root, well_conditioned
-from cvxssl.expressions.exact.face import Face, Pair, by_position
-from cvxssl.expressions.exact.point import ExactPoint, ExactProgram, Line, Row
-from cvxssl.expressions.exact.stationarity import Stationary, stationarity
+from cvxssl.expressions.exact.face import GraphFace, Pair, by_position
+from cvxssl.expressions.exact.point import ExactProgram, GraphPoint, Line, Row
+from cvxssl.expressions.exact.stationarity import GraphSubgradients, stationarity
 from cvxssl.expressions.newton.refine import Refined
 
 #: How often constraints that the guessed face's minimum breaks are added to its ties.
 _MOST_JUMPS = 4
-#: The slack with which those are ranked, so that they come first.
+#: Of ties that depend on each other, those of higher priority are held: the slack of the multiplier, or else this.
 _SURE = 1e3
 
 
@@ -25,10 +25,10 @@ class Minimum(NamedTuple):
 
     x: Exact
     value: Rational
-    proof: Stationary
+    proof: GraphSubgradients
 
     @classmethod
-    def at(cls, point: ExactPoint, proof: Stationary) -> "Minimum":
+    def at(cls, point: GraphPoint, proof: GraphSubgradients) -> "Minimum":
         exact = point.exact
         if exact.baseline is None:
             return cls(point.x, point.value, proof)
@@ -43,15 +43,15 @@ def descend(
     ``feasible`` gives a start, for the case that the minimum on that face breaks a constraint.
     """
     x = Exact.of(guess.x)
-    vertex = Face(ExactPoint(exact, x), guess.slopes, near=guess).vertex
+    vertex = GraphFace(GraphPoint(exact, x), guess.slopes, near=guess).vertex
     # The floats lie a rounding beside each kink. On the face, the pieces of its vertex hold on either side.
-    point, is_face_minimum = _jump(Face(ExactPoint(exact, x, vertex), guess.slopes, near=guess), norms)
-    descent = _Descent(point or ExactPoint(exact, feasible()), guess.slopes)
+    point, is_face_minimum = _jump(GraphFace(GraphPoint(exact, x, vertex), guess.slopes, near=guess), norms)
+    descent = _Descent(point or GraphPoint(exact, feasible()), guess.slopes)
     proof = descent.minimise(exact.clock, is_face_minimum=is_face_minimum)
     return None if proof is None else Minimum.at(descent.point, proof)
 
 
-def moved(point: ExactPoint, direction: np.ndarray) -> ExactPoint | None:
+def moved(point: GraphPoint, direction: np.ndarray) -> GraphPoint | None:
     """A better point along a direction of descent; None if the program falls without end."""
     descent = _Descent(point, {})
     return descent.point if descent.advance(direction) else None
@@ -65,11 +65,10 @@ def _tie(row: Row, target: Rational) -> Tie:
 
 
 def _is_curved(line: Line, pair: Pair) -> bool:
-    squares = line.pieces[pair.number].square.numerators[pair.group]
-    return bool(squares[pair.piece] != squares[pair.leader])
+    return bool(line.difference(*pair).square.item())
 
 
-def _pairs_with_mass(face: Face) -> list[Pair]:
+def _pairs_with_mass(face: GraphFace) -> list[Pair]:
     """The ties that some choice among the others gives a mass."""
     everything = {number: is_sure | face.is_tied[number] for number, is_sure in face.is_sure.items()}
     masses = face.adjoints(everything, face.is_tight)
@@ -82,13 +81,13 @@ def _pairs_with_mass(face: Face) -> list[Pair]:
     return pairs
 
 
-class _Descent(ActiveSet[Stationary]):
-    def __init__(self, point: ExactPoint, slopes: dict[int, np.ndarray]) -> None:
-        self._face = Face(point, slopes)
+class _Descent(ActiveSet[GraphSubgradients]):
+    def __init__(self, point: GraphPoint, slopes: dict[int, np.ndarray]) -> None:
+        self._face = GraphFace(point, slopes)
         self._held: list[Pair] = []
 
     @property
-    def point(self) -> ExactPoint:
+    def point(self) -> GraphPoint:
         return self._face.point
 
     def face(self) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
@@ -102,10 +101,10 @@ class _Descent(ActiveSet[Stationary]):
             return None
         return *face.quadratic(), ties
 
-    def optimality(self) -> tuple[Stationary | None, np.ndarray | None]:
+    def optimality(self) -> tuple[GraphSubgradients | None, np.ndarray | None]:
         self._held = []
         result = stationarity(self._face)
-        if isinstance(result, Stationary):
+        if isinstance(result, GraphSubgradients):
             return result, None
         return None, result
 
@@ -117,23 +116,23 @@ class _Descent(ActiveSet[Stationary]):
         length = line.step_length()
         if length is None:
             return False
-        point = ExactPoint(self.point.exact, (self.point.x + step * length).reduced())
-        self._face = Face(point, self._face.slopes)
+        point = GraphPoint(self.point.exact, (self.point.x + step * length).reduced())
+        self._face = GraphFace(point, self._face.slopes)
         return True
 
 
-def _jump(face: Face, norms: Sequence[np.ndarray]) -> tuple[ExactPoint | None, bool]:
+def _jump(face: GraphFace, norms: Sequence[np.ndarray]) -> tuple[GraphPoint | None, bool]:
     """The minimiser on the guessed face, if it meets the constraints; and whether the guess holds there."""
     start = face.point
     exact = start.exact
     size = exact.program.size
-    ties, slacks, curved = _guessed_ties(face)
+    ties, priorities, curved = _guessed_ties(face)
     for _ in range(_MOST_JUMPS):
-        matrix, targets = independent_system(well_conditioned(ties, slacks, size), size)
+        matrix, targets = independent_system(well_conditioned(ties, priorities, size), size)
         step, is_bounded = _face_minimum(face, matrix, targets, norms)
-        point = ExactPoint(exact, (start.x + Exact.of(step)).reduced())
+        point = GraphPoint(exact, (start.x + Exact.of(step)).reduced())
         if point.is_feasible:
-            if not all(point.splits[pair.number][1][pair.group, pair.piece] for pair in curved):
+            if not all(point.splits[pair.number].is_tied[pair.group, pair.piece] for pair in curved):
                 raise NotRational
             keeps_vertex = all(
                 (is_sure | is_tied)[face.vertex[number]].all() for number, (is_sure, is_tied) in point.splits.items()
@@ -142,54 +141,54 @@ def _jump(face: Face, norms: Sequence[np.ndarray]) -> tuple[ExactPoint | None, b
         for number in exact.indicators:
             for entry in np.flatnonzero(point.broken(number)).tolist():
                 ties.append(_tie(face.constraint_row(number, entry), -start.input_of(number).item(entry, 0)))
-                slacks.append(_SURE)
+                priorities.append(_SURE)
     return None, False
 
 
-def _guessed_ties(face: Face) -> tuple[list[Tie], list[float], list[Pair]]:
-    """The ties, the slacks of their multipliers, and the pairs whose pieces differ in curvature."""
+def _guessed_ties(face: GraphFace) -> tuple[list[Tie], list[float], list[Pair]]:
+    """The ties, their priorities, and the pairs whose pieces differ in curvature."""
     start = face.point
     exact = start.exact
     program = exact.program
     direction = Exact.of(np.random.default_rng(0).integers(1, 2**20, program.size))
     line = Line(start, direction)
     ties = []
-    slacks = []
+    priorities = []
     curved = []
     for number, entry in face.tight_entries():
         ties.append(_tie(face.constraint_row(number, entry), -start.input_of(number).item(entry, 0)))
         is_equality = exact.graph.nodes[number].parameter
-        slacks.append(_SURE if is_equality else float(face.slopes[number][entry, 0] > 0))
+        priorities.append(_SURE if is_equality else float(face.slopes[number][entry, 0] > 0))
     for number in face.is_tied:
-        values = line.pieces[number].value
         for pair in (pair for group in face.tied_groups(number) for pair in face.pairs(number, group)):
-            tie = _tie(face.pair_row(pair), values.item(pair.group, pair.leader) - values.item(pair.group, pair.piece))
+            tie = _tie(face.pair_row(pair), -line.difference(*pair).value.item())
             share = face.shares[number][pair.group, pair.piece]
             if _is_curved(line, pair):
                 tie = _linear_factor(face, pair, line, direction)
                 curved.append(pair)
             ties.append(tie)
-            slacks.append(min(share, 1 - share))
-    return ties, slacks, curved
+            priorities.append(min(share, 1 - share))
+    return ties, priorities, curved
 
 
-def _linear_factor(face: Face, pair: Pair, line: Line, direction: Exact) -> Tie:
+def _linear_factor(face: GraphFace, pair: Pair, line: Line, direction: Exact) -> Tie:
     """A difference of pieces may be a product of two affine functions, as a² − b² is, or any quadratic of one score
     that is 0 at the baseline. A line then meets the tie at a rational point, and the gradient there is its normal."""
-    c, b, a = (
-        part.item(pair.group, pair.piece) - part.item(pair.group, pair.leader) for part in line.pieces[pair.number]
-    )
+    along = line.difference(*pair)
+    a = along.square.item()
+    b = along.linear.item()
+    c = along.value.item()
     root = rational_root(b * b - 4 * a * c)
     if root is None:
         raise NotRational
     step = direction * min((root - b) / (2 * a), (-root - b) / (2 * a), key=abs)
-    on_tie = face.at(ExactPoint(face.point.exact, face.point.x + step, face.vertex))
+    on_tie = face.at(GraphPoint(face.point.exact, face.point.x + step, face.vertex))
     normal = _tie(on_tie.pair_row(pair), ZERO).gradient
     return Tie(normal, sum((slope * step.item(position) for position, slope in normal.items()), ZERO))
 
 
 def _face_minimum(
-    face: Face, ties: np.ndarray, targets: np.ndarray, norms: Sequence[np.ndarray]
+    face: GraphFace, ties: np.ndarray, targets: np.ndarray, norms: Sequence[np.ndarray]
 ) -> tuple[np.ndarray, bool]:
     """The step to it and True. Where there is none, some step that holds the ties, and False."""
     clock = face.point.exact.clock

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cvxssl.arithmetic.rational import ONE, ZERO, Exact, ExactMatrix, Rational, rational_zeros
-from cvxssl.expressions.exact.point import ByPiece, ExactPoint, Row, Values, hessian_times
+from cvxssl.expressions.exact.point import ByPiece, GraphPoint, Row, Values, hessian_times
 from cvxssl.expressions.graph.atoms import ATOMS
 from cvxssl.expressions.graph.structure import affine_row
 from cvxssl.expressions.newton.refine import Refined
@@ -31,7 +31,7 @@ def by_position(row: Row) -> dict[int, Rational]:
     return {key: value for key, value in row.items() if isinstance(key, int)}
 
 
-class Face:
+class GraphFace:
     """``slopes`` are a float guess of those on kinks, and of the multipliers.
 
     Attributes
@@ -42,7 +42,7 @@ class Face:
     is_tight : for each indicator, the entries that are 0
     """
 
-    def __init__(self, point: ExactPoint, slopes: dict[int, np.ndarray], near: Refined | None = None) -> None:
+    def __init__(self, point: GraphPoint, slopes: dict[int, np.ndarray], near: Refined | None = None) -> None:
         """With ``near``, what holds within its tolerance counts as holding."""
         exact = point.exact
         self.point = point
@@ -71,7 +71,7 @@ class Face:
                 is_equality = exact.graph.nodes[number].parameter
                 self.is_tight[number] = is_equality | (u.floats() >= -near.tolerance(number))[:, 0]
 
-    def at(self, point: ExactPoint) -> "Face":
+    def at(self, point: GraphPoint) -> "GraphFace":
         """The same pieces, for derivatives at another point."""
         moved = copy(self)
         moved.point = point

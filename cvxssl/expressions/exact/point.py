@@ -104,7 +104,14 @@ class ExactProgram:
                 values[number], _ = ATOMS[node.atom].exact(u, node.parameter)
 
 
-class ExactPoint:
+class Split(NamedTuple):
+    """The pieces (groups, pieces) that count in any case, and those that tie for the remaining places."""
+
+    is_sure: np.ndarray
+    is_tied: np.ndarray
+
+
+class GraphPoint:
     def __init__(self, exact: ExactProgram, x: Exact, counted: ByPiece | None = None) -> None:
         self.exact = exact
         self.x = x
@@ -127,9 +134,10 @@ class ExactPoint:
         return self._slopes[number]
 
     @cached_property
-    def splits(self) -> dict[int, tuple[np.ndarray, np.ndarray]]:
-        """For each atom with kinks: the pieces that count in any case, and those that tie."""
-        return {number: pieces.split(self.input_of(number).numerators) for number, pieces in self.exact.pieces.items()}
+    def splits(self) -> dict[int, Split]:
+        """For each atom with kinks."""
+        pieces = self.exact.pieces
+        return {number: Split(*pieces[number].split(self.input_of(number).numerators)) for number in pieces}
 
     def broken(self, indicator: int) -> np.ndarray:
         signs = self.input_of(indicator).sign()[:, 0]
@@ -176,7 +184,7 @@ class Quadratic(NamedTuple):
 class Line:
     """Each node along x + t·direction, from t = 0 up to the next knot or tie, for a linear-quadratic program."""
 
-    def __init__(self, point: ExactPoint, direction: Exact) -> None:
+    def __init__(self, point: GraphPoint, direction: Exact) -> None:
         exact = point.exact
         self._point = point
         self._linear = exact.variables(direction, is_direction=True)
@@ -184,7 +192,7 @@ class Line:
         self._stops: list[Rational] = []
         self._differences: list[Quadratic] = []
         #: For each atom with kinks, its pieces (groups, pieces).
-        self.pieces: dict[int, Quadratic] = {}
+        self._pieces: dict[int, Quadratic] = {}
         for number in exact.program.numbers:
             exact.clock.check("evaluating in rationals")
             node = exact.graph.nodes[number]
@@ -230,8 +238,12 @@ class Line:
                 is_counted[group, piece] = True
         groups, leaders, others = np.nonzero(is_counted[:, :, None] & ~is_counted[:, None, :])
         self._differences.append(Quadratic(*(part[groups, others] - part[groups, leaders] for part in each)))
-        self.pieces[number] = each
+        self._pieces[number] = each
         return _row_sums(each.linear.where(is_counted, 0)), _row_sums(each.square.where(is_counted, 0))
+
+    def difference(self, number: int, group: int, piece: int, other: int) -> Quadratic:
+        """Of two pieces of one group."""
+        return Quadratic(*(part[group, piece] - part[group, other] for part in self._pieces[number]))
 
     def step_length(self) -> Rational | None:
         """To the minimum or, if that comes first, to the next knot or tie. None if there is neither."""

@@ -12,7 +12,7 @@ from cvxssl.arithmetic.linear import require_true_rank
 from cvxssl.arithmetic.rational import ONE, ZERO, Exact, Rational, objects, rational
 from cvxssl.arithmetic.simplex import FeasibilityLP
 from cvxssl.arithmetic.summands import clamped
-from cvxssl.expressions.exact.face import Entry, Face, by_position
+from cvxssl.expressions.exact.face import Entry, GraphFace, by_position
 from cvxssl.expressions.exact.point import ByPiece, Row
 from cvxssl.expressions.graph.atoms.vector import SumLargest
 from cvxssl.solving.findings import Document
@@ -22,7 +22,7 @@ Terms = dict[int, Rational]
 
 
 @dataclass(frozen=True, eq=False)
-class Stationary:
+class GraphSubgradients:
     """What makes the gradient 0, as a certificate lists it. ``q`` (U, K) is None for the supervised program."""
 
     q: np.ndarray | None
@@ -33,9 +33,9 @@ class Stationary:
         return {"q": self.q, "multipliers": self.multipliers, "slopes": self.slopes}
 
 
-def stationarity(face: Face) -> Stationary | np.ndarray:
+def stationarity(face: GraphFace) -> GraphSubgradients | np.ndarray:
     """The proof that the point is optimal, or a direction along which the objective falls."""
-    return _Subgradients(face).solve()
+    return _SubgradientLP(face).solve()
 
 
 class _Unknowns:
@@ -83,8 +83,8 @@ def _plus(first: Terms, second: Terms, factor: int = 1) -> Terms:
     return {key: value for key, value in total.items() if value}
 
 
-class _Subgradients:
-    def __init__(self, face: Face) -> None:
+class _SubgradientLP:
+    def __init__(self, face: GraphFace) -> None:
         self._face = face
         self._exact = face.point.exact
         self._shares: ByPiece = {number: self._valid_shares(number) for number in face.shares}
@@ -139,7 +139,7 @@ class _Subgradients:
                 unknowns.require(_plus(mass_change, change, -1), adjoint - mass)
         self._piece_changes[number, group] = changes
 
-    def solve(self) -> Stationary | np.ndarray:
+    def solve(self) -> GraphSubgradients | np.ndarray:
         lp = self._unknowns.program()
         gradient = self._face.point.gradient_in(self._adjoints).rationals()
         for position, slope in enumerate(gradient):
@@ -150,7 +150,7 @@ class _Subgradients:
             return objects(farkas.get(position, ZERO) for position in range(len(gradient)))
         return self._proof(result.moves)
 
-    def _proof(self, solution: Terms) -> Stationary:
+    def _proof(self, solution: Terms) -> GraphSubgradients:
         """The chain rule is run once more, with the adjoints that were found."""
         exact = self._exact
         program = exact.program
@@ -182,4 +182,4 @@ class _Subgradients:
         for number in sorted(exact.pieces.keys() - {program.labels}):
             groups = [group for group in self._face.tied_groups(number) if adjoints[number].item(group)]
             slopes += [[number, group, inputs[number][group]] for group in groups]
-        return Stationary(None if program.labels is None else inputs[program.labels], multipliers, slopes)
+        return GraphSubgradients(None if program.labels is None else inputs[program.labels], multipliers, slopes)

@@ -23,7 +23,7 @@ from cvxssl.utils.clock import Clock, OutOfTime
 Bound = LocalBound | PlanesBound
 
 
-class Location(NamedTuple):
+class GraphLocation(NamedTuple):
     """A box that holds every minimiser of R, up to the invariants; or one that holds the exact w_sup."""
 
     box: Interval
@@ -90,10 +90,10 @@ def planes_bound(
     return None
 
 
-def location_from(bound: Bound, anchor: Point, clock: Clock) -> Location:
+def location_from(bound: Bound, anchor: Point, clock: Clock) -> GraphLocation:
     """For a bound on R around this feasible point."""
     if isinstance(bound, LocalBound):
-        return Location(bound.box, bound.invariants, {"kind": "local", "anchor": anchor.feasible}, bound)
+        return GraphLocation(bound.box, bound.invariants, {"kind": "local", "anchor": anchor.feasible}, bound)
     sides = locate(bound, clock)
     parts: Document = {"planes": bound.document(sides.planes), "anchor": anchor.feasible, "sides": sides.weights}
-    return Location(sides.box, bound.invariants, parts)
+    return GraphLocation(sides.box, bound.invariants, parts)

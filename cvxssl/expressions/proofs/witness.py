@@ -28,7 +28,7 @@ _MARGIN = 1.5
 
 
 @dataclass(frozen=True, eq=False)
-class Interior:
+class InteriorWitness:
     """The gradient cannot have a part along the ``invariants``, so the moves span the other positions."""
 
     labelings: Labelings
@@ -51,7 +51,7 @@ class Interior:
 
 def interior_witness(
     stated: ExpressionGraph, labelings: Labelings, q: Responsibilities, box: Interval, with_risk: bool, clock: Clock
-) -> Interior | None:
+) -> InteriorWitness | None:
     """``with_risk`` is for a feasible point that need not minimise the risk."""
     graph = stated.graph
     roots = stated.objectives(with_costs=True) if with_risk else stated.costs
@@ -95,4 +95,4 @@ def interior_witness(
     is_solvable = (((IntervalMatrix(leak) @ radius + start) * _MARGIN).high < radius).all()
     if not is_solvable or not (radius <= at_q.rooms(moves)).all():
         return None
-    return Interior(labelings, q, moves, radius, inverse, invariants)
+    return InteriorWitness(labelings, q, moves, radius, inverse, invariants)

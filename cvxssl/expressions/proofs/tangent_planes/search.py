@@ -183,7 +183,8 @@ class PlaneSearch:
     def _flattest_mean(self, radius: np.ndarray, level: float, tolerance: float) -> np.ndarray:
         """Wolfe's method: the weights of the mean of the planes that is flattest over the box, and highest.
 
-        While that mean still falls in some direction, planes are added along it.
+        With the slopes g and the slacks b, it minimises ‖Σ λ·g·radius‖² + (Σ λ·b)² over the λ ≥ 0 whose sum over F's
+        planes is 1. While that mean still falls in some direction, planes are added along it.
         """
         patience = 20 + len(radius) // 2
         gaps: list[float] = []
@@ -202,7 +203,12 @@ class PlaneSearch:
             self._explore(-mean_slope * radius, weights > 0)
 
     def _confined(self, level: float, step: float) -> Confinement | None:
-        """A basis of planes, and others whose gradients cancel the sum of its gradients."""
+        """A basis of planes, and others whose gradients cancel the sum of its gradients.
+
+        Gradients that cancel with positive weights point to all sides, so the planes g·d ≤ b enclose a bounded set. With
+        the scaled gradients P and the basis B, least squares finds λ ≥ 0 with (P·B⁻¹)ᵀ·λ ≈ −1, at a small cost on Σ λ.
+        A residual below 1 goes to the basis's own weights. A larger one is a direction that no plane bounds yet.
+        """
         size = len(self._free)
         for attempt in range(3 * size + 20):
             planes = self._planes
@@ -211,18 +217,18 @@ class PlaneSearch:
             distances = planes.slacks(level) / lengths
             # Each gradient over its slack: the nearer a plane, the longer. None may dwarf the others.
             factors = 1 / (lengths * np.maximum(distances, 1e-2 * step**2))
-            polar = slopes * factors[:, None]
-            order, rank = pivoted(polar.T, 1e-11)
+            scaled = slopes * factors[:, None]
+            order, rank = pivoted(scaled.T, 1e-11)
             basis = order[:size]
             is_used = np.isin(np.arange(len(planes)), basis)
             if rank < size:  # Look along a direction that no plane bounds, to each side in turn.
-                _, _, right_vectors = np.linalg.svd(polar[basis])
+                _, _, right_vectors = np.linalg.svd(scaled[basis])
                 self._explore(right_vectors[-1] * (-1) ** attempt, is_used)
                 continue
 
-            inverse = np.linalg.inv(polar[basis])
+            inverse = np.linalg.inv(scaled[basis])
             cost = 0.01 / size / 2.0 ** min(attempt, 20)
-            table = np.column_stack([polar @ inverse, np.full(len(polar), cost)]).T
+            table = np.column_stack([scaled @ inverse, np.full(len(scaled), cost)]).T
             weights = _nonnegative(table, np.append(-np.ones(size), 0))
             residual = 1 + table[:-1] @ weights
             is_used |= weights > 0
