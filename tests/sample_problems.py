@@ -34,3 +34,18 @@ def with_huge_constants():
     w = cp.Variable(1, name="w")
     e = w - 1.7e15 - 0.1 - 0.1 - 0.1
     return cvxssl.Game(0, [cp.abs(e), 2 * cp.abs(e)], baseline={"w": np.array([1.7e15 + 0.25])})
+
+
+def with_ties():
+    """Kinks of two kinds, and a constraint that holds."""
+    w = cp.Variable(2, name="w")
+    scores = np.array(UNLABELED) @ w
+    risk = cp.sum_squares(np.array(X) @ w - [1, -1, 1, -1]) + cp.sum_largest(cp.abs(w), 1)
+    return cvxssl.Game(risk, [cp.square(1 + scores), cp.square(1 - scores)], [w[1] >= -0.125])
+
+
+def softmax():
+    W = cp.Variable((2, 3), name="W")
+    scores = np.array(X + UNLABELED) @ W
+    costs = cp.log_sum_exp(scores, axis=1, keepdims=True) - scores
+    return cvxssl.Game(cp.sum(costs[[0, 1, 2, 3], [0, 1, 2, 1]]) + cp.sum_squares(W), costs[4:])

@@ -145,14 +145,8 @@ def test_example_laplacian(example):
     )
     assert plain < 0.85 < 0.95 < smooth
     assert example.left == truth.sum()
-    assert (
-        0
-        == example.solution.guaranteed_gain
-        <= -example.solution.lower
-        < 0.01
-        < 5
-        < example.counted_solution.guaranteed_gain
-    )
+    assert 0 < example.solution.guaranteed_gain <= -example.solution.lower < 0.01
+    assert example.counted_solution.guaranteed_gain > 5
     assert_gains(example.counted, example.counted_solution, truth)
     assert_in_gallery(example)
 

@@ -41,6 +41,8 @@ WORDS = {
     "unsafe-audit-v4": "Under the listed labeling",
     "unsafe-by-a-soft-labeling-v4": "it loses under a soft labeling",
     "fit-v5": "The model is safe.",
+    "exact-game-fit-v5": "the exact model attains it",
+    "game-member-by-witness-v5": "Membership holds",
     "game-audit-v5": "The model is NOT safe.",
 }
 
@@ -59,7 +61,13 @@ def test_it_verifies_alone(name):
 
 @pytest.mark.parametrize(
     ("name", "part", "kind"),
-    [("member-by-stationary-v1", "membership", "stationary"), ("non-member-v3", "location", "sublevel")],
+    [
+        ("member-by-stationary-v1", "membership", "stationary"),
+        ("non-member-v3", "location", "sublevel"),
+        ("exact-game-fit-v5", "location", "exact"),
+        ("exact-game-fit-v5", "lower", "local"),
+        ("game-member-by-witness-v5", "membership", "interior"),
+    ],
 )
 def test_it_has_the_proof_that_it_is_kept_for(name, part, kind):
     assert json.loads((SAMPLES / f"{name}.json").read_text())["proof"][part]["kind"] == kind
@@ -113,3 +121,11 @@ def test_a_true_claim_holds_for_its_problem_though_we_state_that_otherwise(name,
 def test_a_claim_that_is_false_of_the_problem_says_to_solve_again(name, problem):
     check = cvxssl.verify(SAMPLES / f"{name}.json", problem())
     assert not check.valid and "solve again" in check.reason
+
+
+@pytest.mark.parametrize(
+    ("name", "game"),
+    [("exact-game-fit-v5", sample_problems.with_ties), ("game-member-by-witness-v5", sample_problems.softmax)],
+)
+def test_it_verifies_against_its_game(name, game):
+    assert cvxssl.verify(SAMPLES / f"{name}.json", game())

@@ -205,8 +205,8 @@ class PlaneSearch:
     def _confined(self, level: float, step: float) -> Confinement | None:
         """A basis of planes, and others whose gradients cancel the sum of its gradients.
 
-        Gradients that cancel with positive weights point to all sides, so the planes g·d ≤ b enclose a bounded set. With
-        the scaled gradients P and the basis B, least squares finds λ ≥ 0 with (P·B⁻¹)ᵀ·λ ≈ −1, at a small cost on Σ λ.
+        Gradients that cancel with positive weights point to all sides, so the planes g·d ≤ b enclose a bounded set.
+        With the scaled gradients P and the basis B, least squares finds a small λ ≥ 0 with (P·B⁻¹)ᵀ·λ ≈ −1.
         A residual below 1 goes to the basis's own weights. A larger one is a direction that no plane bounds yet.
         """
         size = len(self._free)
