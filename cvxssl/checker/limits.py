@@ -5,7 +5,7 @@ import threading
 MAX_BYTES = 256 * 2**20
 MAX_ROWS = 100_000
 MAX_CELLS = 2_000_000  # rows × features, rows × terms and rows × options
-MAX_CLASSES = 32
+MAX_CLASSES = 256
 MAX_KNOTS = 1_000
 MAX_EXACT_WEIGHTS = 256
 MAX_EXACT_ROWS = 20_000

@@ -500,7 +500,7 @@ FALSE = {
     "takes no loss": [(x, {"problem.loss": "hinge"}) for x in (h.SOFTMAX, h.LINK, ABSOLUTE_ERROR)],
     "needs two classes": [(UPPER, {"problem.classes": list("abc")})],
     "number of classes": [
-        (h.LOGISTIC, {"problem.classes": ["a"] * n, "problem.surrogate": "multinomial"}) for n in (1, 33)
+        (h.LOGISTIC, {"problem.classes": ["a"] * n, "problem.surrogate": "multinomial"}) for n in (1, 257)
     ],
     "class is not a string": [(UPPER, {"problem.classes.1": 1})],
     "fit_intercept is not a boolean": [(UPPER, {"problem.fit_intercept": 0})],

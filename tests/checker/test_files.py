@@ -121,7 +121,7 @@ def test_a_limit_is_inclusive(limit, size, name, reason):
 
 
 def test_the_published_limits():
-    assert (checker.MAX_ROWS, checker.MAX_CELLS, limits.MAX_CLASSES) == (100_000, 2_000_000, 32)
+    assert (checker.MAX_ROWS, checker.MAX_CELLS, limits.MAX_CLASSES) == (100_000, 2_000_000, 256)
     assert checker.MAX_BYTES == 256 * 2**20
 
 
