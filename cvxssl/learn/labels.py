@@ -9,8 +9,10 @@ from sklearn.exceptions import DataConversionWarning
 
 from cvxssl.errors import InputError, warn
 from cvxssl.tables.codes import LabelCodes, as_column, plain, stated_levels
-from cvxssl.tables.labels import MAX_CLASSES, LabelRule, Labels, named_marker
+from cvxssl.tables.labels import LabelRule, Labels, named_marker
 
+#: More different labels than this, not all of them whole numbers, are taken for measurements.
+_MOST_FRACTIONAL_CLASSES = 32
 #: So many different values may be classes, however few rows there are.
 _FEW_VALUES = 10
 
@@ -62,6 +64,6 @@ def _refuse_measurements(labeled: LabelCodes) -> None:
         raise InputError("y has an infinite label. Mark a row that has no label with NaN or None.")
     count = len(labeled.values)
     half_of_the_rows = labeled.counts.sum() / 2
-    rarely_repeats = count > MAX_CLASSES or count > max(_FEW_VALUES, half_of_the_rows)
+    rarely_repeats = count > _MOST_FRACTIONAL_CLASSES or count > max(_FEW_VALUES, half_of_the_rows)
     if rarely_repeats and not all(label.is_integer() for label in floats):
         raise InputError(f"y looks continuous: it has {count} different values. If they are classes, pass classes=.")

@@ -5,6 +5,7 @@ scores. With ordered levels there is one, and the local coordinates are f, θ_0,
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from itertools import combinations
 
 import numpy as np
@@ -97,7 +98,13 @@ def least_absolute_error(phi: Atom | None, k: int, n: int) -> list[Option]:
 
 def _term(atom: Atom | None, size: int, plus: int | None = None, minus: int | None = None) -> Term:
     """atom(local[plus] − local[minus]), for so many local coordinates."""
-    return Term(atom, direction=tuple((r == plus) - (r == minus) for r in range(size)))
+    return Term(atom, direction=_direction(size, plus, minus))
+
+
+@lru_cache(maxsize=1024)
+def _direction(size: int, plus: int | None, minus: int | None) -> tuple[int, ...]:
+    """Each of many labels asks for nearly the same ones."""
+    return tuple((r == plus) - (r == minus) for r in range(size))
 
 
 def _sum(terms: Iterable[Term]) -> list[Option]:

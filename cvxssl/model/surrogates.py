@@ -18,6 +18,7 @@ from cvxssl.utils.arguments import as_floats
 
 #: A loss that rises again is large for a score far on the right side of a threshold, and so misses the outer levels.
 _THRESHOLD_LOSS = "logistic"
+MAX_PAIRWISE_CLASSES = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,7 @@ class Surrogate:
     is_ordinal : whether the classes are ordered levels, which share one score
     needs_every_level : whether the risk has no minimum unless each level has a labeled row
     sum_to_zero : whether the scores are constrained to sum to zero
+    is_pairwise : whether a row has a term for each pair of classes, and not just for each class
     form : the class that evaluates the options
     """
 
@@ -43,12 +45,18 @@ class Surrogate:
     is_ordinal: bool = False
     needs_every_level: bool = False
     sum_to_zero: bool = False
+    is_pairwise: bool = False
     form: type[RowCosts] = RowCosts
 
     def shape(self, n_classes: int) -> tuple[int, int]:
         """The numbers of scores and of thresholds."""
         if n_classes > MAX_CLASSES:
             raise InputError(f"There are {n_classes} classes, and the limit is {MAX_CLASSES}. Is this the right label?")
+        if self.is_pairwise and n_classes > MAX_PAIRWISE_CLASSES:
+            raise InputError(
+                f"There are {n_classes} classes, and the limit is {MAX_PAIRWISE_CLASSES} for {self.name}, which "
+                f"has a term for each pair of them. Use one_vs_rest or multinomial, which take {MAX_CLASSES}."
+            )
         if n_classes < 2 or (self.name == "binary" and n_classes != 2):
             raise InputError(f"The {self.name} surrogate does not fit {n_classes} classes.")
         first_option = self.options(None, 0, n_classes)[0]
@@ -80,9 +88,9 @@ class Surrogate:
 _NAMED = [
     Surrogate("binary", label_costs.binary, by_sign),
     Surrogate("one_vs_rest", label_costs.one_vs_rest, by_largest),
-    Surrogate("one_vs_one", label_costs.one_vs_one, by_wins),
-    Surrogate("weston_watkins", label_costs.weston_watkins, by_largest),
-    Surrogate("crammer_singer", label_costs.crammer_singer, by_largest),
+    Surrogate("one_vs_one", label_costs.one_vs_one, by_wins, is_pairwise=True),
+    Surrogate("weston_watkins", label_costs.weston_watkins, by_largest, is_pairwise=True),
+    Surrogate("crammer_singer", label_costs.crammer_singer, by_largest, is_pairwise=True),
     Surrogate("lee_lin_wahba", label_costs.lee_lin_wahba, by_largest, sum_to_zero=True),
     Surrogate("multinomial", label_costs.multinomial, by_largest, takes_loss=False, form=Multinomial),
     Surrogate("all_threshold", label_costs.all_threshold, by_thresholds, default_loss=_THRESHOLD_LOSS, is_ordinal=True),

@@ -13,7 +13,7 @@ from cvxssl.tables.codes import LabelCodes, is_missing, label_array, plain
 from cvxssl.tables.messages import MessageStyle, listed, shown
 from cvxssl.tables.spelling import MISSING_CELLS, normal_form
 
-MAX_CLASSES = 32
+MAX_CLASSES = 256
 _ALWAYS_UNLABELED = ("", "?", "unlabeled", "unlabelled")
 _OFTEN_UNLABELED = (-1, *MISSING_CELLS)
 _SELDOM_A_CLASS = ("none", "unknown", "missing", ".")

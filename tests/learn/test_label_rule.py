@@ -85,7 +85,7 @@ def test_a_column_is_read_with_scikit_learns_warning(y):
         ([-1, 1], {"unlabeled": -1}, "only one class"),
         ([0, 1, np.inf], {}, "infinite"),
         (np.linspace(0, 1, 20), {}, "continuous"),
-        (np.arange(100_000), {}, "limit is 32"),
+        (np.arange(100_000), {}, "limit is 256"),
         (["a", "b", 7, None], {}, "cannot be sorted"),
         (np.eye(2), {}, "1d array"),
         ("ab", {}, "1d array"),
