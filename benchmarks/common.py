@@ -27,9 +27,10 @@ PLAIN_LOSSES = {
 }
 
 
-def generated(n_unlabeled, shift=3.0, n_features=20):
+def generated(n_unlabeled, shift=3.0, n_features=20, seed=0):
     """100 labeled rows and their labels, then the unlabeled rows and theirs."""
-    rng, parts = np.random.default_rng(0), []
+    rng = np.random.default_rng(seed)
+    parts = []
     for n in (100, n_unlabeled):
         y = rng.choice([-1.0, 1.0], n)
         X = rng.standard_normal((n, n_features))
@@ -68,13 +69,13 @@ def plain(X, y, X_unlabeled, baseline, loss="quadratic", count=None):
     return None if coef.value is None else (coef.value, float(intercept.value))
 
 
-def timed(work, repeats=1):
+def timed(work, repeats=1, clock=time.perf_counter):
     """The least time in seconds of some runs, and the last one's result."""
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = clock()
         result = work()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times), result
 
 

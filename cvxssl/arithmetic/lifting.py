@@ -21,28 +21,32 @@ from cvxssl.utils.clock import Clock
 #: Ranks are taken modulo this prime too, and come out too low if it divides a determinant. Data can be made for any
 #: fixed prime, and floats hit 2⁶¹ − 1 by themselves, so it is drawn. Results do not depend on which one it is.
 PRIME = next(n for n in count(2**60 + secrets.randbits(59)) if fmpz(n).is_prime())
-#: Up to so many digits × entries of the matrix, flint takes less than 0.2 s.
+#: Up to so many digits × entries of the matrix × columns of targets, flint takes less than 0.2 s.
 _BRIEF_WORK = 3_000_000
 _EUCLID_STEPS_PER_CHECK = 1000
 _DOING = "solving equations in rationals"
 
 
 def solve_regular(matrix: np.ndarray, targets: np.ndarray, clock: Clock) -> np.ndarray:
-    """The x with matrix @ x = targets, for a vector of targets and a matrix that is regular modulo ``PRIME``."""
+    """The x with matrix @ x = targets, for a matrix that is regular modulo ``PRIME``.
+
+    The targets are a vector, or a matrix with several as its columns.
+    """
     # Each bit of an entry costs steps, so every row and every column becomes whole numbers with no common factor.
     rows = [Exact.of(row) for row in matrix]
     whole, row_factors = _without_factors(np.array([row.numerators for row in rows]))
     columns, column_factors = _without_factors(whole.T)
     row_denominators = objects(fmpq(row.denominator) for row in rows)
-    scaled_targets = Exact.of(targets * row_denominators / row_factors)
+    row_scales = row_denominators / row_factors
+    scaled_targets = Exact.of(targets.reshape(len(matrix), -1) * row_scales[:, None])
 
     found = _solve_whole(columns.T, scaled_targets.numerators, clock)
     denominator = found.denominator * scaled_targets.denominator
     solution = []
-    for numerator, factor in zip(found.numerators, column_factors, strict=True):
+    for numerators, factor in zip(found.numerators, column_factors, strict=True):
         clock.check(_DOING)
-        solution.append(fmpq(numerator, denominator * factor))
-    return objects(solution)
+        solution += [fmpq(numerator, denominator * factor) for numerator in numerators]
+    return objects(solution, targets.shape)
 
 
 def _without_factors(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -55,19 +59,19 @@ def _solve_whole(matrix: np.ndarray, targets: np.ndarray, clock: Clock) -> Exact
     """By Cramer's rule and Hadamard's bound, enough digits of x in the base PRIME determine its fractions."""
     squares = matrix * matrix
     largest_denominator = min(squares.sum(0).prod(), squares.sum(1).prod()).isqrt() + 1
-    largest_numerator = largest_denominator * abs(targets).sum()
+    largest_numerator = largest_denominator * abs(targets).sum(0).max()
     n_bits = (2 * largest_numerator * largest_denominator).bit_length()
     n_digits = n_bits // (PRIME.bit_length() - 1) + 1
 
     A = fmpz_mat(matrix.tolist())
-    b = fmpz_mat(len(targets), 1, targets.tolist())
-    if n_digits * matrix.size <= _BRIEF_WORK:
+    b = fmpz_mat(targets.tolist())
+    if n_digits * len(matrix) * targets.size <= _BRIEF_WORK:
         numerators, denominator = A.solve(b).numer_denom()
-        return Exact(objects(numerators.entries()), denominator)
+        return Exact(objects(numerators.entries(), targets.shape), denominator)
     residues = _joined(_digits(A, b, n_digits, clock)).entries()
     x = _reconstructed(residues, fmpz(PRIME) ** n_digits, largest_numerator, clock)
-    assert A * fmpz_mat(len(x), 1, x.numerators.tolist()) == b * x.denominator
-    return x
+    assert A * fmpz_mat(*targets.shape, x.numerators.tolist()) == b * x.denominator
+    return Exact(x.numerators.reshape(targets.shape), x.denominator)
 
 
 def _digits(A: fmpz_mat, b: fmpz_mat, n_digits: int, clock: Clock) -> list[fmpz_mat]:
@@ -78,7 +82,7 @@ def _digits(A: fmpz_mat, b: fmpz_mat, n_digits: int, clock: Clock) -> list[fmpz_
     for _ in range(n_digits):
         clock.check(_DOING)
         residues = (inverse * nmod_mat(rest, PRIME)).entries()
-        digit = fmpz_mat(len(residues), 1, [int(residue) for residue in residues])
+        digit = fmpz_mat(b.nrows(), b.ncols(), [int(residue) for residue in residues])
         digits.append(digit)
         rest = (rest - A * digit) / PRIME
     return digits

@@ -5,11 +5,12 @@ import numbers
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from functools import cached_property, reduce
+from operator import lshift, or_
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 import scipy
-from flint import fmpq, fmpz, fmpz_mat
+from flint import fmpq, fmpq_mat, fmpz, fmpz_mat
 
 from cvxssl.arithmetic.interval import Index, Interval, Numbers
 from cvxssl.utils.matrices import Matrix, dense, is_sparse
@@ -85,9 +86,9 @@ class Exact:
 
     @classmethod
     def _of_rationals(cls, numbers: Iterable[Numbers], shape: tuple[int, ...]) -> "Exact":
-        entries = [rational(number) for number in numbers]
-        common = reduce(fmpz.lcm, {entry.q for entry in entries}, fmpz(1))
-        return cls(objects((entry.p * (common // entry.q) for entry in entries), shape), common)
+        entries = [number if isinstance(number, fmpq) else rational(number) for number in numbers]
+        numerators, common = fmpq_mat(1, len(entries), entries).numer_denom()
+        return cls(objects(numerators.entries(), shape), common)
 
     @classmethod
     def _of_floats(cls, x: np.ndarray) -> "Exact":
@@ -99,8 +100,8 @@ class Exact:
         odd_parts = integers >> trailing_zeros
         exponents = np.where(integers != 0, exponents - 53 + trailing_zeros, 0)
         least = min(int(exponents.min(initial=0)), 0)
-        pairs = zip(odd_parts.tolist(), (exponents - least).tolist(), strict=True)
-        return cls(objects((fmpz(odd << shift) for odd, shift in pairs), x.shape), fmpz(1) << -least)
+        numerators = map(lshift, odd_parts.tolist(), (exponents - least).tolist())
+        return cls(objects(map(fmpz, numerators), x.shape), fmpz(1) << -least)
 
     @classmethod
     def _aligned(cls, parts: Sequence["Exact | Numbers"]) -> tuple[list[np.ndarray], Integer]:
@@ -310,23 +311,35 @@ def _times_power_of_two(values: np.ndarray, exponent: int) -> np.ndarray:
     return np.ldexp(values, exponent)
 
 
+def _sum_of_slices(slices: list[tuple[np.ndarray, int]], shape: tuple[int, ...]) -> Exact:
+    """Σ whole·2^exponent, for arrays of whole numbers in floats."""
+    least = min([0, *(exponent for _, exponent in slices)])
+    total = np.zeros(shape, dtype=object)
+    for whole, exponent in slices:
+        total += whole.astype(np.int64).astype(object) << (exponent - least)
+    # The last slices have unused bits, which every later product would have to carry.
+    used_bits = reduce(or_, total.flat, 1 << -least)
+    n_unused = (used_bits & -used_bits).bit_length() - 1
+    return Exact(objects(map(fmpz, (total >> n_unused).flat), shape), fmpz(1) << (-least - n_unused))
+
+
 def exact_sums(A: np.ndarray) -> Exact:
     """The sum of each row, as a column, without rounding."""
-    total = Exact.of(np.zeros((len(A), 1)))
-    for whole, exponent in _slices(A, 53 - A.shape[1].bit_length()):
-        total = total + Exact.of(whole.sum(1, keepdims=True)) * fmpq(2) ** exponent
-    return total
+    bits = 53 - A.shape[1].bit_length()
+    sums = [(whole.sum(1, keepdims=True), exponent) for whole, exponent in _slices(A, bits)]
+    return _sum_of_slices(sums, (len(A), 1))
 
 
 def exact_product(A: Matrix, B: np.ndarray) -> Exact:
     """A @ B for large float arrays, without rounding: both are cut into slices whose float products are exact."""
     bits = (53 - int(A.shape[1]).bit_length()) // 2
     right_slices = list(_slices(B, bits))
-    total = Exact.of(np.zeros((A.shape[0], *B.shape[1:])))
+    shape = (A.shape[0], *B.shape[1:])
+    parts = [Exact.of(np.zeros(shape))]
     for left, left_exponent in _matrix_slices(A, bits):
-        for right, right_exponent in right_slices:
-            total = total + Exact.of(left @ right) * fmpq(2) ** (left_exponent + right_exponent)
-    return total
+        products = [(left @ right, left_exponent + right_exponent) for right, right_exponent in right_slices]
+        parts.append(_sum_of_slices(products, shape))
+    return sum(parts[1:], parts[0])
 
 
 def _matrix_slices(A: Matrix, bits: int) -> Iterator[tuple[Matrix, int]]:

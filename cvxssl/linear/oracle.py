@@ -11,7 +11,7 @@ from cvxssl.linear.candidate import Candidate
 from cvxssl.linear.newton import solve as newton
 from cvxssl.linear.proofs.certificate import membership_proof
 from cvxssl.linear.proofs.dual import dual_bound
-from cvxssl.linear.proofs.exact import is_within_reach
+from cvxssl.linear.proofs.exact import is_within_reach, suits_ridge_witness
 from cvxssl.linear.proofs.location import MAX_WEIGHTS, Location, Sublevel
 from cvxssl.linear.proofs.oracle import (
     Direction,
@@ -24,6 +24,7 @@ from cvxssl.linear.proofs.oracle import (
     sufficient_condition,
 )
 from cvxssl.linear.proofs.responsibilities import valid_responsibilities
+from cvxssl.linear.proofs.ridge import ridge_witness
 from cvxssl.linear.proofs.stationarity import Stationary
 from cvxssl.linear.proofs.witness import Interior, interior_witness
 from cvxssl.linear.routes import refined, witness_by_lp
@@ -38,6 +39,8 @@ from cvxssl.utils.clock import Clock, OutOfTime
 
 #: A solution whose scores are this near the baseline's suggests a member, so a witness is tried first.
 _UNMOVED = 1e-9
+#: One this far from them gives a direction that holds throughout a box, so the exact w_sup is not needed.
+_CLEARLY_MOVED = 1e-4
 
 
 class Oracle:
@@ -55,13 +58,15 @@ class Oracle:
     def decision(self, route: Route) -> Decision:
         """The LP gives the witness. Newton's method refines it or, without one, finds the direction and the gain."""
         game = self.game
+        if self.by_theorem:
+            if route.is_asked_for:
+                witness_by_lp(route, game, self.supervised.candidate.w)
+            return self._member(OracleVerdict(True), balanced(game, self.supervised.approximate).q)
+
         w = self.supervised.candidate.w if self.model is None else self.model
         witness = None
-        if route.is_asked_for or (route.method == "direct" and not self.by_theorem):
+        if route.is_asked_for or route.method == "direct":
             witness = witness_by_lp(route, game, w)
-        if self.by_theorem:
-            return self._member(OracleVerdict(True), balanced(game, self.supervised.candidate).q)
-
         candidate = refined(route, game, w, witness)
         q = valid_responsibilities(game, candidate, self.feasible, route.clock)
         verdict = self.verdict(candidate, q, route.clock)
@@ -99,6 +104,11 @@ class Oracle:
         """From a float solution of the game against the model, and valid responsibilities near that solution's."""
         if self.by_theorem:
             return OracleVerdict(None if self.supervised.dependent_columns else True)
+        if self.model is None and candidate.moved > _CLEARLY_MOVED:
+            box = self.supervised.cheap_box()
+            direction = None if box is None else direction_to(self.game, box, candidate)
+            if direction is not None:
+                return OracleVerdict(False, box, direction)
         location = None
         with suppress(OutOfTime):
             location = self.supervised.location_of(self.model, clock)
@@ -112,9 +122,11 @@ class Oracle:
     def _proofs(
         self, location: Location, candidate: Candidate, q: Responsibilities, clock: Clock
     ) -> Iterator[Direction | Interior | Stationary | None]:
-        """The cheap proofs in intervals come first, the likelier before the other."""
+        """The cheap proofs come first, the likelier before the other."""
         game = self.game
         looks_like_member = candidate.moved < _UNMOVED
+        if looks_like_member and location.point is not None and suits_ridge_witness(game):
+            yield ridge_witness(game, location.point, q, clock)
         if looks_like_member:
             yield interior_witness(game, location, q, candidate, clock)
         yield direction_to(game, location, candidate)

@@ -15,7 +15,7 @@ from cvxssl.linear.newton.supervised import some_minimiser
 from cvxssl.linear.proofs.bounds import Evaluator
 from cvxssl.linear.proofs.dependence import dependent_to_rounding
 from cvxssl.linear.proofs.dual import dual_bound
-from cvxssl.linear.proofs.exact import Optimum, exact_supervised, is_within_reach
+from cvxssl.linear.proofs.exact import ExactFit, exact_supervised, is_within_reach
 from cvxssl.linear.proofs.location import Location, enclose
 from cvxssl.linear.proofs.responsibilities import valid_responsibilities
 from cvxssl.linear.proofs.slopes import Dual
@@ -31,6 +31,8 @@ from cvxssl.utils.clock import Clock, OutOfTime
 _LEAST_RIDGE = 1e-9
 #: Up to so many rows × weights², the exact minimiser takes a fraction of a second.
 _CHEAP = 2e5
+#: With more weights, a box from R's curvature takes about as long as the exact minimiser.
+_FEW_WEIGHTS = 128
 
 
 def optional_steps(game: LinearGame) -> float:
@@ -52,21 +54,35 @@ class Supervised:
         self.dependent_columns = dependent_to_rounding(game)
         self.runs: list[Run] = []
         self.has_warned = False
-        self._optimum: Optimum | None = None
+        self._optimum: ExactFit | None = None
         self._dual: Dual | None = None
         self._is_strongly_convex = game.penalty.l2 > _LEAST_RIDGE * game.largest_feature**2 * game.weight.max()
 
     @cached_property
-    def candidate(self) -> Candidate:
+    def _in_floats(self) -> tuple[Candidate, bool]:
+        """The fit as floats alone find it, and whether they settle it."""
         game = self.game
         with Clock(interruptible=False) as clock:
             candidate = some_minimiser(game, self._classes, clock, partial(rescue, Route(clock=clock, runs=self.runs)))
             shortest = shortest_minimiser(game, candidate, clock)
-            if shortest is not None:
-                candidate = replace(candidate, w=shortest)
-            elif candidate.converged and self._is_strongly_convex and not game.has_kinks:
-                return candidate
+        if shortest is not None:
+            return replace(candidate, w=shortest), False
+        return candidate, candidate.converged and self._is_strongly_convex and not game.has_kinks
+
+    @cached_property
+    def candidate(self) -> Candidate:
+        """The fit that is the baseline."""
+        candidate, is_settled = self._in_floats
+        if is_settled:
+            return candidate
+        with Clock(interruptible=False) as clock:
             return self._rounded_from_exact(candidate, clock)
+
+    @property
+    def approximate(self) -> Candidate:
+        """The same, but for the last digits, which can take longer than all others."""
+        candidate, _ = self._in_floats
+        return candidate if candidate.converged else self.candidate
 
     def _rounded_from_exact(self, candidate: Candidate, clock: Clock) -> Candidate:
         """Where it is cheap, the exact minimiser puts the floats right on the kinks, and settles ties for good."""
@@ -77,14 +93,14 @@ class Supervised:
                 optimum = self._exact(candidate, clock)
         if optimum is None:
             return candidate
-        return replace(candidate, w=game.layout.constraints.met_near(optimum.x.floats()), converged=True)
+        return replace(candidate, w=game.layout.constraints.met_near(optimum.w.floats()), converged=True)
 
     @property
     def is_trusted(self) -> bool:
         """Whether the floats are surely near w_sup, so that a clear gain over them is one over w_sup too."""
         return self.candidate.converged and self._is_strongly_convex
 
-    def _exact(self, guess: Candidate, clock: Clock) -> Optimum | None:
+    def _exact(self, guess: Candidate, clock: Clock) -> ExactFit | None:
         if self._optimum is None and is_within_reach(self.game) and not self.dependent_columns:
             with suppress(NotRational):
                 self._optimum = exact_supervised(self.game, guess, clock)
@@ -96,11 +112,20 @@ class Supervised:
             return self.location(clock)
         return Location.of_model(model)
 
+    def cheap_box(self) -> Location | None:
+        """A box around w_sup, where that spares finding it exactly."""
+        game = self.game
+        if self._optimum is not None or not is_within_reach(game) or game.has_kinks or not self.is_trusted:
+            return None
+        if game.layout.size > _FEW_WEIGHTS:
+            return None
+        return enclose(self.whole, self.candidate.w, self.candidate.constraint_multipliers(game))
+
     def location(self, clock: Clock) -> Location | None:
         """Where the true w_sup is proved to lie."""
         optimum = self._exact(self.candidate, clock)
         if optimum is not None:
-            return replace(Location.of_optimum(optimum), centre=self.candidate.w)
+            return Location.of_exact_fit(optimum, self.candidate.w)
         if self.dependent_columns:
             return None
         w = self.candidate.w

@@ -47,6 +47,14 @@ class WeightLayout:
     def bias(self, local: int) -> int:
         return self.n_coef + local - self.biased.start
 
+    def score_places(self) -> np.ndarray:
+        """A row for each score, with the positions of its coefficients and of its intercept, if it has one."""
+        n_scores = self.row_costs.n_scores
+        places = np.arange(self.n_coef).reshape(n_scores, self.n_features)
+        if self.fit_intercept:
+            return np.column_stack([places, self.n_coef + np.arange(n_scores)])
+        return places
+
     def split(self, w: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """coef (S, d), the intercepts (S,), which are zero if there are none, and the thresholds."""
         n_scores = self.row_costs.n_scores
@@ -59,7 +67,8 @@ class WeightLayout:
     def float_local(self, X: Matrix, w: np.ndarray) -> np.ndarray:
         """The local coordinates (R, n) of the rows."""
         coef = w[: self.n_coef].reshape(self.row_costs.n_scores, -1)
-        local = np.ascontiguousarray((X @ coef.T).T, dtype=float)
+        local = (X @ coef.T).T if is_sparse(X) else coef @ X.T
+        local = np.ascontiguousarray(local, dtype=float)
         if self.row_costs.n_thresholds:
             local = np.vstack([local, np.zeros((self.row_costs.n_thresholds, X.shape[0]))])
         local[self.biased.start :] += w[self.n_coef :, None]

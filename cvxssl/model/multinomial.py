@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from cvxssl.model.atoms import Atom, Expansion, Expression, Rigorous
-from cvxssl.model.row_costs import RowCosts
+from cvxssl.model.row_costs import RowCosts, combine_rows
 
 
 class Minus(Atom):
@@ -37,11 +37,14 @@ def _softmax(z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _enclosed_softmax(z: list[Rigorous]) -> list[Rigorous]:
-    """p_k = 1 / (1 + Σ_{j≠k} e^(z_j − z_k))."""
+    """p_k = e_k / (e_k + Σ_{j≠k} e_j) with e = exp(z − max z). It rises with e_k, and falls with the others."""
+    top = np.max([x.high for x in z], axis=0)
+    e = [(x - top).exp() for x in z]
     p = []
-    for own in z:
-        others: Rigorous = sum((other - own).exp() for other in z if other is not own)
-        p.append((others + 1).inverse())
+    for own, others in zip(e, combine_rows(1 - np.eye(len(z)), e), strict=True):
+        least = own.of(own.low) * (own.of(own.low) + own.of(others.high)).inverse()
+        largest = own.of(own.high) * (own.of(own.high) + own.of(others.low).clip(0, None)).inverse()
+        p.append(least.hull(largest).clip(0, 1))
     return p
 
 
@@ -75,8 +78,12 @@ class Multinomial(RowCosts):
         curvature = mass.sum(0) * _softmax(z)[1]
         return mass * slopes + curvature, curvature
 
-    def hessian_entry(self, curvature: np.ndarray, r: int, s: int) -> np.ndarray:
-        return curvature[r] * ((r == s) - curvature[s] / np.maximum(curvature.sum(0), 1e-300))
+    def hessian_row(self, curvature: np.ndarray, r: int) -> np.ndarray:
+        p = curvature[r:] / np.maximum(curvature.sum(0), 1e-300)
+        return curvature[r] * (np.eye(len(p), 1) - p)
+
+    def hessian_diagonal(self, curvature: np.ndarray) -> np.ndarray:
+        return curvature * (1 - curvature / np.maximum(curvature.sum(0), 1e-300))
 
     def hessian_times(self, curvature: np.ndarray, change: np.ndarray) -> np.ndarray:
         return curvature * (change - (curvature * change).sum(0) / np.maximum(curvature.sum(0), 1e-300))

@@ -11,8 +11,13 @@ from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 
 from cvxssl.model.atoms import Atom, Expansion, Expression, Rigorous
+from cvxssl.utils.matrices import Matrix
+
+#: Up to so many entries in a row, a table is multiplied as it stands.
+_NARROW = 32
 
 
 class Term(NamedTuple):
@@ -54,8 +59,27 @@ def combine(coefficients: Iterable[float], arrays: Sequence[Summable]) -> Summab
 
 
 def combine_rows(matrix: np.ndarray, arrays: Sequence[Summable]) -> list[Summable]:
-    """matrix @ arrays, in the arrays' own arithmetic."""
-    return [combine(row, arrays) for row in matrix]
+    """matrix @ arrays, in the arrays' own arithmetic.
+
+    A wide matrix is halved, and rows that agree on a half share its sum. So the K options of one-vs-rest take about
+    K·log K additions, not K², and no term is subtracted again, which an overflow would spoil.
+    """
+    if len(arrays) <= _NARROW:
+        return [combine(row, arrays) for row in matrix]
+    sums: dict[tuple[int, bytes], Summable] = {}
+
+    def partial_sum(row: np.ndarray, start: int) -> Summable:
+        used = np.flatnonzero(row)
+        if len(used) <= 2:
+            return combine(row[used], [arrays[start + t] for t in used.tolist()])
+        key = (start, row.tobytes())
+        if key not in sums:
+            half = len(row) // 2
+            halves = [(row[:half], start), (row[half:], start + half)]
+            sums[key] = reduce(add, [partial_sum(part, first) for part, first in halves if part.any()])
+        return sums[key]
+
+    return [partial_sum(row, 0) if row.any() else arrays[0] * 0 for row in matrix]
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,6 +159,32 @@ class RowCosts:
     def owners(self) -> np.ndarray:
         """(K, O), with a 1 where the option is the label's."""
         return np.eye(self.n_classes)[:, self.option_label]
+
+    @cached_property
+    def sparse_directions(self) -> Matrix:
+        return scipy.sparse.csr_array(self.directions)
+
+    @cached_property
+    def distinct_mix(self) -> Matrix:
+        """``mix`` less the weight that most options give each term, as a sparse matrix."""
+        usual = np.sort(self.mix, axis=0)[(self.n_options - 1) // 2]
+        return scipy.sparse.csr_array(self.mix - usual)
+
+    @cached_property
+    def has_diagonal_hessian(self) -> bool:
+        """Whether each term depends on one local coordinate alone."""
+        return not self.couples_terms and bool((np.count_nonzero(self.directions, axis=1) <= 1).all())
+
+    @cached_property
+    def least_squares_targets(self) -> np.ndarray | None:
+        """The vectors t_k (K, S) of ±1, if each label k costs ‖f − t_k‖² at the scores f."""
+        if self.n_thresholds or self.sum_to_zero or self.has_rival_options or not self.has_diagonal_hessian:
+            return None
+        is_quadratic = all(atom.is_rational and atom.pieces == ((1, -2, 1),) for atom, _ in self.groups)
+        has_one_term_for_each_score = np.isin(self.mix, (0, 1)).all() and (self.mix @ self.directions**2 == 1).all()
+        if not is_quadratic or not has_one_term_for_each_score or self.constants.any():
+            return None
+        return self.mix @ self.directions
 
     @property
     def effective_directions(self) -> np.ndarray:
@@ -216,10 +266,31 @@ class RowCosts:
 
     def float_arguments(self, local: np.ndarray) -> np.ndarray:
         """z (T, n) from local coordinates (R, n)."""
-        z = self.directions * local if len(local) == 1 else self.directions @ local
-        if self.constants.any():
+        z = self.float_argument_changes(local)
+        if self._has_constants:
             z += self.constants[:, None]
         return z
+
+    @cached_property
+    def _has_constants(self) -> bool:
+        return bool(self.constants.any())
+
+    def float_argument_changes(self, local: np.ndarray) -> np.ndarray:
+        if len(local) == 1:
+            return self.directions * local
+        if len(local) > _NARROW:
+            return self.sparse_directions @ local
+        return self.directions @ local
+
+    def float_local_gradient(self, slopes: np.ndarray) -> np.ndarray:
+        """The gradient (R, n) by the local coordinates, from that (T, n) by z."""
+        if self.n_local > _NARROW:
+            return self._sparse_directions_t @ slopes
+        return self.directions.T @ slopes
+
+    @cached_property
+    def _sparse_directions_t(self) -> Matrix:
+        return scipy.sparse.csr_array(self.directions.T)
 
     def expand(self, z: np.ndarray) -> Expansion:
         """:meth:`Atom.expand` of every term."""
@@ -257,20 +328,24 @@ class RowCosts:
     ) -> tuple[np.ndarray, np.ndarray]:
         """The gradient (T, n) of the expected cost by the terms' arguments, and its curvature.
 
-        That curvature is what :meth:`hessian_entry` and :meth:`hessian_times` take.
+        That curvature is what the next three methods take.
         """
         return mass * slopes, mass * curvatures
 
-    def hessian_entry(self, curvature: np.ndarray, r: int, s: int) -> np.ndarray:
-        """Each row's second derivative by two local coordinates."""
-        both = self.directions[:, r] * self.directions[:, s]
-        if not both.any():
-            return np.zeros(curvature.shape[1])
-        return both @ curvature
+    def hessian_row(self, curvature: np.ndarray, r: int) -> np.ndarray:
+        """Each row's second derivatives (R − r, n) by the local coordinate r and each from r on."""
+        terms = np.flatnonzero(self.directions[:, r])
+        if len(terms) < self.n_terms:
+            curvature = curvature[terms]
+        return (self.directions[terms, r:].T * self.directions[terms, r]) @ curvature
+
+    def hessian_diagonal(self, curvature: np.ndarray) -> np.ndarray:
+        """Each row's second derivative (R, n) by each local coordinate."""
+        return (self._sparse_directions_t * self._sparse_directions_t) @ curvature
 
     def hessian_times(self, curvature: np.ndarray, change: np.ndarray) -> np.ndarray:
         """Each row's Hessian times a change (R, n) of its local coordinates."""
-        return self.directions.T @ (curvature * (self.directions @ change))
+        return self.float_local_gradient(curvature * self.float_argument_changes(change))
 
     def balancing(self, z: np.ndarray, slopes: np.ndarray) -> np.ndarray:
         """Where :attr:`is_balanced`, the responsibilities (O, n) that do it: the paper's Table 1."""
@@ -322,11 +397,12 @@ class RowCosts:
     def dual_values(self, y: list[Rigorous], q: list[Rigorous], weight: np.ndarray) -> list[Rigorous]:
         """The summands y·constant − mass·atom*(y / mass) of Fenchel's bound, for slopes y that are in range."""
         parts = []
-        for atom, slope, weights, constant in zip(self.atoms, y, self.mix.T, self.constants, strict=True):
-            used = (weight > 0) & np.any([q[o].high > 0 for o in np.flatnonzero(weights)], axis=0)
-            rows = slice(None) if used.all() else np.flatnonzero(used)
-            mass = combine(weights, [part[rows] for part in q]).weighted(weight[rows])
-            slope = slope[rows]
+        is_used = (self.masses(np.array([part.high > 0 for part in q])) > 0) & (weight > 0)
+        masses = combine_rows(self.mix.T, q)
+        for t, (atom, constant) in enumerate(zip(self.atoms, self.constants, strict=True)):
+            rows = slice(None) if is_used[t].all() else np.flatnonzero(is_used[t])
+            mass = masses[t][rows].weighted(weight[rows])
+            slope = y[t][rows]
             # A mass too small to divide by has the slope 0, unless the repair moved it.
             is_nonzero = (slope.low != 0) | (slope.high != 0)
             u = (slope * mass.inverse()).where(is_nonzero, 0.0).clip(*atom.slope_range)

@@ -61,6 +61,7 @@ def test_it_reaches_the_value_of_newtons_method_by_itself(monkeypatch, is_large,
 
     expected, rows_of_newton_steps, step = solve(), [], hessian.Hessian.solve
     monkeypatch.setattr(admm, "_FEWEST_WEIGHTS", 0)
+    monkeypatch.setattr(program, "suits_blocks", lambda *_: False)
     monkeypatch.setattr(admm, "_patience", lambda _: 400)
     monkeypatch.setattr(
         hessian.Hessian, "solve", lambda s, d: rows_of_newton_steps.append(s.program.n_rows) or step(s, d)

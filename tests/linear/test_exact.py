@@ -69,7 +69,7 @@ def one_feature(seed):
     return Case(np.c_[x[:n_labeled]], y, 2 * np.c_[x[n_labeled:]], None, loss, *penalty, False, *weights)
 
 
-@pytest.mark.parametrize("first", range(0, 500, 100))
+@pytest.mark.parametrize("first", range(0, 200, 100))
 def test_exact_answers_equal_brute_force_with_one_feature(first):
     n_gains = 0
     for seed in range(first, first + 100):

@@ -6,7 +6,7 @@ from scipy import sparse
 from sklearn.linear_model import Ridge
 
 import cvxssl
-from cvxssl.linear.newton import hessian
+from cvxssl.linear.newton import hessian, ties
 from cvxssl.linear.newton.preconditioner import Preconditioner
 
 
@@ -15,7 +15,7 @@ def test_contrasts_give_the_weighted_scatter_with_one_row_less_for_each_group():
     weights, g = 10 ** rng.uniform(-3, 3, 9), rng.standard_normal((9, 4))
     parts = [(g[groups == j], weights[groups == j]) for j in range(3)]
     scatter = sum(w.sum() * np.cov(rows.T, aweights=w, bias=True) for rows, w in parts)
-    contrasts = hessian._contrasts(groups, weights)
+    contrasts = ties._contrasts(groups, weights)
     assert contrasts(g).shape == (6, 4)
     assert contrasts(g).T @ contrasts(g) == pytest.approx(scatter)
     assert contrasts(sparse.csr_array(g)).toarray() == pytest.approx(contrasts(g))
@@ -26,11 +26,12 @@ def test_contrasts_give_the_weighted_scatter_with_one_row_less_for_each_group():
 def test_with_a_shared_curvature_the_inverse_is_exact(form, n_rows, n_ties):
     rng = np.random.default_rng(1)
     X, curvature, diagonal = rng.standard_normal((n_rows, 6)), rng.random(n_rows), 0.1 + rng.random(6)
-    rows, ties = rng.integers(n_rows, size=n_ties), rng.standard_normal((3, n_ties))
-    E = np.array([np.kron(tie, X[row]) for tie, row in zip(ties.T, rows, strict=True)]).reshape(n_ties, 18)
+    rows, local = rng.integers(n_rows, size=n_ties), rng.standard_normal((3, n_ties))
+    E = np.array([np.kron(tie, X[row]) for tie, row in zip(local.T, rows, strict=True)]).reshape(n_ties, 18)
     matrix = np.kron(np.eye(3), X.T * curvature @ X + np.diag(diagonal)) + E.T @ E
-    own = curvature + np.array([np.bincount(rows, part**2, n_rows) for part in ties])
-    inverse, x = Preconditioner(form(X)).inverse(own, np.tile(diagonal, (3, 1)), rows, ties), rng.random((3, 6))
+    own = curvature + np.array([np.bincount(rows, part**2, n_rows) for part in local])
+    inverse = Preconditioner(form(X)).inverse(own, np.tile(curvature, (3, 1)), np.tile(diagonal, (3, 1)), rows, local)
+    x = rng.random((3, 6))
     assert inverse(x).ravel() == pytest.approx(np.linalg.solve(matrix, x.ravel()))
 
 

@@ -16,6 +16,7 @@ from cvxssl.linear.newton.anderson import Anderson
 from cvxssl.linear.newton.factors import Inverse, definite_inverse, ridge_inverse
 from cvxssl.linear.newton.hessian import Hessian
 from cvxssl.linear.newton.iteration import Round
+from cvxssl.linear.newton.metric import Metric
 from cvxssl.linear.newton.program import Program
 from cvxssl.linear.newton.smoothing import Smoothed, SmoothedPoint
 from cvxssl.linear.newton.state import State
@@ -39,7 +40,9 @@ def steps(program: Program, state: State, clock: Clock) -> Iterator[Round]:
         return
     clock.tick(f"factoring for {program.layout.size:,} weights")
     # ν ≥ 0 seldom binds, and a stiff penalty for it would slow ν down.
-    program = replace(program, knowledge_norms=program.knowledge_norms / 5)
+    norms = program.knowledge_norms / 5
+    metric = Metric(np.append(program.metric.diagonal[: program.layout.size], norms**2))
+    program = replace(program, knowledge_norms=norms, metric=metric)
     inverse = _stiffest_inverse(program, state)
     if inverse is None:
         return
@@ -81,6 +84,8 @@ def _suits(program: Program, state: State) -> bool:
     """Whether the program has many weights, and a kink or a max."""
     if program.layout.size < _FEWEST_WEIGHTS or not program.n_rows:
         return False
+    if program.is_large and not program.has_dear_steps:
+        return False
     has_max = (state.q > 0).sum(0).max() > 1
     return bool(has_max or len(state.kinks) or program.whole_regularizer.kinked.any())
 
@@ -118,7 +123,7 @@ def _reflected(point: SmoothedPoint, before: State) -> SmoothedPoint:
         by_term += row_costs.masses(rows.q) * program.weight * slope_change
     return replace(
         point,
-        rows=rows._replace(q=q, gradient=row_costs.directions.T @ by_term),
+        rows=rows._replace(q=q, gradient=row_costs.float_local_gradient(by_term)),
         regularizer_gradient=point.regularizer_gradient + point.regularizer_slopes - before.regularizer_slopes,
     )
 
@@ -139,20 +144,15 @@ def _stiffest_inverse(program: Program, state: State) -> Inverse | None:
     hessian = Hessian(replace(point, rows=rows, regularizer_curvature=regularizer_curvature), smoothed.row_mu)
     if program.is_large:
         return _shared_inverse(hessian)
-    return hessian.inverse(_DAMPING * program.metric)
+    return hessian.inverse(program.metric.scaled(_DAMPING))
 
 
 def _shared_inverse(hessian: Hessian) -> Inverse | None:
     """Of a matrix above the Hessian, in which all scores have one and the same block."""
     program = hessian.program
     layout = program.layout
-    n_scores = layout.row_costs.n_scores
-    # Each row has the positions of one score's weights.
-    places = np.arange(layout.n_coef).reshape(n_scores, layout.n_features)
-    X = program.X
-    if layout.fit_intercept:
-        places = np.column_stack([places, layout.n_coef + np.arange(n_scores)])
-        X = _with_ones(X)
+    places = layout.score_places()
+    X = _with_ones(program.X) if layout.fit_intercept else program.X
     if (program.size - places.size) * program.size > _LARGEST_BORDER:
         return None
 
@@ -183,7 +183,7 @@ def _largest_curvatures(hessian: Hessian) -> np.ndarray:
     """The largest eigenvalue of each row's Hessian by its local coordinates, by the power method."""
     direction = np.random.default_rng(0).standard_normal(hessian.point.local.shape)
     for _ in range(_POWER_STEPS):
-        direction, _ = hessian.local_times(direction)
+        direction, _ = hessian.local_times(direction, np.zeros(len(hessian.program.h)))
         size = np.linalg.norm(direction, axis=0)
         direction /= np.maximum(size, 1e-300)
     return 1.05 * size
@@ -199,7 +199,7 @@ def _bordered(hessian: Hessian, inverse: Inverse, size: int) -> Inverse:
         solved[j] = inverse(hessian.times(direction)[:size])
         direction[:size] = -solved[j]
         complement[j] = hessian.times(direction)[size:]
-    by_complement = definite_inverse(complement + np.diag(_DAMPING * hessian.program.metric[size:]))
+    by_complement = definite_inverse(complement + np.diag(_DAMPING * hessian.program.metric.diagonal[size:]))
 
     def whole(x: np.ndarray) -> np.ndarray:
         border = by_complement(x[size:] - solved @ x[:size])

@@ -27,6 +27,14 @@ def definite_inverse(matrix: np.ndarray) -> Inverse:
     return lambda x: np.full(x.shape, np.nan)
 
 
+def sparse_inverse(matrix: Matrix) -> Inverse:
+    """Of a sparse matrix. Unlike the others here, it applies to each column of an array."""
+    columns = scipy.sparse.csc_array(matrix)
+    return scipy.sparse.linalg.splu(
+        columns, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}
+    ).solve
+
+
 def shifted_inverse(matrix: np.ndarray) -> Inverse | None:
     """Of I + matrix, which is overwritten."""
     return _factored(matrix, matrix.diagonal() * (1 + 1e-14) + 1)

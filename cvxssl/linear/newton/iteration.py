@@ -17,6 +17,7 @@ from cvxssl.linear.newton.hessian import Hessian
 from cvxssl.linear.newton.program import Program
 from cvxssl.linear.newton.smoothing import Smoothed, SmoothedPoint
 from cvxssl.linear.newton.state import State
+from cvxssl.model.game import UNLABELED
 from cvxssl.utils.clock import Clock
 
 #: Errors are in units of scores. The method aims at this one.
@@ -28,6 +29,9 @@ _MOST_STEPS_IN_A_ROUND = 60
 _BUDGET = 800
 _NARROWEST = 1e-10
 _MOST_TRIALS = 40
+#: The test of whether the centre is optimal gets so many rounds, of so many steps.
+_CENTRE_ROUNDS = 4
+_CENTRE_STEPS = 6
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,7 @@ def rounds(program: Program, state: State, clock: Clock) -> Iterator[Round]:
     last = None
     for last in _rounds(program, state, clock, _NARROWEST):
         yield last
-    if last is None or program.is_large:
+    if last is None or program.has_dear_steps:
         return
     if last.error < ACCEPTABLE and last.state.width < 0.1 * usual_width:
         # The solution is a fixed point at any width, so a wider one takes the multipliers' rounding out again.
@@ -61,7 +65,7 @@ def _usual_width(program: Program) -> float:
 
     It also slows conjugate gradients down, by more than it gains.
     """
-    if program.is_large:
+    if program.has_dear_steps:
         return 0.1
     return 1e-5 / max(1, program.mass / 1e3)
 
@@ -73,10 +77,19 @@ def _rounds(program: Program, state: State, clock: Clock, narrowest: float) -> I
     least_error = math.inf
     n_stalls = 0
     n_steps = 0
+    may_test_centre = (
+        program.set_aside is None and not program.has_dear_steps and bool((program.labels == UNLABELED).any())
+    )
     while n_steps < _BUDGET:
         found = newton.minimise(state, local)
         if found is None:
             return
+        if may_test_centre and program.distance(found.point.x) < 0.5 * program.distance(state.x):
+            may_test_centre = False
+            at_centre = _optimal_centre(program, found.point, clock)
+            if at_centre is not None:
+                yield at_centre
+                return
         point = found.point
         local = point.local
         n_steps += max(found.n_steps, 10)
@@ -102,6 +115,32 @@ class _Minimum(NamedTuple):
     error: float
 
 
+def _optimal_centre(program: Program, point: SmoothedPoint, clock: Clock) -> Round | None:
+    """Multipliers near the point's that make x = 0 the solution; None if a few steps find none.
+
+    The rounds head for the centre where the baseline is in C. All options tie there, so the smoothed program looks the
+    same at every width, and narrowing it step by step gains nothing. Nor is an option needed that has no responsibility
+    yet. Without those, which would keep entering and leaving, Newton's method solves the oracle's LP at once.
+    """
+    width = _usual_width(program)
+    is_unused = (point.rows.q == 0) & (program.labels == UNLABELED)
+    restricted = replace(program, offset=np.where(is_unused, -np.inf, program.offset))
+    newton = _Newton(restricted, clock)
+    x = np.zeros(program.size)
+    distance = 10 * width
+    for _ in range(_CENTRE_ROUNDS):
+        state = State(x, point.rows.q, point.rows.kinks, point.regularizer_slopes, width)
+        found = newton.minimise(state, program.base, _CENTRE_STEPS)
+        if found is None or not program.distance(found.point.x) < distance:
+            return None
+        point = found.point
+        distance = program.distance(point.x)
+        error = max(found.error, distance)
+        if error < 100 * _TARGET:
+            return Round(State(point.x, point.rows.q, point.rows.kinks, point.regularizer_slopes, width), 0.0, error)
+    return None
+
+
 def _narrowed(width: float, found: _Minimum, moved: float) -> float:
     """The easier the last round was, the more the smoothing narrows."""
     if found.n_steps <= 2:
@@ -120,7 +159,7 @@ def _is_finished(program: Program, error: float, n_stalls: int) -> bool:
         return error < ACCEPTABLE
     if n_stalls >= 2:
         return error < 100 * _TARGET
-    if program.is_large:
+    if program.has_dear_steps:
         return error <= 10 * _TARGET
     return error <= _TARGET
 
@@ -137,18 +176,18 @@ class _Newton:
         self._radius = 1.0
         self._gap: float | None = None
         # A decrement of error²·scale counts as that error. Conjugate gradients are slow to reach the last digits.
-        self._scale = program.mass * (1e6 if program.is_large else 1)
+        self._scale = program.mass * (1e6 if program.has_dear_steps else 1)
         # A round ends at a decrement of this part of the multipliers' gain. With very many rows the smoothed program
         # is nearly quadratic, so one step leaves little of its decrement.
         self._tolerance = 0.3 if program.n_rows > 50_000 else 0.03
 
-    def minimise(self, state: State, local: np.ndarray) -> _Minimum | None:
+    def minimise(self, state: State, local: np.ndarray, most_steps: int = _MOST_STEPS_IN_A_ROUND) -> _Minimum | None:
         """As far as is worthwhile before the multipliers move. None if the numbers overflow."""
         program = self._program
         smoothed = Smoothed(program, state)
         point = smoothed.at(state.x, local)
         decrement = math.inf
-        for n_steps in range(1, _MOST_STEPS_IN_A_ROUND + 1):
+        for n_steps in range(1, most_steps + 1):
             self._clock.tick(f"solving on {program.n_rows:,} rows", gap=self._gap)
             last_decrement = decrement
             point, decrement = self._step(smoothed, point)
@@ -168,10 +207,10 @@ class _Newton:
         """The new point and the decrement, which is NaN after an overflow."""
         program = self._program
         gradient = point.gradient
-        steepness = math.sqrt(gradient @ (gradient / program.metric) / program.mass)
+        steepness = math.sqrt(abs(gradient @ program.metric.solve(gradient)) / program.mass)
         if not math.isfinite(steepness + point.value):
             return point, math.nan
-        damping = max(steepness / self._radius, 1e-13) * program.metric
+        damping = program.metric.scaled(max(steepness / self._radius, 1e-13))
         direction = Hessian(point, smoothed.row_mu).solve(damping)
         decrement = -float(gradient @ direction)
         if not math.isfinite(decrement):

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvxssl.linear.newton.preconditioner import Preconditioner
+from cvxssl.linear.newton.metric import Metric
+from cvxssl.linear.newton.preconditioner import Preconditioner, suits_blocks
 from cvxssl.linear.newton.whitening import Grams
 from cvxssl.model.game import UNLABELED, Regularizer, WeightLayout
 from cvxssl.model.row_costs import RowCosts
@@ -40,6 +41,7 @@ class Program:
     unit : the game's objective is this times the program's
     Gt : Gᵀ, with one row for each place in an (O, n) array
     knowledge_norms : the length of each of its columns
+    is_equality : the inequalities that are known to be tight, whose ν may be negative too
     """
 
     layout: WeightLayout
@@ -54,6 +56,8 @@ class Program:
     Gt: Matrix
     h: np.ndarray
     knowledge_norms: np.ndarray
+    is_equality: np.ndarray
+    metric: Metric
     set_aside: SetAside | None = None
     #: The last argument and result of the two methods that keep them.
     _last_local: list[np.ndarray] = field(default_factory=list, init=False)
@@ -79,6 +83,11 @@ class Program:
     def is_large(self) -> bool:
         """Whether there are too many weights for dense matrices over them."""
         return is_sparse(self.regularizer.C) or self.layout.size > DENSE_WEIGHTS
+
+    @cached_property
+    def has_dear_steps(self) -> bool:
+        """Whether it is large, and conjugate gradients have no preconditioner that copes with narrow smoothing."""
+        return self.is_large and not suits_blocks(self.layout, self.n_rows)
 
     def _places(self, rows: np.ndarray) -> np.ndarray:
         """The rows of ``Gt`` that belong to these rows of the data, (O, len(rows))."""
@@ -145,7 +154,7 @@ class Program:
             regularizer.C,
             shift=np.append(regularizer.shift, zeros),
             ridge=np.append(regularizer.ridge, zeros),
-            left=np.append(regularizer.left, zeros - np.inf),
+            left=np.append(regularizer.left, np.where(self.is_equality, self.h, -np.inf)),
             right=np.append(regularizer.right, self.h),
         )
 
@@ -161,14 +170,9 @@ class Program:
         """μ_j / width, so that a term on its kink curves about as much as all rows together."""
         return self.regularizer_norms**2 / np.repeat([self.mass, 1], [len(self.regularizer), len(self.h)])
 
-    @cached_property
-    def metric(self) -> np.ndarray:
-        """x·(metric·x) is about the weighted sum of the squared changes of the scores."""
-        return np.concatenate([np.full(self.layout.size, self.mass), self.knowledge_norms**2])
-
     def distance(self, change: np.ndarray) -> float:
         """The root mean square change of the scores, and of Gᵀν, that this change of x makes."""
-        return float(np.sqrt(change @ (self.metric * change) / self.mass))
+        return float(np.sqrt(change @ self.metric.times(change) / self.mass))
 
     @cached_property
     def steepness(self) -> np.ndarray:

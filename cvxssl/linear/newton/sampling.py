@@ -58,4 +58,5 @@ def _sample(program: Program, n_labeled: int, size: int) -> Program:
             right=regularizer.right * fraction,
         ),
         mass=program.mass * fraction,
+        metric=program.metric.scaled(fraction),
     )

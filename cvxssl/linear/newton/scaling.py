@@ -6,6 +6,8 @@ import numpy as np
 import scipy
 
 from cvxssl.linear.candidate import Candidate
+from cvxssl.linear.newton.equalities import ReducedKnowledge
+from cvxssl.linear.newton.metric import Metric
 from cvxssl.linear.newton.program import Program
 from cvxssl.linear.newton.state import State, first_regularizer_slopes
 from cvxssl.linear.newton.whitening import whiten
@@ -35,21 +37,27 @@ class Scaled:
         grams, self.P = whiten(game, _whitening_weights(game, base))
         # The matrix that takes the game's equalities to the program's.
         self._mixing = np.zeros((0, 0))
-        knowledge = game.knowledge
-        Gt = _knowledge_columns(game) * knowledge.row_scale
+        self._knowledge = ReducedKnowledge(game.knowledge, game.row_costs.n_classes)
+        knowledge = self._knowledge.polytope
+        Gt = _knowledge_columns(game, knowledge.G) * knowledge.row_scale
+        norms = np.sqrt(np.maximum((Gt * Gt).sum(0), 1))
+        layout = replace(game.layout, n_features=grams.X.shape[1])
+        mass = max(n_counted, 1)
         self.program = Program(
-            replace(game.layout, n_features=grams.X.shape[1]),
+            layout,
             grams,
             game.labels,
             base,
             weight=game.weight if self.unit == 1 else game.weight / self.unit,
             offset=_offsets(game, base, self.unit),
             regularizer=self._regularizer(),
-            mass=max(n_counted, 1),
+            mass=mass,
             unit=self.unit,
             Gt=by_rows(Gt),
             h=np.minimum(knowledge.h * knowledge.row_scale, abs(Gt).sum(0) + 1),  # past that it binds nothing
-            knowledge_norms=np.sqrt(np.maximum((Gt * Gt).sum(0), 1)),
+            knowledge_norms=norms,
+            is_equality=self._knowledge.is_equality,
+            metric=Metric.of(layout.size, mass, Gt, norms, self._knowledge.is_equality),
         )
 
     def _regularizer(self) -> Regularizer:
@@ -68,7 +76,7 @@ class Scaled:
     def state(self, start: Candidate) -> State:
         """Another solver's answer, in these variables."""
         program = self.program
-        multipliers = start.multipliers / (self.game.knowledge.row_scale * self.unit)
+        multipliers = self._knowledge.reduced(start.multipliers) / (self._knowledge.polytope.row_scale * self.unit)
         x = np.append(self._scaled_step(start.w - self.centre), multipliers)
         terms, knots, _ = program.row_costs.kinks
         beyond = program.row_costs.float_arguments(program.local(x))[terms] - knots
@@ -105,7 +113,7 @@ class Scaled:
         regularizer_slopes[equalities] = regularizer_slopes[equalities] @ self._mixing
         return Candidate(
             game.layout.constraints.met_near(w),
-            multipliers=np.maximum(multipliers, 0) * game.knowledge.row_scale * self.unit,
+            multipliers=self._knowledge.whole(multipliers * self._knowledge.polytope.row_scale * self.unit),
             q=state.q,
             slopes=self._slopes(state),
             regularizer_slopes=regularizer_slopes * self.unit,
@@ -144,10 +152,9 @@ def _whitening_weights(game: LinearGame, local: np.ndarray) -> np.ndarray:
     return game.weight / np.maximum(np.abs(local).max(0) / 100, 1) ** 4
 
 
-def _knowledge_columns(game: LinearGame) -> Matrix:
+def _knowledge_columns(game: LinearGame, G: Matrix) -> Matrix:
     """Gᵀ with one row for each place in an (O, n) array."""
     row_costs = game.row_costs
-    G = game.knowledge.G
     n_inequalities, n_cells = G.shape
     if not G.nnz:
         return np.zeros((row_costs.n_options * game.n_rows, n_inequalities))

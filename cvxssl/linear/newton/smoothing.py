@@ -94,26 +94,35 @@ def project(centre: np.ndarray, differences: np.ndarray, mu: np.ndarray) -> np.n
     Michelot's method: level the responsibilities that remain, and drop those that fall below 0. It works on their
     changes, so that a tiny one keeps its digits.
     """
-    inverse_mu = np.broadcast_to(1 / mu, centre.shape)
-    leader = (differences - mu).argmax(0)[None]
-    differences = np.maximum(differences - np.take_along_axis(differences, leader, 0), -1e300)
+    inverse_mu = 1 / mu
+    if len(mu) == 1:
+        leader_mu = mu
+        differences = differences - differences.max(0)
+    else:
+        leader = (differences - mu).argmax(0)[None]
+        leader_mu = np.take_along_axis(mu, leader, 0)
+        differences = differences - np.take_along_axis(differences, leader, 0)
+    np.maximum(differences, -1e300, out=differences)
     # The leader's q rises by at most 1, which bounds the level from below, and so rules most options out.
-    kept = centre + (differences + 1 / np.take_along_axis(inverse_mu, leader, 0)) * inverse_mu > 0
+    kept = centre + (differences + leader_mu) * inverse_mu > 0
     q = kept.astype(float)
 
-    open_rows = np.flatnonzero(kept.sum(0) > 1)
-    centre = centre.take(open_rows, 1)
-    inverse_mu = inverse_mu.take(open_rows, 1)
-    kept = kept.take(open_rows, 1)
-    differences = differences.take(open_rows, 1) * kept
-    while True:
-        level = np.where(kept, differences * inverse_mu, -centre).sum(0) / (inverse_mu * kept).sum(0)
+    # From here on, the arrays have only the rows that are still open.
+    open_rows = np.arange(centre.shape[1])
+    remaining = np.flatnonzero(kept.sum(0) > 1)
+    while len(remaining):
+        open_rows = open_rows[remaining]
+        centre = centre.take(remaining, 1)
+        inverse_mu = inverse_mu.take(remaining, 1)
+        kept = kept.take(remaining, 1)
+        differences = differences.take(remaining, 1) * kept
+        level = (differences * inverse_mu - centre * ~kept).sum(0) / (inverse_mu * kept).sum(0)
         levelled = (centre + (differences - level) * inverse_mu) * kept
+        q[:, open_rows] = np.where(kept.sum(0) > 1, levelled, kept)
         is_negative = levelled < 0
-        if not is_negative.any():
-            q[:, open_rows] = np.where(kept.sum(0) > 1, levelled, kept)
-            return q
         kept &= ~is_negative
+        remaining = np.flatnonzero(is_negative.any(0))
+    return q
 
 
 def _smooth_max(differences: np.ndarray, centre: np.ndarray, mu: np.ndarray) -> tuple[np.ndarray, float]:
@@ -194,7 +203,7 @@ class Smoothed:
         differences -= Gt_nu[:, span]
         q, value = _smooth_max(differences, self.state.q[:, span], self.row_mu[:, span])
         by_term, curvature = row_costs.derivatives(z, row_costs.masses(q) * weight, slopes, curvature)
-        rows = RowTerms(q, taken, slopes, curvature, row_costs.directions.T @ by_term)
+        rows = RowTerms(q, taken, slopes, curvature, row_costs.float_local_gradient(by_term))
         return value, float(np.vdot(q, np.abs(costs))), rows
 
     def _smoothed_terms(

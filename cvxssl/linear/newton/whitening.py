@@ -1,5 +1,6 @@
 """Whitened features, whose weighted second moments are about the identity, and sums of their outer products."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 
@@ -15,6 +16,10 @@ _LARGE = 2**21
 _NEARLY_WHITE = 30
 #: Up to so many rows, leaving some out of a sum saves nothing.
 _FEW_ROWS = 512
+#: With so few, a sum over the rows is bound by memory, and not by its multiplications.
+_FEW_FEATURES = 40
+#: The products of each row's features are kept if they are no more than so many in all.
+_MOST_PRODUCTS = 2**22
 
 
 def gram(X: Matrix, weight: np.ndarray) -> np.ndarray:
@@ -29,7 +34,7 @@ def gram(X: Matrix, weight: np.ndarray) -> np.ndarray:
         total[-1, :-1] = weight @ X
     else:
         is_unweighted = (weight == 1).all()
-        is_wide = X.shape[1] > 40 and (weight >= 0).all()
+        is_wide = X.shape[1] > _FEW_FEATURES and (weight >= 0).all()
         for span in blocks(len(weight), 8192 if is_unweighted else 1024):
             part = X[span]
             if is_unweighted:
@@ -62,6 +67,24 @@ class Grams:
             if usual and 2 * len(others) < len(weight):
                 return usual * self._unweighted + gram(self.X[others], weight[others] - usual)
         return gram(self.X, weight)
+
+    def several(self, weights: np.ndarray) -> Iterable[np.ndarray]:
+        """For each row of the weights. With few features, one product of matrices gives them all."""
+        width = self.X.shape[1] + 1
+        n_products = self.X.shape[0] * width * (width + 1) // 2
+        if len(weights) < 2 or width > _FEW_FEATURES or n_products > _MOST_PRODUCTS or is_sparse(self.X):
+            return map(self, weights)
+        products, places = self._products
+        return (weights @ products.T)[:, places]
+
+    @cached_property
+    def _products(self) -> tuple[np.ndarray, np.ndarray]:
+        """The products of each two columns of [X, 1], as rows; and the place of each pair among those."""
+        columns = np.vstack([self.X.T, np.ones(len(self.X))])
+        first, second = np.triu_indices(len(columns))
+        places = np.empty((len(columns), len(columns)), dtype=int)
+        places[first, second] = places[second, first] = np.arange(len(first))
+        return np.vstack([column * columns[j:] for j, column in enumerate(columns)]), places
 
 
 def whiten(game: LinearGame, weight: np.ndarray) -> tuple[Grams, Matrix]:

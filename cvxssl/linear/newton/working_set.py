@@ -236,7 +236,7 @@ def _set_aside(program: Program, state: State, is_near: np.ndarray) -> SetAside:
     for span in blocks(program.n_rows):
         gradient, curvature[:, span] = _expansion(program, state, is_near, span)
         linear += gradient
-    quadratic = assemble(layout, program.grams, partial(row_costs.hessian_entry, curvature))
+    quadratic = assemble(layout, program.grams, partial(row_costs.hessian_row, curvature))
     linear -= quadratic @ state.x[: layout.size]
     used = (state.q * ~is_near).ravel() @ program.Gt
     earlier = program.set_aside
@@ -254,4 +254,4 @@ def _expansion(program: Program, state: State, is_near: np.ndarray, span: slice)
         slopes = slopes + row_costs.per_term(row_costs.kinks.jumps * state.kinks[:, span])
     mass = row_costs.masses(state.q[:, span]) * (program.weight[span] * ~is_near[span])
     by_term, curvature = row_costs.derivatives(z, mass, np.maximum(slopes, -HUGE), np.minimum(curvature, HUGE))
-    return program.layout.gather(program.X[span], row_costs.directions.T @ by_term), curvature
+    return program.layout.gather(program.X[span], row_costs.float_local_gradient(by_term)), curvature

@@ -7,14 +7,16 @@ import numpy as np
 
 from cvxssl.arithmetic.least_squares import shortest_step
 from cvxssl.arithmetic.linear import independent_columns, require_true_rank
-from cvxssl.arithmetic.rational import Exact, ExactMatrix, Rational, rational, rational_zeros
+from cvxssl.arithmetic.rational import ZERO, Exact, ExactMatrix, Rational, rational, rational_zeros
 from cvxssl.linear.candidate import Candidate
 from cvxssl.linear.face import PINNED, Face
 from cvxssl.linear.least_norm import Arithmetic, Steps, least_norm
 from cvxssl.linear.proofs.descent import descend
 from cvxssl.linear.proofs.exact_game import ExactGame, ExactPoint
+from cvxssl.linear.proofs.ridge import is_ridge, ridge_fit
 from cvxssl.linear.proofs.stationarity import Stationary
 from cvxssl.model.game import LinearGame
+from cvxssl.solving.responsibilities import Responsibilities
 from cvxssl.utils.clock import Clock
 from cvxssl.utils.matrices import Matrix, dense
 
@@ -44,6 +46,15 @@ def is_within_reach(game: LinearGame) -> bool:
     return game.row_costs.is_rational and not past_limits(game)
 
 
+def suits_ridge_witness(game: LinearGame) -> bool:
+    """Past the limit on rows × weights it is only for several scores, since those have no other proof."""
+    if not is_ridge(game) or len(game.knowledge):
+        return False
+    if game.row_costs.n_scores == 1:
+        return is_within_reach(game)
+    return game.layout.size <= MAX_WEIGHTS and game.n_rows <= MAX_ROWS
+
+
 def is_quadratic_program(game: LinearGame) -> bool:
     """Whether the game is an LP or a QP, or splits into some, so that its optimum is rational."""
     row_costs = game.row_costs
@@ -70,18 +81,31 @@ class Optimum:
     proof: Stationary
 
 
+@dataclass(frozen=True, eq=False)
+class ExactFit:
+    """The true w_sup, and the multipliers that prove it a minimiser of R."""
+
+    w: Exact
+    proof: Stationary
+
+
 def exact_optimum(game: LinearGame, baseline: Exact, guess: Candidate, clock: Clock) -> Optimum:
     point, proof = descend(ExactGame(game, baseline, clock), guess, clock)
     return Optimum(point.x, point.value(), proof)
 
 
-def exact_supervised(game: LinearGame, guess: Candidate, clock: Clock) -> Optimum:
+def exact_supervised(game: LinearGame, guess: Candidate, clock: Clock) -> ExactFit:
     """The minimiser of R of least ‖coef‖₂, then of least biases."""
+    w = ridge_fit(game, clock) if is_ridge(game) else None
+    if w is not None:
+        labels = Responsibilities.of_labeled(game.labelings)
+        return ExactFit(w, Stationary(labels, {}, [ZERO] * len(game.regularizer)))
+
     first, proof = descend(ExactGame(game, None, clock), guess, clock)
     rationals = Arithmetic(_rationals, ExactMatrix, shortest=partial(_shortest_weights, guess.w, clock))
     w = least_norm(game, _face(first, proof), first.x, rationals)
     if w is None:
-        return Optimum(first.x, first.value(), proof)
+        return ExactFit(first.x, proof)
 
     # The multipliers hold at every minimiser, but which terms sit on a kink has changed.
     point = ExactPoint(first.exact, w)
@@ -89,7 +113,7 @@ def exact_supervised(game: LinearGame, guess: Candidate, clock: Clock) -> Optimu
     kinks = {}
     for t, row in np.argwhere(point.on_kink & has_mass).tolist():
         kinks[row, t] = proof.kinks.get((row, t), first.left[t].item(row))
-    return Optimum(w, point.value(), replace(proof, kinks=kinks))
+    return ExactFit(w, replace(proof, kinks=kinks))
 
 
 def _rationals(numbers: Matrix) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +19,8 @@ from cvxssl.utils.matrices import blocks, dense
 
 #: Slopes are repaired if that costs no more than for so many linked weights. Past it, the bound may be wide.
 MAX_FLAT = 512
+#: So few weights are repaired together, even where they could be split.
+_FEW = 32
 #: The last try of a repair frees about so many slopes.
 _MOST_FREED = 2000
 
@@ -29,6 +30,13 @@ class _Group(NamedTuple):
 
     weights: np.ndarray
     terms: np.ndarray
+
+
+class _Slack(NamedTuple):
+    """About how far each slope (T, n) can move both ways, and how far one way."""
+
+    both_ways: np.ndarray
+    one_way: np.ndarray
 
 
 class FlatWeights:
@@ -48,17 +56,18 @@ class FlatWeights:
         """Parts that can be repaired one by one, such as the scores of one-vs-rest; None if that is too much work."""
         row_costs = self.game.row_costs
         size = len(self._positions)
-        if size <= MAX_FLAT:
-            return [_Group(np.arange(size), np.ones(row_costs.n_terms, dtype=bool))]
-        if row_costs.couples_terms or len(self.game.layout.constraints):
+        is_linked = row_costs.couples_terms or len(self.game.layout.constraints)
+        if is_linked and size > MAX_FLAT:
             return None
+        if is_linked or size <= min(_FEW, MAX_FLAT):
+            return [_Group(np.arange(size), np.arange(row_costs.n_terms))]
         reaches = row_costs.directions != 0
         n_groups, group_of_local = scipy.sparse.csgraph.connected_components(reaches.T @ reaches)
         local_of_weight = [*np.repeat(range(row_costs.n_scores), len(self._features)), *self._layout.biased]
         groups = []
         for group in range(n_groups):
             is_inside = group_of_local == group
-            groups.append(_Group(np.flatnonzero(is_inside[local_of_weight]), reaches @ is_inside))
+            groups.append(_Group(np.flatnonzero(is_inside[local_of_weight]), np.flatnonzero(reaches @ is_inside)))
         if sum(len(group.weights) ** 3 for group in groups) > MAX_FLAT**3:
             return None
         return groups
@@ -71,9 +80,10 @@ class FlatWeights:
         if not self._positions:
             return dual
         gradient = self._gradient(dual)
+        slack = _slack(self.game, dual)
         for group in groups:
             positions = [self._positions[j] for j in group.weights.tolist()]
-            repaired = self._repaired_group(group, {j: gradient[j] for j in positions}, dual, clock)
+            repaired = self._repaired_group(group, {j: gradient[j] for j in positions}, slack, dual, clock)
             if repaired is None:
                 return None
             dual = repaired
@@ -119,21 +129,28 @@ class FlatWeights:
         terms, rows = np.divmod(entries, self.game.n_rows)
         return self._layout.lift(self._rows(rows), self.game.row_costs.directions[terms].T).T[group.weights]
 
-    def _repaired_group(self, group: _Group, gradient: Equation, dual: Dual, clock: Clock) -> Dual | None:
+    def _repaired_group(
+        self, group: _Group, gradient: Equation, slack: _Slack, dual: Dual, clock: Clock
+    ) -> Dual | None:
         """``gradient`` is g at the group's positions. Ever more slopes are freed, until they can cancel it."""
         if not any(gradient.values()):
             return dual
         game = self.game
         n_terms = game.row_costs.n_terms
-        both_ways, one_way = _slack(game, dual)
-        both_ways[~group.terms] = 0
-        chosen = spanning(both_ways.ravel(), partial(self._columns, group), len(gradient))
+        both_ways = slack.both_ways
+        if len(group.terms) < n_terms:
+            both_ways = both_ways[group.terms]
+
+        def among_all(of_group: np.ndarray) -> np.ndarray:
+            terms, rows = np.divmod(of_group, game.n_rows)
+            return group.terms[terms] * game.n_rows + rows
+
+        chosen = spanning(both_ways.ravel(), lambda some: self._columns(group, among_all(some)), len(gradient))
         for n_further in (0, 4, _MOST_FREED // n_terms):
-            entries = chosen
+            entries = among_all(chosen)
             if n_further:
-                terms = np.flatnonzero(group.terms)
-                loosest = np.argsort(-one_way[terms] - 1e3 * both_ways[terms], axis=1)[:, :n_further]
-                entries = np.append(chosen, terms[:, None] * game.n_rows + loosest)
+                loosest = np.argsort(-slack.one_way[group.terms] - 1e3 * both_ways, axis=1)[:, :n_further]
+                entries = np.append(entries, group.terms[:, None] * game.n_rows + loosest)
             if game.row_costs.couples_terms:  # a row's slopes move together
                 entries = entries % game.n_rows + game.n_rows * np.arange(n_terms)[:, None]
             repaired = self._moved(group, np.unique(entries), gradient, dual, clock)
@@ -172,8 +189,7 @@ class FlatWeights:
         return replace(dual, repaired=repaired, constraints=constraints)
 
 
-def _slack(game: LinearGame, dual: Dual) -> tuple[np.ndarray, np.ndarray]:
-    """About how far each slope (T, n) can move both ways, and how far one way."""
+def _slack(game: LinearGame, dual: Dual) -> _Slack:
     mass = float_masses(game, dual.q)
     one_way = mass
     if game.row_costs.couples_terms:
@@ -184,14 +200,14 @@ def _slack(game: LinearGame, dual: Dual) -> tuple[np.ndarray, np.ndarray]:
             if end is not None:
                 slack = np.abs(mass[terms] * float(end) - dual.slopes[terms])
                 both_ways[terms] = np.minimum(both_ways[terms], slack * (slack >= 1e-12 * mass[terms]))
-    return both_ways, one_way
+    return _Slack(both_ways, one_way)
 
 
 def _exact_range(game: LinearGame, dual: Dual, t: int, row: int) -> tuple[Rational | None, Rational | None]:
     """How far a slope may fall and rise. None is without end."""
     row_costs = game.row_costs
     weight = rational(game.weight[row])
-    mass = weight * exact_mass(row_costs, dual.q.row(row), t)
+    mass = weight * exact_mass(row_costs, dual.q, row, t)
     can_move = weight if row_costs.couples_terms else mass
     if not can_move:
         return ZERO, ZERO

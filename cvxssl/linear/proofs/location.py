@@ -10,7 +10,7 @@ from cvxssl.arithmetic.rational import Exact
 from cvxssl.linear.proofs.bounds import spans
 from cvxssl.linear.proofs.dependence import invariant_directions
 from cvxssl.linear.proofs.derivatives import Ball, arguments, gradient
-from cvxssl.linear.proofs.exact import Optimum
+from cvxssl.linear.proofs.exact import ExactFit
 from cvxssl.linear.proofs.slopes import Dual
 from cvxssl.model.game import LinearGame
 from cvxssl.solving.responsibilities import Responsibilities
@@ -61,7 +61,7 @@ class Location:
     centre: np.ndarray
     box: Interval
     point: Exact | None
-    proof: Optimum | Curvature | Sublevel | None
+    proof: ExactFit | Curvature | Sublevel | None
     ball: Ball | None = None
 
     @property
@@ -75,8 +75,8 @@ class Location:
         return cls(w, Interval.of(w), point, None)
 
     @classmethod
-    def of_optimum(cls, optimum: Optimum) -> "Location":
-        return cls(optimum.x.floats(), optimum.x.interval(), optimum.x, optimum)
+    def of_exact_fit(cls, fit: ExactFit, centre: np.ndarray) -> "Location":
+        return cls(centre, fit.w.interval(), fit.w, fit)
 
 
 def enclose(whole: LinearGame, w: np.ndarray, multipliers: np.ndarray) -> Location | None:

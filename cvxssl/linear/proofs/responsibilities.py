@@ -29,7 +29,12 @@ def valid_responsibilities(
     return repaired(game.labelings, Responsibilities.near(floats, steep), feasible, clock)
 
 
-def exact_mass(row_costs: RowCosts, q: list[Rational], term: int) -> Rational:
-    """A term's mass under one row's responsibilities, without the row's weight."""
-    pairs = zip(row_costs.mix[:, term], q, strict=True)
-    return sum((rational(weight) * q_io for weight, q_io in pairs if weight), ZERO)
+def exact_mass(row_costs: RowCosts, q: Responsibilities, row: int, term: int) -> Rational:
+    """A term's mass in one row, without the row's weight."""
+    weights = row_costs.mix[:, term]
+    if row in q.exact:
+        parts = [rational(weights[option]) * q.exact[row][option] for option in np.flatnonzero(weights)]
+    else:
+        used = np.flatnonzero((weights != 0) & (q.grid[:, row] != 0))
+        parts = [rational(weights[option]) * rational(q.grid[option, row]) for option in used]
+    return sum(parts, ZERO)

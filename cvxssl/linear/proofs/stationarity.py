@@ -228,7 +228,7 @@ class _Repair:
     def _add_kink(self, row: int, t: int) -> None:
         """The changes of mass·taken and of mass·(1 − taken), neither of which may become negative."""
         row_costs = self._exact.row_costs
-        mass = exact_mass(row_costs, self._guessed.q.row(row), t)
+        mass = exact_mass(row_costs, self._guessed.q, row, t)
         taken = rational(self._guessed.taken[t, row])
         jump = self._point.right[t].item(row) - self._point.left[t].item(row)
         weighted_jump = rational(self._exact.game.weight[row]) * jump
@@ -255,10 +255,10 @@ class _Repair:
         row_costs = self._exact.row_costs
         slopes = {}
         for t, row in np.argwhere(point.on_kink).tolist():
-            mass = exact_mass(row_costs, q.row(row), t)
+            mass = exact_mass(row_costs, q, row, t)
             if not mass:
                 continue
-            taken_mass = rational(self._guessed.taken[t, row]) * exact_mass(row_costs, self._guessed.q.row(row), t)
+            taken_mass = rational(self._guessed.taken[t, row]) * exact_mass(row_costs, self._guessed.q, row, t)
             if (row, t) in self._kink_variables:
                 taken_mass += moves.get(self._kink_variables[row, t], ZERO)
             left = point.left[t].item(row)
