@@ -74,7 +74,7 @@ def test_labels_follow_the_rule(read, cells, rule, labels, warning):
         ("low|high|mid", {"classes": ["low", "high"]}, "row 4.*'mid' is not among"),
         ("a|b", {"classes": ["a", "a"]}, "distinct labels"),
         ("a|b", {"classes": ["a", "b"], "unlabeled": "b"}, "marks an unlabeled row"),
-        ("|".join(map(str, range(40))), {}, "40 different labels.*--label"),
+        ("|".join(map(str, range(300))), {}, "300 different labels.*--label"),
     ],
 )
 def test_doubtful_labels_are_refused(read, cells, rule, message):
