@@ -113,7 +113,7 @@ def speed(names):
 def verify(_):
     for seed in SEEDS:
         X, y = real("wdbc", seed, 130)
-        for loss in ("quadratic", "huber", "logistic"):
+        for loss in ("quadratic", "huber", "hinge", "logistic"):
             problem = cvxssl.Problem(X[:30], y[:30], X[30:], loss=loss, penalty=cvxssl.L2(1))
             idle = problem.replace(constraints=lambda coef, intercept: [coef[0] <= 100])
             certificates = [each.solve().certificate for each in (problem, idle)]
