@@ -69,14 +69,14 @@ class ExpressionAttempt:
             point = oracle.exact_point()
             if point is None:
                 return
-            result = oracle.exact_test(point, game.labelings.by_label(candidate.q.floats), candidate.guess.slopes)
+            result = oracle.exact_test(point, game.labelings.by_label(candidate.q.floats), candidate.slopes)
             if isinstance(result, GraphSubgradients):
                 self._optimum = Minimum.at(point, result)
                 self._verdict = oracle.as_member(result)
                 return
         if not program.is_linear_quadratic or not program.is_convex:
             return
-        if candidate.better is None or oracle.exact_baseline is None:
+        if candidate.better is None or candidate.guess is None or oracle.exact_baseline is None:
             return
         start = Exact.concatenate([candidate.better.feasible, candidate.multipliers])
         self._optimum = descend(ExactProgram(program, oracle.exact_baseline, clock), candidate.guess, lambda: start)

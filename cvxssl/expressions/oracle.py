@@ -141,7 +141,7 @@ class ExpressionOracle:
                     found = self.by_gain(candidate, self.exact_location)
         with suppress(OutOfTime):
             q = self.game.labelings.by_label(candidate.q.floats)
-            found = found or self._near_member(q, candidate.guess.slopes, is_optional)
+            found = found or self._near_member(q, candidate.slopes, is_optional)
         return found or ExpressionVerdict(None, self._why_undecided(candidate))
 
     @cached_property
@@ -208,6 +208,7 @@ class ExpressionOracle:
 
     def _near_member(self, q: np.ndarray, slopes: dict[int, np.ndarray], is_optional: bool) -> ExpressionVerdict | None:
         """Either answer, for weights that are optimal under q as far as floats tell."""
+        self._route.clock.check("seeking a witness")
         found = self._by_interior(q)
         if found is None:
             with self._exact_work(is_optional):

@@ -46,14 +46,18 @@ class Answer(NamedTuple):
 class BoundedAnswer(NamedTuple):
     """max_q D(better, q) ≤ upper by these multipliers. Without feasible weights, that bound is ∞.
 
-    ``q`` is exactly valid, and ``guess`` is near a minimiser of D(·, q).
+    ``q`` is exactly valid, and ``guess`` is near a minimiser of D(·, q), unless there was no time to find one.
     """
 
     better: Point | None
     upper: float
     multipliers: np.ndarray
     q: Responsibilities
-    guess: Refined
+    guess: Refined | None
+
+    @property
+    def slopes(self) -> dict[int, np.ndarray]:
+        return {} if self.guess is None else self.guess.slopes
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,6 +122,9 @@ class PessimisticGame:
     def candidate(self, answer: Answer | None, route: Route) -> BoundedAnswer:
         """Newton's method refines the answer. Without one, it starts from the baseline."""
         clock = route.clock
+        if answer is None and clock.remaining <= 0:
+            start = self.at(self.baseline)
+            return BoundedAnswer(None, math.inf, start.nu, self.feasible_labeling or self.valid(start.q, clock), None)
         if not route.refine:
             return self._as_it_is(answer, clock)
         if route.met_unbounded:
@@ -204,9 +211,11 @@ class PessimisticGame:
         return start_at(flat, start, model.units)
 
     def lower(
-        self, q: Responsibilities, guess: Refined, clock: Clock, *, may_move: bool = True
+        self, q: Responsibilities, guess: Refined | None, clock: Clock, *, may_move: bool = True
     ) -> tuple[float, Bound | None]:
         """A lower bound on the value. Unless q ``may_move`` in the proof, it is one on min D(·, q) too."""
+        if guess is None:
+            return -math.inf, None
         feasible = self.model.feasible(with_costs=True)
         centre = Point(feasible.clipped(guess.w))
         at_baseline = self.at_baseline.expected(q.enclosure)
@@ -220,8 +229,9 @@ class PessimisticGame:
 
         bounds: list[Bound | None] = []
         with suppress(OutOfTime):
-            clock.extended().check("bounding the value from below")
-            bounds.append(local_bound(feasible, q.enclosure, centre, guess, moves_of_q if may_move else None))
+            bounds.append(
+                local_bound(feasible, q.enclosure, centre, guess, clock.extended(), moves_of_q if may_move else None)
+            )
         if not any(bound is not None and (at_centre - bound.value).lower <= _WIDE * size for bound in bounds):
             interior = self.model.interior(centre.w, with_costs=True)
             bounds.append(planes_bound(feasible, q.enclosure, centre, interior, _PRECISION * size, clock))

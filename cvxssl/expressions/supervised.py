@@ -222,7 +222,7 @@ class SupervisedFit:
                 "No point was found that provably meets the constraints. If several inequalities together force an "
                 "equality, state that equality."
             )
-        return _Fit(point, refined, local_bound(model.feasible(with_costs=False), None, point, refined))
+        return _Fit(point, refined, local_bound(model.feasible(with_costs=False), None, point, refined, clock))
 
     @cached_property
     def _flatness(self) -> Flatness | None:

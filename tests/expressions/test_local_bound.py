@@ -12,6 +12,7 @@ from cvxssl.api.base import formulation_of
 from cvxssl.expressions.newton.refine import start_at
 from cvxssl.expressions.proofs.bounds import local_bound
 from cvxssl.expressions.proofs.feasibility import Point
+from cvxssl.utils.clock import Clock
 
 #: Risks of one scalar, with their least values.
 RISKS = {
@@ -34,7 +35,7 @@ def test_a_bound_from_any_centre_is_true(name):
     assert game.solve().supervised_excess < 1e-9
     for centre in [0 * fit, *(fit + sign * 10.0**power for sign in (1, -1) for power in range(-6, 2))]:
         guess = start_at(model.supervised_program, centre, model.units)
-        bound = local_bound(model.feasible(with_costs=False), None, Point(centre), guess)
+        bound = local_bound(model.feasible(with_costs=False), None, Point(centre), guess, Clock())
         if bound is not None:
             assert bound.value <= least + 1e-12
             assert bound.box.low <= fit + 1e-3 and fit - 1e-3 <= bound.box.high

@@ -21,6 +21,7 @@ from cvxssl.solving.findings import Document
 from cvxssl.utils.clock import Clock, OutOfTime
 
 Bound = LocalBound | PlanesBound
+_DOING = "bounding the minimum"
 
 
 class GraphLocation(NamedTuple):
@@ -40,6 +41,7 @@ def local_bound(
     q: Interval | None,
     centre: Point,
     guess: Refined,
+    clock: Clock,
     further_steps: Callable[[Tangent], Steps] | None = None,
 ) -> LocalBound | None:
     """On R, with a box around its minimisers; or for a q (K, U) on R_q. ``further_steps`` serve where it is flat."""
@@ -52,20 +54,24 @@ def local_bound(
             return None
     tangent = Tangent(feasible, q, centre.w, guess)
     anchor = centre if q is None else None
-    parts = list(steps.atom_steps(tangent, only_quadratic=not is_convex))
+    parts = []
+    for part in steps.atom_steps(tangent, only_quadratic=not is_convex):
+        clock.check(_DOING)
+        parts.append(part)
     if is_convex:
         parts += [steps.constraint_steps(tangent, guess), steps.bounds_steps(tangent)]
     if not parts:
         return None
-    bound = confine(tangent, Steps.joined(parts), {}, guess.scale, anchor)
+    bound = confine(tangent, Steps.joined(parts), {}, guess.scale, anchor, clock)
     if bound is not None:
         return bound
+    clock.check(_DOING)
     invariants = stated.invariants if len(centre.w) <= MAX_SCALARS else {}
     if is_convex and further_steps is not None:
         parts.append(further_steps(tangent))
     elif not invariants:
         return None
-    return confine(tangent, Steps.joined(parts), invariants, guess.scale, anchor)
+    return confine(tangent, Steps.joined(parts), invariants, guess.scale, anchor, clock)
 
 
 def planes_bound(
@@ -80,13 +86,13 @@ def planes_bound(
     stated = feasible.stated
     if len(centre.w) > MAX_SCALARS or not stated.are_convex(stated.objectives(feasible.with_costs)):
         return None
-    search = PlaneSearch(feasible, objective_weights(feasible, q), interior, centre.w, clock)
-    level = search.value(centre.box).upper
-    if np.isfinite(level):
-        with suppress(OutOfTime):
-            bound = search.bound(level, precision + 1e-10 * abs(level))
-            if bound is not None and np.isfinite(bound.value):
-                return bound
+    with suppress(OutOfTime):
+        clock.check(_DOING)
+        search = PlaneSearch(feasible, objective_weights(feasible, q), interior, centre.w, clock)
+        level = search.value(centre.box).upper
+        bound = search.bound(level, precision + 1e-10 * abs(level)) if np.isfinite(level) else None
+        if bound is not None and np.isfinite(bound.value):
+            return bound
     return None
 
 

@@ -30,6 +30,7 @@ from cvxssl.expressions.proofs.feasibility import Point
 from cvxssl.expressions.proofs.steps import Steps
 from cvxssl.expressions.proofs.tangent import Tangent, weighted_sum
 from cvxssl.solving.findings import Document
+from cvxssl.utils.clock import Clock
 
 #: Of more scalars than the first, those that have a step of their own are confined by it alone, which scales to any
 #: number. The others share a dense inverse, up to the second.
@@ -93,7 +94,7 @@ class LocalBound:
 
 
 def confine(
-    tangent: Tangent, steps: Steps, invariants: Invariants, scale: float, anchor: Point | None
+    tangent: Tangent, steps: Steps, invariants: Invariants, scale: float, anchor: Point | None, clock: Clock
 ) -> LocalBound | None:
     """The proof, if it goes through. F varies by about ``scale``. ``anchor`` is a feasible point at the centre."""
     least_excess = 0.0 if anchor is None else _excess_of(anchor, tangent)
@@ -104,6 +105,7 @@ def confine(
     if search.values_over(trial) is None:  # A domain ends nearby.
         trial *= 1e-20
     for _ in range(4):
+        clock.check("confining the minimisers")
         bound = search.within(trial)
         if bound is None or (bound.radius <= trial).all():
             return bound
