@@ -128,6 +128,7 @@ REFUSED = [
     ("a,y,\n1,0,sure\n2,1,unsure\n", "column 3 has no name. Pass --label 3 or --ignore 3"),
     (CLEAN.replace(",", ":"), "only one column.*--separator"),
     ("height,weight,age,label\n\n", "no data row"),
+    ("height,weight,kind\n", "no data row"),
     ("", "empty"),
     (",,\n,,\n", "no table was found"),
     (CLEAN.replace("no", "nö").encode("cp1252"), "line 3: this is not UTF-8.*--encoding"),
@@ -157,7 +158,7 @@ def test_floats_are_read_exactly_and_rows_counted_across_blocks(save, monkeypatc
 def test_long_floats_are_read_as_their_text_is(save, cell):
     text = f"a,b,label\n0.123456789012,1.0000000000,1.00000000e+00\n,,\n{cell},2,nan\n3,4,0.00000000e+00\n"
     parsed = read(save(text))
-    as_text = read(save(text.replace("label", '"label"')))
+    as_text = read(save(text.replace("3,4", '"3",4')))
     assert np.array_equal(parsed.X, as_text.X)
     assert (parsed.labels.classes.tolist(), parsed.labels.codes.tolist()) == ([0, 1], [1, -1, 0])
     _, [(_, kept)] = read_rows(save(text), DataOptions(), parsed.columns, 2, keep=["b"])

@@ -35,8 +35,8 @@ def read_delimited(
     is_from_r = separator in " \t" and re.match(rb'".*\n"', data)
     if is_from_r and layout.header and len(layout.header) == layout.width - 1:  # No cell stands above the row names.
         layout.header.insert(0, "")
-    floats = []
-    if not as_text and separator == "," and options.decimal != "," and b'"' not in data:  # No comma is in a number.
+    floats = []  # Only where no number can hold a comma.
+    if not as_text and separator == "," and options.decimal != "," and not _has_quoted_rows(data):
         floats = [k for k, cell in enumerate(layout.first_cells[: layout.width]) if _LONG_FLOAT.fullmatch(cell)]
     cells, rows = _parse(origin, data, separator, layout, floats)
     return layout.table(cells, rows, separator, options.decimal)
@@ -72,6 +72,12 @@ def _rows(data: bytes, separator: str) -> Iterator[list[str]]:
         yield from csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
+def _has_quoted_rows(data: bytes) -> bool:
+    """Whether a quotation mark stands below the first line."""
+    last = data.rfind(b'"')
+    return last > 0 and any(data.find(line_end, 0, last) >= 0 for line_end in (b"\n", b"\r"))
+
+
 def _check_quotes(origin: Origin, data: bytes, separator: str) -> None:
     """Arrow ends a quoted cell that is never closed at the end of the file, or with the next cell's first quote."""
     if b'"' not in data:
@@ -81,8 +87,9 @@ def _check_quotes(origin: Origin, data: bytes, separator: str) -> None:
     on_one_line = rb'"(?:[^"\r\n]++|"")*+"'
     inside_a_cell = rb'(?<=[^%b])"' % edge
     sound = re.compile(rb'(?:[^"]++|%b|%b|%b *+(?![^%b]))*+' % (inside_a_cell, on_one_line, quoted, edge))
-    end = sound.match(data).end()  # type: ignore[union-attr]
-    if end < len(data):
+    stop = data.find(b"\n", data.rfind(b'"')) + 1 or len(data)
+    end = sound.match(data, 0, stop).end()  # type: ignore[union-attr]
+    if end < stop:
         rows = (re.sub(quoted, b"x", data[:end]) + b'"').splitlines()
         place = f"row {len(rows)}, column {rows[-1].count(separator.encode()) + 1}"
         raise origin.error("a quotation mark is never closed. Close it, or see whether the file is cut off.", place)
@@ -96,8 +103,10 @@ def _parse(
     # Each block costs time for each column, so a wide file gets larger ones.
     block_size = min(MAX_ROW_BYTES * (1 + layout.width // 500), 2**30)
     reading = pyarrow.csv.ReadOptions(column_names=list(texts), block_size=block_size)
+    reading.use_threads = not floats  # Threads would hold the text of all blocks at once.
     reading.skip_rows_after_names = layout.first_row - 1
-    parsing = pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=b'"' in data, ignore_empty_lines=False)
+    parsing = pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False)
+    parsing.newlines_in_values = _has_quoted_rows(data)
     blank: list[int] = []
     ragged: list[pyarrow.csv.InvalidRow] = []
 

@@ -20,6 +20,7 @@ from cvxssl.tables.messages import listed
 _FORMATS = {".csv": "csv", ".tsv": "csv", ".arff": "arff", ".xlsx": "xlsx", ".xlsm": "xlsx"}
 _FORMATS |= {".parquet": "parquet", ".pq": "parquet", **dict.fromkeys((".svmlight", ".svm", ".libsvm"), "svmlight")}
 _STREAMS = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
+_KEPT_UNMEASURED = 2**26
 _END = b"\0end of the streams\0"
 _LITTER = r"(^|/)(__MACOSX/|\.[^./]|Thumbs\.db$|desktop\.ini$)|/$"
 _NOTES = r"(?i)(^|/)((read_?me|licen[cs]e|citation)(\.txt)?|index)$|\.(names|info|md|rst|pdf|docx?|html?)$"
@@ -109,8 +110,11 @@ def _decompressed(origin: Origin, suffix: str, data: bytes) -> bytes:
     """bz2 and lzma stop silently at a damaged later stream, so one of ours goes last, and must come out."""
     library = _STREAMS[suffix]
     with library.open(io.BytesIO(data + library.compress(_END))) as stream:
-        content = stream.read(table.MAX_BYTES + len(_END) + 1)
-    origin.check_size(len(content) - len(_END))
+        content = stream.read(_KEPT_UNMEASURED)
+        if len(content) == _KEPT_UNMEASURED:  # A stream does not state its size. Seeking counts it, and keeps nothing.
+            origin.check_size(stream.seek(table.MAX_BYTES + len(_END) + 1) - len(_END))
+            stream.seek(0)
+            content = stream.read()
     if not content.endswith(_END):
         raise EOFError("a part of it cannot be unpacked")
     return content.removesuffix(_END)

@@ -138,7 +138,7 @@ def _header(origin: Origin, rows: list[_Row], numeric: set[int], named: list[_Ro
     row = max(above, key=lambda row: (-abs(row.n_filled - width), row in named), default=None)
     if row is None or not row.words or 2 * row.count_recurring(rows) > len(row.words):
         return None
-    if numeric & row.words or row in named or row.has_new_words(rows):
+    if numeric & row.words or row in named or row.has_new_words(rows) or (len(rows) == 1 and not may_lack):
         return row
     if may_lack or width == 1:
         return None

@@ -15,7 +15,7 @@ import pytest
 from reading import read
 
 from cvxssl import InputError
-from cvxssl.tables.files import table
+from cvxssl.tables.files import formats, table
 
 TABLE = b"a,b,label\n1.5,2,x\n3,4,y\n5,6,\n"
 X = [[1.5, 2], [3, 4], [5, 6]]
@@ -38,14 +38,17 @@ def written(write):
 PACKERS = {".gz": gzip.compress, ".bz2": bz2.compress, ".xz": lzma.compress, ".zip": lambda x: zipped({"t.csv": x})}
 
 
+@pytest.mark.parametrize("kept_at_once", [8, 1000])
 @pytest.mark.parametrize("suffix", PACKERS)
-def test_a_packed_file_is_read_whole_or_not_at_all(save, suffix, monkeypatch):
+def test_a_packed_file_is_read_whole_or_not_at_all(save, suffix, kept_at_once, monkeypatch):
+    monkeypatch.setattr(formats, "_KEPT_UNMEASURED", kept_at_once)
     packed = PACKERS[suffix](TABLE)
     assert read(save(packed, f"data.csv{suffix.upper()}")).X.tolist() == X
     with pytest.raises(InputError, match="damaged or cut off"):
         read(save(packed[:-9], f"data.csv{suffix}"))
     with pytest.raises(InputError, match="--format"):
         read(save(packed, "data.csv"))
+    monkeypatch.setattr(formats, "_KEPT_UNMEASURED", 8)
     monkeypatch.setattr(table, "MAX_BYTES", len(TABLE) - 1)
     with pytest.raises(InputError, match="larger than the limit"):
         read(save(packed, f"data.csv{suffix}"))
