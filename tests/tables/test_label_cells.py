@@ -67,6 +67,7 @@ def test_labels_follow_the_rule(read, cells, rule, labels, warning):
         ("1.1|1.10|2", {}, "are one number"),
         ("a|b|a\tchecked", {}, "row 4.*holds a tab.*--classes"),
         ('a|b|"a\nchecked"', {}, "row 4.*spans lines"),
+        ("|".join(str(k / 4) for k in range(40)), {}, "looks continuous.*--classes.*--label"),
         ("a|b|#REF!", {}, "row 4.*#REF!"),
         ("|?", {}, "no row has a label"),
         ("a|a|", {}, "only one class.*--classes"),

@@ -16,6 +16,8 @@ from cvxssl.tables.messages import MessageStyle, listed, shown
 
 Label = str | int | float
 
+#: More labels than this, not all of them whole numbers, are measurements.
+_MOST_LEVELS = 32
 _NUMBER = re.compile(r"[-+]?((0|[1-9][0-9]{0,99})(\.[0-9]*)?|\.[0-9]+)([eE][-+][0-9]+)?")
 #: Text that a spreadsheet would run, after any apostrophes. Two around it, as in '-1', are quotation marks.
 _FORMULA = re.compile(r"(?!'[^']*'\Z)'*(\s*[=+\-@].|[\t\r])", re.DOTALL)
@@ -89,6 +91,8 @@ def read_labels(table: Table, k: int, options: LabelOptions) -> Labels:
         code = list(map(str, values)).index(str(label))
         return table.error(message, int(np.argmax(cells.codes == code)), k)
 
+    if options.classes is None and len(values) > _MOST_LEVELS and any(isinstance(label, float) for label in values):
+        raise error(f"it looks continuous, with {len(values)} values. If they are classes, list --classes.", None)
     spellings: dict[Label, str] = {}
     for label, text in zip(values, cells.values, strict=True):
         if options.classes is not None:
