@@ -10,9 +10,10 @@ from cvxssl.errors import InputError
 from cvxssl.expressions import attempt, audit
 from cvxssl.expressions.certificate import ExpressionCertificateProblem
 from cvxssl.expressions.decision import decision
+from cvxssl.expressions.exact.point import past_limits
 from cvxssl.expressions.game import ExpressionGame
 from cvxssl.expressions.model import ConvexModel
-from cvxssl.expressions.oracle import ExpressionOracle, past_limits
+from cvxssl.expressions.oracle import ExpressionOracle
 from cvxssl.expressions.pessimistic import PessimisticGame
 from cvxssl.expressions.supervised import SupervisedFit
 from cvxssl.model.atoms import Expression
@@ -23,11 +24,6 @@ from cvxssl.solving.engine import Attempt, Engine
 from cvxssl.solving.findings import Decision, Document, Fit, WorstCase
 from cvxssl.solving.route import Options, Route
 from cvxssl.utils.clock import Clock
-
-#: Two supervised fits in floats, as from two machines, may differ by this part of each weight, or of its unit.
-_SAME_FIT = 1e-6
-#: A weight of more units than this is mostly an offset, which excuses only rounding.
-_MOST_UNITS = 100
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -107,6 +103,7 @@ class ExpressionEngine(Engine):
         return self.supervised_fit.runs
 
     def supervised(self) -> np.ndarray:
+        self.supervised_fit.require_shortest()
         return self.supervised_fit.w
 
     def supervised_excess(self, w: np.ndarray) -> float:
@@ -115,9 +112,7 @@ class ExpressionEngine(Engine):
 
     def is_supervised_fit(self, w: np.ndarray) -> bool:
         own = self.supervised()
-        units = self.model.units
-        sizes = np.minimum(np.abs(own), _MOST_UNITS * units) + np.minimum(units, 1)
-        return bool((np.abs(w - own) <= _SAME_FIT * sizes + 16 * np.spacing(np.abs(own))).all())
+        return bool((np.abs(w - own) <= self.supervised_fit.tolerance(own)).all())
 
     def require_admissible(self, w: np.ndarray, name: str) -> None:
         self.model.violation(w, name)

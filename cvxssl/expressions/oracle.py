@@ -15,14 +15,12 @@ import numpy as np
 from cvxssl.arithmetic.interval import Interval
 from cvxssl.arithmetic.rational import Exact
 from cvxssl.arithmetic.ties import NotRational
-from cvxssl.checker import limits
 from cvxssl.errors import InputError
 from cvxssl.expressions import notes
 from cvxssl.expressions.exact.descent import moved
 from cvxssl.expressions.exact.face import GraphFace
-from cvxssl.expressions.exact.point import ExactProgram, GraphPoint
+from cvxssl.expressions.exact.point import ExactProgram, GraphPoint, past_limits
 from cvxssl.expressions.exact.stationarity import GraphSubgradients, stationarity
-from cvxssl.expressions.graph.game_graph import ExpressionGraph
 from cvxssl.expressions.membership_lp import membership_lp
 from cvxssl.expressions.pessimistic import BoundedAnswer, PessimisticGame
 from cvxssl.expressions.proofs import local, witness
@@ -39,21 +37,6 @@ from cvxssl.utils.clock import OutOfTime
 #: Where exact arithmetic is optional, it gets so many steps, and only models of so many scalars.
 _OPTIONAL_STEPS = 300
 _OPTIONAL_SCALARS = 128
-
-
-def past_limits(stated: ExpressionGraph) -> str | None:
-    """Which limit of exact arithmetic the model exceeds, in words."""
-    size = stated.graph.n_scalars
-    longest = max(node.size for node in stated.graph.nodes if node.atom != "linear")
-    sizes = {
-        "scalars": (size, limits.MAX_EXACT_WEIGHTS),
-        "entries in one atom": (longest, limits.MAX_EXACT_ROWS),
-        "scalars times entries in one atom": (size * longest, limits.MAX_EXACT_CELLS),
-    }
-    for name, (count, most) in sizes.items():
-        if count > most:
-            return f"{count:,} {name}, and the limit is {most:,}"
-    return None
 
 
 @dataclass(frozen=True, eq=False)

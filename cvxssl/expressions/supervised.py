@@ -15,7 +15,8 @@ from cvxssl.arithmetic.ties import NotRational
 from cvxssl.errors import InputError, SolverError
 from cvxssl.expressions import no_baseline
 from cvxssl.expressions.exact.descent import Minimum, descend
-from cvxssl.expressions.exact.point import ExactProgram
+from cvxssl.expressions.exact.least_norm import exact_least_norm
+from cvxssl.expressions.exact.point import ExactProgram, past_limits
 from cvxssl.expressions.model import ConvexModel, solvers_after
 from cvxssl.expressions.newton import flatness
 from cvxssl.expressions.newton.flatness import Flatness
@@ -29,10 +30,14 @@ from cvxssl.programs.solvers import Run, Solver
 from cvxssl.utils.clock import Clock, OutOfTime
 
 _TIGHT = Solver(params={"tol_gap_abs": 1e-12, "tol_gap_rel": 1e-12, "tol_feas": 1e-12})
-#: In parts of the weights' size, the minimiser of least norm is known this well.
-_LEAST_NORM_ERROR = 1e-7
-#: The exact w_sup must be this near to its floats.
-_SAME_MINIMISER = 1e-6
+#: Two floats of one fit may differ by this part of each weight, which counts as at most so many units.
+_SAME_FIT = 1e-6
+_MOST_UNITS = 100
+#: Of several minimisers, the shortest is found in rationals up to the first number of scalars, and up to the second
+#: where floats fail. The descent then gets so many steps.
+_ALWAYS_EXACT = 16
+_ELSE_EXACT = 128
+_EXACT_STEPS = 2_000
 #: Planes aim to bound min R to this part of the risk's unit.
 _PRECISION = 1e-10
 #: Where the minimiser is not unique planes seldom succeed, so they are tried only up to so many scalars.
@@ -42,12 +47,12 @@ _MANY_SCALARS = 256
 
 
 class _Fit(NamedTuple):
-    """``bound`` is the local proof, if that goes through. ``is_chosen`` says that R is level around the point."""
+    """``bound`` is the local proof, if that goes through. ``error`` is given for one of several minimisers."""
 
     point: Point
     refined: Refined
     bound: LocalBound | None
-    is_chosen: bool = False
+    error: np.ndarray | None = None
 
     @property
     def is_unique(self) -> bool:
@@ -85,7 +90,20 @@ class SupervisedFit:
     @property
     def is_one_of_several(self) -> bool:
         """As far as floats tell."""
-        return self._fit.is_chosen
+        return self._fit.error is not None and self._is_level
+
+    def require_shortest(self) -> None:
+        """For a baseline. An arbitrary one of several minimisers would give the game another value."""
+        if self.model.has_rules and self._is_level_without_choice:
+            raise SolverError(
+                "The risk has several minimisers, and the one of least norm was not found. Add a small L2 penalty on "
+                "all variables, bring the columns to one scale, or supply a baseline."
+            )
+
+    @property
+    def _is_level_without_choice(self) -> bool:
+        error = self._fit.error
+        return error is not None and bool(np.isinf(error).all()) and self._is_level
 
     def bound(self, clock: Clock) -> Bound | None:
         """On min R. None where none is found, as when R is flat in some direction."""
@@ -117,6 +135,7 @@ class SupervisedFit:
 
     def exact(self, clock: Clock) -> Minimum | None:
         """w_sup in rationals, where it is rational."""
+        _ = self._fit  # That may find it on the way.
         if not self._exact:
             self._exact.append(self._exact_minimum(clock))
         return self._exact[0]
@@ -138,29 +157,35 @@ class SupervisedFit:
     def error(self) -> np.ndarray:
         """How far each of the floats may be from w_sup: by the local proof, or by an estimate where that is less."""
         fit = self._fit
-        proved = np.full(len(self.w), math.inf)
-        if fit.bound is not None and not fit.is_chosen:
-            proved = fit.bound.radius
+        if fit.error is not None:
+            return fit.error
+        proved = np.full(len(self.w), math.inf) if fit.bound is None else fit.bound.radius
         if len(self.w) > (_MANY_SCALARS if fit.is_unique else flatness.MAX_SCALARS):
             return proved
-        estimate = Flatness(fit.refined).error() + np.abs(self.w - fit.refined.x)
-        if fit.is_chosen:
-            estimate += _LEAST_NORM_ERROR * self._sizes(self.w)
-        return np.fmin(proved, estimate)
+        return np.fmin(proved, self._estimated_error(fit.point, fit.refined))
+
+    def _estimated_error(self, point: Point, refined: Refined) -> np.ndarray:
+        return Flatness(refined).error() + np.abs(point.w - refined.x)
 
     def _risk(self, w: np.ndarray) -> Interval:
         root = self.model.stated.risk
         return self.model.stated.graph.values(Interval.of(w[:, None]), [root])[root][0, 0]
 
-    def _sizes(self, w: np.ndarray) -> np.ndarray:
-        return np.abs(w) + self.model.units
+    def tolerance(self, w: np.ndarray) -> np.ndarray:
+        """How far two floats of one fit, as from two machines, may differ. A large offset excuses only rounding."""
+        units = self.model.units
+        sizes = np.minimum(np.abs(w), _MOST_UNITS * units) + np.minimum(units, 1)
+        return _SAME_FIT * sizes + 16 * np.spacing(np.abs(w))
 
     def _solution(self, clock: Clock) -> np.ndarray:
         """A solver's. Its tolerances assume a risk of about 1, so a smaller one is scaled up and solved again."""
         self._unit = 1.0
         w = self._by_any_solver(clock)
         self._unit = self.model.unit(w, with_costs=False)
-        return self._by_any_solver(clock) if self._unit < 1 else w
+        if self._unit < 1:
+            with suppress(InputError, SolverError):  # The first answer stands if the scaling upsets the solvers.
+                return self._by_any_solver(clock)
+        return w
 
     def _by_any_solver(self, clock: Clock) -> np.ndarray:
         for solver in solvers_after(Solver()):
@@ -205,7 +230,16 @@ class SupervisedFit:
 
     def _some_minimiser(self, clock: Clock) -> _Fit:
         if self._first is None:
-            self._first = self._refined(self._solution(clock), clock)
+            try:
+                start = self._solution(clock)
+            except SolverError:  # Newton's method steps in.
+                model = self.model
+                inside = model.inside_domains(np.zeros(len(model.units)), with_costs=False)
+                far = refine(model.supervised_program, inside, model.units, clock, is_near=False)
+                if not far.converged:
+                    raise
+                start = far.x
+            self._first = self._refined(start, clock)
         return self._first
 
     def _refined(self, solution: np.ndarray, clock: Clock) -> _Fit:
@@ -244,28 +278,69 @@ class SupervisedFit:
             no_baseline.require_determined(self.model, first.point.w)
         if first.bound is None and self.model.has_asymptote and not (is_curved and first.refined.converged):
             no_baseline.require_minimum(self.game, self._ridged, self._unit)
-        if not self._is_level:
+        if is_curved:
             return first
+        return self._shortest(first) or first._replace(error=np.full(len(first.point.w), math.inf))
+
+    def _shortest(self, first: _Fit) -> _Fit | None:
+        """The minimiser of least norm, or None where that cannot be told."""
+        size = len(first.point.w)
+        fit = self._shortest_in_rationals(first) if size <= _ALWAYS_EXACT else None
+        if fit is None and self._is_level:
+            fit = self._shortest_in_floats(first)
+        if fit is None and _ALWAYS_EXACT < size <= _ELSE_EXACT:
+            fit = self._shortest_in_rationals(first)
+        return fit
+
+    def _shortest_in_floats(self, first: _Fit) -> _Fit | None:
         with Clock(interruptible=False) as clock:
             shortest = least_norm(first.refined, self.game.norms, self._ridged, clock)
-        point = self.model.point_near(shortest.x, with_costs=False)
-        rise = math.inf if point is None else (self._risk(point.w) - self._risk(first.point.w)).lower
-        if point is None or not rise <= _PRECISION * first.refined.scale:
-            return first._replace(is_chosen=True)
-        return _Fit(point, shortest, first.bound, is_chosen=True)
+        point = None if shortest is None else self.model.point_near(shortest.x, with_costs=False)
+        if shortest is None or point is None:
+            return None
+        flat = self.model.supervised_program
+        here = flat.objective * flat.entries_at(point.w)  # These terms leave out the risk's constant.
+        there = flat.objective * flat.entries_at(first.point.w)
+        if (
+            not (here - there).sum()
+            <= _PRECISION * max(first.refined.scale, shortest.scale) + 1e-14 * np.abs(there).sum()
+        ):
+            return None
+        return _Fit(point, shortest, first.bound, self._estimated_error(point, shortest) + self.tolerance(point.w) / 10)
+
+    def _shortest_in_rationals(self, first: _Fit) -> _Fit | None:
+        model = self.model
+        if not self._is_linear_quadratic or past_limits(model.stated):
+            return None
+        shortest = None
+        with suppress(NotRational, OutOfTime), Clock(interruptible=False) as clock, clock.allowance(_EXACT_STEPS):
+            shortest = exact_least_norm(first.refined, Exact.of(first.point.feasible), self.game.norms, clock)
+        point = None if shortest is None else model.point_near(shortest.w, with_costs=False)
+        if shortest is None or point is None:
+            return None
+        self._exact.append(shortest.minimum)
+        refined = start_at(model.supervised_program, point.w, model.units, first.refined.slopes)
+        return _Fit(point, refined, first.bound, np.abs(point.w - shortest.w) + np.spacing(np.abs(point.w)))
+
+    @property
+    def _is_linear_quadratic(self) -> bool:
+        program = self.model.supervised_program.program
+        return program.is_linear_quadratic and program.is_convex
 
     def _exact_minimum(self, clock: Clock) -> Minimum | None:
         fit = self._fit
-        program = self.model.supervised_program.program
-        if not program.is_linear_quadratic or not program.is_convex:
+        if not self._is_linear_quadratic:
             return None
-        norms = [] if fit.is_unique else self.game.norms
-        try:
-            found = descend(
-                ExactProgram(program, None, clock), fit.refined, lambda: Exact.of(fit.point.feasible), norms
-            )
-        except NotRational:
-            return None
-        if found is None or (np.abs(found.x.floats() - self.w) > _SAME_MINIMISER * self._sizes(self.w)).any():
+        start = Exact.of(fit.point.feasible)
+        found = None
+        with suppress(NotRational):
+            if fit.is_unique:
+                found = descend(
+                    ExactProgram(self.model.supervised_program.program, None, clock), fit.refined, lambda: start
+                )
+            else:
+                shortest = exact_least_norm(fit.refined, start, self.game.norms, clock)
+                found = None if shortest is None else shortest.minimum
+        if found is None or (np.abs(found.x.floats() - self.w) > self.tolerance(self.w)).any():
             return None
         return found

@@ -104,3 +104,43 @@ def test_a_flat_problem_past_the_size_of_tangent_planes_is_not_improved(tmp_path
     solution = problem.solve()
     assert not solution.improved and "To try" in words(solution)
     assert_verifies(problem, solution, tmp_path)
+
+
+@pytest.mark.parametrize("n_others", [0, 20, 200])
+def test_the_least_norm_is_found_far_from_zero(n_others):
+    w = cp.Variable(1 + n_others, name="w")
+    others = cp.sum_squares(w[1:] - 1) if n_others else 0
+    risk = cp.abs(w[0] - 1000) + cp.abs(w[0] - 1001) + others
+    game = Game(risk, [cp.square(w[:1] - 999), cp.square(w[:1] - 1000.25)])
+    solution = game.solve()
+    assert solution.baseline["w"][0] == pytest.approx(1000, abs=1e-9) and not solution.improved
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_least_norm_is_found_for_columns_of_unlike_scales(seed):
+    case = generated(seed, n_labeled=4, n_features=3, loss="hinge", l2=0.0).columns(lambda X: X * [1, 100, 0.01])
+    own = case.problem(loss=lambda a: cp.pos(1 - a))
+    assert near(own.supervised(), case.problem().solve(exact=True).exact.baseline, 1e-12)
+
+
+@pytest.mark.parametrize("slope", [1e-11, 1e-12, 1e-14, 1e-30])
+def test_a_tiny_slope_is_not_taken_for_none(slope):
+    v = cp.Variable(1, name="v")
+    w = cp.Variable(1, name="w")
+    risk = cp.sum(cp.square(v) + cp.abs(w + 5) + cp.abs(w - 5) + slope * cp.abs(w - 5))
+    solution = Game(risk, [cp.square(w - 4), cp.square(w - 6)]).solve()
+    assert solution.baseline["w"] == pytest.approx([5], abs=1e-14) and solution.status == "no_gain_exists"
+
+
+def test_the_exact_baseline_has_the_least_norm_beside_a_large_offset():
+    w = cp.Variable(1, name="w")
+    v = cp.Variable(1, name="v")
+    risk = cp.abs(w + v - 2e7) + cp.abs(w + v - 2e7 - 1) + cp.abs(w - v + 1) + cp.abs(w - v - 3)
+    exact = Game(risk, [cp.square(w - v + 0.25), cp.square(w - v - 0.25)]).solve(exact=True).exact
+    assert (exact.value, exact.baseline["w"][0], exact.baseline["v"][0]) == (0, 10**7, 10**7)
+
+
+def test_a_risk_that_hardly_varies_is_not_called_infeasible():
+    w = cp.Variable(1, name="w")
+    risk = cp.abs(w + 5) + cp.abs(w - 5) + 1e-11 * cp.abs(w - 5)
+    assert Game(risk, [w, -w]).supervised()["w"] == pytest.approx([5], abs=1e-14)

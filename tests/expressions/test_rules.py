@@ -106,6 +106,7 @@ CURVED = {
     "dotsort": lambda M: cp.dotsort(M, [0.3, 2, -1]) + cp.dotsort(cp.abs(M[0]), [1, 0.1, 0.5]),
     "rel_entr": lambda M: cp.rel_entr(M + 1, M[0, 0] + 2),
     "kl_div": lambda M: cp.kl_div(M + 1, np.abs(C)) + cp.kl_div(0.5, M + 1),
+    "kl_div of a zero count": lambda M: cp.kl_div(np.array([0, 2, 0.5]), M + 1),
     "geo_mean": lambda M: -cp.geo_mean(M[0] + 1) - cp.geo_mean(M[1] + 1, [1, 0, 2.5]),
     "nested": lambda M: cp.square(cp.pos(cp.log_sum_exp(cp.abs(A @ M), axis=1) - 1.5)),
 }
@@ -122,7 +123,7 @@ for name, atom in WITH_AXIS.items():
     EVERY[f"{name} by axis"] = lambda M, atom=atom: atom(M, axis=0) + 2 * atom(M, axis=1, keepdims=True)
 #: CVXPY's own gradient is missing or wrong for these, or uses the exponent that it has rounded for the solver.
 NO_GRADIENT = {"maximum of a row", "minimum", "power 1", "power 3.14", "sparse quad_form", "norm_inf", "log_det"}
-NO_GRADIENT |= {"sum_largest", "cvar", "dotsort", "rel_entr", "kl_div", "geo_mean"}
+NO_GRADIENT |= {"sum_largest", "cvar", "dotsort", "rel_entr", "kl_div", "kl_div of a zero count", "geo_mean"}
 
 
 def gradient(expression, M, weights):

@@ -41,7 +41,8 @@ def assert_same_answers(case, knowledge, tmp_path):
         solution = problem.solve()
         assert solution.status == expected.status
         assert near(solution.baseline, expected.baseline, 1e-9)
-        assert (solution.lower, solution.upper) == pytest.approx((expected.upper, expected.upper), abs=1e-8)
+        assert solution.upper == pytest.approx(expected.upper, abs=1e-8)
+        assert solution.gap < 1e-8 or not case.l1 + case.l2  # With no penalty, a direction may be flat.
         answer = problem.membership()
         assert answer.is_member is is_member
         assert_verifies(problem, answer, tmp_path)

@@ -9,7 +9,9 @@ from flint import fmpq
 
 from cvxssl.arithmetic.rational import Exact, ExactMatrix, Rational, least_positive_ratio
 from cvxssl.arithmetic.ties import first_stop
+from cvxssl.checker import limits
 from cvxssl.expressions.graph.atoms import ATOMS
+from cvxssl.expressions.graph.game_graph import ExpressionGraph
 from cvxssl.expressions.graph.node import Node
 from cvxssl.expressions.graph.program import INDICATOR, GraphProgram
 from cvxssl.utils.clock import Clock
@@ -20,6 +22,22 @@ Values = dict[int, Exact]
 ByPiece = dict[int, np.ndarray]
 #: A derivative by x, by the entries' positions. Other keys stand for the values of groups that tie.
 Row = dict[object, Rational]
+_MOST_CELLS = 1_000_000
+
+
+def past_limits(stated: ExpressionGraph) -> str | None:
+    """Which limit of exact arithmetic the model exceeds, in words."""
+    size = stated.graph.n_scalars
+    longest = max(node.size for node in stated.graph.nodes if node.atom != "linear")
+    sizes = {
+        "scalars": (size, limits.MAX_EXACT_WEIGHTS),
+        "entries in one atom": (longest, limits.MAX_EXACT_ROWS),
+        "scalars times entries in one atom": (size * longest, _MOST_CELLS),
+    }
+    for name, (count, most) in sizes.items():
+        if count > most:
+            return f"{count:,} {name}, and the limit is {most:,}"
+    return None
 
 
 def shaped(values: Exact, *shape: int) -> Exact:

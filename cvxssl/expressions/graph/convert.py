@@ -14,7 +14,7 @@ from cvxssl.errors import InputError
 from cvxssl.expressions.graph import linear_maps
 from cvxssl.expressions.graph.constants import NotRepresentable, as_floats, exact_value
 from cvxssl.expressions.graph.linear_maps import REARRANGING, entries_of, groups_of, kinds_of, side_by_side
-from cvxssl.expressions.graph.nodes import NodeWriter, group_sums
+from cvxssl.expressions.graph.nodes import NodeWriter, group_sums, selection
 from cvxssl.expressions.graph.structure import affine_form
 from cvxssl.model.atoms import Expression
 from cvxssl.model.domains import own_domain, parts_with_heights
@@ -312,8 +312,13 @@ def _dotsort(builder: Builder, atom: Expression) -> int:
 
 
 def _rel_entr(builder: Builder, atom: Expression) -> int:
+    """Where x is the constant 0, so is the value. Those entries get no atom, whose slope would be infinite."""
+    x, _ = atom.args
     args = [builder.inside(arg) for arg in atom.args]
-    return builder.reduced("rel_entr", args, side_by_side(atom.args, atom.shape))
+    constants = None if builder.varies(x) else builder.floats(x)
+    kept = np.arange(atom.size) if constants is None else np.flatnonzero(constants[entries_of(x, atom.shape)])
+    values = builder.reduced("rel_entr", args, side_by_side(atom.args, atom.shape)[kept])
+    return builder.linear([values], selection(kept, atom.size).T)
 
 
 def _kl_div(builder: Builder, atom: Expression) -> int:

@@ -196,13 +196,17 @@ class _Extension:
         return self.linear([number for number, _ in terms], np.concatenate(weights)[None])
 
 
-def labeled_program(stated: ExpressionGraph, q: np.ndarray | None = None) -> GraphProgram:
-    """min R or, for a labeling q (U, K), min R_q."""
+def labeled_program(
+    stated: ExpressionGraph, q: np.ndarray | None = None, ridge: np.ndarray | None = None
+) -> GraphProgram:
+    """min R or, for a labeling q (U, K), min R_q. ``ridge``·w² is added."""
     extension = _Extension(stated)
     indicators = [extension.indicator(*limit) for limit in stated.limits(with_costs=q is not None)]
     terms: list[tuple[int, np.ndarray | float]] = [(number, 1.0) for number in [stated.risk, *indicators]]
     if q is not None:
         terms += zip(stated.costs, q.T, strict=True)
+    if ridge is not None:
+        terms.append((extension.add(Node("abs_power", (0,), len(ridge), 1, 2.0)), ridge))
     root = extension.total(terms)
     return GraphProgram(stated, Graph(extension.nodes), root, [0], indicators)
 

@@ -31,6 +31,8 @@ class Flatness:
         self._units = refined.units[self._moving]
         hessian = self._point.hessian[np.ix_(self._moving, self._moving)] * self._units * self._units[:, None]
         self._values, self._vectors = np.linalg.eigh(np.nan_to_num(hessian, posinf=0, neginf=0))
+        #: That of the gradient.
+        self._rounding = 1e-15 * refined.scale * (1 + np.abs(refined.x / refined.units).max())
         self._is_flat = self._values <= _FLAT * max(self._values.max(initial=0), refined.scale)
 
     @cached_property
@@ -46,6 +48,8 @@ class Flatness:
         if not self._is_flat.any():
             return True
         point = self._point
+        if np.abs(point.gradient @ self.directions).max() > 10 * self._rounding:
+            return False
         for term, expansion, change in zip(
             point.flat.terms, point.expansions, point.changes(self.directions), strict=True
         ):
@@ -68,7 +72,6 @@ class Flatness:
         if not self.is_level:
             return np.full(len(self._units), np.inf)
         gradient = self._point.gradient * self._units
-        rounding = 1e-15 * self._refined.scale * (1 + np.abs(self._refined.x / self._units).max())
         vectors = self._vectors[:, ~self._is_flat]
-        steps = (np.abs(gradient @ vectors) + rounding) / self._values[~self._is_flat]
+        steps = (np.abs(gradient @ vectors) + self._rounding) / self._values[~self._is_flat]
         return _MARGIN * self._units * (np.abs(vectors) @ steps)

@@ -8,16 +8,17 @@ from cvxssl.expressions.newton.flatness import Flatness
 from cvxssl.expressions.newton.refine import Refined, refine, start_at
 from cvxssl.utils.clock import Clock
 
-#: δ·‖w‖² in parts of the objective's scale: for Newton's method, and for the solver that gives its start.
+#: The slope of δ·‖w‖² relative to the objective's scale: for Newton's method, and for the solver that gives its start.
 _RIDGE = 1e-8
 _SOLVER_RIDGE = 1e-4
 
 
 def least_norm(
     first: Refined, norms: list[np.ndarray], solved: Callable[[np.ndarray], np.ndarray | None], clock: Clock
-) -> Refined:
+) -> Refined | None:
     """The least Σ weights·w² for the first of the ``norms``, of those the least for the second, and so on.
 
+    None if Newton's method does not converge. The result may have passed a kink, so its risk must still be checked.
     ``solved`` gives a solver's minimiser of R / unit + ridge·w², or None.
     """
     flat = first.point.flat
@@ -30,9 +31,11 @@ def least_norm(
     for weights in norms:
         if not moving.all() and not Flatness(current, moving).directions.size:
             break
-        unit_ridge = weights * scale / (weights * np.maximum(np.abs(current.x), units) ** 2).max()
+        unit_ridge = weights * scale / (weights * np.maximum(np.abs(current.x), units) * units).max()
         coarse = refine(flat, current.x, units, clock, ridge=2 * _RIDGE * unit_ridge, moving=moving)
         fine = refine(flat, coarse.x, units, clock, coarse.slopes, ridge=_RIDGE * unit_ridge, moving=moving)
+        if not fine.converged or not coarse.converged:
+            return None
         # The minimiser is about linear in δ, which gives its limit. A projection then removes the rounding.
         x = 2 * fine.x - coarse.x
         directions = Flatness(fine, moving).directions
