@@ -93,14 +93,6 @@ def test_a_member_of_one_vs_rest_is_proved_without_a_pass_in_rationals(form, set
     assert_verifies(problem, solution, tmp_path)
 
 
-def test_an_exact_labeling_past_the_checkers_limit_is_refused_as_a_certificate(monkeypatch, tmp_path):
-    X, y = blobs(4, 300)
-    solution = cvxssl.Problem(X[:80], y[:80], X[80:], penalty=L2(1)).solve(method="newton")
-    monkeypatch.setattr("cvxssl.checker.limits.MAX_EXACT_CELLS", 2000)
-    with pytest.raises(cvxssl.InputError, match="2,000 rows times weights"):
-        solution.certificate.save(tmp_path / "member.json")
-
-
 def test_the_exact_ridge_fit_solves_the_normal_equations():
     X, y = blobs(3, 9, n_features=2)
     baseline = cvxssl.Problem(X, y, penalty=L2(0.3)).solve(exact=True).exact.baseline

@@ -8,7 +8,6 @@ import numpy as np
 
 from cvxssl import checker
 from cvxssl.arithmetic.rational import Exact
-from cvxssl.checker import limits
 from cvxssl.errors import InputError
 from cvxssl.linear.proofs.exact import Optimum
 from cvxssl.linear.proofs.location import Curvature, Location, Sublevel, enclose
@@ -169,12 +168,6 @@ def _dual(dual: Dual) -> Document:
 
 
 def _stationary(game: LinearGame, proof: Stationary) -> Document:
-    n_cells = proof.q.grid.shape[1] * game.layout.size
-    if n_cells > limits.MAX_EXACT_CELLS:
-        raise InputError(
-            f"A certificate holds an exact labeling for at most {limits.MAX_EXACT_CELLS:,} rows times weights, and "
-            f"there are {n_cells:,}. Leave out the certificate; the answer is proven without one."
-        )
     n_terms = len(game.regularizer)
     of_constraints = proof.regularizer_slopes[n_terms - len(game.layout.constraints) : n_terms]
     return {
