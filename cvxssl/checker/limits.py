@@ -9,7 +9,6 @@ MAX_CLASSES = 256
 MAX_KNOTS = 1_000
 MAX_EXACT_WEIGHTS = 256
 MAX_EXACT_ROWS = 20_000
-MAX_EXACT_CELLS = 1_000_000  # rows × weights
 MAX_BOX_WEIGHTS = 512
 MAX_ENTRIES = 8_000_000  # of G; of the moves, as rows × terms; of the brackets in the file
 MAX_BITS = 2**19  # of a numerator or denominator; results may be four times as long

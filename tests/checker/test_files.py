@@ -108,7 +108,6 @@ def test_a_failure_of_the_checker_is_not_a_proof():
         ("MAX_KNOTS", 1, "CUSTOM", "more knots"),
         ("MAX_EXACT_WEIGHTS", 3, "TIE", "exact part is larger"),
         ("MAX_EXACT_ROWS", 2, "FIT", "exact part is larger"),
-        ("MAX_EXACT_CELLS", 6, "TIE", "exact part is larger"),
         ("MAX_BOX_WEIGHTS", 2, "TWINS", "more weights"),
     ],
 )

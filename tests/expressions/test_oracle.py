@@ -122,3 +122,12 @@ def test_a_game_has_the_other_questions_of_a_problem():
         assert near(cvxssl.LinearModel(ours["w"], ours["b"]), theirs, 1e-12)
         assert game.risk(ours) == pytest.approx(problem.risk(theirs))
         assert game.difference(ours, q) == pytest.approx(problem.difference(theirs, q), abs=1e-9)
+
+
+def test_tangent_planes_locate_a_fit_on_the_edge_of_a_variables_sign(tmp_path):
+    """Only the norm curves the second scalar, and the local proof has no rule for that."""
+    x = cp.Variable(2, nonneg=True, name="x")
+    game = Game(cp.norm(x - np.array([-1, 2])), [cp.square(x[1:] - 3), cp.square(x[1:] - 4)])
+    answer = game.membership()
+    assert answer.is_member is False
+    assert "planes" in assert_verifies(game, answer, tmp_path)["proof"]["location"]

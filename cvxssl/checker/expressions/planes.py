@@ -172,7 +172,7 @@ def check_location(game: Game, value: Any, free: list[int]) -> Evaluation:
         narrow = narrowed(planes, sides, level, [enclose(radius[i]) for i in free])
         for i, bound in zip(free, narrow, strict=True):
             radius[i] = min(radius[i], bound)
-    return game.at(region.centre, "the location's box", radius)
+    return game.box(region.centre, radius, supervised=True)
 
 
 def narrowed(planes: list[Plane], sides: Any, level: Interval, radius: list[Interval]) -> Vector:

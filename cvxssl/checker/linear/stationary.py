@@ -17,11 +17,7 @@ def check_stationary(problem: Problem, value: Any, weights: Vector, rows: range)
     """The weights minimise R_q over these rows; returns q."""
     responsibilities, kinks, constraints = fields(value, "shares kinks constraints", "a stationary part")
     require(problem.costs.is_piecewise, "a stationary part needs a piecewise linear-quadratic loss")
-    is_small = (
-        problem.size <= limits.MAX_EXACT_WEIGHTS
-        and len(rows) <= limits.MAX_EXACT_ROWS
-        and len(rows) * problem.size <= limits.MAX_EXACT_CELLS
-    )
+    is_small = problem.size <= limits.MAX_EXACT_WEIGHTS and len(rows) <= limits.MAX_EXACT_ROWS
     require(is_small, "an exact part is larger than the limit")
     responsibilities, q = read_responsibilities(problem, responsibilities, rows)
     kinks = read_kinks(kinks, len(rows), len(problem.costs.terms))
