@@ -122,7 +122,7 @@ class Exponential:
         return x_ln_x(-u, True) + u
 
 
-class ThresholdGap:
+class LogGap:
     """φ(z) = −ln(1 − e^−z), of the gap z > 0 between two thresholds of a cumulative link."""
 
     never_rises = True
@@ -176,7 +176,7 @@ LOSSES: dict[str, Atom] = {
     "logistic": Logistic(),
     "exponential": Exponential(),
 }
-GAP = ThresholdGap()
+GAP = LogGap()
 
 
 def value_over(atom: Atom, span: Span, up: bool) -> Q:

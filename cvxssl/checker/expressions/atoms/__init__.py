@@ -2,9 +2,9 @@
 
 from .base import Atom
 from .definite import LogDet, MatrixFrac
-from .elementwise import AbsPower, Divide, Entr, Exp, Huber, Log, Logistic, Nonneg, Power
+from .elementwise import AbsPower, Divide, Entropy, Exp, Huber, Log, Nonneg, Power, Softplus
 from .largest import Max, SumLargest
-from .reductions import GeoMean, LogSumExp, Norm, QuadForm, QuadOverLin, RelEntr
+from .reductions import GeometricMean, LogSumExp, Norm, QuadForm, QuadOverLin, RelativeEntropy
 
 ATOMS: dict[str, type[Atom]] = {
     "divide": Divide,
@@ -14,15 +14,15 @@ ATOMS: dict[str, type[Atom]] = {
     "huber": Huber,
     "exp": Exp,
     "log": Log,
-    "entr": Entr,
-    "logistic": Logistic,
+    "entr": Entropy,
+    "logistic": Softplus,
     "max": Max,
     "sum_largest": SumLargest,
     "log_sum_exp": LogSumExp,
     "norm": Norm,
     "quad_over_lin": QuadOverLin,
-    "rel_entr": RelEntr,
-    "geo_mean": GeoMean,
+    "rel_entr": RelativeEntropy,
+    "geo_mean": GeometricMean,
     "quad_form": QuadForm,
     "log_det": LogDet,
     "matrix_frac": MatrixFrac,

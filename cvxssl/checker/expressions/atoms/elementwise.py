@@ -263,7 +263,7 @@ class Log(Atom):
         return [RISING]
 
 
-class Entr(Atom):
+class Entropy(Atom):
     """entr: −x·ln x, for x ≥ 0."""
 
     curvature = CONCAVE
@@ -294,7 +294,7 @@ class Entr(Atom):
         return is_nonnegative(u[0])
 
 
-class Logistic(Atom):
+class Softplus(Atom):
     """logistic: ln(1 + e^x)."""
 
     curvature = CONVEX

@@ -41,7 +41,7 @@ from ..intervals import (
 )
 from ..matrices import Matrix
 from .base import OUT_OF_RANGE, Atom, Group, common_value, gap_of_convex, monotone_by_sign, nonneg_if_any, read_exponent
-from .elementwise import Entr, sigmoid
+from .elementwise import Entropy, sigmoid
 
 MINUS_ONE_TO_ONE = (UNIT.copy_negate(), UNIT)
 
@@ -173,7 +173,7 @@ class QuadOverLin(Atom):
         return [*monotone_by_sign(u[:-1]), FALLING]
 
 
-class RelEntr(Atom):
+class RelativeEntropy(Atom):
     """rel_entr: x·ln(x/y), for x ≥ 0 and y > 0."""
 
     curvature = CONVEX
@@ -183,7 +183,7 @@ class RelEntr(Atom):
     def __init__(self, parameter: Any, width: int) -> None:
         super().__init__(parameter, width)
         require(width == 2, "the width of rel_entr is wrong")
-        self.entr = Entr(None, 1)
+        self.entr = Entropy(None, 1)
 
     def value(self, u: Group) -> Interval:
         """−entr(x) − x·ln y."""
@@ -205,7 +205,7 @@ class RelEntr(Atom):
         return [UNKNOWN, FALLING]
 
 
-class GeoMean(Atom):
+class GeometricMean(Atom):
     """geo_mean: Π_j u_j^(p_j), for u ≥ 0. The p_j are the listed positive numbers over their sum."""
 
     curvature = CONCAVE
