@@ -17,7 +17,8 @@ from cvxssl.expressions.game import ExpressionGame, with_domains
 from cvxssl.expressions.substitution import Substitution
 from cvxssl.expressions.variables import Variables
 from cvxssl.model.atoms import Expression
-from cvxssl.model.knowledge import Context, Fact, as_statements, facts_of
+from cvxssl.model.facts import Context, Fact
+from cvxssl.model.knowledge import as_statements, facts_of
 from cvxssl.programs.pessimistic import Costs
 from cvxssl.solving.engine import Engine
 from cvxssl.solving.findings import ExactOptimum

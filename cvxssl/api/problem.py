@@ -20,8 +20,9 @@ from cvxssl.expressions.loss import ExpressionLoss, function_of
 from cvxssl.linear.engine import LinearEngine
 from cvxssl.linear.supervised import Supervised
 from cvxssl.model.atoms import Expression
+from cvxssl.model.facts import Context, Fact
 from cvxssl.model.game import LinearGame
-from cvxssl.model.knowledge import Context, Fact, as_statements, facts_of
+from cvxssl.model.knowledge import as_statements, facts_of
 from cvxssl.model.losses import Loss
 from cvxssl.model.penalties import Penalty
 from cvxssl.model.plausibility import doubts

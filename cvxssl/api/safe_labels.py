@@ -8,7 +8,7 @@ import numpy as np
 
 from cvxssl.api.base import admissible_weights, formulation_of
 from cvxssl.errors import InputError
-from cvxssl.model.knowledge import Context, Fact, Statement
+from cvxssl.model.facts import Context, Fact, Statement
 from cvxssl.model.labelings import Labelings
 from cvxssl.programs.labelings import least_mistakes
 from cvxssl.solving.audit import judge

@@ -4,7 +4,8 @@ import numpy as np
 
 from cvxssl.errors import InputError
 from cvxssl.model.class_table import ClassTable
-from cvxssl.model.knowledge import Context, facts_of
+from cvxssl.model.facts import Context
+from cvxssl.model.knowledge import facts_of
 from cvxssl.tables.files.counts import Counts
 from cvxssl.tables.files.labels import find_class
 from cvxssl.tables.labels import Labels

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from cvxssl.errors import InputError
-from cvxssl.model.knowledge import Context, Fact, Inequality, Statement
+from cvxssl.model.facts import Context, Fact, Inequality, Statement
 from cvxssl.tables.codes import LabelCodes, plain
 from cvxssl.tables.messages import listed, shown
 from cvxssl.tables.spelling import normal_form

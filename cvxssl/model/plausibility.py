@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import scipy
 
+from cvxssl.model.facts import Fact
 from cvxssl.model.game import LinearGame
-from cvxssl.model.knowledge import Fact
 
 _SIGNIFICANCE_LEVEL = 0.05
 

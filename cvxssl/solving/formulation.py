@@ -7,8 +7,8 @@ from typing import Generic, Protocol, Self, TypeVar
 
 import numpy as np
 
+from cvxssl.model.facts import Fact
 from cvxssl.model.inequalities import has_hard_corners
-from cvxssl.model.knowledge import Fact
 from cvxssl.programs.solvers import Run
 from cvxssl.solving import reports
 from cvxssl.solving.engine import CertificateProblem, Engine, FitEngine

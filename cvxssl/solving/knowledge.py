@@ -8,7 +8,7 @@ from itertools import accumulate
 import numpy as np
 
 from cvxssl.errors import InputError, SolverError
-from cvxssl.model.knowledge import Fact, polytope_of
+from cvxssl.model.facts import Fact, polytope_of
 from cvxssl.model.labelings import Labelings, Polytope
 from cvxssl.programs.labelings import NoHardLabeling, least_conflict, some_labeling, worst_hard_labeling
 from cvxssl.solving.responsibilities import KnowledgeColumns, Responsibilities, within_knowledge

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvxssl.model.knowledge import Fact, Inequality
+from cvxssl.model.facts import Fact, Inequality
 
 
 class _HalfSpace(NamedTuple):

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cvxssl.errors import InputError
-from cvxssl.model.knowledge import ClassCount, ClassShare, Context, Fact, Knowledge, facts_of, names_rows, polytope_of
+from cvxssl.model.facts import Context, Fact, polytope_of
+from cvxssl.model.knowledge import ClassCount, ClassShare, Knowledge, facts_of, names_rows
 from cvxssl.model.labelings import Labelings
 from cvxssl.solving.knowledge import with_knowledge
 
