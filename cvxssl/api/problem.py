@@ -101,10 +101,11 @@ class Problem(StatedModel[LinearModel]):
         """All that depends on the baseline or the knowledge."""
         supplied = None if baseline is None else admissible_weights(self, baseline, "The baseline")
         kept = baseline if isinstance(baseline, LinearModel) else copy.deepcopy(baseline)  # It could be refitted.
-        self._arguments = self._arguments | {"baseline": kept, "knowledge": as_statements(knowledge)}
+        self._knowledge_as_given = as_statements(knowledge)
+        self._arguments = self._arguments | {"baseline": kept, "knowledge": self._knowledge_as_given}
         stated = self._stated.restated(supplied, self._facts)
         self._stated = replace(stated, notes=list(doubts(stated.facts, self._data.game)))
-        # A function of q could read other values next time, and may not pickle. The statement that it became is kept.
+        # A function of q could read other values next time, so the statement that it became is kept.
         self._arguments["knowledge"] = [fact.statement for fact in stated.facts]
         for doubt in self._stated.notes:
             warn(doubt)
@@ -140,6 +141,10 @@ class Problem(StatedModel[LinearModel]):
 
         return WeightExpressions.variables(self._data.game.layout).by_name
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A function of q may not pickle."""
+        return vars(self) | {"_knowledge_as_given": self._arguments["knowledge"]}
+
     def __repr__(self) -> str:
         return f"<Problem: {self._data.setting()}>"
 
@@ -151,12 +156,16 @@ class Problem(StatedModel[LinearModel]):
         if unknown:
             raise InputError(f"Problem has no argument {min(unknown)!r}. Choose from {', '.join(known)}.")
         merged = self._arguments | arguments
-        if not arguments.keys() <= {"baseline", "knowledge"}:
-            return type(self)(**self._data.tables() | merged)
-        # The rows and their supervised fit serve again.
-        problem = object.__new__(type(self))
-        vars(problem).update(vars(self))
-        problem._state(merged["baseline"], merged["knowledge"])
+        if "knowledge" not in arguments and arguments.keys() & {"X_unlabeled", "y", "classes"}:
+            merged["knowledge"] = self._knowledge_as_given  # A function is called again for another q.
+        if arguments.keys() <= {"baseline", "knowledge"}:  # The rows and their supervised fit serve again.
+            problem = object.__new__(type(self))
+            vars(problem).update(vars(self))
+            problem._state(merged["baseline"], merged["knowledge"])
+        else:
+            problem = type(self)(**self._data.tables() | merged)
+        if "knowledge" not in arguments:
+            problem._knowledge_as_given = self._knowledge_as_given
         return problem
 
     @quietly

@@ -234,7 +234,7 @@ def test_replace_does_not_read_the_parameters_of_knowledge_again(change):
         problem = cvxssl.Problem([[1], [-1]], [1, 0], [[3], [3], [2]], loss="logistic", knowledge=enough)
     least.value = 3.0
     assert problem.replace(**change).fingerprint == problem.fingerprint
-    with pytest.raises(cvxssl.InputError, match="pass that function again"):
-        problem.replace(X_unlabeled=[[3]])
+    with pytest.warns(cvxssl.CvxsslWarning, match="fixed at the present value"):
+        assert problem.replace(**change).replace(X_unlabeled=[[3]] * 4).solve().responsibilities[:, 1].sum() >= 3
     with pytest.warns(cvxssl.CvxsslWarning, match="fixed at the present value"):
         assert problem.replace(knowledge=enough).fingerprint != problem.fingerprint
