@@ -235,6 +235,7 @@ def test_replace_does_not_read_the_parameters_of_knowledge_again(change):
     least.value = 3.0
     assert problem.replace(**change).fingerprint == problem.fingerprint
     with pytest.warns(cvxssl.CvxsslWarning, match="fixed at the present value"):
-        assert problem.replace(**change).replace(X_unlabeled=[[3]] * 4).solve().responsibilities[:, 1].sum() >= 3
+        longer = problem.replace(**change).replace(X_unlabeled=[[3]] * 4, penalty=cvxssl.L2(1))
+    assert longer.solve().responsibilities[:, 1].sum() >= 3
     with pytest.warns(cvxssl.CvxsslWarning, match="fixed at the present value"):
         assert problem.replace(knowledge=enough).fingerprint != problem.fingerprint
