@@ -11,9 +11,10 @@ import cvxssl
 from cvxssl import Game, InputError
 
 
+@pytest.mark.parametrize("n_features", [8, 150], ids=["in rationals", "in floats"])
 @pytest.mark.parametrize("loss", ["quadratic", "hinge", "squared_hinge", "absolute"])
-def test_of_several_minimisers_a_problem_takes_the_built_in_models(loss):
-    case = generated(1, n_labeled=5, n_features=8, loss=loss, l2=0.0)
+def test_of_several_minimisers_a_problem_takes_the_built_in_models(loss, n_features):
+    case = generated(1, n_labeled=5, n_features=n_features, loss=loss, l2=0.0)
     own = case.problem(constraints=lambda coef, _: [coef[0] <= 100])
     assert near(own.supervised(), case.problem().supervised(), 1e-9)
 

@@ -11,6 +11,8 @@ from cvxssl.utils.clock import Clock
 #: The slope of δ·‖w‖² relative to the objective's scale: for Newton's method, and for the solver that gives its start.
 _RIDGE = 1e-8
 _SOLVER_RIDGE = 1e-4
+#: Along a flat direction, Newton's steps end at the gradient's rounding over δ.
+_CONVERGED = 1e-3
 
 
 def least_norm(
@@ -34,7 +36,7 @@ def least_norm(
         unit_ridge = weights * scale / (weights * np.maximum(np.abs(current.x), units) * units).max()
         coarse = refine(flat, current.x, units, clock, ridge=2 * _RIDGE * unit_ridge, moving=moving)
         fine = refine(flat, coarse.x, units, clock, coarse.slopes, ridge=_RIDGE * unit_ridge, moving=moving)
-        if not fine.converged or not coarse.converged:
+        if max(fine.error, coarse.error) > _CONVERGED:
             return None
         # The minimiser is about linear in δ, which gives its limit. A projection then removes the rounding.
         x = 2 * fine.x - coarse.x

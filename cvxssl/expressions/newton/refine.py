@@ -36,6 +36,7 @@ class Refined:
     slopes : for each atom with kinks and each indicator, by its node's number; an indicator's are the multipliers
     lengths : for the same nodes, how far each group's input moves when x moves by its units
     scale : about how far the objective then moves
+    error : the length of the step that would come next, relative to x
     """
 
     point: SmoothedPoint
@@ -43,7 +44,11 @@ class Refined:
     units: np.ndarray
     lengths: dict[int, np.ndarray]
     scale: float
-    converged: bool
+    error: float = math.inf
+
+    @property
+    def converged(self) -> bool:
+        return self.error < _ACCEPTABLE
 
     @property
     def x(self) -> np.ndarray:
@@ -101,9 +106,7 @@ def refine(
             break
         x = _predicted(point, slopes, units, moving)
         width = max(width / 30, _LAST_WIDTH)
-    return Refined(
-        best, _corrected_slopes(best, units, moving), units, start.lengths, start.scale, least_error < _ACCEPTABLE
-    )
+    return Refined(best, _corrected_slopes(best, units, moving), units, start.lengths, start.scale, least_error)
 
 
 def start_at(
@@ -135,7 +138,7 @@ def start_at(
             steepness = np.abs(expansion.slopes).max(1) + np.abs(expansion.curvature.diagonal).max(1) * length
             effects = np.abs(point.adjoint[term.place]) * length * (1 if term.has_kinks else steepness)
             scale += float(np.linalg.norm(np.nan_to_num(effects, posinf=0)))
-    return Refined(point, guesses, units, lengths, scale or 1.0, converged=False)
+    return Refined(point, guesses, units, lengths, scale or 1.0)
 
 
 def softness_at(start: Refined) -> dict[int, np.ndarray]:
