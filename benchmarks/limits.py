@@ -50,6 +50,22 @@ def own_penalty(n_rows, n_features):
     return gaussian(n_rows, n_features, penalty=cp.norm2, knowledge=cvxssl.ClassCount(1.0, n_rows // 3, n_rows // 2))
 
 
+def idle_constraint(n_rows, n_features):
+    return gaussian(n_rows, n_features, constraints=lambda coef, intercept: [coef[0] <= 100])
+
+
+def doubling(repeats):
+    """A penalty on e ← e − A·e, whose tree doubles with each step."""
+    import cvxpy as cp
+
+    def penalty(e):
+        for _ in range(repeats):
+            e = e - np.full((10, 10), 0.01) @ e
+        return cp.sum_squares(e)
+
+    return gaussian(200, 10, penalty=penalty)
+
+
 #: For each name: a function that states the problem, and the arguments of solve.
 CASES = {name: (lambda name=name: problem_of(name, 0)[0](), {}) for name in SHAPES}
 CASES["10,000 x 100, multinomial, counts"] = partial(counted, 10_000), {}
@@ -60,6 +76,7 @@ CASES |= {
     for name in ("CLARABEL", "SCS", "ECOS", "OSQP", "HIGHS")
 }
 CASES["own penalty, 30,000 x 40, a count"] = partial(own_penalty, 30_000, 40), {}
+CASES["2,000 x 500, one idle constraint"] = partial(idle_constraint, 2000, 500), {}
 
 
 def limited(name):
@@ -68,6 +85,15 @@ def limited(name):
     seconds, solution = timed(lambda: problem.solve(time_limit=2, **options))
     overran = ", the supervised fit overran" * ("overran" in str(solution))
     return f"{seconds:5.1f} s  [{solution.lower:.6g}, {solution.upper:.6g}]{overran}"
+
+
+def refusal(repeats):
+    started = time.perf_counter()
+    try:
+        doubling(repeats)
+    except cvxssl.InputError:
+        return f"{time.perf_counter() - started:5.1f} s  refused"
+    return "accepted"
 
 
 def _until_interrupted(prepare, pipe):
@@ -195,6 +221,10 @@ if __name__ == "__main__":
         print("solve(time_limit=2). Target: back within 6 s, unless the supervised fit overran.")
         for name in (name for name in CASES if part in name):
             print(f"{name:40}{limited(name)}", flush=True)
+        for repeats in (14, 30):
+            name = f"a shared part, doubled {repeats} times"
+            if part in name:
+                print(f"{name:40}{refusal(repeats)}", flush=True)
     elif what == "ctrl-c":
         print("SIGINT after 2 s and after 5 s. Target: an answer within 2 s.")
         with tempfile.TemporaryDirectory() as folder:

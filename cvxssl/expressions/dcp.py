@@ -16,6 +16,9 @@ from cvxssl.utils.matrices import is_sparse
 
 #: CVXPY works through an expression by recursion, for which Python's stack has room up to about this depth.
 MAX_DEPTH = 200
+#: CVXPY visits a shared part once for each use. Past so many visits, there may be only so many for each distinct part.
+_FEW_VISITS = 10_000
+_MAX_VISITS_PER_PART = 100
 _NOT_CONVEX = "is integer or Boolean, so the model is not convex. Let it range over an interval"
 _REFUSED = {
     "integer": _NOT_CONVEX,
@@ -34,6 +37,14 @@ def _culprit(part: Any) -> Any:
     return next((_culprit(arg) for arg in part.args if not arg.is_dcp()), part)
 
 
+def _is_too_repetitive(expression: Any) -> bool:
+    """Whether it is far larger when written out as a tree."""
+    sizes: dict[int, int] = {}
+    for part, _ in parts_with_heights(expression):
+        sizes[id(part)] = 1 + sum(sizes[id(arg)] for arg in part.args)
+    return sizes[id(expression)] > max(_FEW_VISITS, _MAX_VISITS_PER_PART * len(sizes))
+
+
 def _require_usable(expression: Any, name: str) -> None:
     """This comes before any of CVXPY's own tests."""
     for part, height in parts_with_heights(expression):
@@ -47,13 +58,18 @@ def _require_usable(expression: Any, name: str) -> None:
             and not np.isfinite(part.value.data if is_sparse(part.value) else part.value).all()
         ):
             raise InputError(f"{name} holds a NaN or an infinite constant.")
+    if _is_too_repetitive(expression):
+        raise InputError(
+            f"{name} uses its parts more than {_MAX_VISITS_PER_PART} times each on average, and CVXPY works through "
+            "every use. Multiply its matrices in NumPy: write (I - A) @ e for e - A @ e."
+        )
 
 
 def can_be_read(part: Any) -> bool:
-    """Whether it is an expression or a constraint, and shallow enough for CVXPY's methods."""
+    """Whether it is an expression or a constraint, and shallow and small enough for CVXPY's methods."""
     if not isinstance(part, cp.Expression | cp.Constraint):
         return False
-    return all(height <= MAX_DEPTH for _, height in parts_with_heights(part))
+    return all(height <= MAX_DEPTH for _, height in parts_with_heights(part)) and not _is_too_repetitive(part)
 
 
 def called(function: Callable[..., Any], name: str, *arguments: Expression) -> Any:

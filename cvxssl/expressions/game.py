@@ -31,6 +31,18 @@ def with_domains(costs: Costs, of_costs: bool) -> Costs:
     return costs._replace(constraints=[*costs.constraints, *limits])
 
 
+def multipliers_of(costs: Costs, stated: Costs, unit: float) -> list[np.ndarray]:
+    """After a solve in this unit: the dual values of the first constraints that the stated game has nodes for."""
+    found = []
+    for constraint in costs.constraints[: len(stated.constraints)]:
+        if not isinstance(constraint, cp.constraints.Inequality | cp.constraints.Equality):
+            break
+        if constraint.dual_value is None:
+            break
+        found.append(unit * np.nan_to_num(np.ravel(constraint.dual_value, order="F"), posinf=0, neginf=0))
+    return found
+
+
 @dataclass(frozen=True, eq=False)
 class ExpressionGame:
     """Three statements of one model, in the same variables and with no parameter.

@@ -1,6 +1,7 @@
 """The game against one baseline: a solver's answer, its refinement, and proven bounds on both sides of the value."""
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +11,7 @@ import numpy as np
 
 from cvxssl.arithmetic.interval import Interval
 from cvxssl.expressions import notes
+from cvxssl.expressions.game import multipliers_of
 from cvxssl.expressions.graph.program import GraphProgram, labeled_program, pessimistic_program
 from cvxssl.expressions.model import ConvexModel, solvers_after
 from cvxssl.expressions.newton.flat import FlatProgram
@@ -41,6 +43,8 @@ class Answer(NamedTuple):
     q: np.ndarray
     nu: np.ndarray
     value: float = math.nan
+    #: Of the first constraints, where a solver gave them.
+    multipliers: Sequence[np.ndarray] = ()
 
 
 class BoundedAnswer(NamedTuple):
@@ -107,6 +111,7 @@ class PessimisticGame:
                 run = route.run(program.problem, "pessimistic", weights, solver, self.unit)
                 if run.model is not None and (run.is_solved or found is None):
                     found = self.at(run.model)._replace(value=math.nan if run.value is None else run.value)
+                    found = found._replace(multipliers=multipliers_of(costs, game.stated, self.unit))
                     if game.n_rows:
                         q, nu = program.adversary()
                         found = found._replace(q=q, nu=self.unit * nu)
@@ -162,7 +167,8 @@ class PessimisticGame:
         x = np.append(self.model.inside_domains(answer.w, with_costs=True), answer.nu)
         units = np.append(self.model.units, self.scale * self.labelings.knowledge.row_scale)
         assert self.graph_program.labels is not None
-        return start_at(self._flat, x, units, (slopes or {}) | {self.graph_program.labels: answer.q})
+        guesses = self.graph_program.as_slopes(answer.multipliers) | (slopes or {})
+        return start_at(self._flat, x, units, guesses | {self.graph_program.labels: answer.q})
 
     def _q_in(self, guess: Refined) -> np.ndarray:
         assert self.graph_program.labels is not None

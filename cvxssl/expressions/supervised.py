@@ -17,6 +17,7 @@ from cvxssl.expressions import no_baseline
 from cvxssl.expressions.exact.descent import Minimum, descend
 from cvxssl.expressions.exact.least_norm import exact_least_norm
 from cvxssl.expressions.exact.point import ExactProgram, past_limits
+from cvxssl.expressions.game import multipliers_of
 from cvxssl.expressions.model import ConvexModel, solvers_after
 from cvxssl.expressions.newton import flatness
 from cvxssl.expressions.newton.flatness import Flatness
@@ -67,6 +68,7 @@ class SupervisedFit:
         self.game = model.game
         self.runs: list[Run] = []
         self._unit = 1.0
+        self._multipliers: list[np.ndarray] = []
         self._first: _Fit | None = None
         self._planes: list[Bound | None] = []
         self._location: GraphLocation | None = None
@@ -211,6 +213,8 @@ class SupervisedFit:
             squares = [cp.sum_squares(cp.multiply(np.sqrt(ridge[places[name]]), part)) for name, part in given.items()]
             costs = costs._replace(risk=sum(squares, costs.risk))
         run = solver.run(supervised_program(costs), "supervised", math.inf if clock is None else clock.remaining, clock)
+        if ridge is None and run.is_solved:
+            self._multipliers = multipliers_of(costs, self.game.stated, self._unit)
         return run.times(self._unit), solved() if run.is_solved else None
 
     def _ridged(self, ridge: np.ndarray | float) -> np.ndarray | None:
@@ -244,7 +248,9 @@ class SupervisedFit:
 
     def _refined(self, solution: np.ndarray, clock: Clock) -> _Fit:
         model = self.model
-        refined = refine(model.supervised_program, model.inside_domains(solution, with_costs=False), model.units, clock)
+        flat = model.supervised_program
+        start = model.inside_domains(solution, with_costs=False)
+        refined = refine(flat, start, model.units, clock, flat.program.as_slopes(self._multipliers))
         point = model.point_near(refined.x, with_costs=False)
         if not refined.converged or point is None:
             plain = model.point_near(solution, with_costs=False)

@@ -29,6 +29,13 @@ def dense(matrix: Matrix) -> np.ndarray:
     return matrix
 
 
+def for_products(matrix: Matrix) -> Matrix:
+    """A sparse matrix as an array, where it is so small or so full that products are faster that way."""
+    if matrix.shape[0] * matrix.shape[1] <= 10_000 + 4 * matrix.nnz:
+        return matrix.toarray()
+    return matrix
+
+
 def by_rows(matrix: Matrix) -> Matrix:
     """In a form from which rows can be picked. A product with a dense array leaves a sparse one in another."""
     if is_sparse(matrix):

@@ -8,6 +8,8 @@ from support import assert_verifies
 
 import cvxssl
 from cvxssl.arithmetic.interval import Interval
+from cvxssl.expressions.graph.atoms import ATOMS
+from cvxssl.expressions.graph.atoms.base import GraphAtom
 from cvxssl.expressions.graph.convert import RULES
 from cvxssl.expressions.graph.game_graph import ExpressionGraph
 from cvxssl.utils.matrices import dense
@@ -175,3 +177,26 @@ def test_the_checker_accepts_both_bounds_of_a_game_with_these_atoms(names, tmp_p
     assert solution.improved and solution.gap < 1e-5 * (1 - solution.upper)
     assert solution.supervised_excess < 1e-7
     assert_verifies(game, solution, tmp_path)
+
+
+@pytest.mark.parametrize(("name", "width"), [("log_det", 9), ("matrix_frac", 12)])
+def test_a_matrix_atom_expands_as_differences_of_its_proved_slopes_do(name, width):
+    rng = np.random.default_rng(0)
+    u = rng.normal(size=(2, width))
+    u[:, -9:] += 5 * np.eye(3).ravel()
+    closed = ATOMS[name].expand(u, None)
+    differenced = GraphAtom.expand(ATOMS[name], u, None)
+    assert np.allclose(closed.value, differenced.value)
+    assert np.allclose(closed.slopes, differenced.slopes)
+    assert np.allclose(closed.curvature.block, differenced.curvature.block, atol=1e-6)
+    assert np.isnan(ATOMS[name].expand(-u, None).value).all()
+
+
+@pytest.mark.parametrize("repeats", [14, 30])
+def test_an_expression_that_doubles_with_each_step_is_refused(repeats):
+    w = cp.Variable(2, name="w")
+    e = w
+    for _ in range(repeats):
+        e = e - np.full((2, 2), 0.1) @ e
+    with pytest.raises(cvxssl.InputError, match="Multiply its matrices in NumPy"):
+        cvxssl.Game(risk=cp.sum_squares(e), costs=[cp.square(w - 1), cp.square(w + 1)])

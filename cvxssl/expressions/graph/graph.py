@@ -1,6 +1,6 @@
 """Expressions as a list of nodes, with their values and derivatives in intervals. Node 0 holds all scalars."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -14,6 +14,8 @@ from cvxssl.expressions.graph.semidefinite import EigenvalueBound, least_eigenva
 
 #: An array for each node, with a column for each point or direction.
 ByNode = dict[int, Interval]
+#: The values at so many single points or boxes are kept, as the proofs come back to them.
+_KEPT_POINTS = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +24,7 @@ class Graph:
 
     nodes: list[Node]
     _eigenvalues: dict[int, EigenvalueBound | None] = field(default_factory=dict)
+    _kept_values: dict[Hashable, ByNode] = field(default_factory=dict)
 
     @property
     def n_scalars(self) -> int:
@@ -87,8 +90,11 @@ class Graph:
 
         The ``clipped`` nodes are variables with a sign. For those, only the part of a box inside the domain counts.
         """
-        values = {0: points}
-        for number in self.needed_for(roots):
+        needed = self.needed_for(roots)
+        values = self._known_at(points, clipped)
+        for number in needed:
+            if number in values:
+                continue
             node = self.nodes[number]
             u = self.input_of(node, values)
             if node.atom == "linear":
@@ -99,7 +105,18 @@ class Graph:
                 if atom.has_domain and number not in clipped:
                     value = value.where(atom.contains(u, node.parameter), np.nan)
             values[number] = _with_signs(value, self.attributes[number])
-        return values
+        return {number: values[number] for number in [0, *needed]}
+
+    def _known_at(self, points: Interval, clipped: Collection[int]) -> ByNode:
+        """The values that were found there so far. The caller adds to them."""
+        if points.low.shape[1] != 1:
+            return {0: points}
+        key = points.low.tobytes(), points.high.tobytes(), frozenset(clipped)
+        known = self._kept_values.pop(key, None) or {0: points.each(np.copy)}
+        self._kept_values[key] = known
+        for oldest in list(self._kept_values)[:-_KEPT_POINTS]:
+            self._kept_values.pop(oldest, None)
+        return known
 
     def slopes(self, number: int, values: ByNode) -> Interval:
         """Of an atom, (groups, width, B). Those of a constant are not needed, and may be infinite, so they are 0."""

@@ -32,6 +32,10 @@ class Linear:
         return bool(np.diff(self.matrix.indptr).max(initial=0) <= 1 and (np.abs(self.matrix.data) == 1).all())
 
     @cached_property
+    def _only_copies(self) -> bool:
+        return self._only_picks and len(self.rows) == self.matrix.shape[0] and bool((self.matrix.data == 1).all())
+
+    @cached_property
     def _enclosed(self) -> IntervalMatrix:
         return IntervalMatrix(self.matrix)
 
@@ -48,6 +52,8 @@ class Linear:
         if not self._only_picks:
             return self._enclosed @ u
         picked = u[self.matrix.indices]
+        if self._only_copies:
+            return picked
         is_kept = self.matrix.data[:, None] > 0
         low, high = np.zeros((2, self.matrix.shape[0], u.low.shape[1]))
         low[self.rows] = np.where(is_kept, picked.low, -picked.high)

@@ -6,6 +6,7 @@ LP need to know of kinks and constraints.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -128,6 +129,11 @@ class GraphProgram:
         """Those of the piecewise linear atoms and of the indicators."""
         found = {number: self._slope_set(self.graph.nodes[number]) for number in self.numbers}
         return {number: slopes for number, slopes in found.items() if slopes is not None}
+
+    def as_slopes(self, multipliers: Sequence[np.ndarray]) -> dict[int, np.ndarray]:
+        """Guesses of the first constraints' multipliers, as slopes of their indicators."""
+        pairs = zip(self.indicators, multipliers, strict=False)
+        return {number: each[:, None] for number, each in pairs if len(each) == self.graph.nodes[number].size}
 
     @cached_property
     def degrees(self) -> dict[int, float]:

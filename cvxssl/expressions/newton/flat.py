@@ -13,8 +13,10 @@ from cvxssl.expressions.graph.atoms import ATOMS
 from cvxssl.expressions.graph.atoms.base import Curvature, FloatExpansion
 from cvxssl.expressions.graph.node import Node
 from cvxssl.expressions.graph.program import INDICATOR, GraphProgram, SlopeSet
-from cvxssl.utils.matrices import Matrix
+from cvxssl.utils.matrices import DENSE_WEIGHTS, Matrix, for_products
 
+#: Up to so many entries, the Jacobian is a dense matrix.
+_DENSE_ENTRIES = 1_000_000
 #: matrix·z + offset.
 Affine = tuple[Matrix, np.ndarray]
 
@@ -31,8 +33,29 @@ class FlatTerm:
     slope_set: SlopeSet | None
 
     @cached_property
-    def transposed(self) -> Matrix:
-        return self.matrix.T.tocsr()
+    def columns(self) -> slice:
+        """The part of z that it reads."""
+        indices = self.matrix.indices
+        if not len(indices):
+            return slice(0, 0)
+        return slice(int(indices.min()), int(indices.max()) + 1)
+
+    @cached_property
+    def block(self) -> Matrix:
+        """Those columns of the matrix."""
+        matrix = self.matrix
+        columns = self.columns
+        parts = matrix.data, matrix.indices - columns.start, matrix.indptr
+        return for_products(scipy.sparse.csr_array(parts, shape=(matrix.shape[0], columns.stop - columns.start)))
+
+    @cached_property
+    def transposed_block(self) -> Matrix:
+        return self.block.T
+
+    @cached_property
+    def reads_single_entries(self) -> bool:
+        """Whether each group is a function of at most one entry of z."""
+        return self.node.width == 1 and bool(np.diff(self.matrix.indptr).max() <= 1)
 
     @property
     def is_euclidean_norm(self) -> bool:
@@ -43,7 +66,7 @@ class FlatTerm:
         return self.slope_set is not None or self.is_euclidean_norm
 
     def input_at(self, z: np.ndarray) -> np.ndarray:
-        return (self.matrix @ z + self.offset).reshape(self.node.size, self.node.width)
+        return (self.block @ z[self.columns] + self.offset).reshape(self.node.size, self.node.width)
 
     def smoothed(self, u: np.ndarray, previous: np.ndarray | None, mu: np.ndarray | None) -> FloatExpansion:
         """For an atom with kinks: max_σ σ·u − (μ/2)·‖σ − previous‖² over its slopes, with a μ for each group.
@@ -135,6 +158,13 @@ class FlatProgram:
         for term in self.terms:
             z[term.place] = term.value(term.input_at(z))
         return z
+
+    @cached_property
+    def has_dense_jacobian(self) -> bool:
+        """Whether the Jacobian of z is so small or so full that it is held as an array."""
+        entries = self.n_entries * self.size
+        is_full = self.size <= DENSE_WEIGHTS and entries <= 10 * sum(term.matrix.nnz for term in self.terms)
+        return is_full or entries <= _DENSE_ENTRIES or self.size <= 200
 
     def map_of(self, number: int) -> Affine:
         """A node as a function of z."""

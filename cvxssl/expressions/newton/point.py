@@ -8,10 +8,7 @@ import scipy
 
 from cvxssl.expressions.graph.atoms.base import Curvature, FloatExpansion
 from cvxssl.expressions.newton.flat import FlatProgram
-from cvxssl.utils.matrices import Matrix
-
-#: Up to so many entries, the Jacobian is a dense matrix.
-_DENSE_ENTRIES = 1_000_000
+from cvxssl.utils.matrices import Matrix, dense
 
 
 class Smoothing(NamedTuple):
@@ -42,12 +39,9 @@ class SmoothedPoint:
             self.expansions.append(expansion)
         self.adjoint = flat.objective.copy()
         for term, expansion in zip(reversed(flat.terms), reversed(self.expansions), strict=True):
-            self.adjoint += term.transposed @ (self.adjoint[term.place, None] * expansion.slopes).ravel()
+            by_input = self.adjoint[term.place, None] * expansion.slopes
+            self.adjoint[term.columns] += term.transposed_block @ by_input.ravel()
         self.gradient = self.adjoint[: flat.size] + 2 * smoothing.ridge * x
-
-    @property
-    def is_dense(self) -> bool:
-        return self.flat.n_entries * self.flat.size <= _DENSE_ENTRIES or self.flat.size <= 200
 
     def changes(self, directions: np.ndarray) -> list[np.ndarray]:
         """The derivative of each term's input (groups, width, D) along directions (size, D)."""
@@ -56,8 +50,8 @@ class SmoothedPoint:
         of_z[: flat.size] = directions
         found = []
         for term, expansion in zip(flat.terms, self.expansions, strict=True):
-            change = (term.matrix @ of_z).reshape(*expansion.slopes.shape, -1)
-            of_z[term.place] = (expansion.slopes[:, None, :] @ change)[:, 0]
+            change = (term.block @ of_z[term.columns]).reshape(*expansion.slopes.shape, -1)
+            of_z[term.place] = np.einsum("gw,gwd->gd", expansion.slopes, change)
             found.append(change)
         return found
 
@@ -83,8 +77,22 @@ class SmoothedPoint:
         """Σ Jᵀ·(mass·the atom's Hessian)·J, where J is the Jacobian of the atom's input."""
         size = self.flat.size
         hessian = np.diag(2 * self.smoothing.ridge)
-        for jacobian, curvature in zip(self.changes(np.eye(size)), self._curvatures(), strict=True):
-            hessian += jacobian.reshape(-1, size).T @ curvature.times(jacobian).reshape(-1, size)
+        of_z = np.eye(self.flat.n_entries, size)
+        for term, expansion, curvature in zip(self.flat.terms, self.expansions, self._curvatures(), strict=True):
+            reads_only_x = term.columns.stop <= size
+            if reads_only_x:
+                rows = np.zeros((term.matrix.shape[0], size))
+                rows[:, term.columns] = dense(term.block)
+            else:
+                rows = term.block @ of_z[term.columns]
+            jacobian = rows.reshape(*expansion.slopes.shape, size)
+            of_z[term.place] = np.einsum("gw,gwd->gd", expansion.slopes, jacobian)
+            products = curvature.times(jacobian).reshape(-1, size)
+            if reads_only_x and term.reads_single_entries:
+                hessian[np.diag_indices(size)] += np.einsum("rd,rd->d", rows, products)
+            else:
+                is_curved = products.any(1)
+                hessian += rows[is_curved].T @ products[is_curved]
         return hessian
 
     def newton_step(self, gradient: np.ndarray, radius: float, units: np.ndarray, moving: np.ndarray) -> np.ndarray:
@@ -94,7 +102,7 @@ class SmoothedPoint:
         """
         damping = np.abs(gradient * moving * units).max() / radius / units**2
         step = np.zeros(self.flat.size)
-        if not self.is_dense:
+        if not self.flat.has_dense_jacobian:
             return self._sparse_step(gradient, np.where(moving, damping, 1e100)) * moving
         matrix = (self.hessian + np.diag(damping))[np.ix_(moving, moving)]
         scale = 1 / np.sqrt(np.abs(matrix.diagonal()) + 1e-300)

@@ -80,15 +80,19 @@ def refine(
     moving = np.ones(flat.size, dtype=bool) if moving is None else moving
     start = start_at(flat, x, units, slopes)
     slopes = start.slopes
-    width = _FIRST_WIDTH if is_near else 1.0
+    # Guessed multipliers hold x in place, so their indicators start wide. Stiff ones would block Newton's steps.
+    guessed = [number for number in flat.program.indicators if number in slopes and slopes[number].any()]
+    widths = dict.fromkeys(slopes, _FIRST_WIDTH if is_near else 1.0) | dict.fromkeys(guessed, 1.0)
+    softness = softness_at(start)
     least_error = math.inf
     best = start.point
     stalls = 0
     for _ in range(_MAX_ROUNDS):
-        mu = {number: width * softness for number, softness in softness_at(start).items()}
+        mu = {number: widths[number] * softness[number] for number in widths}
         point = SmoothedPoint(flat, Smoothing(slopes, mu, ridge), x)
         size = 1 + _length(point.x, units)
-        point, last_step = _minimised(point, units, moving, max(_TARGET * size, width * 1e-6 * bool(mu)), clock)
+        width = min(widths.values(), default=0.0)
+        point, last_step = _minimised(point, units, moving, max(_TARGET * size, width * 1e-6), clock)
         slopes = _slopes_at(point)
         # μ·(new slopes − old) is how far the inputs are from the kinks that those slopes belong to.
         misses = [
@@ -105,7 +109,7 @@ def refine(
         if error <= _TARGET or not mu or stalls >= (2 if least_error < _ACCEPTABLE else 6):
             break
         x = _predicted(point, slopes, units, moving)
-        width = max(width / 30, _LAST_WIDTH)
+        widths = {number: max(each / 30, _LAST_WIDTH) for number, each in widths.items()}
     return Refined(best, _corrected_slopes(best, units, moving), units, start.lengths, start.scale, least_error)
 
 
@@ -243,6 +247,8 @@ def _line_search(start: SmoothedPoint, step: np.ndarray) -> tuple[SmoothedPoint,
                 break
             part *= 4
             continue
+        if trial >= 3 and (high - low) * np.abs(step).max() <= np.spacing(np.abs(start.x).max()):
+            break
         # The slope may be very steep somewhere, so secant steps alternate with halving.
         secant = min(max(-low_slope / (high_slope - low_slope), 0.02), 0.9)
         part = low + (high - low) * (0.5 if trial % 3 == 2 else secant)
