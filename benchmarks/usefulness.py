@@ -228,6 +228,7 @@ if __name__ == "__main__":
         ensemble_on_fresh_splits(options.repeats)
     else:
         fewer = math.ceil(options.repeats / 2)
-        compare("Two classes", TWO_CLASSES, options.repeats, METHODS | SVMS)
+        compare("Two classes", TWO_CLASSES, options.repeats, METHODS)
+        compare("SVMs", TWO_CLASSES, math.ceil(options.repeats / 4), SVMS)
         compare("More classes", MORE_CLASSES, fewer, METHODS)
         compare("LDA", f"{TWO_CLASSES} {MORE_CLASSES}", fewer, LDAS)
