@@ -27,20 +27,28 @@ PLAIN_ERROR = 1e-5
 TARGETS = {"upper": 38, "gap": 36, "oracle": 34, "exact": 18, "contradictions": 0}
 
 
+def least_value(objective, constraints):
+    problem = cp.Problem(cp.Minimize(objective), constraints)
+    try:
+        return problem.solve("CLARABEL")
+    except cp.SolverError:
+        return problem.solve("SCS", eps=1e-8, max_iters=20_000)
+
+
 def plain_value(spec, stated, baseline):
     """The plain sum of maxes against our baseline, or None if a plain fit has a clearly lower risk than that.
 
     Against the plain fit itself, the value would hold that fit's error, which the unlabeled rows magnify.
     """
     risk, costs, constraints = spec.parts()
-    least = cp.Problem(cp.Minimize(risk), constraints).solve("CLARABEL")
+    least = least_value(risk, constraints)
     ours = stated.risk(baseline)
     if ours > least + PLAIN_ERROR * (1 + abs(least)):
         return None
     program = stated.to_cvxpy()  # It has c(w0) as constants.
     at_baseline = [constant(program, f"baseline_cost_{k}") for k in range(len(costs))]
     worst = cp.sum(cp.maximum(*(cost - before for cost, before in zip(costs, at_baseline, strict=True))))
-    return cp.Problem(cp.Minimize(risk - ours + worst), constraints).solve("CLARABEL")
+    return least_value(risk - ours + worst, constraints)
 
 
 def constant(program, name):
