@@ -53,7 +53,7 @@ class ConvexModel:
 
     @cached_property
     def supervised_program(self) -> FlatProgram:
-        return FlatProgram(labeled_program(self.stated))
+        return FlatProgram(labeled_program(self.stated), whole=self.whole_program)
 
     @cached_property
     def whole_program(self) -> FlatProgram:
@@ -99,6 +99,9 @@ class ConvexModel:
         """
 
         def losses(x: np.ndarray) -> np.ndarray:
+            if self.has_rules:
+                program = self.whole_program if with_costs else self.supervised_program
+                return program.values_at(x, self.stated.objectives(with_costs))
             risk, costs = self.float_losses(x)
             return np.append(risk, costs if with_costs else [])
 

@@ -161,7 +161,7 @@ class PessimisticGame:
 
     @cached_property
     def _flat(self) -> FlatProgram:
-        return FlatProgram(self.graph_program, self.float_losses[1])
+        return FlatProgram(self.graph_program, self.float_losses[1], self.model.whole_program)
 
     def _unrefined(self, answer: Answer, slopes: dict[int, np.ndarray] | None = None) -> Refined:
         x = np.append(self.model.inside_domains(answer.w, with_costs=True), answer.nu)

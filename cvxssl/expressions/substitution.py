@@ -1,5 +1,6 @@
 """Copies of CVXPY expressions, in other variables and with the parameters fixed at their values."""
 
+import operator
 from collections.abc import Iterable
 from copy import deepcopy
 from fractions import Fraction
@@ -50,11 +51,12 @@ class Substitution:
         data = original.get_data() or []
         if any(isinstance(each, cp.Expression) and each.parameters() for each in data):  # such as Huber's M
             return type(original)(*args, *map(self._any, data))
-        copy = original.copy(args)
         if isinstance(original, cp.Constraint):
+            copy = original.copy(args)
             copy.label = original.label
             return copy
-        copy = _for_solvers(copy)
+        is_unchanged = all(map(operator.is_, args, original.args))
+        copy = _for_solvers(original if is_unchanged else original.copy(args))
         if copy.shape != original.shape:  # A norm may have lost its keepdims.
             copy = cp.reshape(copy, original.shape, order="F")
         return copy

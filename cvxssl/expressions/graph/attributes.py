@@ -65,6 +65,10 @@ def _of_linear(linear: Linear, given: DCPAttributes) -> DCPAttributes:
     is_positive = matrix.data > 0
 
     def holds(if_positive: np.ndarray, if_negative: np.ndarray) -> np.ndarray:
+        if if_positive.all() and if_negative.all():
+            return np.ones(matrix.shape[0], dtype=bool)
+        if not if_positive.any() and not if_negative.any():
+            return matrix.indptr[1:] == matrix.indptr[:-1]
         by_term = np.where(is_positive, if_positive[matrix.indices], if_negative[matrix.indices])
         by_row = np.ones(matrix.shape[0], dtype=bool)
         by_row[linear.rows[~by_term]] = False

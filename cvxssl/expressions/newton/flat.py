@@ -107,9 +107,14 @@ class FlatTerm:
 
 
 class FlatProgram:
-    """``baseline_costs`` (U, K) is c(w0), for the game."""
+    """``baseline_costs`` (U, K) is c(w0), for the game.
 
-    def __init__(self, program: GraphProgram, baseline_costs: np.ndarray | None = None) -> None:
+    ``whole`` is a program with all of the same model's nodes. Those are not multiplied out again.
+    """
+
+    def __init__(
+        self, program: GraphProgram, baseline_costs: np.ndarray | None = None, whole: "FlatProgram | None" = None
+    ) -> None:
         nodes = program.graph.nodes
         self.program = program
         self.size = program.size
@@ -117,14 +122,19 @@ class FlatProgram:
         starts = np.cumsum([0, *(nodes[number].size for number in with_places)])
         self.n_entries = int(starts[-1])
         places = {number: slice(*starts[j : j + 2].tolist()) for j, number in enumerate(with_places)}
+        self._places: dict[int, slice] = places
+        self._whole = whole
+        n_shared = 0 if whole is None else len(program.stated.graph.nodes)
 
-        self._maps: dict[int, Affine] = {number: self._entries(places[number]) for number in with_places}
+        self._maps: dict[int, Affine] = {}
         if program.baseline_costs is not None and baseline_costs is not None:
             nothing = scipy.sparse.csr_array((baseline_costs.size, self.n_entries))
             self._maps[program.baseline_costs] = nothing, baseline_costs.ravel()
         self.terms: list[FlatTerm] = []
         for number in program.numbers:
             node = nodes[number]
+            if number < n_shared and _is_affine(node):
+                continue
             matrix, offset = self._joined(node.args)
             if node.atom == "linear":
                 linear = node.parameter
@@ -137,7 +147,7 @@ class FlatProgram:
                 self.terms.append(
                     FlatTerm(number, node, places[number], matrix, offset, program.slope_sets.get(number))
                 )
-        self.objective: np.ndarray = self._maps[program.root][0].toarray()[0]
+        self.objective: np.ndarray = self.map_of(program.root)[0].toarray()[0]
 
     def _entries(self, place: slice) -> Affine:
         size = place.stop - place.start
@@ -148,8 +158,8 @@ class FlatProgram:
         if not numbers:
             return self._entries(slice(0, 0))
         if len(numbers) == 1:
-            return self._maps[numbers[0]]
-        matrices, offsets = zip(*(self._maps[number] for number in numbers), strict=True)
+            return self.map_of(numbers[0])
+        matrices, offsets = zip(*map(self.map_of, numbers), strict=True)
         return scipy.sparse.vstack(matrices, format="csr"), np.concatenate(offsets)
 
     def entries_at(self, x: np.ndarray) -> np.ndarray:
@@ -168,7 +178,30 @@ class FlatProgram:
 
     def map_of(self, number: int) -> Affine:
         """A node as a function of z."""
+        if number not in self._maps:
+            self._maps[number] = self._entries(self._places[number]) if number in self._places else self._shared(number)
         return self._maps[number]
+
+    def _shared(self, number: int) -> Affine:
+        assert self._whole is not None
+        matrix, offset = self._whole.map_of(number)
+        parts = matrix.data, self._own_columns[matrix.indices], matrix.indptr
+        return scipy.sparse.csr_array(parts, shape=(len(offset), self.n_entries), copy=True), offset
+
+    @cached_property
+    def _own_columns(self) -> np.ndarray:
+        """Where the entries of the whole program's z lie here, for the model's nodes that both have."""
+        assert self._whole is not None
+        columns = np.zeros(self._whole.n_entries, dtype=int)
+        for number, place in self._places.items():
+            if number < len(self.program.stated.graph.nodes):
+                columns[self._whole._places[number]] = np.arange(place.start, place.stop)
+        return columns
+
+    def values_at(self, x: np.ndarray, numbers: list[int]) -> np.ndarray:
+        """These nodes joined, without smoothing."""
+        z = self.entries_at(x)
+        return np.concatenate([matrix @ z + offset for matrix, offset in map(self.map_of, numbers)])
 
     @cached_property
     def units(self) -> np.ndarray:
