@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+import scipy
 
 from cvxssl.expressions.newton.flatness import Flatness
 from cvxssl.expressions.newton.refine import Refined, refine, start_at
@@ -42,7 +43,9 @@ def least_norm(
         x = 2 * fine.x - coarse.x
         directions = Flatness(fine, moving).directions
         roots = np.sqrt(weights)
-        x -= directions @ np.linalg.lstsq(directions * roots[:, None], x * roots, rcond=1e-10)[0]
+        basis = np.linalg.qr(directions)[0]
+        # The cutoff is absolute, as this norm may see nothing of any flat direction but its rounding.
+        x -= basis @ (scipy.linalg.pinv(basis * roots[:, None], atol=1e-10, rtol=0) @ (x * roots))
         current = start_at(flat, x, units, fine.slopes)
         moving = moving & (weights == 0)
     return current
