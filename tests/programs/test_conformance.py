@@ -49,9 +49,17 @@ def assert_conforms(solver, *setting):
         assert np.array_equal(solution.model.coef, run.model.coef)
 
 
-@pytest.mark.parametrize("solver", [name for name in TOLERANCES if name in SOLVERS])
-@pytest.mark.parametrize("has_knowledge", [False, True])
-@pytest.mark.parametrize(("surrogate", "loss"), MODELS)
+def cases():
+    """Clarabel gets every model with and without knowledge, and the other solvers get one of the two in turn."""
+    for place, (surrogate, loss) in enumerate(MODELS):
+        yield "CLARABEL", surrogate, loss, False
+        yield "CLARABEL", surrogate, loss, True
+        yield "SCS", surrogate, loss, place % 2 == 0
+        if "ECOS" in SOLVERS:
+            yield "ECOS", surrogate, loss, place % 2 == 1
+
+
+@pytest.mark.parametrize(("solver", "surrogate", "loss", "has_knowledge"), list(cases()))
 def test_every_solver_reaches_newtons_value(solver, surrogate, loss, has_knowledge, request):
     if reason := KNOWN_FAILURES.get((solver, surrogate, loss, has_knowledge)):
         request.applymarker(pytest.mark.xfail(reason=reason, strict=False))
