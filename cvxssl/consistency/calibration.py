@@ -73,7 +73,7 @@ def _built_in_slope(atom: Atom) -> tuple[Number, Number]:
 
 def _expression_slope(atom: Atom) -> tuple[Number, Number]:
     """The same, from the graph of a user's expression."""
-    from cvxssl.expressions.graph.convert import NoRule  # It loads CVXPY.
+    from cvxssl.expressions.graph.rules import NoRule  # It loads CVXPY.
 
     try:
         graph, root = margin_graph(atom)

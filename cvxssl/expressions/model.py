@@ -11,9 +11,9 @@ from cvxssl.arithmetic.interval import Interval
 from cvxssl.errors import InputError
 from cvxssl.expressions.game import ExpressionGame
 from cvxssl.expressions.graph.atoms import ATOMS
-from cvxssl.expressions.graph.convert import NoRule
 from cvxssl.expressions.graph.game_graph import ExpressionGraph
 from cvxssl.expressions.graph.program import labeled_program
+from cvxssl.expressions.graph.rules import NoRule
 from cvxssl.expressions.newton.flat import FlatProgram
 from cvxssl.expressions.proofs.feasibility import FeasibleSet, Point
 from cvxssl.programs.solvers import Solver, installed

@@ -10,8 +10,8 @@ import cvxssl
 from cvxssl.arithmetic.interval import Interval
 from cvxssl.expressions.graph.atoms import ATOMS
 from cvxssl.expressions.graph.atoms.base import GraphAtom
-from cvxssl.expressions.graph.convert import RULES
 from cvxssl.expressions.graph.game_graph import ExpressionGraph
+from cvxssl.expressions.graph.rules import RULES
 from cvxssl.utils.matrices import dense
 
 rng = np.random.default_rng(0)

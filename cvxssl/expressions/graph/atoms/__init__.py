@@ -1,6 +1,6 @@
 """The atoms that proofs have rules for, by their names in a certificate.
 
-CVXPY's atoms come down to these and to linear maps; :mod:`cvxssl.expressions.graph.convert` has that table.
+CVXPY's atoms come down to these and to linear maps; :mod:`cvxssl.expressions.graph.rules` has that table.
 """
 
 from cvxssl.expressions.graph.atoms import matrix, scalar, vector
