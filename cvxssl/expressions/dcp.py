@@ -92,15 +92,14 @@ def convex(part: Any, name: str, shape: tuple[int, ...] | None = None) -> Expres
     if shape == () and part.size == 1 and part.shape:
         part = cp.sum(part)
     if shape is not None and part.shape != shape:
-        raise InputError(
-            f"{name} must {f'have the shape {shape}' if shape else 'be a scalar'}, but has the shape {part.shape}."
-        )
+        wanted = f"have the shape {shape}" if shape else "be a scalar"
+        raise InputError(f"{name} must {wanted}, but has the shape {part.shape}.")
     if part.is_complex():
         raise InputError(f"{name} must be real, but is complex.")
     if not part.is_convex():
         fault = "it is concave" if part.is_dcp() else f"they do not cover {_short(_culprit(part))}"
         unsigned = any(not (each.is_nonneg() or each.is_nonpos()) for each in part.parameters())
-        hint = " A parameter that multiplies an atom needs nonneg=True." * unsigned
+        hint = " A parameter that multiplies an atom needs nonneg=True." if unsigned else ""
         raise InputError(f"{name} is not convex by the DCP rules: {fault}.{hint}")
     return part
 
@@ -110,7 +109,8 @@ def constraint_list(constraints: Any) -> list[cp.Constraint]:
     listed = [constraints] if isinstance(constraints, cp.Constraint) else constraints
     if isinstance(listed, cp.Expression | str) or not isinstance(listed, Iterable):
         raise InputError(f"constraints must be a list of CVXPY constraints, not {type(constraints).__name__}.")
-    for place, each in enumerate(listed := list(listed)):
+    listed = list(listed)
+    for place, each in enumerate(listed):
         if not isinstance(each, cp.Constraint):
             raise InputError(f"constraints[{place}] must be a CVXPY constraint, not {type(each).__name__}.")
         _require_usable(each, f"constraints[{place}]")

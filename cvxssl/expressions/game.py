@@ -144,25 +144,36 @@ class ExpressionGame:
         for variable in self.variables:
             yield from ((f"the attributes of {variable.name()}", each) for each in variable.domain)
         yield from (("the domain of the risk", each) for each in domains(stated.risk))
-        for k, cost in enumerate(stated.by_label * with_costs):
-            yield from ((f"the domain of costs[{k}]", each) for each in domains(cost))
+        if with_costs:
+            for k, cost in enumerate(stated.by_label):
+                yield from ((f"the domain of costs[{k}]", each) for each in domains(cost))
 
     def most_broken(self, w: np.ndarray, with_costs: bool) -> tuple[float, str]:
         """By how much, in floats, these weights break one of the limits, and which."""
         at = self._at(w)
-        # In some releases of CVXPY, a residual has a sign.
-        amounts = [(np.abs(at(each).residual).max(initial=0), name) for name, each in self.limits(with_costs)]
-        return max([(0.0, ""), *((float(amount), name) for amount, name in amounts if not np.isnan(amount))])
+        most = 0.0, ""
+        for name, limit in self.limits(with_costs):
+            amount = float(np.abs(at(limit).residual).max(initial=0))  # In some releases of CVXPY it has a sign.
+            if not np.isnan(amount):
+                most = max(most, (amount, name))
+        return most
 
     def interior_program(self, w: np.ndarray, with_costs: bool) -> tuple[cp.Problem, Callable[[], np.ndarray | None]]:
-        """For a point near w that has slack in each inequality that allows it."""
-        slacks, limits = [], []
+        """min ‖x − w‖² − Σ s, where each inequality holds with a slack 0 ≤ s ≤ _SLACK."""
+        slacks = []
+        limits = []
         for _, limit in self.limits(with_costs):
-            if isinstance(limit, cp.constraints.Inequality | cp.constraints.NonNeg | cp.SOC) and limit.is_dcp():
-                side = int(isinstance(limit, cp.constraints.Inequality))  # the one that must be large
-                slacks.append(cp.Variable(limit.shape if side else limit.args[0].shape, bounds=[0, _SLACK]))
-                limit = limit.copy([arg - slacks[-1] if j == side else arg for j, arg in enumerate(limit.args)])
-            limits += [limit] * limit.is_dcp()
+            if not limit.is_dcp():
+                continue
+            if isinstance(limit, cp.constraints.Inequality):  # small ≤ large
+                small, large = limit.args
+                slacks.append(cp.Variable(limit.shape, bounds=[0, _SLACK]))
+                limit = limit.copy([small, large - slacks[-1]])
+            elif isinstance(limit, cp.constraints.NonNeg | cp.SOC):  # Their first argument must be large.
+                large, *others = limit.args
+                slacks.append(cp.Variable(large.shape, bounds=[0, _SLACK]))
+                limit = limit.copy([large - slacks[-1], *others])
+            limits.append(limit)
         distances = [cp.sum_squares(v - w[self.layout.places[v.name()]]) for v in self.variables]
         costs, _, solved = self.for_solver(Costs(sum(distances) - sum(map(cp.sum, slacks)), [], [], limits))
         return cp.Problem(cp.Minimize(costs.risk), costs.constraints), solved

@@ -25,26 +25,40 @@ _FAR_OFF = 2
 def expression_game(game: LinearGame, constraints: Callable[..., Any] | None) -> ExpressionGame:
     """The user's penalties and constraints are called once, here."""
     weights = WeightExpressions.variables(game.layout)
-    coef, variables = weights.coef, list(weights.by_name.values())
-    second = variables[1] if variables[1:] else cp.Constant(np.zeros(coef.shape[:-1]), name="intercept")
-    penalties = [dcp.convex(dcp.called(f, "The penalty", coef), "The penalty", ()) for f in game.penalty.functions]
-    limits = [] if constraints is None else dcp.constraint_list(dcp.called(constraints, "constraints", coef, second))
+    coef = weights.coef
+    variables = list(weights.by_name.values())
+    penalties = []
+    for function in game.penalty.functions:
+        penalties.append(dcp.convex(dcp.called(function, "The penalty", coef), "The penalty", ()))
+    limits = []
+    if constraints is not None:
+        # The intercepts or the thresholds. A model that has neither gives an intercept of 0.
+        bias = variables[1] if len(variables) > 1 else cp.Constant(np.zeros(coef.shape[:-1]), name="intercept")
+        limits = dcp.constraint_list(dcp.called(constraints, "constraints", coef, bias))
 
     def completed(costs: Costs) -> Costs:
         return costs._replace(risk=sum(penalties, costs.risk), constraints=[*limits, *costs.constraints])
 
     stated = completed(linear_costs(game, weights, plain=True))
     parts = [stated.risk, *stated.by_label, *stated.constraints]
-    for variable in dcp.variables_of([*variables, *parts])[len(variables) :]:
+    others = dcp.variables_of([*variables, *parts])[len(variables) :]
+    if others:
         raise InputError(
-            f"The loss, the penalty or the constraints use a variable of their own, {variable.name()}. "
+            f"The loss, the penalty or the constraints use a variable of their own, {others[0].name()}. "
             "A model with further variables is a cvxssl.Game."
         )
     pessimistic = with_domains(completed(linear_costs(game, weights)), of_costs=True)
     supervised = with_domains(completed(linear_costs(game.supervised, weights)), of_costs=False)
     copy = Substitution({variable.id: variable for variable in variables})
-    forms = copy.costs(stated), copy.costs(pessimistic), copy.costs(supervised)
-    return ExpressionGame(variables, game.n_unlabeled, *forms, _centring(game), ("intercept", "thresholds"))
+    return ExpressionGame(
+        variables,
+        game.n_unlabeled,
+        stated=copy.costs(stated),
+        pessimistic=copy.costs(pessimistic),
+        supervised=copy.costs(supervised),
+        centring=_centring(game),
+        last_in_norm=("intercept", "thresholds"),
+    )
 
 
 def _centring(game: LinearGame) -> Callable[[dict[str, Expression]], dict[str, Expression]]:

@@ -11,7 +11,7 @@ from cvxssl.model.row_costs import Summable
 from cvxssl.utils.matrices import Matrix
 
 
-class Steps(NamedTuple):
+class FaceSteps(NamedTuple):
     """The steps of the ``free`` weights that stay among the minimisers:
 
         equalities·step = 0  and  inequalities·step + slacks ≥ 0
@@ -38,7 +38,7 @@ class Arithmetic(NamedTuple):
 
     entries: Callable[[Matrix], Matrix]
     operator: Callable[[Matrix], Matrix]
-    shortest: Callable[[Summable, Steps], Summable | None]
+    shortest: Callable[[Summable, FaceSteps], Summable | None]
 
 
 def least_norm(game: LinearGame, face: Face, w: Summable, arithmetic: Arithmetic) -> Summable | None:
@@ -75,7 +75,7 @@ class _Minimisers:
         self._not_negative = ~self.is_held & face.at_right
         self._not_positive = ~self.is_held & face.at_left
 
-    def steps(self, w: Summable, free: np.ndarray, measured: np.ndarray) -> Steps:
+    def steps(self, w: Summable, free: np.ndarray, measured: np.ndarray) -> FaceSteps:
         layout = self._game.layout
         steps = self._regularizer_steps(w, free, measured)
         local = layout.local(self._X, w)
@@ -95,11 +95,11 @@ class _Minimisers:
             steps.slacks.append(slacks)
         return steps
 
-    def _regularizer_steps(self, w: Summable, free: np.ndarray, measured: np.ndarray) -> Steps:
+    def _regularizer_steps(self, w: Summable, free: np.ndarray, measured: np.ndarray) -> FaceSteps:
         C = self._game.regularizer.C
         r = self._arithmetic.operator(C) @ w
         gradients = self._arithmetic.entries(C[:, free])
-        return Steps(
+        return FaceSteps(
             free,
             measured[free],
             equalities=[gradients[self.is_held]],

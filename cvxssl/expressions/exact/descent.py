@@ -46,14 +46,14 @@ def descend(
     vertex = GraphFace(GraphPoint(exact, x), guess.slopes, near=guess).vertex
     # The floats lie a rounding beside each kink. On the face, the pieces of its vertex hold on either side.
     point, is_face_minimum = _jump(GraphFace(GraphPoint(exact, x, vertex), guess.slopes, near=guess), norms)
-    descent = _Descent(point or GraphPoint(exact, feasible()), guess.slopes)
+    descent = _GraphDescent(point or GraphPoint(exact, feasible()), guess.slopes)
     proof = descent.minimise(exact.clock, is_face_minimum=is_face_minimum)
     return None if proof is None else Minimum.at(descent.point, proof)
 
 
 def moved(point: GraphPoint, direction: np.ndarray) -> GraphPoint | None:
     """A better point along a direction of descent; None if the program falls without end."""
-    descent = _Descent(point, {})
+    descent = _GraphDescent(point, {})
     return descent.point if descent.advance(direction) else None
 
 
@@ -81,7 +81,7 @@ def _pairs_with_mass(face: GraphFace) -> list[Pair]:
     return pairs
 
 
-class _Descent(ActiveSet[GraphSubgradients]):
+class _GraphDescent(ActiveSet[GraphSubgradients]):
     def __init__(self, point: GraphPoint, slopes: dict[int, np.ndarray]) -> None:
         self._face = GraphFace(point, slopes)
         self._held: list[Pair] = []

@@ -10,7 +10,7 @@ import numpy as np
 import scipy
 
 from cvxssl.expressions.graph.atoms import ATOMS
-from cvxssl.expressions.graph.atoms.base import Curvature, FloatExpansion
+from cvxssl.expressions.graph.atoms.base import AtomHessian, FloatExpansion
 from cvxssl.expressions.graph.node import Node
 from cvxssl.expressions.graph.program import INDICATOR, GraphProgram, SlopeSet
 from cvxssl.utils.matrices import DENSE_WEIGHTS, Matrix, for_products
@@ -76,17 +76,19 @@ class FlatTerm:
         if previous is None or mu is None:
             return ATOMS[self.node.atom].expand(u, self.node.parameter)
         if np.isinf(mu[0]):
-            return FloatExpansion((previous * u).sum(1), previous, Curvature(np.zeros(u.shape)))
+            return FloatExpansion((previous * u).sum(1), previous, AtomHessian(np.zeros(u.shape)))
         v = previous + u / mu[:, None]
         if self.slope_set is None:  # The slopes of the Euclidean norm are the unit ball.
             length = np.linalg.norm(v, axis=1, keepdims=True)
             slopes = v / np.maximum(length, 1)
-            bend = 1 / (np.maximum(length, 1) * mu[:, None])
-            curvature = Curvature(bend * np.ones(u.shape), slopes * np.sqrt(bend) * (length > 1))
+            second_derivative = 1 / (np.maximum(length, 1) * mu[:, None])
+            curvature = AtomHessian(
+                second_derivative * np.ones(u.shape), slopes * np.sqrt(second_derivative) * (length > 1)
+            )
         else:
             slopes = self.slope_set.projected(v)
             is_inside = (self.slope_set.low < slopes) & (slopes < self.slope_set.high)
-            curvature = Curvature(is_inside / mu[:, None])
+            curvature = AtomHessian(is_inside / mu[:, None])
             if self.slope_set.totals is not None:
                 vector = is_inside / np.sqrt(np.maximum(is_inside.sum(1), 1) * mu)[:, None]
                 curvature = curvature._replace(vector=vector)

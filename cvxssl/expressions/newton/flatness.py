@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from cvxssl.expressions.graph.atoms import ATOMS
-from cvxssl.expressions.newton.point import SmoothedPoint, Smoothing
+from cvxssl.expressions.newton.point import FlatPoint, Smoothing
 from cvxssl.expressions.newton.refine import Refined, softness_at
 
 #: The eigenvalues of more scalars take too long.
@@ -25,9 +25,7 @@ class Flatness:
         flat = refined.point.flat
         self._refined = refined
         self._moving = np.ones(flat.size, dtype=bool) if moving is None else moving
-        self._point = SmoothedPoint(
-            flat, Smoothing(refined.slopes, softness_at(refined), np.zeros(flat.size)), refined.x
-        )
+        self._point = FlatPoint(flat, Smoothing(refined.slopes, softness_at(refined), np.zeros(flat.size)), refined.x)
         self._units = refined.units[self._moving]
         hessian = self._point.hessian[np.ix_(self._moving, self._moving)] * self._units * self._units[:, None]
         self._values, self._vectors = np.linalg.eigh(np.nan_to_num(hessian, posinf=0, neginf=0))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from cvxssl.expressions.graph.atoms.base import Curvature, FloatExpansion
+from cvxssl.expressions.graph.atoms.base import AtomHessian, FloatExpansion
 from cvxssl.expressions.newton.flat import FlatProgram
 from cvxssl.utils.matrices import Matrix, dense
 
@@ -22,7 +22,7 @@ class Smoothing(NamedTuple):
     ridge: np.ndarray
 
 
-class SmoothedPoint:
+class FlatPoint:
     """``adjoint`` has the derivative by each entry of z. That by an atom's value is called its mass."""
 
     def __init__(self, flat: FlatProgram, smoothing: Smoothing, x: np.ndarray) -> None:
@@ -55,7 +55,7 @@ class SmoothedPoint:
             found.append(change)
         return found
 
-    def _curvatures(self) -> list[Curvature]:
+    def _curvatures(self) -> list[AtomHessian]:
         """Each term's Hessian times its mass. Smoothing can give a mass of 0 the wrong sign, so that is dropped."""
         found = []
         for term, expansion in zip(self.flat.terms, self.expansions, strict=True):
@@ -64,7 +64,7 @@ class SmoothedPoint:
             if term.has_kinks or vector is not None:
                 mass = np.maximum(mass, 0)
             found.append(
-                Curvature(
+                AtomHessian(
                     np.maximum(mass * diagonal, 0),
                     None if vector is None else np.sqrt(mass) * vector,
                     None if block is None else mass[:, :, None] * block,

@@ -1,6 +1,10 @@
 """The method of multipliers, with Newton steps on the smoothed program.
 
-Each round smooths the kinks around the slopes of the last one, minimises, and takes the new slopes. At a fixed point
+An atom with kinks, or a constraint, is max_σ σ·u over its slopes. Each round puts
+
+    max_σ  σ·u − (μ/2)·‖σ − σ_old‖²
+
+in its place, minimises over x, and takes the projection of σ_old + u/μ as the new slopes. At a fixed point
 the smoothing has no effect, so x is the true minimiser and the slopes are subgradients that cancel.
 """
 
@@ -11,7 +15,7 @@ import numpy as np
 
 from cvxssl.expressions.graph.program import INDICATOR
 from cvxssl.expressions.newton.flat import FlatProgram
-from cvxssl.expressions.newton.point import SmoothedPoint, Smoothing
+from cvxssl.expressions.newton.point import FlatPoint, Smoothing
 from cvxssl.utils.clock import Clock
 
 #: All lengths are in units of each entry of x. Kinks are smoothed to the first width, and then to ever narrower ones.
@@ -39,7 +43,7 @@ class Refined:
     error : the length of the step that would come next, relative to x
     """
 
-    point: SmoothedPoint
+    point: FlatPoint
     slopes: dict[int, np.ndarray]
     units: np.ndarray
     lengths: dict[int, np.ndarray]
@@ -89,28 +93,31 @@ def refine(
     stalls = 0
     for _ in range(_MAX_ROUNDS):
         mu = {number: widths[number] * softness[number] for number in widths}
-        point = SmoothedPoint(flat, Smoothing(slopes, mu, ridge), x)
+        point = FlatPoint(flat, Smoothing(slopes, mu, ridge), x)
         size = 1 + _length(point.x, units)
         width = min(widths.values(), default=0.0)
         point, last_step = _minimised(point, units, moving, max(_TARGET * size, width * 1e-6), clock)
         slopes = _slopes_at(point)
-        # μ·(new slopes − old) is how far the inputs are from the kinks that those slopes belong to.
-        misses = [
-            np.abs(slopes[number] - point.smoothing.slopes[number]).max(1) * mu[number] / start.lengths[number]
-            for number in mu
-        ]
-        error = max([last_step, *(miss.max() for miss in misses)]) / size
+        error = max(last_step, _distance_to_kinks(point, slopes, start.lengths)) / size
         if not math.isfinite(error):
             break
         stalls = 0 if error < least_error / 2 else stalls + 1
         if error < least_error:
             least_error = error
             best = point
-        if error <= _TARGET or not mu or stalls >= (2 if least_error < _ACCEPTABLE else 6):
+        patience = 2 if least_error < _ACCEPTABLE else 6
+        if error <= _TARGET or not mu or stalls >= patience:
             break
         x = _predicted(point, slopes, units, moving)
         widths = {number: max(each / 30, _LAST_WIDTH) for number, each in widths.items()}
     return Refined(best, _corrected_slopes(best, units, moving), units, start.lengths, start.scale, least_error)
+
+
+def _distance_to_kinks(point: FlatPoint, slopes: dict[int, np.ndarray], lengths: dict[int, np.ndarray]) -> float:
+    """μ·(new slopes − old) is how far the inputs are from the kinks that those slopes belong to."""
+    old, mu, _ = point.smoothing
+    distances = (np.abs(slopes[number] - old[number]).max(1) * mu[number] / lengths[number] for number in mu)
+    return max((float(distance.max()) for distance in distances), default=0.0)
 
 
 def start_at(
@@ -129,7 +136,7 @@ def start_at(
                 mu = np.full(len(u), _FIRST_WIDTH * (np.abs(u).mean() or 1))
                 guesses[term.number] = term.smoothed(u, np.zeros(u.shape), mu).slopes
     unchanged = {number: np.full(len(guess), np.inf) for number, guess in guesses.items()}
-    point = SmoothedPoint(flat, Smoothing(guesses, unchanged, np.zeros(flat.size)), x)
+    point = FlatPoint(flat, Smoothing(guesses, unchanged, np.zeros(flat.size)), x)
 
     directions = np.random.default_rng(0).choice([-1.0, 1.0], (flat.size, _SKETCH)) * units[:, None]
     lengths = {}
@@ -155,14 +162,12 @@ def softness_at(start: Refined) -> dict[int, np.ndarray]:
     return found
 
 
-def _slopes_at(point: SmoothedPoint) -> dict[int, np.ndarray]:
+def _slopes_at(point: FlatPoint) -> dict[int, np.ndarray]:
     pairs = zip(point.flat.terms, point.expansions, strict=True)
     return {term.number: expansion.slopes for term, expansion in pairs if term.has_kinks}
 
 
-def _predicted(
-    point: SmoothedPoint, slopes: dict[int, np.ndarray], units: np.ndarray, moving: np.ndarray
-) -> np.ndarray:
+def _predicted(point: FlatPoint, slopes: dict[int, np.ndarray], units: np.ndarray, moving: np.ndarray) -> np.ndarray:
     """Where the minimiser goes when the smoothing is centred at these slopes, as long as the same kinks hold.
 
     Without this step, the inputs would lie outside the next, narrower smoothing, and each kink would be sought anew.
@@ -170,12 +175,12 @@ def _predicted(
     part = 1e-3
     previous = point.smoothing.slopes
     shifted = {number: previous[number] + part * (slopes[number] - previous[number]) for number in slopes}
-    nearby = SmoothedPoint(point.flat, point.smoothing._replace(slopes=shifted), point.x)
+    nearby = FlatPoint(point.flat, point.smoothing._replace(slopes=shifted), point.x)
     x = point.x + point.newton_step((nearby.gradient - point.gradient) / part, 1.0, units, moving)
     return x if np.isfinite(point.flat.entries_at(x)).all() else point.x
 
 
-def _corrected_slopes(point: SmoothedPoint, units: np.ndarray, moving: np.ndarray) -> dict[int, np.ndarray]:
+def _corrected_slopes(point: FlatPoint, units: np.ndarray, moving: np.ndarray) -> dict[int, np.ndarray]:
     """A slope on a kink has the rounding of u / μ. Newton's next step is too short for x to show, but mends that."""
     slopes = _slopes_at(point)
     steepness = _length(point.gradient * moving, 1 / units)
@@ -194,8 +199,8 @@ def _length(step: np.ndarray, units: np.ndarray) -> float:
 
 
 def _minimised(
-    point: SmoothedPoint, units: np.ndarray, moving: np.ndarray, tolerance: float, clock: Clock
-) -> tuple[SmoothedPoint, float]:
+    point: FlatPoint, units: np.ndarray, moving: np.ndarray, tolerance: float, clock: Clock
+) -> tuple[FlatPoint, float]:
     """The minimiser of the smoothed program, and the length of the step that would come next."""
     radius = 1.0
     length = math.inf
@@ -210,18 +215,18 @@ def _minimised(
         is_rounding = before <= 2 * length and length < _ACCEPTABLE
         if not -point.gradient @ step > 0 or length <= _TARGET or is_rounding:
             return point, length
-        moved, part = _line_search(point, step)
-        if not part:
+        moved, step_size = _line_search(point, step)
+        if not step_size:
             return point, length
-        is_smooth_there = part == 1 and length <= tolerance
+        is_smooth_there = step_size == 1 and length <= tolerance
         point = moved
         if is_smooth_there:
             return point, 0.0
-        radius = radius * 8 if part >= 1 else min(radius, 8 * part * length + _FIRST_WIDTH)
+        radius = radius * 8 if step_size >= 1 else min(radius, 8 * step_size * length + _FIRST_WIDTH)
     return point, length
 
 
-def _line_search(start: SmoothedPoint, step: np.ndarray) -> tuple[SmoothedPoint, float]:
+def _line_search(start: FlatPoint, step: np.ndarray) -> tuple[FlatPoint, float]:
     """A point on the line with a much smaller slope. Values are not compared, as a constant could swamp them."""
     first_slope = float(start.gradient @ step)
     best = start
@@ -229,27 +234,27 @@ def _line_search(start: SmoothedPoint, step: np.ndarray) -> tuple[SmoothedPoint,
     low_slope = first_slope
     high = math.inf
     high_slope = math.inf
-    part = 1.0
+    step_size = 1.0
     for trial in range(30):
-        point = SmoothedPoint(start.flat, start.smoothing, start.x + part * step)
+        point = FlatPoint(start.flat, start.smoothing, start.x + step_size * step)
         slope = float(point.gradient @ step)
         if abs(slope) <= -0.2 * first_slope:
-            return point, part
+            return point, step_size
         if slope < 0:
             best = point
-            low = part
+            low = step_size
             low_slope = slope
         else:  # It is past the minimum, or outside a domain.
-            high = part
+            high = step_size
             high_slope = slope if math.isfinite(slope) else math.inf
         if high == math.inf:
             if trial >= 3:
                 break
-            part *= 4
+            step_size *= 4
             continue
         if trial >= 3 and (high - low) * np.abs(step).max() <= np.spacing(np.abs(start.x).max()):
             break
         # The slope may be very steep somewhere, so secant steps alternate with halving.
         secant = min(max(-low_slope / (high_slope - low_slope), 0.02), 0.9)
-        part = low + (high - low) * (0.5 if trial % 3 == 2 else secant)
+        step_size = low + (high - low) * (0.5 if trial % 3 == 2 else secant)
     return best, low

@@ -9,7 +9,7 @@ import scipy
 from cvxssl.errors import warn
 from cvxssl.linear.candidate import Candidate
 from cvxssl.linear.face import PINNED, Face
-from cvxssl.linear.least_norm import Arithmetic, Steps, least_norm
+from cvxssl.linear.least_norm import Arithmetic, FaceSteps, least_norm
 from cvxssl.linear.newton.least_squares import constrained_least_squares
 from cvxssl.model.game import LinearGame
 from cvxssl.utils.clock import Clock
@@ -56,7 +56,7 @@ class _LeastNorm(NamedTuple):
     slacks: np.ndarray
 
 
-def _shortest_weights(game: LinearGame, clock: Clock, w: np.ndarray, steps: Steps) -> np.ndarray | None:
+def _shortest_weights(game: LinearGame, clock: Clock, w: np.ndarray, steps: FaceSteps) -> np.ndarray | None:
     free = w[steps.free]
     equalities = [block[np.flatnonzero(abs(block).sum(1))] for block in steps.equalities]
     slacks = np.maximum(np.concatenate(steps.slacks), 0)

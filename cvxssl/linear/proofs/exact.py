@@ -10,7 +10,7 @@ from cvxssl.arithmetic.linear import independent_columns, require_true_rank
 from cvxssl.arithmetic.rational import ZERO, Exact, ExactMatrix, Rational, rational, rational_zeros
 from cvxssl.linear.candidate import Candidate
 from cvxssl.linear.face import PINNED, Face
-from cvxssl.linear.least_norm import Arithmetic, Steps, least_norm
+from cvxssl.linear.least_norm import Arithmetic, FaceSteps, least_norm
 from cvxssl.linear.proofs.descent import descend
 from cvxssl.linear.proofs.exact_game import ExactGame, ExactPoint
 from cvxssl.linear.proofs.ridge import is_ridge, ridge_fit
@@ -141,7 +141,7 @@ def _face(point: ExactPoint, proof: Stationary) -> Face:
     return Face(proof.q.enclosure.high > 0, lines, falling, is_at(exact.left), is_at(exact.right))
 
 
-def _shortest_weights(guess: np.ndarray, clock: Clock, w: Exact, steps: Steps) -> Exact | None:
+def _shortest_weights(guess: np.ndarray, clock: Clock, w: Exact, steps: FaceSteps) -> Exact | None:
     """The weights of least norm that these steps reach. The floats ``guess`` are near them."""
     start = w[steps.free]
     all_equalities = np.vstack(steps.equalities)

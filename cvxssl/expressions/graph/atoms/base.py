@@ -19,7 +19,7 @@ Flags = np.ndarray | np.bool_ | bool
 _STEP = 1e-6
 
 
-class Curvature(NamedTuple):
+class AtomHessian(NamedTuple):
     """The Hessian of each group: diag(diagonal) − vector·vectorᵀ + block. A part that is None is 0."""
 
     diagonal: np.ndarray
@@ -41,7 +41,7 @@ class FloatExpansion(NamedTuple):
 
     value: np.ndarray
     slopes: np.ndarray
-    curvature: Curvature
+    curvature: AtomHessian
 
 
 class Growth(NamedTuple):
@@ -112,7 +112,7 @@ class GraphAtom(ABC):
         values = self.value(points, parameter).where(self.contains(points, parameter), np.nan)
         slopes = self.slopes(points, values, parameter).midpoint()[0]
         block = np.nan_to_num((slopes[:, :, 1 : width + 1] - slopes[:, :, width + 1 :]) / (2 * steps[:, None, :]))
-        curvature = Curvature(np.zeros(u.shape), block=(block + block.swapaxes(1, 2)) / 2)
+        curvature = AtomHessian(np.zeros(u.shape), block=(block + block.swapaxes(1, 2)) / 2)
         return FloatExpansion(values.midpoint()[0][:, 0], slopes[:, :, 0], curvature)
 
     def valid_slopes(self, guess: np.ndarray, parameter: Parameter) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 
 from cvxssl.arithmetic.definite import Definite, transposed
 from cvxssl.arithmetic.interval import Interval
-from cvxssl.expressions.graph.atoms.base import Curvature, Flags, FloatExpansion, GraphAtom, Parameter
+from cvxssl.expressions.graph.atoms.base import AtomHessian, Flags, FloatExpansion, GraphAtom, Parameter
 
 
 def _matrix(u: Interval) -> Definite:
@@ -67,7 +67,7 @@ class LogDet(_OfDefinite):
         inverses, log_dets = _float_inverse(u)
         products = np.einsum("gik,gjl->gijkl", inverses, inverses)
         block = -(products + products.swapaxes(3, 4)).reshape(*u.shape, -1) / 2
-        curvature = Curvature(np.zeros(u.shape), block=np.nan_to_num(block))
+        curvature = AtomHessian(np.zeros(u.shape), block=np.nan_to_num(block))
         return FloatExpansion(log_dets, inverses.reshape(u.shape), curvature)
 
     def curvature(self, parameter: Parameter) -> int:
@@ -101,4 +101,4 @@ class MatrixFrac(_OfDefinite):
         by_matrix = (by_entry + by_entry.swapaxes(2, 3)).reshape(len(u), n, -1) / 2
         J = np.concatenate([np.broadcast_to(np.eye(n), inverses.shape), -by_matrix], axis=2)
         block = 2 * J.swapaxes(1, 2) @ inverses @ J
-        return FloatExpansion((x * y).sum(1), slopes, Curvature(np.zeros(u.shape), block=np.nan_to_num(block)))
+        return FloatExpansion((x * y).sum(1), slopes, AtomHessian(np.zeros(u.shape), block=np.nan_to_num(block)))

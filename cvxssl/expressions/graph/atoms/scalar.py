@@ -7,7 +7,7 @@ import numpy as np
 from cvxssl.arithmetic.interval import Interval
 from cvxssl.arithmetic.rational import Exact, reciprocals
 from cvxssl.expressions.graph.atoms.base import (
-    Curvature,
+    AtomHessian,
     Flags,
     FloatExpansion,
     GraphAtom,
@@ -41,8 +41,8 @@ class Scalar(GraphAtom):
     def derivatives(self, z: np.ndarray, parameter: Parameter) -> Derivatives: ...
 
     def expand(self, u: np.ndarray, parameter: Parameter) -> FloatExpansion:
-        value, slope, bend = self.derivatives(u[:, 0], parameter)
-        return FloatExpansion(value, slope[:, None], Curvature(bend[:, None]))
+        value, slope, second_derivative = self.derivatives(u[:, 0], parameter)
+        return FloatExpansion(value, slope[:, None], AtomHessian(second_derivative[:, None]))
 
     def growth(self, u: Interval, slopes: Interval, is_chosen: np.ndarray, parameter: Parameter) -> Growth | None:
         """The gap to the tangent is convex and not negative, so at the distance ρ it is at least ρ/2 times its slope
@@ -142,8 +142,8 @@ class AbsPower(Scalar):
         if p == 2:
             return z * z, 2 * z, np.full(len(z), 2.0)
         size = np.abs(z)
-        bend = p * (p - 1) * np.maximum(size, 1e-14 * (p < 2)) ** (p - 2)
-        return size**p, p * np.sign(z) * size ** (p - 1), bend
+        second_derivative = p * (p - 1) * np.maximum(size, 1e-14 * (p < 2)) ** (p - 2)
+        return size**p, p * np.sign(z) * size ** (p - 1), second_derivative
 
     def exact(self, u: Exact, p: float) -> tuple[Exact, Exact]:
         return u[:, 0].square(), u * 2

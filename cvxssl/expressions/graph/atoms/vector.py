@@ -7,7 +7,7 @@ import numpy as np
 from cvxssl.arithmetic.interval import Interval, IntervalMatrix
 from cvxssl.arithmetic.rational import Exact, ExactMatrix
 from cvxssl.expressions.graph.atoms.base import (
-    Curvature,
+    AtomHessian,
     Flags,
     FloatExpansion,
     GraphAtom,
@@ -120,7 +120,7 @@ class LogSumExp(GraphAtom):
         terms = np.exp(u - top)
         total = terms.sum(1, keepdims=True)
         p = terms / total
-        return FloatExpansion((top + np.log(total))[:, 0], p, Curvature(p, p))
+        return FloatExpansion((top + np.log(total))[:, 0], p, AtomHessian(p, p))
 
     def growth(self, u: Interval, slopes: Interval, is_chosen: np.ndarray, parameter: Parameter) -> Growth:
         """The gap is a relative entropy, and so at least p_k + p_l times that of these two entries alone."""
@@ -214,7 +214,7 @@ class RelativeEntropy(GraphAtom):
         log = np.log(x / y)
         across = np.column_stack([np.ones(len(x)), -x / y])
         block = across[:, :, None] * across[:, None, :] / x[:, None, None]
-        return FloatExpansion(x * log, np.column_stack([log + 1, -x / y]), Curvature(np.zeros(u.shape), block=block))
+        return FloatExpansion(x * log, np.column_stack([log + 1, -x / y]), AtomHessian(np.zeros(u.shape), block=block))
 
 
 class GeometricMean(GraphAtom):
@@ -244,7 +244,7 @@ class GeometricMean(GraphAtom):
         value = np.exp(np.log(np.where(u > 0, u, np.nan)) @ exponents)
         slopes = value[:, None] * exponents / u
         block = slopes[:, :, None] * slopes[:, None, :] / value[:, None, None]
-        return FloatExpansion(value, slopes, Curvature(-slopes / u, block=block))
+        return FloatExpansion(value, slopes, AtomHessian(-slopes / u, block=block))
 
 
 class QuadForm(GraphAtom):
@@ -268,7 +268,7 @@ class QuadForm(GraphAtom):
     def expand(self, u: np.ndarray, matrix: np.ndarray) -> FloatExpansion:
         doubled = matrix + matrix.T
         slopes = u @ doubled
-        return FloatExpansion((u * slopes).sum(1) / 2, slopes, Curvature(np.zeros(u.shape), block=doubled[None]))
+        return FloatExpansion((u * slopes).sum(1) / 2, slopes, AtomHessian(np.zeros(u.shape), block=doubled[None]))
 
     def exact(self, u: Exact, matrix: np.ndarray) -> tuple[Exact, Exact]:
         product = ExactMatrix(matrix) @ u[0]
