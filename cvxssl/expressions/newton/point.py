@@ -117,36 +117,67 @@ class FlatPoint:
     def _sparse_step(self, gradient: np.ndarray, damping: np.ndarray) -> np.ndarray:
         """With J the Jacobians stacked and W their Hessians, v = J·d is a further unknown, so JᵀWJ is never formed."""
         flat = self.flat
-        of_z = scipy.sparse.eye_array(flat.size, format="csr")
-        jacobians = []
-        hessians = []
-        for term, expansion, curvature in zip(flat.terms, self.expansions, self._curvatures(), strict=True):
-            of_z.resize((term.place.start, flat.size))
-            jacobian = term.matrix[:, : term.place.start] @ of_z
-            of_z = scipy.sparse.vstack([of_z, _block_diagonal(expansion.slopes[:, None, :]) @ jacobian], format="csr")
-            width = term.node.width
-            jacobians.append(jacobian)
-            hessians.append(_block_diagonal(curvature.times(np.tile(np.eye(width), (term.node.size, 1, 1)))))
-        J = scipy.sparse.vstack(jacobians, format="csr")
-        W = scipy.sparse.block_diag(hessians, format="csr")
-        W.eliminate_zeros()
+        J = scipy.sparse.vstack(self._sparse_jacobians(), format="csr")
+        W = _block_diagonal([_as_blocks(curvature) for curvature in self._curvatures()])
         is_curved = np.diff(W.indptr) > 0
         is_short = np.diff(J.indptr) <= 1
         # A group whose rows each hold one entry of x adds little to the matrix, so it goes in directly.
         is_direct = is_curved & (abs(W) @ (~is_short).astype(float) == 0)
         is_apart = is_curved & ~is_direct
-        direct = J[is_direct].T @ W[is_direct] @ J
+        WJ = W @ J
+        direct = J[is_direct].T @ WJ[is_direct]
         diagonal = scipy.sparse.diags_array(damping + 2 * self.smoothing.ridge)
         identity = scipy.sparse.eye_array(int(is_apart.sum()))
-        system = scipy.sparse.block_array([[diagonal + direct, J[is_apart].T], [W[is_apart] @ J, -identity]])
+        system = scipy.sparse.block_array([[diagonal + direct, J[is_apart].T], [WJ[is_apart], -identity]])
         try:
             factors = scipy.sparse.linalg.splu(system.tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=1e-8)
         except RuntimeError:
             return np.full(flat.size, np.nan)
         return factors.solve(np.pad(-gradient, (0, identity.shape[0])))[: flat.size]
 
+    def _sparse_jacobians(self) -> list[Matrix]:
+        """Of each term's input by x."""
+        flat = self.flat
+        by_term = []
+        of_z = [scipy.sparse.eye_array(flat.size, format="csr")]
+        last_read = max(term.columns.stop for term in flat.terms)
+        for term, expansion in zip(flat.terms, self.expansions, strict=True):
+            if term.columns.stop <= flat.size:
+                jacobian = _first_columns(term.matrix, flat.size)
+            else:
+                known = scipy.sparse.vstack(of_z, format="csr")
+                jacobian = _first_columns(term.matrix, known.shape[0]) @ known
+            by_term.append(jacobian)
+            if term.place.start < last_read:
+                of_z.append(_block_diagonal([expansion.slopes[:, None, :]]) @ jacobian)
+        return by_term
 
-def _block_diagonal(blocks: np.ndarray) -> Matrix:
-    count, height, width = blocks.shape
-    parts = blocks, np.arange(count), np.arange(count + 1)
-    return scipy.sparse.bsr_array(parts, shape=(count * height, count * width)).tocsr()
+
+def _first_columns(matrix: Matrix, count: int) -> Matrix:
+    """Of a matrix whose other columns are 0."""
+    return scipy.sparse.csr_array((matrix.data, matrix.indices, matrix.indptr), shape=(matrix.shape[0], count))
+
+
+def _as_blocks(hessian: AtomHessian) -> np.ndarray:
+    """(groups, width, width)."""
+    n_groups, width = hessian.diagonal.shape
+    return hessian.times(np.tile(np.eye(width), (n_groups, 1, 1)))
+
+
+def _block_diagonal(stacks: list[np.ndarray]) -> Matrix:
+    """Of all blocks in turn, where each stack has the shape (count, height, width)."""
+    rows = []
+    columns = []
+    values = []
+    n_rows = 0
+    n_columns = 0
+    for blocks in stacks:
+        count, height, width = blocks.shape
+        block, row, column = np.nonzero(blocks)
+        rows.append(n_rows + block * height + row)
+        columns.append(n_columns + block * width + column)
+        values.append(blocks[block, row, column])
+        n_rows += count * height
+        n_columns += count * width
+    places = np.concatenate(rows), np.concatenate(columns)
+    return scipy.sparse.csr_array((np.concatenate(values), places), shape=(n_rows, n_columns))

@@ -9,6 +9,8 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from cvxssl.model.atoms import Expression
 from cvxssl.model.domains import parts_with_heights
 from cvxssl.utils.matrices import is_sparse
@@ -76,8 +78,9 @@ def _entries(part: Expression) -> float:
 
 
 def _nonzeros(part: Expression) -> int:
-    if type(part).__name__ == "Constant" and is_sparse(part.value):
-        return part.value.nnz
+    """CVXPY drops the zeros of a dense constant too."""
+    if type(part).__name__ == "Constant":
+        return part.value.nnz if is_sparse(part.value) else int(np.count_nonzero(part.value))
     return math.prod(getattr(part, "shape", ()))
 
 
