@@ -13,6 +13,7 @@ from cvxssl.linear.memory import require_memory
 from cvxssl.linear.oracle import Oracle
 from cvxssl.linear.proofs.certificate import LinearCertificateProblem
 from cvxssl.linear.proofs.exact import past_limits
+from cvxssl.linear.proofs.oracle import holds_by_theorem
 from cvxssl.linear.routes import size_of
 from cvxssl.linear.supervised import Supervised
 from cvxssl.model.atoms import Expression
@@ -69,6 +70,13 @@ class LinearEngine(Engine):
             notes.append(f"{self._dependence()} The fit leaves that direction out, so the lower bound may be wide.")
         oracle = Oracle(self.game, self.supervised_fit, self.feasible, self.supplied)
         return LinearAttempt(oracle, self.baseline(), route, notes)
+
+    def prepare_oracle(self) -> None:
+        """A theorem holds wherever w_sup lies, so it needs no last digits."""
+        if holds_by_theorem(self.game):
+            _ = self.supervised_fit.approximate
+        else:
+            self.supervised()
 
     def decide(self, w: np.ndarray | None, route: Route) -> Decision:
         if w is None:

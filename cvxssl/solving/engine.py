@@ -128,6 +128,10 @@ class Engine(FitEngine):
     #: What an audit solves the game by, for a lower bound on its value.
     fastest_method = "auto"
 
+    def prepare_oracle(self) -> None:
+        """Finish what an answer on w_sup needs of the supervised fit, whatever the time limit."""
+        self.supervised()
+
     @abstractmethod
     def decide(self, w: np.ndarray | None, route: Route) -> Decision:
         """Are these weights in C? None stands for the true w_sup."""

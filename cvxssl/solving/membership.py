@@ -17,7 +17,7 @@ def membership(
     w = None if weights is None else weights.w
     if w is None:
         with route.finishing_supervised_fit():
-            engine.supervised()
+            engine.prepare_oracle()
     with route.clock:
         decision = engine.decide(w, route)
 
