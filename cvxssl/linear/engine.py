@@ -71,9 +71,9 @@ class LinearEngine(Engine):
         oracle = Oracle(self.game, self.supervised_fit, self.feasible, self.supplied)
         return LinearAttempt(oracle, self.baseline(), route, notes)
 
-    def prepare_oracle(self) -> None:
-        """A theorem holds wherever w_sup lies, so it needs no last digits."""
-        if holds_by_theorem(self.game):
+    def prepare_oracle(self, route: Route) -> None:
+        """A theorem holds for any w_sup, so an approximate fit will do, unless the user asks for the LP at w_sup."""
+        if holds_by_theorem(self.game) and not route.is_asked_for:
             _ = self.supervised_fit.approximate
         else:
             self.supervised()

@@ -80,7 +80,7 @@ class Supervised:
 
     @property
     def approximate(self) -> Candidate:
-        """The same, but for the last digits, which can take longer than all others."""
+        """The fit before it is rounded from the exact minimiser, which can take longer than the fit itself."""
         candidate, _ = self._in_floats
         return candidate if candidate.converged else self.candidate
 

@@ -128,7 +128,7 @@ class Engine(FitEngine):
     #: What an audit solves the game by, for a lower bound on its value.
     fastest_method = "auto"
 
-    def prepare_oracle(self) -> None:
+    def prepare_oracle(self, route: Route) -> None:
         """Finish what an answer on w_sup needs of the supervised fit, whatever the time limit."""
         self.supervised()
 

@@ -14,17 +14,21 @@ def membership(
     """The answer on exactly these weights or, if there are none, on the true w_sup."""
     engine = formulation.engine
     route = engine.route(options)
-    w = None if weights is None else weights.w
-    if w is None:
+    if weights is None:
+        w = None
         with route.finishing_supervised_fit():
-            engine.prepare_oracle()
+            engine.prepare_oracle(route)
+    else:
+        w = weights.w
     with route.clock:
         decision = engine.decide(w, route)
 
     direction = None
     if decision.direction is not None:
         step = decision.direction
-        direction = formulation.names.model(step.floats() if isinstance(step, Exact) else step)
+        if isinstance(step, Exact):
+            step = step.floats()
+        direction = formulation.names.model(step)
     runs, notes = formulation.runs(route)
     notes += route.notes
     if weights is not None:

@@ -10,6 +10,7 @@ from support import assert_safe, assert_verifies, generated, words
 import cvxssl
 from cvxssl.api.problem import built_in_game
 from cvxssl.linear import memory
+from cvxssl.linear.engine import LinearEngine
 from cvxssl.utils import clock
 
 
@@ -45,6 +46,24 @@ def test_the_report_says_when_the_supervised_fit_overran(penalty, monkeypatch):
     problem = generated(0).problem().replace(penalty=penalty)
     assert "overran the time limit" in words(problem.solve(time_limit=0))
     assert "overran" not in words(problem.solve(time_limit=1e6))
+
+
+@pytest.mark.parametrize("solver", [None, "CLARABEL"])
+def test_an_answer_by_theorem_starts_with_all_that_it_needs_of_the_supervised_fit(solver, monkeypatch):
+    """Only the time before ``decide`` is reported as the supervised fit's."""
+    decide = LinearEngine.decide
+    is_rounded = []
+
+    def watched(engine, w, route):
+        is_rounded.append("candidate" in vars(engine.supervised_fit))
+        decision = decide(engine, w, route)
+        is_rounded.append("candidate" in vars(engine.supervised_fit))
+        return decision
+
+    monkeypatch.setattr(LinearEngine, "decide", watched)
+    problem = generated(0).problem().replace(loss="hinge")
+    assert problem.membership(solver=solver).is_member
+    assert is_rounded == [solver is not None] * 2
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
