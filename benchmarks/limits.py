@@ -50,6 +50,13 @@ def own_penalty(n_rows, n_features):
     return gaussian(n_rows, n_features, penalty=cp.norm2, knowledge=cvxssl.ClassCount(1.0, n_rows // 3, n_rows // 2))
 
 
+def two_norms(n_rows, n_features):
+    """Newton's method takes far longer to refine this supervised fit than the solver takes to find it."""
+    import cvxpy as cp
+
+    return gaussian(n_rows, n_features, loss="hinge", penalty=lambda coef: cp.norm1(coef) + cp.norm2(coef))
+
+
 def idle_constraint(n_rows, n_features):
     return gaussian(n_rows, n_features, constraints=lambda coef, intercept: [coef[0] <= 100])
 
@@ -76,6 +83,7 @@ CASES |= {
     for name in ("CLARABEL", "SCS", "ECOS", "OSQP", "HIGHS")
 }
 CASES["own penalty, 30,000 x 40, a count"] = partial(own_penalty, 30_000, 40), {}
+CASES["600 x 1,000, hinge, two norms"] = partial(two_norms, 600, 1000), {}
 CASES["2,000 x 500, one idle constraint"] = partial(idle_constraint, 2000, 500), {}
 
 

@@ -1,13 +1,13 @@
 """The engine of any convex model, whose proofs come from the graph of its expressions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cvxpy as cp
 import numpy as np
 
 from cvxssl.errors import InputError
-from cvxssl.expressions import attempt, audit
+from cvxssl.expressions import attempt, audit, notes
 from cvxssl.expressions.certificate import ExpressionCertificateProblem
 from cvxssl.expressions.decision import decision
 from cvxssl.expressions.exact.point import past_limits
@@ -16,6 +16,7 @@ from cvxssl.expressions.model import ConvexModel
 from cvxssl.expressions.oracle import ExpressionOracle
 from cvxssl.expressions.pessimistic import PessimisticGame
 from cvxssl.expressions.supervised import SupervisedFit
+from cvxssl.expressions.supervised_program import SupervisedProgram
 from cvxssl.model.atoms import Expression
 from cvxssl.model.labelings import Labelings
 from cvxssl.programs.pessimistic import supervised_program
@@ -36,7 +37,7 @@ class ExpressionEngine(Engine):
     @classmethod
     def of(cls, game: ExpressionGame, classes: list[object]) -> "ExpressionEngine":
         labelings = Labelings.free(game.n_rows, len(classes))
-        return cls(labelings=labelings, supervised_fit=SupervisedFit(ConvexModel(game)), classes=classes)
+        return cls(labelings=labelings, supervised_fit=_fit_of(game), classes=classes)
 
     @property
     def model(self) -> ConvexModel:
@@ -81,13 +82,32 @@ class ExpressionEngine(Engine):
     def baseline(self) -> np.ndarray:
         return self.pessimistic.baseline
 
+    def prepare(self, route: Route) -> None:
+        if self.supplied is None:
+            self.supervised_fit.run_solver()
+
+    def prepare_oracle(self, route: Route) -> None:
+        self.supervised_fit.run_solver()
+
     def attempt(self, route: Route) -> Attempt:
+        is_own = self.supplied is None
+        engine = self._in_time(route) if is_own else self
         if route.prove:
-            return attempt.ExpressionAttempt(self.pessimistic, self.supervised_fit, route, is_own=self.supplied is None)
-        return attempt.Estimate(self.pessimistic, route)
+            return attempt.ExpressionAttempt(engine.pessimistic, engine.supervised_fit, route, is_own=is_own)
+        return attempt.Estimate(engine.pessimistic, route)
 
     def decide(self, w: np.ndarray | None, route: Route) -> Decision:
-        return decision(self._against(w), self.supervised_fit, route, is_own=w is None)
+        is_own = w is None
+        engine = self._in_time(route) if is_own else self
+        return decision(engine._against(w), engine.supervised_fit, route, is_own=is_own)
+
+    def _in_time(self, route: Route) -> "ExpressionEngine":
+        """With as good a supervised fit as the time limit allows. An unrefined one serves this call alone."""
+        fit = self.supervised_fit.within(route.clock)
+        if fit is self.supervised_fit:
+            return self
+        route.notes.append(notes.BASELINE_NOT_REFINED)
+        return replace(self, supervised_fit=fit)
 
     def worst_case(self, w: np.ndarray) -> WorstCase:
         return audit.worst_case(self.pessimistic, self.supervised_fit if self.supplied is None else None, w)
@@ -100,7 +120,7 @@ class ExpressionEngine(Engine):
 
     @property
     def supervised_runs(self) -> list[Run]:
-        return self.supervised_fit.runs
+        return self.supervised_fit.program.runs
 
     def supervised(self) -> np.ndarray:
         self.supervised_fit.require_shortest()
@@ -111,8 +131,8 @@ class ExpressionEngine(Engine):
             return self.supervised_fit.excess(w, clock)
 
     def is_supervised_fit(self, w: np.ndarray) -> bool:
-        own = self.supervised()
-        return bool((np.abs(w - own) <= self.supervised_fit.tolerance(own)).all())
+        self.supervised_fit.require_shortest()
+        return self.supervised_fit.is_near(w)
 
     def require_admissible(self, w: np.ndarray, name: str) -> None:
         self.model.violation(w, name)
@@ -125,7 +145,7 @@ class ExpressionEngine(Engine):
         return self.model.game.float_costs(w)
 
     def minimizer(self, q: np.ndarray) -> np.ndarray:
-        return SupervisedFit(ConvexModel(self.model.game.labeled_as(q))).w
+        return _fit_of(self.model.game.labeled_as(q)).w
 
     def to_cvxpy(self, which: str, variables: dict[str, Expression]) -> cp.Problem:
         game = self.model.game
@@ -143,3 +163,7 @@ class ExpressionEngine(Engine):
             stated=self.model.stated,
             settings={"classes": [str(label) for label in self.classes], "knowledge": knowledge},
         )
+
+
+def _fit_of(game: ExpressionGame) -> SupervisedFit:
+    return SupervisedFit(SupervisedProgram(ConvexModel(game)))

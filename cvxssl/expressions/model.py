@@ -78,6 +78,16 @@ class ConvexModel:
         names = {graph.nodes[number].atom for number in below} - {"linear"}
         return any(ATOMS[name].has_asymptote for name in names)
 
+    @property
+    def has_linear_quadratic_risk(self) -> bool:
+        """And a convex one, so that w_sup is rational."""
+        program = self.supervised_program.program
+        return program.is_linear_quadratic and program.is_convex
+
+    def risk_at(self, w: np.ndarray) -> Interval:
+        root = self.stated.risk
+        return self.stated.graph.values(Interval.of(w[:, None]), [root])[root][0, 0]
+
     def float_losses(self, w: np.ndarray) -> tuple[float, np.ndarray]:
         """The risk and the costs (U, K). Outside a domain they may be NaN."""
         if self.has_rules:

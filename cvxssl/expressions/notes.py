@@ -9,6 +9,10 @@ DOMAIN_BINDS = (
     "The domain of {} binds: CVXPY keeps its argument from being negative, as a constraint would. If that is not "
     "meant, put cp.abs or cp.pos around the argument."
 )
+BASELINE_NOT_REFINED = (
+    "The time ran out before the supervised fit was refined, so the baseline is the solver's answer. It can differ "
+    "from what supervised() returns."
+)
 STEPPED_IN = "{} did not solve the program, so {} was tried."
 UNBOUNDED = (
     "The solver finds no minimum of the pessimistic program: all costs of some row may fall without bound. Add a "

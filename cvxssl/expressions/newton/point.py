@@ -115,10 +115,9 @@ class FlatPoint:
         return step
 
     def _sparse_step(self, gradient: np.ndarray, damping: np.ndarray) -> np.ndarray:
-        """With J the Jacobians stacked and W their Hessians, v = J·d is a further unknown, so JᵀWJ is never formed."""
+        """With the Hessian as JᵀWJ, v = J·d is a further unknown, so that product is never formed."""
         flat = self.flat
-        J = scipy.sparse.vstack(self._sparse_jacobians(), format="csr")
-        W = _block_diagonal([_as_blocks(curvature) for curvature in self._curvatures()])
+        J, W = self._sparse_hessian()
         is_curved = np.diff(W.indptr) > 0
         is_short = np.diff(J.indptr) <= 1
         # A group whose rows each hold one entry of x adds little to the matrix, so it goes in directly.
@@ -134,6 +133,22 @@ class FlatPoint:
         except RuntimeError:
             return np.full(flat.size, np.nan)
         return factors.solve(np.pad(-gradient, (0, identity.shape[0])))[: flat.size]
+
+    def _sparse_hessian(self) -> tuple[Matrix, Matrix]:
+        """J and W. A group's −vector·vectorᵀ would fill W, so it is the row vectorᵀ·Jacobian with the weight −1."""
+        rows = []
+        weights = []
+        for jacobian, (diagonal, vector, block) in zip(self._sparse_jacobians(), self._curvatures(), strict=True):
+            rows.append(jacobian)
+            if block is None:
+                weights.append(diagonal.reshape(-1, 1, 1))
+            else:
+                weights.append(block + diagonal[:, :, None] * np.eye(diagonal.shape[1]))
+            if vector is not None:
+                vectors = _block_diagonal([vector[:, None, :]])[vector.any(1)]
+                rows.append(vectors @ jacobian)
+                weights.append(np.full((vectors.shape[0], 1, 1), -1.0))
+        return scipy.sparse.vstack(rows, format="csr"), _block_diagonal(weights)
 
     def _sparse_jacobians(self) -> list[Matrix]:
         """Of each term's input by x."""
@@ -156,12 +171,6 @@ class FlatPoint:
 def _first_columns(matrix: Matrix, count: int) -> Matrix:
     """Of a matrix whose other columns are 0."""
     return scipy.sparse.csr_array((matrix.data, matrix.indices, matrix.indptr), shape=(matrix.shape[0], count))
-
-
-def _as_blocks(hessian: AtomHessian) -> np.ndarray:
-    """(groups, width, width)."""
-    n_groups, width = hessian.diagonal.shape
-    return hessian.times(np.tile(np.eye(width), (n_groups, 1, 1)))
 
 
 def _block_diagonal(stacks: list[np.ndarray]) -> Matrix:

@@ -1,0 +1,77 @@
+"""Past the time limit, an own model's baseline is the solver's answer. How soon is measured in benchmarks/limits.py."""
+
+import math
+
+import cvxpy as cp
+import numpy as np
+import pytest
+from support import generated, words
+
+import cvxssl
+from cvxssl.expressions import minimisers
+from cvxssl.utils import clock
+
+NOT_REFINED = "the baseline is the solver's answer"
+MODELS = {
+    "unique": {"penalty": cp.norm2},
+    "a constraint that binds": {"constraints": lambda coef, intercept: [cp.sum(coef) <= -1]},
+    "kinks": {"loss": "absolute", "penalty": lambda coef: cp.norm1(coef) + cp.norm2(coef)},
+    "several minimisers": {"loss": "hinge", "penalty": lambda coef: cp.sum(cp.pos(cp.abs(coef) - 100))},
+}
+
+
+@pytest.fixture
+def no_grace(monkeypatch):
+    monkeypatch.setattr(clock, "_GRACE_SECONDS", 0)
+
+
+def problem_of(name):
+    return generated(0, n_features=8).problem().replace(**MODELS[name])
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("options", [{}, {"exact": True}, {"prove": False}])
+def test_only_the_solver_runs_past_the_limit(name, options, no_grace, monkeypatch):
+    monkeypatch.setattr(minimisers, "local_bound", lambda *_: pytest.fail("The proof was started."))
+    solution = problem_of(name).solve(time_limit=0, **options)
+    assert NOT_REFINED in words(solution)
+    assert solution.status != "improved"
+    assert (solution.upper, solution.supervised_excess) == (0, math.inf)
+    assert np.allclose(solution.model.coef, solution.runs[0].model.coef, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_later_call_has_the_refined_baseline(name, no_grace):
+    problem = problem_of(name)
+    problem.solve(time_limit=0)
+    late = problem.solve()
+    fresh = problem_of(name).solve()
+    assert NOT_REFINED not in words(late)
+    assert np.array_equal(late.baseline.coef, fresh.baseline.coef)
+    assert (late.status, late.upper, late.lower) == (fresh.status, fresh.upper, fresh.lower)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_the_oracle_claims_nothing_more_than_with_time(name, no_grace, tmp_path):
+    problem = problem_of(name)
+    early = problem.membership(time_limit=0)
+    assert NOT_REFINED in words(early)
+    assert early.is_member in (None, problem.membership().is_member)
+    early.certificate.save(tmp_path / "proof.json")
+    assert cvxssl.verify(tmp_path / "proof.json", problem)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_the_certificate_verifies_alone(name, no_grace, tmp_path):
+    problem_of(name).solve(time_limit=0).certificate.save(tmp_path / "proof.json")
+    assert cvxssl.verify(tmp_path / "proof.json")
+
+
+def test_a_minimiser_that_is_not_the_shortest_does_not_pass_for_the_supervised_fit(no_grace, tmp_path):
+    problem = problem_of("several minimisers")
+    early = problem.solve(time_limit=0)
+    assert not np.allclose(early.baseline.coef, problem.supervised().coef)
+    early.certificate.save(tmp_path / "proof.json")
+    verdict = cvxssl.verify(tmp_path / "proof.json", problem)
+    assert not verdict
+    assert "solve again" in str(verdict).lower()
