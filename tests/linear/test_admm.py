@@ -64,7 +64,7 @@ def test_it_reaches_the_value_of_newtons_method_by_itself(monkeypatch, is_large,
     monkeypatch.setattr(program, "suits_blocks", lambda *_: False)
     monkeypatch.setattr(admm, "_patience", lambda _: 400)
     monkeypatch.setattr(
-        hessian.Hessian, "solve", lambda s, d: rows_of_newton_steps.append(s.program.n_rows) or step(s, d)
+        hessian.Hessian, "solve", lambda s, *rest: rows_of_newton_steps.append(s.program.n_rows) or step(s, *rest)
     )
     for module in (program, whitening) * is_large:
         monkeypatch.setattr(module, "DENSE_WEIGHTS", 0)

@@ -34,7 +34,7 @@ def plain_optimum(phi, baseline, limit):
     w = cp.Variable(2), cp.Variable()
     labelings = [labels for labels in itertools.product([-1, 1], repeat=8) if labels.count(1) == 6]
     safe = [loss(*w, labels) - loss(baseline.coef, baseline.intercept, labels).value <= limit for labels in labelings]
-    return cp.Problem(cp.Minimize(loss(*w, PROPOSAL)), safe).solve(solver="CLARABEL")
+    return cp.Problem(cp.Minimize(loss(*w, PROPOSAL)), safe).solve(solver="SCS", eps=1e-9)
 
 
 @pytest.mark.parametrize("keep", [0.1, 0.9])

@@ -56,7 +56,7 @@ def steps(program: Program, state: State, clock: Clock) -> Iterator[Round]:
     while least_error > TARGET and steps_since_halved < _patience(program):
         smoothed = Smoothed(program, state)
         point = smoothed.at(state.x, program.local(state.x))
-        gradient = _reflected(point, state).gradient
+        gradient = _reflected_gradient(point, state)
         step = inverse(-gradient)
         after = State(state.x + step, point.rows.q, point.rows.kinks, point.regularizer_slopes, state.width)
 
@@ -110,22 +110,11 @@ def _multiplier_weights(program: Program, state: State, kinked: np.ndarray) -> n
     return np.concatenate([row_mu.ravel(), kink_mu, smoothed.regularizer_mu[kinked]])
 
 
-def _reflected(point: SmoothedPoint, before: State) -> SmoothedPoint:
-    """The point with each multiplier twice as far from where it was. Its gradient gives the method's step."""
-    program = point.program
-    row_costs = program.row_costs
+def _reflected_gradient(point: SmoothedPoint, before: State) -> np.ndarray:
+    """With each multiplier twice as far from where it was. That gives the method's step."""
     rows = point.rows
-    q = 2 * rows.q - before.q
-    z = row_costs.float_arguments(point.local)
-    by_term, _ = row_costs.derivatives(z, row_costs.masses(q) * program.weight, rows.slopes, np.zeros(1))
-    if len(before.kinks):
-        slope_change = row_costs.per_term(row_costs.kinks.jumps * (rows.kinks - before.kinks))
-        by_term += row_costs.masses(rows.q) * program.weight * slope_change
-    return replace(
-        point,
-        rows=rows._replace(q=q, gradient=row_costs.float_local_gradient(by_term)),
-        regularizer_gradient=point.regularizer_gradient + point.regularizer_slopes - before.regularizer_slopes,
-    )
+    slopes_move = point.regularizer_slopes - before.regularizer_slopes
+    return point.gradient_after(rows.q - before.q, rows.kinks - before.kinks, slopes_move)
 
 
 def _stiffest_inverse(program: Program, state: State) -> Inverse | None:

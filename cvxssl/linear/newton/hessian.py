@@ -19,6 +19,8 @@ from cvxssl.utils.matrices import Matrix, dense
 _DENSE_KNOWLEDGE = 200
 #: Blocks of the Hessian are summed together until their rows' weights are so many.
 _BATCH = 2**19
+#: Conjugate gradients stop at this part of the gradient. The ties change from step to step, so less is seldom of use.
+_RESIDUAL = 0.02
 
 
 def assemble(layout: WeightLayout, grams: Grams, local_hessian: Callable[[int], np.ndarray]) -> np.ndarray:
@@ -67,11 +69,11 @@ class Hessian:
         """(R, n)."""
         return self.program.row_costs.hessian_diagonal(self.point.rows.curvature)
 
-    def solve(self, damping: Metric) -> np.ndarray:
+    def solve(self, gradient: np.ndarray, damping: Metric) -> np.ndarray:
         """The x with (Hessian + damping)·x = −gradient."""
         if self.program.is_large:
-            return self._by_conjugate_gradients(damping)
-        return self.inverse(damping)(-self.point.gradient)
+            return self._by_conjugate_gradients(gradient, damping)
+        return self.inverse(damping)(-gradient)
 
     def inverse(self, damping: Metric) -> Inverse:
         """Of Hessian + damping, for a program that is not large."""
@@ -144,11 +146,11 @@ class Hessian:
             return score_blocks(program.layout, program.grams, self._diagonal_of_terms)
         return None
 
-    def _by_conjugate_gradients(self, damping: Metric) -> np.ndarray:
+    def _by_conjugate_gradients(self, gradient: np.ndarray, damping: Metric) -> np.ndarray:
         shape = (self.program.size, self.program.size)
         system = scipy.sparse.linalg.LinearOperator(shape, lambda x: self.times(x) + damping.times(x), dtype=float)
         preconditioner = scipy.sparse.linalg.LinearOperator(shape, self._approximate_inverse(damping), dtype=float)
-        step, _ = scipy.sparse.linalg.cg(system, -self.point.gradient, rtol=1e-3, maxiter=1000, M=preconditioner)
+        step, _ = scipy.sparse.linalg.cg(system, -gradient, rtol=_RESIDUAL, maxiter=1000, M=preconditioner)
         return step
 
     def _approximate_inverse(self, damping: Metric) -> Inverse:

@@ -5,7 +5,7 @@ maximisers are the next multipliers. Where they equal the state's, the smoothing
 for exact answers.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -87,6 +87,20 @@ class SmoothedPoint:
         gradient[: layout.size] += layout.gather(self.program.X, self.rows.gradient)
         return gradient
 
+    def gradient_after(self, q_move: np.ndarray, kinks_move: np.ndarray, slopes_move: np.ndarray) -> np.ndarray:
+        """The gradient at the same x, to first order in these moves of the multipliers."""
+        program = self.program
+        row_costs = program.row_costs
+        rows = self.rows
+        q = rows.q + q_move
+        z = row_costs.float_arguments(self.local)
+        by_term, _ = row_costs.derivatives(z, row_costs.masses(q) * program.weight, rows.slopes, np.zeros(1))
+        if len(kinks_move):
+            slope_change = row_costs.per_term(row_costs.kinks.jumps * kinks_move)
+            by_term += row_costs.masses(rows.q) * program.weight * slope_change
+        rows = rows._replace(q=q, gradient=row_costs.float_local_gradient(by_term))
+        return replace(self, rows=rows, regularizer_gradient=self.regularizer_gradient + slopes_move).gradient
+
 
 def project(centre: np.ndarray, differences: np.ndarray, mu: np.ndarray) -> np.ndarray:
     """argmax_q q·differences − ½·Σ μ·(q − centre)² over the simplex, for each column.
@@ -103,8 +117,11 @@ def project(centre: np.ndarray, differences: np.ndarray, mu: np.ndarray) -> np.n
         leader_mu = np.take_along_axis(mu, leader, 0)
         differences = differences - np.take_along_axis(differences, leader, 0)
     np.maximum(differences, -1e300, out=differences)
-    # The leader's q rises by at most 1, which bounds the level from below, and so rules most options out.
-    kept = centre + (differences + leader_mu) * inverse_mu > 0
+    # The level of any set of options bounds the true one from below, and so rules others out. That of the centre's
+    # options is seldom far off. The leader's q rises by at most 1.
+    shares = (centre > 0) * inverse_mu
+    least_level = np.fmax(np.einsum("on,on->n", differences, shares) / shares.sum(0), -leader_mu)
+    kept = centre + (differences - least_level) * inverse_mu > 0
     q = kept.astype(float)
 
     # From here on, the arrays have only the rows that are still open.

@@ -12,10 +12,11 @@ import numpy as np
 
 from cvxssl.linear.newton import admm
 from cvxssl.linear.newton.hessian import assemble
-from cvxssl.linear.newton.iteration import ACCEPTABLE, rounds
+from cvxssl.linear.newton.iteration import rounds
 from cvxssl.linear.newton.program import HUGE, Program, SetAside
 from cvxssl.linear.newton.sampling import guessed
 from cvxssl.linear.newton.state import State
+from cvxssl.linear.newton.steps import ACCEPTABLE
 from cvxssl.utils.clock import Clock, OutOfTime
 from cvxssl.utils.matrices import blocks
 
