@@ -15,8 +15,9 @@ from cvxssl.linear.newton.program import HUGE, Program
 from cvxssl.linear.newton.state import State
 from cvxssl.utils.matrices import blocks
 
-#: Rows are evaluated in blocks of so many terms, which fit the processor's cache.
-_BLOCK_TERMS = 32768
+#: Rows are evaluated in blocks that fit the processor's cache, of at most so many rows and so many terms.
+_BLOCK_ROWS = 2**14
+_BLOCK_TERMS = 2**17
 #: The rounding of a sum, relative to the sizes of its parts.
 _ROUNDING = 1e-14
 
@@ -195,7 +196,7 @@ class Smoothed:
         """The sum of the smoothed maxes, the sum of the sizes of their costs, and their derivatives."""
         program = self.program
         Gt_nu = np.broadcast_to(program.knowledge_terms(x, slice(None)), program.offset.shape)
-        block_rows = _BLOCK_TERMS // self.row_costs.n_terms
+        block_rows = min(_BLOCK_ROWS, _BLOCK_TERMS // self.row_costs.n_terms)
         if program.n_rows <= block_rows:
             return self._rows(slice(None), local, Gt_nu)
         value = size = 0.0
