@@ -20,6 +20,7 @@ from cvxssl.linear.proofs.flat import MAX_FLAT
 from cvxssl.linear.proofs.location import Location
 from cvxssl.linear.proofs.oracle import OracleVerdict, balanced, exact_membership
 from cvxssl.linear.proofs.responsibilities import valid_responsibilities
+from cvxssl.linear.proofs.ridge import is_ridge
 from cvxssl.linear.proofs.stationarity import Stationary
 from cvxssl.linear.response import best_response
 from cvxssl.linear.supervised import optional_steps
@@ -186,12 +187,18 @@ class LinearAttempt:
                 assert isinstance(proof, Stationary)
                 self._optimum = Optimum(Exact.concatenate([location.point, np.zeros(len(game.knowledge))]), ZERO, proof)
             elif is_quadratic_program(game):
-                # A minimiser need not be unique. Descending from Newton's own floats makes it the same for all solvers.
-                guess = newton.solve(game, self._baseline, clock) if self._route.runs else self._candidate
-                self._optimum = exact_optimum(game, location.point, guess, clock)
+                self._optimum = exact_optimum(game, location.point, self._guess_of_optimum(), clock)
             else:
                 return
             self._exact_baseline = location
+
+    def _guess_of_optimum(self) -> Candidate:
+        """Of several minimisers, the descent from Newton's own floats finds the same one whichever solver ran."""
+        game = self._game
+        has_one_minimiser = is_ridge(game) and game.penalty.l2 > 0
+        if has_one_minimiser or not self._route.runs:
+            return self._candidate
+        return newton.solve(game, self._baseline, self._route.clock)
 
     def _in_fractions(self) -> ExactOptimum | None:
         if self._optimum is None or self._exact_baseline is None or self._exact_baseline.point is None:
