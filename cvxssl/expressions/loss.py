@@ -71,7 +71,7 @@ class _ExpressionAtom(Atom):
             graph, root = margin_graph(self)
         except InputError:
             return False
-        found = dependence(graph, 0, root)
+        (found,) = dependence(graph, 0, [root], graph.attributes)
         return found.is_entrywise and bool(found.falling.all())
 
     @np.errstate(all="ignore")

@@ -81,6 +81,8 @@ class SlopeSet(NamedTuple):
         """The nearest slopes. With totals they are clip(v − θ, 0, 1), whose sum is piecewise linear in θ."""
         if self.totals is None:
             return v.clip(self.low, self.high)
+        if (self.totals == 1).all():
+            return _on_simplex(v)
         rows = np.arange(len(v))
         ordered = np.sort(v, axis=1)
         # Measured from the smallest entry that counts, θ lies in [−1, 0], and nothing large is rounded.
@@ -93,6 +95,15 @@ class SlopeSet(NamedTuple):
         last = (sums < self.totals[:, None]).sum(1) - 1
         theta = knots[rows, last] - (self.totals - sums[rows, last]) / np.maximum(n_inside[rows, last], 1)
         return (v - theta[:, None]).clip(0, 1)
+
+
+def _on_simplex(v: np.ndarray) -> np.ndarray:
+    """max(v − θ, 0) for each row, with θ = max_k (the sum of its k largest entries − 1) / k."""
+    descending = np.sort(v, axis=1).T[::-1]
+    largest = descending[0]  # Entries are measured from it, so that nothing large is rounded.
+    sums = (descending - largest).cumsum(0)
+    theta = ((sums - 1) / np.arange(1, len(sums) + 1)[:, None]).max(0)
+    return np.maximum(v - largest[:, None] - theta[:, None], 0)
 
 
 @dataclass(frozen=True, eq=False)

@@ -86,14 +86,13 @@ class Dependence(NamedTuple):
         return bool(((self.score == NOTHING) | (self.score == np.arange(len(self.score)))).all())
 
 
-def dependence(graph: Graph, scores: int, root: int) -> Dependence:
-    """How the root depends on the entries of the node ``scores``, which may have either sign."""
-    attributes = graph.attributes_from(scores)
+def dependence(graph: Graph, scores: int, roots: list[int], attributes: list[DCPAttributes]) -> list[Dependence]:
+    """How each root depends on the entries of the node ``scores``. In the ``attributes`` those may have either sign."""
     size = graph.nodes[scores].size
     unknown = np.zeros(graph.n_scalars, dtype=bool)
     found = {0: Dependence(np.full(graph.n_scalars, SEVERAL), unknown, unknown)}
     found[scores] = Dependence(np.arange(size), np.ones(size, dtype=bool), np.zeros(size, dtype=bool))
-    for number in graph.needed_for([root]):
+    for number in graph.needed_for(roots):
         if number == scores:
             continue
         node = graph.nodes[number]
@@ -103,7 +102,7 @@ def dependence(graph: Graph, scores: int, root: int) -> Dependence:
             _joined((found[arg].falling for arg in node.args), bool),
         )
         found[number] = _through(node, inputs, DCPAttributes.joined([attributes[arg] for arg in node.args]))
-    return found[root]
+    return [found[root] for root in roots]
 
 
 def _through(node: Node, inputs: Dependence, signs: DCPAttributes) -> Dependence:

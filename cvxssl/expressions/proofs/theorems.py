@@ -28,8 +28,8 @@ class Scores(NamedTuple):
         for node in sorted(shared, reverse=True):
             if graph.nodes[node].size != stated.n_rows or not graph.attributes[node].affine.all():
                 continue
-            first, second = (dependence(graph, node, cost) for cost in stated.costs)
             in_scores = graph.attributes_from(node)
+            first, second = dependence(graph, node, stated.costs, in_scores)
             if (
                 first.is_entrywise
                 and second.is_entrywise
