@@ -1,8 +1,6 @@
 """The risk and the labels' costs of a linear model, as CVXPY expressions."""
 
 from collections.abc import Sequence
-from functools import reduce
-from operator import add
 from typing import NamedTuple
 
 import cvxpy as cp
@@ -11,11 +9,14 @@ import numpy as np
 from cvxssl.errors import InputError
 from cvxssl.model.atoms import Expression
 from cvxssl.model.game import LinearGame, WeightLayout
-from cvxssl.model.row_costs import RowCosts, combine
+from cvxssl.programs.options import ScoredRows, split_costs, stacked_costs, total, whole_costs
 from cvxssl.programs.pessimistic import Costs, SumOfMaxes, sum_of_maxes
 
 #: CVXPY refuses infinite data, so a baseline's cost that overflows becomes this.
 _LARGEST_COST = 1e150
+#: For the proofs, a labeled row's terms stand one by one up to so many classes. Certificates of the versions 2 to 4
+#: refer to that form.
+_FEW_CLASSES = 32
 
 
 class WeightExpressions(NamedTuple):
@@ -110,20 +111,27 @@ def linear_costs(game: LinearGame, weights: WeightExpressions, plain: bool = Fal
 
     ``plain`` is for the proofs: each label's cost stands whole, and the weights are the only variables.
     """
-    labels = range(game.row_costs.n_classes)
+    row_costs = game.row_costs
     risk = game.penalty.expressions(weights.coef)
     constraints = _constraints(game.layout, weights)
-    for k in labels:
-        rows = np.flatnonzero((game.labels == k) & (game.weight > 0))
-        if len(rows):
-            labeled = _costs_of_rows(game.rows(rows), weights, [k], f"labeled_{k}", plain)
-            summands = labeled.by_label if plain else labeled.common
-            risk += [cp.sum(summand) for summand in summands]
-            constraints += labeled.definitions
+    labeled = []
+    for k in range(row_costs.n_classes):
+        chosen = np.flatnonzero((game.labels == k) & (game.weight > 0))
+        if len(chosen):
+            labeled.append(_scored(game.rows(chosen), weights, f"labeled_{k}", plain))
+    if row_costs.n_classes > (_FEW_CLASSES if plain else 2) and not row_costs.has_rival_options:
+        risk += stacked_costs(row_costs, labeled)
+    else:
+        risk += [cp.sum(summand) for rows in labeled for summand in _summands(rows, plain)]
+    constraints += [definition for rows in labeled for definition in rows.definitions]
     if not game.n_unlabeled:
-        return Costs(_total(risk), [], [cp.Constant(0.0)] * len(labels), constraints)
-    unlabeled = _costs_of_rows(game.unlabeled, weights, labels, "unlabeled", plain)
-    return Costs(_total(risk), unlabeled.common, unlabeled.by_label, constraints + unlabeled.definitions)
+        return Costs(total(risk), [], [cp.Constant(0.0)] * row_costs.n_classes, constraints)
+
+    rows = _scored(game.unlabeled, weights, "unlabeled", plain)
+    common, by_option = _option_costs(rows, np.arange(row_costs.n_options), plain)
+    by_label = [_largest([by_option[o] for o in options]) for options in row_costs.options_of]
+    weighted = rows.weighted(common + by_label)
+    return Costs(total(risk), weighted[: len(common)], weighted[len(common) :], constraints + rows.definitions)
 
 
 def _constraints(layout: WeightLayout, weights: WeightExpressions) -> list[cp.Constraint]:
@@ -135,119 +143,40 @@ def _constraints(layout: WeightLayout, weights: WeightExpressions) -> list[cp.Co
     return [constraint.set_label(constraints.rule)]
 
 
-class _CostsOfRows(NamedTuple):
-    """A label costs the sum of ``common`` plus its entry of ``by_label``. ``definitions`` define the scores."""
+def _summands(rows: ScoredRows, plain: bool) -> list[Expression]:
+    """Of what rows of one label cost."""
+    options = rows.row_costs.options_of[rows.label]
+    common, by_option = _option_costs(rows, options, plain)
+    if len(options) == 1 and not plain:  # All of its cost is common.
+        return rows.weighted(common)
+    return rows.weighted([*common, _largest(by_option)])
 
-    common: list[Expression]
-    by_label: list[Expression]
-    definitions: list[cp.Constraint]
 
-
-def _costs_of_rows(
-    rows: LinearGame, weights: WeightExpressions, labels: Sequence[int], name: str, plain: bool
-) -> _CostsOfRows:
-    row_costs = rows.row_costs
-    local, definitions = _local_coordinates(rows, weights, name, plain)
-    z = row_costs.arguments(local)
-    options = np.flatnonzero(np.isin(row_costs.option_label, labels))
-    common: list[Expression] = []
+def _option_costs(rows: ScoredRows, options: np.ndarray, plain: bool) -> tuple[list[Expression], list[Expression]]:
     if plain:
-        own = _whole_costs(row_costs, z, options)
-    else:
-        common, own = _split_costs(row_costs, z, options)
-    by_label = []
-    for k in labels:
-        by_label.append(_largest([own[o] for o in row_costs.options_of[k]]))
-    if len(labels) == 1 and len(own) > 1 and not plain:
-        common.append(by_label[0])
-    if (rows.weight != 1).any():
-        weight = cp.Constant(rows.weight, name=f"weight_{name}")
-        common = [cp.multiply(weight, part) for part in common]
-        by_label = [cp.multiply(weight, part) for part in by_label]
-    return _CostsOfRows(common, by_label, definitions)
+        return [], whole_costs(rows, options)
+    return split_costs(rows, options)
 
 
-def _local_coordinates(
-    rows: LinearGame, weights: WeightExpressions, name: str, plain: bool
-) -> tuple[list[Expression], list[cp.Constraint]]:
-    """The rows' scores f = X·coef + intercept, then the thresholds; and the constraints that define them.
+def _scored(rows: LinearGame, weights: WeightExpressions, name: str, plain: bool) -> ScoredRows:
+    """With the scores f = X·coef + intercept.
 
     For a solver, the scores are a variable of their own. That states the data once however many terms there are, and
     keeps it out of the atoms, where CVXPY's bound propagation gives HiGHS a wrong problem.
     """
-    row_costs = rows.row_costs
     scores = cp.Constant(rows.X, name=f"X_{name}") @ weights.coef.T
-    if weights.intercept is not None and row_costs.n_scores == 1:
+    if weights.intercept is not None and rows.row_costs.n_scores == 1:
         scores += weights.intercept
     elif weights.intercept is not None:
         ones = cp.Constant(np.ones((rows.n_rows, 1)), name="ones")
         scores += ones @ cp.reshape(weights.intercept, (1, -1), order="C")
-
-    definitions = []
-    if not plain:
-        f = cp.Variable(scores.shape, name=f"f_{name}")
-        definitions.append((f == scores).set_label(f"scores {name}"))
-        scores = f
-    local = [scores]
-    if row_costs.n_scores > 1:
-        local = [scores[:, s] for s in range(row_costs.n_scores)]
-    if weights.thresholds is not None:
-        local += [cp.promote(weights.thresholds[j], (rows.n_rows,)) for j in range(row_costs.n_thresholds)]
-    return local, definitions
-
-
-def _whole_costs(row_costs: RowCosts, z: list[Expression], options: np.ndarray) -> dict[int, Expression]:
-    values = [atom.expression(x) for atom, x in zip(row_costs.atoms, z, strict=True)]
-    common = row_costs.common_expressions(z)
-    return {o: _total([combine(row_costs.mix[o], values), *common]) for o in options.tolist()}
-
-
-def _split_costs(
-    row_costs: RowCosts, z: list[Expression], options: np.ndarray
-) -> tuple[list[Expression], dict[int, Expression]]:
-    """The summands that all of these options have, and what each costs besides."""
-    mix = row_costs.mix[options]
-    linear = np.zeros(mix.shape)
-    if len(options) > 1:
-        _fold_mirror_images(row_costs, mix, linear)
-    values: list[Expression] = [None] * len(z)
-    for t in np.flatnonzero(mix.any(0)):
-        values[t] = row_costs.atoms[t].expression(z[t])
-    coefficients = np.hstack([mix, linear])
-    summands = values + z
-
-    shared = coefficients.min(0)
-    common = []
-    if shared.any():
-        common.append(combine(shared, summands))
-    own = {}
-    for o, rest in zip(options.tolist(), coefficients - shared, strict=True):
-        own[o] = combine(rest, summands) if rest.any() else cp.Constant(0.0)
-    return common + row_costs.common_expressions(z), own
-
-
-def _fold_mirror_images(row_costs: RowCosts, mix: np.ndarray, linear: np.ndarray) -> None:
-    """Where φ(−z) = φ(z) + k·z, move a term's weights in ``mix`` to its mirror image, and k·z to ``linear``.
-
-    Then the quadratic loss gives a QP, and the logistic loss has one cone for each row, outside the max, which solvers
-    find much easier.
-    """
-    arguments = np.column_stack([row_costs.directions, row_costs.constants])
-    for t, atom in enumerate(row_costs.atoms):
-        for earlier in np.flatnonzero((arguments[:t] == -arguments[t]).all(1)):
-            if atom.mirror_slope is not None and row_costs.atoms[earlier] is atom:
-                mix[:, earlier] += mix[:, t]
-                linear[:, earlier] += float(atom.mirror_slope) * mix[:, t]
-                mix[:, t] = 0
+    if plain:
+        return ScoredRows(rows, name, scores, weights.thresholds, [])
+    f = cp.Variable(scores.shape, name=f"f_{name}")
+    return ScoredRows(rows, name, f, weights.thresholds, [(f == scores).set_label(f"scores {name}")])
 
 
 def _largest(parts: list[Expression]) -> Expression:
     if len(parts) == 1:
         return parts[0]
     return cp.maximum(*parts)
-
-
-def _total(parts: list[Expression]) -> Expression:
-    if not parts:
-        return cp.Constant(0.0)
-    return reduce(add, parts)

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import cvxpy as cp
 import numpy as np
-import scipy
 
 from cvxssl.model.atoms import Expression
 from cvxssl.model.game import LinearGame, Regularizer
+from cvxssl.programs.options import times
 
 #: What is this near a kink or a tie is on it. The float baseline is no closer.
 _NEAR = 1e-9
@@ -43,10 +43,10 @@ def membership_lp(game: LinearGame, w: np.ndarray, column_scales: np.ndarray | N
             G = cp.Constant(game.knowledge.G, name="G")
             h = cp.Constant(game.knowledge.h, name="h")
             constraints.append((G @ cp.vec(q, order="C") <= h).set_label("knowledge"))
-    mass = _times(row_costs.mix.T, "mix", _by_option(game, z, by_label.T, constraints))
+    mass = times(row_costs.mix.T, "mix", _by_option(game, z, by_label.T, constraints))
     slopes = _subgradients(game, z, mass, constraints)
     weight = cp.Constant(np.tile(game.weight, (len(z), 1)), name="weight")
-    local = _times(row_costs.directions.T, "directions", cp.multiply(weight, slopes))
+    local = times(row_costs.directions.T, "directions", cp.multiply(weight, slopes))
     by_coef = cp.vec(local[: row_costs.n_scores] @ cp.Constant(game.X, name="X"), order="C")
     gradient = cp.hstack([by_coef, *(cp.sum(local[r], keepdims=True) for r in layout.biased)])
     if len(game.regularizer):
@@ -57,11 +57,6 @@ def membership_lp(game: LinearGame, w: np.ndarray, column_scales: np.ndarray | N
     return MembershipLP(cp.Problem(cp.Minimize(0), [*constraints, (gradient == 0).set_label("stationary")]), q)
 
 
-def _times(table: np.ndarray, name: str, per_row: Expression) -> Expression:
-    """The table is stated as sparse, since for a dense one CVXPY's memory grows with the square of the rows."""
-    return cp.Constant(scipy.sparse.csc_array(table), name=name) @ per_row
-
-
 def _by_option(game: LinearGame, z: np.ndarray, by_label: Expression, constraints: list[cp.Constraint]) -> Expression:
     """A label that has several options divides its responsibility among the largest."""
     row_costs = game.row_costs
@@ -69,7 +64,7 @@ def _by_option(game: LinearGame, z: np.ndarray, by_label: Expression, constraint
         return by_label
     by_option = cp.Variable((row_costs.n_options, game.n_rows), nonneg=True, name="options")
     not_largest = cp.Constant(~row_costs.largest_options(z, _NEAR) * 1.0, name="not_largest")
-    constraints.append((_times(row_costs.owners, "owners", by_option) == by_label).set_label("options"))
+    constraints.append((times(row_costs.owners, "owners", by_option) == by_label).set_label("options"))
     constraints.append((cp.multiply(not_largest, by_option) == 0).set_label("largest options"))
     return by_option
 
@@ -88,7 +83,7 @@ def _subgradients(game: LinearGame, z: np.ndarray, mass: Expression, constraints
         taken = cp.Variable(on_kink.shape, nonneg=True, name="kinks")
         available = cp.multiply(cp.Constant(on_kink * 1.0, name="on_kink"), mass[terms])
         constraints.append((taken <= available).set_label("kinks"))
-        slopes += _times(np.eye(len(z))[:, terms] * jumps.T, "jumps", taken)
+        slopes += times(np.eye(len(z))[:, terms] * jumps.T, "jumps", taken)
     return slopes
 
 

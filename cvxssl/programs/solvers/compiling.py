@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 #: Compiling one node of an expression takes about as long as so many entries of a matrix take in all.
 _ENTRIES_PER_NODE = 100
+#: The time and the memory of CVXPY's default backend grow with this product, by about 0.5 s and 1 GB up to here.
+_MOST_PARTS_TIMES_SCALARS = 10**7
 #: CVXPY states a power by second-order cones. If the solver has power cones, it warns where that takes more than so
 #: many, or changes the exponent by more than so much.
 _FEW_CONES = 4
@@ -50,7 +52,10 @@ class Prepared:
         roots = [problem.objective, *problem.constraints]
         parts = [part for part, _ in parts_with_heights(*roots)]
         size = sum(map(_entries, parts)) + _ENTRIES_PER_NODE * _count_nodes(roots, parts)
-        backend = "SCIPY" if any(map(_needs_scipy, parts)) else None
+        n_scalars = sum(part.size for part in parts if type(part).__name__ == "Variable")
+        backend = None
+        if any(map(_needs_scipy, parts)) or len(parts) * n_scalars > _MOST_PARTS_TIMES_SCALARS:
+            backend = "SCIPY"
         objective, *constraints = _with_power_cones(roots, parts, solver)
         return cls(objective, constraints, size, backend, get_id())
 
