@@ -21,7 +21,7 @@ PINNED = -1
 class RowBound(NamedTuple):
     """direction·local + constant ≥ 0 on these rows; if the constant is None, direction·local stays as it is.
 
-    The direction is an array of Fractions.
+    The direction is an array of Python's integers or Fractions.
     """
 
     rows: np.ndarray
@@ -69,7 +69,8 @@ def row_bounds(game: LinearGame, face: Face) -> Iterator[RowBound]:
 
 
 def _fractions(floats: np.ndarray) -> np.ndarray:
-    return np.array([Fraction(x) for x in floats])
+    """A direction has whole numbers, which serve as they are."""
+    return floats.astype(int).astype(object)
 
 
 def _between(

@@ -111,6 +111,7 @@ class Oracle:
                 return OracleVerdict(False, box, direction)
         location = None
         with suppress(OutOfTime):
+            clock.check("locating the supervised fit")
             location = self.supervised.location_of(self.model, clock)
             if location is None:
                 return OracleVerdict(None)

@@ -5,13 +5,14 @@ surrogate gives the options of label k among n.
 """
 
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import cache, partial
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 from .. import limits
-from ..arithmetic import ONE, Q, Span, Vector, exp, ln, total
+from ..arithmetic import ONE, ZERO, Q, Span, Vector, exp, ln, total
 from ..limits import require
 from ..reading import fields, matrix, number, quote
 from .losses import GAP, LOSSES, Atom, Piecewise, value_over
@@ -29,6 +30,16 @@ class Term(NamedTuple):
 
 
 Option = list[tuple[Term, Q]]  # terms with their weights
+
+
+def changed_weights(old: list[tuple[int, Q]], new: list[tuple[int, Q]]) -> list[tuple[int, Q]]:
+    """The terms of the option new − old, by their numbers."""
+    changes: dict[int, Q] = defaultdict(lambda: ZERO)
+    for t, weight in new:
+        changes[t] += weight
+    for t, weight in old:
+        changes[t] -= weight
+    return [(t, change) for t, change in changes.items() if change]
 
 
 class Costs:
@@ -51,15 +62,24 @@ class Costs:
                     if weight:
                         t = numbers.setdefault(term, len(numbers))
                         self.options[-1].append((t, weight))
+        self.changes = [changed_weights(last, option) for last, option in pairwise([[], *self.options])]
         self.terms = list(numbers)
         self.atoms = [term.atom or loss for term in self.terms]
         self.is_piecewise = all(isinstance(atom, Piecewise) for atom in self.atoms)
 
     def combine(self, options: list[int], of_term: Callable[[int], Q]) -> dict[int, Q]:
-        """Σ_t weight_t·of_term(t), for each of these options."""
-        used = {t for o in options for t, _ in self.options[o]}
-        values = {t: of_term(t) for t in used}
-        return {o: total(weight * values[t] for t, weight in self.options[o]) for o in options}
+        """Σ_t weight_t·of_term(t), for each of these options.
+
+        An option that differs from the one before it in few terms is found from that, so K options take O(K) steps.
+        """
+        value = cache(of_term)
+        sums: dict[int, Q] = {}
+        for o in options:
+            if o - 1 in sums and len(self.changes[o]) < len(self.options[o]):
+                sums[o] = sums[o - 1] + total(change * value(t) for t, change in self.changes[o])
+            else:
+                sums[o] = total(weight * value(t) for t, weight in self.options[o])
+        return sums
 
     def values(self, z: list[Span], options: list[int], up: bool) -> dict[int, Q]:
         """Bounds on these options throughout the spans."""
