@@ -20,12 +20,14 @@ from cvxssl.expressions.oracle import ExpressionOracle, ExpressionVerdict
 from cvxssl.expressions.pessimistic import Answer, BoundedAnswer, PessimisticGame
 from cvxssl.expressions.proofs.feasibility import Point
 from cvxssl.expressions.supervised import SupervisedFit
+from cvxssl.expressions.supervised_program import SupervisedProgram
+from cvxssl.model.labelings import Labelings
 from cvxssl.programs.labelings import worst_labeling
 from cvxssl.solving import reports
 from cvxssl.solving.findings import ExactOptimum, Fit
 from cvxssl.solving.route import Route
 from cvxssl.solving.safety import CLEAR, NEGLIGIBLE, baseline_notes, why_not_taken
-from cvxssl.utils.clock import OutOfTime
+from cvxssl.utils.clock import Clock, OutOfTime
 
 
 class ExpressionAttempt:
@@ -205,6 +207,37 @@ class Estimate:
             proof=None,
             violation=violation,
             notes=binding,
+        )
+
+
+class Unread:
+    """An :class:`Attempt` for a model that there was no time to convert to a graph. It claims only D(w0, q) = 0."""
+
+    gain = 0.0
+    scale = 1.0
+    baseline_error = math.inf
+    is_trusted = False
+
+    def __init__(self, program: SupervisedProgram, labelings: Labelings, route: Route) -> None:
+        with route.finishing_supervised_fit(), Clock(interruptible=False) as clock:
+            self._baseline = program.unscaled_solution(clock)
+        self._q = np.full(labelings.shape, math.nan)
+
+    def is_member(self) -> None:
+        return None
+
+    def conclude(self, keep: bool) -> Fit:
+        return Fit(
+            model=self._baseline,
+            baseline=self._baseline,
+            upper=0.0,
+            lower=-math.inf,
+            supervised_excess=math.inf,
+            responsibilities=self._q,
+            proof=None,
+            violation=math.inf,
+            reason=notes.NOT_READ,
+            notes=[notes.BASELINE_NOT_REFINED],
         )
 
 

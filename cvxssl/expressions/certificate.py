@@ -10,9 +10,9 @@ from cvxssl.arithmetic.rational import Exact
 from cvxssl.checker import limits
 from cvxssl.errors import InputError
 from cvxssl.expressions.exact.descent import Minimum
-from cvxssl.expressions.graph.game_graph import ExpressionGraph
 from cvxssl.expressions.graph.invariants import Invariants
 from cvxssl.expressions.graph.node import Node
+from cvxssl.expressions.model import ConvexModel
 from cvxssl.expressions.pessimistic import PessimisticGame
 from cvxssl.expressions.proofs.bounds import Bound, GraphLocation
 from cvxssl.expressions.supervised import SupervisedFit
@@ -27,7 +27,7 @@ from cvxssl.utils.clock import Clock
 class ExpressionCertificateProblem(CertificateProblem):
     """``settings`` has the classes and the knowledge."""
 
-    stated: ExpressionGraph
+    model: ConvexModel
     settings: Document
 
     absent_keys = frozenset({"direction"})
@@ -36,7 +36,7 @@ class ExpressionCertificateProblem(CertificateProblem):
         return w
 
     def document(self) -> Document:
-        stated = self.stated
+        stated = self.model.stated
         places = stated.variables.places
         return self.settings | {
             "baseline": self.supplied,
@@ -53,7 +53,7 @@ class ExpressionCertificateProblem(CertificateProblem):
         return hashlib.sha256(dumps(document, sort_keys=True).encode()).hexdigest()
 
     def require_small(self) -> None:
-        nodes = self.stated.graph.nodes
+        nodes = self.model.stated.graph.nodes
         depths = [0]
         for node in nodes[1:]:
             depths.append(1 + max((depths[arg] for arg in node.args), default=0))
@@ -61,7 +61,7 @@ class ExpressionCertificateProblem(CertificateProblem):
         powers = [abs(node.parameter) for node in nodes if node.atom in ("abs_power", "power", "norm")]
         sizes = {
             "rows": (self.labelings.n_rows, limits.MAX_ROWS),
-            "labels": (len(self.stated.costs), limits.MAX_COSTS),
+            "labels": (len(self.model.stated.costs), limits.MAX_COSTS),
             "expressions": (len(nodes) - 1, limits.MAX_NODES),
             "levels of expressions": (max(depths), limits.MAX_DEPTH),
             "entries": (sum(getattr(part, "size", 0) for part in [*nodes, *matrices]), limits.MAX_ENTRIES),

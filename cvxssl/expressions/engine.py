@@ -9,9 +9,10 @@ import numpy as np
 from cvxssl.errors import InputError
 from cvxssl.expressions import attempt, audit, notes
 from cvxssl.expressions.certificate import ExpressionCertificateProblem
-from cvxssl.expressions.decision import decision
+from cvxssl.expressions.decision import decision, undecided
 from cvxssl.expressions.exact.point import past_limits
 from cvxssl.expressions.game import ExpressionGame
+from cvxssl.expressions.graph.rules import NoRule
 from cvxssl.expressions.model import ConvexModel
 from cvxssl.expressions.oracle import ExpressionOracle
 from cvxssl.expressions.pessimistic import PessimisticGame
@@ -24,7 +25,7 @@ from cvxssl.programs.solvers import Run
 from cvxssl.solving.engine import Attempt, Engine
 from cvxssl.solving.findings import Decision, Document, Fit, WorstCase
 from cvxssl.solving.route import Options, Route
-from cvxssl.utils.clock import Clock
+from cvxssl.utils.clock import Clock, OutOfTime
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -62,34 +63,41 @@ class ExpressionEngine(Engine):
                 "of your own. Leave it out, and CVXPY solves the program."
             )
         route = Route.chosen(options, program_size=0)
-        if route.prove:
-            _ = self.model.stated  # An atom with no rule is refused before any work.
-        if route.exact:
-            self._require_exact_mode(route)
-        return route
-
-    def _require_exact_mode(self, route: Route) -> None:
-        if not route.refine or not route.prove:
+        if route.exact and not (route.refine and route.prove):
             raise InputError(
                 "Exact mode returns the exact optimum with its proof, so it takes no refine=False or prove=False."
             )
-        limit = past_limits(self.model.stated)
+        try:
+            with route.clock:
+                stated = self.model.convert(route.clock.extended())
+        except OutOfTime:
+            return route
+        except NoRule:  # It is refused before any work.
+            if route.prove:
+                raise
+            return route
+        limit = past_limits(stated) if route.exact else None
         if limit:
             raise InputError(
                 f"The model is too large for exact mode: it has {limit}. Without it, bounds are proved too."
             )
+        return route
 
     def baseline(self) -> np.ndarray:
         return self.pessimistic.baseline
 
     def prepare(self, route: Route) -> None:
-        if self.supplied is None:
+        if self.supplied is None and not route.clock.ran_out:
             self.supervised_fit.run_solver()
 
     def prepare_oracle(self, route: Route) -> None:
-        self.supervised_fit.run_solver()
+        if not route.clock.ran_out:
+            self.supervised_fit.run_solver()
 
     def attempt(self, route: Route) -> Attempt:
+        if route.clock.ran_out:  # while the expressions were converted
+            assert self.supplied is None  # The check of a supplied baseline has converted them.
+            return attempt.Unread(self.supervised_fit.program, self.labelings, route)
         is_own = self.supplied is None
         engine = self._in_time(route) if is_own else self
         if route.prove:
@@ -97,6 +105,9 @@ class ExpressionEngine(Engine):
         return attempt.Estimate(engine.pessimistic, route)
 
     def decide(self, w: np.ndarray | None, route: Route) -> Decision:
+        if route.clock.ran_out:
+            game = PessimisticGame(self.model, self.labelings, self.feasible, np.zeros(self.model.game.layout.size))
+            return undecided(game, self.supervised_fit)
         is_own = w is None
         engine = self._in_time(route) if is_own else self
         return decision(engine._against(w), engine.supervised_fit, route, is_own=is_own)
@@ -160,7 +171,7 @@ class ExpressionEngine(Engine):
             labelings=self.labelings,
             feasible=self.feasible,
             supplied=self.supplied,
-            stated=self.model.stated,
+            model=self.model,
             settings={"classes": [str(label) for label in self.classes], "knowledge": knowledge},
         )
 

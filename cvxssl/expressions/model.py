@@ -17,6 +17,7 @@ from cvxssl.expressions.graph.rules import NoRule
 from cvxssl.expressions.newton.flat import FlatProgram
 from cvxssl.expressions.proofs.feasibility import FeasibleSet, Point
 from cvxssl.programs.solvers import Solver, installed
+from cvxssl.utils.clock import Clock
 from cvxssl.utils.matrices import power_of_two
 
 #: Floats cannot meet every equality, so weights that break a constraint by no more than this are still judged.
@@ -36,13 +37,30 @@ class ConvexModel:
 
     def __init__(self, game: ExpressionGame) -> None:
         self.game = game
+        self._stated: ExpressionGraph | None = None
+        self._no_rule: NoRule | None = None
         self._feasible: dict[bool, FeasibleSet] = {}
 
-    @cached_property
+    @property
     def stated(self) -> ExpressionGraph:
-        game = self.game
-        stated = game.stated
-        return ExpressionGraph.of(game.variables, stated.risk, stated.by_label, stated.constraints, game.n_rows)
+        if self._stated is None:
+            with Clock(interruptible=False) as clock:
+                return self.convert(clock)
+        return self._stated
+
+    def convert(self, clock: Clock) -> ExpressionGraph:
+        """Raises ``NoRule`` for an atom that the graph lacks, or ``OutOfTime``."""
+        if self._no_rule is not None:
+            raise self._no_rule
+        if self._stated is None:
+            game = self.game
+            risk, _, costs, constraints = game.stated
+            try:
+                self._stated = ExpressionGraph.of(game.variables, risk, costs, constraints, game.n_rows, clock)
+            except NoRule as error:
+                self._no_rule = error
+                raise
+        return self._stated
 
     @cached_property
     def has_rules(self) -> bool:
@@ -99,6 +117,8 @@ class ConvexModel:
             return math.nan, np.full((self.game.n_rows, len(self.game.stated.by_label)), math.nan)
 
     def float_risk(self, w: np.ndarray) -> float:
+        if self.has_rules:
+            return float(self.risk_at(w).midpoint()[0])
         risk, _ = self.float_losses(w)
         return risk
 

@@ -13,6 +13,10 @@ BASELINE_NOT_REFINED = (
     "The time ran out before the supervised fit was refined, so the baseline is the solver's answer. It can differ "
     "from what supervised() returns."
 )
+NOT_READ = (
+    "The time ran out while the expressions were read, so nothing was tried or proved. To try: a larger time_limit, or "
+    "fewer expressions, with vectors and matrices in place of loops over the rows."
+)
 STEPPED_IN = "{} did not solve the program, so {} was tried."
 UNBOUNDED = (
     "The solver finds no minimum of the pessimistic program: all costs of some row may fall without bound. Add a "

@@ -104,6 +104,7 @@ class PessimisticGame:
         found = None
         with suppress(OutOfTime):
             for solver in solvers_after(route.solver):
+                route.clock.check("stating the program")
                 if solver.steps_in:
                     route.notes.append(notes.STEPPED_IN.format(route.runs[-1].solver, solver.name))
                 costs, _, weights = game.for_solver(game.pessimistic)

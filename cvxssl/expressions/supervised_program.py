@@ -46,6 +46,11 @@ class SupervisedProgram:
                     raise
         return self._solution
 
+    def unscaled_solution(self, clock: Clock) -> np.ndarray:
+        """The first answer of a solver, which needs no graph."""
+        self.unit = 1.0
+        return self._by_any_solver(clock)
+
     def tight_solution(self, clock: Clock) -> np.ndarray:
         """For a model that Newton's method cannot refine."""
         solution = self.solution(clock)
@@ -66,8 +71,7 @@ class SupervisedProgram:
 
     def _in_units(self, clock: Clock) -> np.ndarray:
         """A solver's tolerances assume a risk of about 1, so a smaller one is scaled up and solved again."""
-        self.unit = 1.0
-        w = self._by_any_solver(clock)
+        w = self.unscaled_solution(clock)
         self.unit = self.model.unit(w, with_costs=False)
         if self.unit < 1:
             with suppress(InputError, SolverError):  # The first answer stands if the scaling upsets the solvers.
@@ -101,7 +105,7 @@ class SupervisedProgram:
         """A run that the clock cuts short raises ``OutOfTime``, so that it is not taken for a failure."""
         clock.check(_DOING)
         game = self.model.game
-        costs, given, solved = game.for_solver(game.supervised)
+        costs, given, solved = game.for_solver(game.supervised._replace(common=[], by_label=[]))
         costs = costs.in_units_of(self.unit)
         if ridge is not None:
             places = game.layout.places

@@ -269,6 +269,8 @@ class Reporter:
         return f"Not safe: under the worst {self._labelings}, the model loses to {baseline}, by {limit}."
 
     def _gain_limit(self, gain_bound: float, located: bool) -> str:
+        if math.isinf(gain_bound):
+            return "No limit on the safe gain was proved."
         subject = "No safe gain"
         if not located:
             subject += " over the float supervised fit"
@@ -370,6 +372,8 @@ def baseline_in_doubt(excess: float) -> str:
 
 
 def violation_notes(violation: float) -> list[str]:
+    if math.isinf(violation):
+        return ["The model is not proved to meet the constraints."]
     if violation > 0:
         return [f"The model breaks the constraints by at most {up(violation)}. Floats cannot always meet them exactly."]
     return []

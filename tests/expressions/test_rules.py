@@ -12,6 +12,7 @@ from cvxssl.expressions.graph.atoms import ATOMS
 from cvxssl.expressions.graph.atoms.base import GraphAtom
 from cvxssl.expressions.graph.game_graph import ExpressionGraph
 from cvxssl.expressions.graph.rules import RULES
+from cvxssl.utils.clock import Clock
 from cvxssl.utils.matrices import dense
 
 rng = np.random.default_rng(0)
@@ -143,7 +144,7 @@ def gradient(expression, M, weights):
 def test_a_graph_has_the_value_and_the_gradient_of_its_expression(name):
     rng, M = np.random.default_rng(1), cp.Variable((2, 3))
     expression = EVERY[name](M)
-    stated = ExpressionGraph.of([M], expression, [], [], 0)
+    stated = ExpressionGraph.of([M], expression, [], [], 0, Clock())
     graph, root = stated.graph, stated.risk
     assert graph.attributes[root].convex.all()
     M.value, weights = rng.uniform(-0.9, 0.9, M.shape), rng.uniform(1, 2, expression.size)

@@ -25,8 +25,42 @@ def no_grace(monkeypatch):
     monkeypatch.setattr(clock, "_GRACE_SECONDS", 0)
 
 
-def problem_of(name):
+def unread(name):
     return generated(0, n_features=8).problem().replace(**MODELS[name])
+
+
+def problem_of(name):
+    problem = unread(name)
+    assert problem.fingerprint  # That converts its expressions.
+    return problem
+
+
+@pytest.mark.parametrize("options", [{}, {"exact": True}, {"prove": False}])
+def test_a_model_that_is_not_converted_in_time_gets_the_solvers_fit_and_no_claim(options, no_grace):
+    problem = unread("a constraint that binds")
+    early = problem.solve(time_limit=0, **options)
+    assert (early.status, early.upper, early.lower) == ("no_gain_proved", 0, -math.inf)
+    assert (early.supervised_excess, early.violation, early.certificate) == (math.inf, math.inf, None)
+    assert NOT_REFINED in words(early)
+    assert np.allclose(early.model.coef, problem.supervised().coef, atol=1e-5)
+    assert problem.solve().upper == unread("a constraint that binds").solve().upper
+
+
+def test_the_oracle_is_undecided_on_a_model_that_is_not_converted_in_time(no_grace, tmp_path):
+    problem = unread("unique")
+    early = problem.membership(time_limit=0)
+    assert (early.is_member, early.gain_bound) == (None, math.inf)
+    assert "while the expressions were read" in words(early)
+    assert "exceeds" not in words(early)
+    early.certificate.save(tmp_path / "proof.json")
+    assert cvxssl.verify(tmp_path / "proof.json", problem)
+
+
+@pytest.mark.parametrize("penalty", [cp.norm2, lambda coef: cp.lambda_max(cp.diag(coef))], ids=["rules", "no rule"])
+def test_a_supplied_baseline_stays_the_baseline(penalty, no_grace):
+    baseline = cvxssl.LinearModel(np.ones(8), 0.5)
+    problem = unread("unique").replace(penalty=penalty, baseline=baseline)
+    assert np.array_equal(problem.solve(time_limit=0, prove=False).model.coef, baseline.coef)
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -1,6 +1,6 @@
 """From CVXPY's expressions to a graph that has exactly their values. Nothing is rounded, not even among constants."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -28,10 +28,14 @@ class Builder(NodeWriter):
 
     ``domains`` collects a node ≤ 0 for each atom and variable that has a domain, as they are met. ``definite``
     collects the matrices of the atoms that are finite only where that matrix is positive definite.
+    ``check`` is called before each expression, and may raise.
     """
 
-    def __init__(self, variables: Sequence[Expression], places: Sequence[np.ndarray]) -> None:
+    def __init__(
+        self, variables: Sequence[Expression], places: Sequence[np.ndarray], check: Callable[[], None] = lambda: None
+    ) -> None:
         super().__init__(1 + max((int(part.max()) for part in places), default=0))
+        self._check = check
         self.domains: list[int] = []
         self.definite: list[Expression] = []
         # By an expression's id. The expression is kept too, so that its id is not used again.
@@ -48,6 +52,7 @@ class Builder(NodeWriter):
 
     def node(self, expression: Expression) -> int:
         if id(expression) not in self._known:
+            self._check()
             self._known[id(expression)] = expression, self._converted(expression)
         return self._known[id(expression)][1]
 
@@ -124,7 +129,7 @@ class Builder(NodeWriter):
     @cached_property
     def _scratch(self) -> "Builder":
         """Where constants are worked out, so that their steps leave no nodes here."""
-        return Builder([], [])
+        return Builder([], [], self._check)
 
     def by_rule(self, atom: Expression) -> int:
         rule = next((RULES[kind] for kind in kinds_of(atom) if kind in RULES), None)

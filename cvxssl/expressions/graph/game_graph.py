@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from cvxssl.expressions.graph.structure import sole_scalars
 from cvxssl.expressions.variables import Variables
 from cvxssl.model.atoms import Expression
 from cvxssl.solving.worst_case import Losses
+from cvxssl.utils.clock import Clock
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,7 @@ class ExpressionGraph:
         costs: Sequence[Expression],
         constraints: Sequence[Expression],
         n_rows: int,
+        clock: Clock,
     ) -> "ExpressionGraph":
         """From CVXPY's objects. A cost that is a scalar stands for each row."""
         import cvxpy as cp
@@ -48,7 +50,7 @@ class ExpressionGraph:
         from cvxssl.expressions.graph.convert import Builder
 
         layout = Variables.of(variables)
-        builder = Builder(variables, list(layout.places.values()))
+        builder = Builder(variables, list(layout.places.values()), partial(clock.check, "reading the expressions"))
         root = builder.root(risk)
         attributes = [each for variable in variables for each in variable.domain]
         for each in [*constraints, *attributes]:
