@@ -146,10 +146,10 @@ class Elimination:
                 rest[e] = rest.get(e, ZERO) - used
 
         for pivot in reversed(self._pivots):
-            self._clock.check(_DOING)
             known = sum(entry * values[variable] for variable, entry in pivot.row.items() if variable in values)
             value = rest.get(pivot.equation, ZERO) - known
             if value:
+                self._clock.check(_DOING)
                 values[pivot.variable] = value / pivot.row[pivot.variable]
         return values, {e: rest[e] for e in self.dependent if rest.get(e)}
 

@@ -19,6 +19,8 @@ from cvxssl.solving.findings import Document
 
 #: Σ coefficient·unknown, by the unknowns' numbers.
 Terms = dict[int, Rational]
+#: For each scalar, so many of a node's groups are unknowns at first.
+_FIRST_GROUPS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +36,15 @@ class GraphSubgradients:
 
 
 def stationarity(face: GraphFace) -> GraphSubgradients | np.ndarray:
-    """The proof that the point is optimal, or a direction along which the objective falls."""
+    """The proof that the point is optimal, or a direction along which the objective falls.
+
+    Of many groups that tie, a few can mostly make up for the guess's error. Only the LP over all gives a direction.
+    """
+    n_first = _FIRST_GROUPS * (len(face.point.x) + 5)
+    if any(len(face.tied_groups(number)) > 1.5 * n_first for number in face.shares):
+        result = _SubgradientLP(face, n_first).solve()
+        if isinstance(result, GraphSubgradients):
+            return result
     return _SubgradientLP(face).solve()
 
 
@@ -84,7 +94,9 @@ def _plus(first: Terms, second: Terms, factor: int = 1) -> Terms:
 
 
 class _SubgradientLP:
-    def __init__(self, face: GraphFace) -> None:
+    """Of each node, the ``n_free`` groups that are furthest from a vertex may change, and any whose mass does."""
+
+    def __init__(self, face: GraphFace, n_free: int | None = None) -> None:
         self._face = face
         self._exact = face.point.exact
         self._shares: ByPiece = {number: self._valid_shares(number) for number in face.shares}
@@ -99,8 +111,13 @@ class _SubgradientLP:
             low = None if is_equality else -rational(self._multipliers[number][entry])
             self._multiplier_changes[number, entry] = self._unknowns.add(face.constraint_row(number, entry), low)
         for number in sorted(face.shares, reverse=True):
-            for group in face.tied_groups(number):
-                self._add_group(number, group)
+            groups = face.tied_groups(number)
+            shares = self._shares[number]
+            slack = (shares * (1 - shares)).sum(1)
+            free = set(sorted(groups, key=slack.__getitem__, reverse=True)[:n_free])
+            for group in groups:
+                if group in free or (number, group) in self._unknowns.equations:
+                    self._add_group(number, group)
 
     def _valid_shares(self, number: int) -> np.ndarray:
         face = self._face
