@@ -61,6 +61,23 @@ def idle_constraint(n_rows, n_features):
     return gaussian(n_rows, n_features, constraints=lambda coef, intercept: [coef[0] <= 100])
 
 
+def many_classes(n_rows, n_features, n_labeled, own):
+    import cvxpy as cp
+
+    X, y = embeddings(np.random.default_rng(0), n_rows, n_features, 100)
+    return cvxssl.Problem(X[:n_labeled], y[:n_labeled], X[n_labeled:], penalty=cp.norm1 if own else L2(1))
+
+
+def looped(n_rows):
+    """Two means, with one norm for each row and label."""
+    import cvxpy as cp
+
+    X, y, X_unlabeled, _ = generated(n_rows, n_features=5)
+    means = {label: cp.Variable(5) for label in (-1, 1)}
+    risk = sum(cp.norm(x - means[label]) for x, label in zip(X, y, strict=True))
+    return cvxssl.Game(risk, [cp.hstack([cp.norm(x - mean) for x in X_unlabeled]) for mean in means.values()])
+
+
 def doubling(repeats):
     """A penalty on e ← e − A·e, whose tree doubles with each step."""
     import cvxpy as cp
@@ -83,6 +100,9 @@ CASES |= {
     for name in ("CLARABEL", "SCS", "ECOS", "OSQP", "HIGHS")
 }
 CASES["own penalty, 30,000 x 40, a count"] = partial(own_penalty, 30_000, 40), {}
+CASES["5,000 x 32, 100 classes"] = partial(many_classes, 5000, 32, 1000, own=False), {}
+CASES["1,200 x 2, 100 classes, own penalty"] = partial(many_classes, 1200, 2, 1000, own=True), {}
+CASES |= {f"a loop over {n:,} rows": (partial(looped, n), {}) for n in (800, 3000)}
 CASES["600 x 1,000, hinge, two norms"] = partial(two_norms, 600, 1000), {}
 CASES["2,000 x 500, one idle constraint"] = partial(idle_constraint, 2000, 500), {}
 

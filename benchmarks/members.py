@@ -4,6 +4,7 @@ Each case runs on three seeds, with its proof, in a process of its own with one 
 An argument chooses the cases whose names contain it.
 """
 
+import math
 import os
 import statistics
 import sys
@@ -89,7 +90,7 @@ CASES = {
     "oracle, WDBC, 50 rows": (partial(oracle, 50, "quadratic"), "plain", 2, 7),
     "oracle, WDBC, 250 rows": (partial(oracle, 250, "quadratic"), "plain", 2, 7),
     "oracle, hinge, 250 rows": (partial(oracle, 250, "hinge"), "plain", 1, 7),
-    "exact, WDBC, 250 rows": (partial(exact, 250), "plain", 3, 3),
+    "exact, WDBC, 250 rows": (partial(exact, 250), "plain", 3, 7),
     "embeddings, 3 classes": (partial(classes, 20, 3, 300), "ridge", 60, 2),
     "embeddings, 10 classes": (partial(classes, 20, 10, 300), "ridge", 150, 2),
     "member, 10 classes": (partial(member_and_not, 10), "non-member", 1, 1),
@@ -103,9 +104,12 @@ def measure(name, seed):
     case, yardstick_name, _, repeats = CASES[name]
     work, yardstick = case(seed)
     cvxssl.Problem(*generated(10)[:3]).solve()  # so that no import is timed
-    seconds, result = timed(work, repeats, time.process_time)
+    seconds = theirs = math.inf
+    for _ in range(repeats):  # They take turns, as the machine's speed drifts.
+        ours, result = timed(work, 1, time.process_time)
+        seconds = min(seconds, ours)
+        theirs = min(theirs, timed(yardstick, 5 if yardstick_name == "ridge" else 1, time.process_time)[0])
     peak = peak_bytes() / 1e9
-    theirs, _ = timed(yardstick, 9 if yardstick_name == "ridge" else repeats, time.process_time)
     if isinstance(result, cvxssl.Membership):
         return seconds, seconds / theirs, peak, f"member: {result.is_member}"
     return seconds, seconds / theirs, peak, f"{result.status}, gap {result.gap / (1 + abs(result.upper)):.0e}"
