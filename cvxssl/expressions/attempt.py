@@ -211,7 +211,7 @@ class Estimate:
 
 
 class Unread:
-    """An :class:`Attempt` for a model that there was no time to convert to a graph. It claims only D(w0, q) = 0."""
+    """An :class:`Attempt` for a model that there was no time to convert to a graph. It proves nothing."""
 
     gain = 0.0
     scale = 1.0
@@ -238,6 +238,7 @@ class Unread:
             violation=math.inf,
             reason=notes.NOT_READ,
             notes=[notes.BASELINE_NOT_REFINED],
+            is_proved=False,
         )
 
 

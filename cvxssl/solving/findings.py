@@ -45,6 +45,7 @@ class Fit:
     is_member : whether the baseline is proved to be in C
     violation : a proven limit on how far the model breaks the constraints
     reason : why there is no gain, where that is known
+    is_proved : False where there was no time to prove even that the losses at the baseline are finite
     """
 
     model: np.ndarray
@@ -59,6 +60,7 @@ class Fit:
     exact: ExactOptimum | None = None
     reason: str | None = None
     notes: list[str] = field(default_factory=list)
+    is_proved: bool = True
 
 
 @dataclass(frozen=True, eq=False)

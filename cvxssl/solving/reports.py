@@ -189,12 +189,13 @@ class Reporter:
             paragraphs += [self._soft_note, self._advice()]
         return self.page(*paragraphs, *notes)
 
-    def estimate(self, upper: float, lower: float, notes: list[str]) -> str:
-        """The report of a solution that was not to be proved."""
+    def estimate(self, upper: float, lower: float, reason: str | None, notes: list[str]) -> str:
+        """The report of a solution that is not proved. Without a value, the reason stands in its place."""
         verdict = f"the model returned is {self._baseline}, since no clear gain was found"
         if upper < 0:
             verdict = f"the model seems to gain {-upper:.6g} on {self._baseline} under the worst {self._labelings}"
-        page = self.page(f"The best worst case is estimated at {lower:.6g}.", *notes)
+        value = f"The best worst case is estimated at {lower:.6g}." if math.isfinite(lower) else reason
+        page = self.page(value, *notes)
         return "\n".join([wrapped(f"Not proved: {verdict}."), page])
 
     def membership(
@@ -244,10 +245,10 @@ class Reporter:
                 f"No safe gain exists: no model is better than {self._baseline} under every "
                 f"{self._labelings_with_soft}, so that is the model returned."
             )
-        return (
-            f"No gain proved: the model returned is {self._baseline}. No model gains more than {up(-lower)} "
-            f"under every {self._labelings_with_soft}."
-        )
+        verdict = f"No gain proved: the model returned is {self._baseline}."
+        if math.isinf(lower):
+            return verdict
+        return f"{verdict} No model gains more than {up(-lower)} under every {self._labelings_with_soft}."
 
     def _membership_verdict(self, is_member: bool | None, of_model: bool) -> str:
         point = "The model" if of_model else "w_sup"
@@ -372,8 +373,6 @@ def baseline_in_doubt(excess: float) -> str:
 
 
 def violation_notes(violation: float) -> list[str]:
-    if math.isinf(violation):
-        return ["The model is not proved to meet the constraints."]
     if violation > 0:
         return [f"The model breaks the constraints by at most {up(violation)}. Floats cannot always meet them exactly."]
     return []

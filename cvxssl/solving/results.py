@@ -95,7 +95,8 @@ class Solution(Reported, Generic[Model, Optimum]):
         ``Game`` predicts the label of least cost.
     error_change : proven limits (low, high) on the model's mistakes minus the baseline's on the unlabeled rows, under
         every labeling that the knowledge admits. They are attained without knowledge, and with one count.
-    is_proved : False after ``solve(prove=False)``. The figures are then estimates, and ``certificate`` is None.
+    is_proved : False after ``solve(prove=False)``, or with no time to convert a model's expressions. The figures are
+        then estimates, and ``certificate`` is None.
 
     Examples
     --------

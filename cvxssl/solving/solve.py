@@ -33,23 +33,24 @@ def safe_fit(engine: FitEngine, route: Route) -> Fit:
 def solution_of(formulation: Formulation[Model, FitEngine], fit: Fit, route: Route) -> Solution[Model, Any]:
     """The fit in the user's terms, with its report and its certificate."""
     names = formulation.names
+    is_proved = route.prove and fit.is_proved
     status = _status(fit)
     lower = fit.lower
     effect = _effect(formulation, fit, route.clock)
     runs, notes = formulation.runs(route)
     notes += route.notes
-    if route.prove:
+    if is_proved:
         notes += reports.violation_notes(fit.violation)
     notes += fit.notes + _exact_notes(fit, route)
-    if route.prove:
+    if is_proved:
         is_feasible = status == "improved" or not fit.violation
         report = formulation.reporter.solution(
             status, fit.upper, lower, fit.supervised_excess, fit.reason, effect, notes, is_feasible
         )
     else:
-        report = formulation.reporter.estimate(fit.upper, lower, notes)
+        report = formulation.reporter.estimate(fit.upper, lower, fit.reason, notes)
     certificate = None
-    if route.prove and fit.proof is not None:
+    if is_proved and fit.proof is not None:
         certificate = Certificate(formulation.certificate_problem, FitClaim(fit))
     baseline = names.model(fit.baseline)
     return Solution(
@@ -66,7 +67,7 @@ def solution_of(formulation: Formulation[Model, FitEngine], fit: Fit, route: Rou
         method=route.method,
         runs=runs,
         violation=fit.violation,
-        is_proved=route.prove,
+        is_proved=is_proved,
         changed=effect.changed,
         error_change=effect.error_change,
         _report=report,

@@ -40,7 +40,9 @@ def test_a_model_that_is_not_converted_in_time_gets_the_solvers_fit_and_no_claim
     problem = unread("a constraint that binds")
     early = problem.solve(time_limit=0, **options)
     assert (early.status, early.upper, early.lower) == ("no_gain_proved", 0, -math.inf)
-    assert (early.supervised_excess, early.violation, early.certificate) == (math.inf, math.inf, None)
+    assert (early.is_proved, early.certificate) == (False, None)
+    assert words(early).startswith("Not proved")
+    assert "while the expressions were read" in words(early)
     assert NOT_REFINED in words(early)
     assert np.allclose(early.model.coef, problem.supervised().coef, atol=1e-5)
     assert problem.solve().upper == unread("a constraint that binds").solve().upper
@@ -70,6 +72,7 @@ def test_only_the_solver_runs_past_the_limit(name, options, no_grace, monkeypatc
     solution = problem_of(name).solve(time_limit=0, **options)
     assert NOT_REFINED in words(solution)
     assert solution.status != "improved"
+    assert "more than inf" not in words(solution)
     assert (solution.upper, solution.supervised_excess) == (0, math.inf)
     assert np.allclose(solution.model.coef, solution.runs[0].model.coef, atol=1e-6)
 
