@@ -134,7 +134,11 @@ def test_not_safe_means_that_a_hard_labeling_loses(own):
         model = cvxssl.LinearModel(*parts)
         audit = problem.audit(model)
         verdicts.append(audit.is_safe)
-        assert (audit.is_safe is False) == (case.worst_case(model, baseline, labelings) > 0)
+        loses = case.worst_case(model, baseline, labelings) > 0
+        if own and step == 2:  # The parabola is back at 0 but for rounding, and intervals cannot tell the sign.
+            assert audit.is_safe is None
+        else:
+            assert (audit.is_safe is False) == loses
         assert cvxssl.verify(audit.certificate, problem).is_safe is audit.is_safe
         if audit.is_safe is False:
             assert case.difference(model, baseline, audit.labels == 1) > 0
