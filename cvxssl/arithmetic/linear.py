@@ -7,7 +7,7 @@ import scipy
 from flint import fmpq_mat, nmod_mat
 
 from cvxssl.arithmetic.lifting import PRIME, solve_regular
-from cvxssl.arithmetic.rational import Exact, Rational, objects, rational_zeros
+from cvxssl.arithmetic.rational import Exact, objects, rational_zeros
 from cvxssl.errors import SolverError
 from cvxssl.utils.clock import Clock
 
@@ -37,22 +37,7 @@ def independent_columns(matrix: np.ndarray) -> list[int]:
     """The first columns of a rational matrix that span the others."""
     if not matrix.size:
         return []
-    return pivots(_modular(matrix))
-
-
-def _modular(matrix: np.ndarray) -> nmod_mat:
-    """The matrix modulo ``PRIME``. Its denominators are mostly the same few powers of two."""
-    inverses: dict[int, int] = {}
-
-    def residue(x: Rational) -> int:
-        if not x:
-            return 0
-        denominator = int(x.denominator % PRIME)
-        if denominator not in inverses:
-            inverses[denominator] = pow(denominator, -1, PRIME)
-        return int(x.numerator % PRIME) * inverses[denominator] % PRIME
-
-    return nmod_mat(*matrix.shape, [residue(x) for x in matrix.flat], PRIME)
+    return pivots(nmod_mat(*matrix.shape, matrix.ravel().tolist(), PRIME))
 
 
 def require_true_rank(holds: object) -> None:

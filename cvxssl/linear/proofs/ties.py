@@ -38,7 +38,7 @@ class _EqualOptions(NamedTuple):
         exact = point.exact
         row, option, top = self
         local = point.option_gradient(row, option) - point.option_gradient(row, top)
-        gap = point.differences.item(top, row) - point.differences.item(option, row)
+        gap = (point.differences[top, row] - point.differences[option, row]).item()
         has_one_score = len(local) == 1 and exact.baseline is not None and not exact.n_multipliers
         if has_one_score and gap and local[0] and self._differ_in_curvature(point):
             # With no knowledge, they tie where the score is the baseline's.
