@@ -16,7 +16,7 @@ import numpy as np
 import scipy
 
 from cvxssl.linear.newton.smoothing import SmoothedPoint
-from cvxssl.utils.matrices import Matrix, by_rows, is_sparse
+from cvxssl.utils.matrices import Matrix, is_sparse
 
 
 class TieVectors(NamedTuple):
@@ -168,22 +168,17 @@ class Ties:
 
 
 def _contrasts(groups: np.ndarray, weights: np.ndarray) -> Callable[[Matrix], Matrix]:
-    """From rows g in ascending groups, rows e with Σ e·eᵀ = Σ weight·(g − its group's weighted mean)².
+    """From rows g in ascending groups, rows e with Σ e·eᵀ = Σ weight·(g − ḡ)·(g − ḡ)ᵀ, where ḡ is the group's mean.
 
-    The centred rows of a group are dependent, so a Householder reflection makes its first one 0, and that is dropped.
+    The centred rows of a group are dependent. A Householder reflection makes the first one 0, and that is dropped. The
+    others become √weight·(g − c), with c = (ḡ + √s·g_first) / (1 + √s) and s the first one's share of the weights.
     """
     is_first = np.diff(groups, prepend=-1) > 0
     starts = np.flatnonzero(is_first)
     others = np.flatnonzero(~is_first)
     shares = weights / np.bincount(groups, weights)[groups]
-    shape = (len(starts), len(groups))
-    averaging = scipy.sparse.csr_array((shares, np.arange(len(groups)), np.append(starts, len(groups))), shape)
-    reflection = np.sqrt(shares[others]) / (1 + np.sqrt(shares[starts]))[groups[others]]
-
-    def contrasts(g: Matrix) -> Matrix:
-        centred = (g - (averaging @ g)[groups]) * np.sqrt(weights[:, None])
-        if is_sparse(centred):
-            centred = by_rows(centred)
-        return centred[others] - centred[starts[groups[others]]] * reflection[:, None]
-
-    return contrasts
+    root = np.sqrt(shares[starts])[groups]
+    parts = ((shares + is_first * root) / (1 + root), np.arange(len(groups)), np.append(starts, len(groups)))
+    centres = scipy.sparse.csr_array(parts, shape=(len(starts), len(groups)))
+    scaling = scipy.sparse.diags_array(np.sqrt(weights[others]), format="csr")
+    return lambda g: scaling @ (g[others] - (centres @ g)[groups[others]])
