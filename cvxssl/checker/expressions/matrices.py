@@ -46,6 +46,7 @@ class Matrix:
         self.denominator = denominator
         self.width = width
         self.enclosed_rows: dict[int, list[tuple[int, Interval]]] = {}
+        self.decimal_rows: dict[int, DecimalRow] = {}
         self.count = sum(map(len, columns))
         self.bits = most_bits([[denominator], *numerators])
 
@@ -83,26 +84,31 @@ class Matrix:
             result.append(Q(sum(map(mul, row, entries)), denominator))
         return result
 
-    @cached_property
-    def decimals(self) -> tuple[list[DecimalRow], Decimal]:
-        """The rows and the denominator, exactly."""
-        spend((self.count + 1) * (100 + self.bits**2 / 2000))
-        rows = []
-        for columns, row in zip(self.columns, self.numerators, strict=True):
+    def decimal_row(self, i: int) -> DecimalRow:
+        """Exactly."""
+        if i not in self.decimal_rows:
+            row = self.numerators[i]
+            spend(len(row) * (100 + self.bits**2 / 2000))
             magnitudes = list(map(Decimal, map(abs, row)))
-            places = [2 * j + 1 if a < 0 else 2 * j for j, a in zip(columns, row, strict=True)]
-            rows.append(DecimalRow(magnitudes, places))
-        return rows, Decimal(self.denominator)
+            places = [2 * j + 1 if a < 0 else 2 * j for j, a in zip(self.columns[i], row, strict=True)]
+            self.decimal_rows[i] = DecimalRow(magnitudes, places)
+        return self.decimal_rows[i]
+
+    @cached_property
+    def decimal_denominator(self) -> Decimal:
+        spend(100 + self.bits**2 / 2000)
+        return Decimal(self.denominator)
 
     def transposed_times(self, v: list[Interval]) -> list[Interval]:
         """Aᵀ·v, as ``times``. It takes only the rows whose entry of v is not 0, which are few for a hinge."""
         spend((self.count + 4 * self.width) * (20 + self.bits / DIGIT_BITS))
-        rows, denominator = self.decimals
+        denominator = self.decimal_denominator
         least = [NIL] * (2 * self.width)  # of the sums and of their negatives, by place
         with localcontext(DOWN):
-            for (magnitudes, places), (low, high) in zip(rows, v, strict=True):
+            for i, (low, high) in zip(range(len(self.columns)), v, strict=True):
                 if not low and not high:
                     continue
+                magnitudes, places = self.decimal_row(i)
                 minus_high = high.copy_negate()
                 for magnitude, place in zip(magnitudes, places, strict=True):
                     least[place] += magnitude * low
@@ -113,7 +119,7 @@ class Matrix:
     def times(self, u: list[Interval]) -> list[Interval]:
         """A·u, from lower bounds on A·u and on A·(−u), so that everything rounds down."""
         spend((self.count + 4 * len(self.columns)) * (20 + self.bits / DIGIT_BITS))
-        rows, denominator = self.decimals
+        denominator = self.decimal_denominator
         # Lower bounds, by place, for u and for −u.
         of_u: list[Decimal] = []
         of_minus_u: list[Decimal] = []
@@ -123,7 +129,7 @@ class Matrix:
             of_minus_u += (minus_high, low)
         result = []
         with localcontext(DOWN):
-            for magnitudes, places in rows:
+            for magnitudes, places in map(self.decimal_row, range(len(self.columns))):
                 least = sum(map(mul, magnitudes, map(of_u.__getitem__, places))) / denominator
                 minus_most = sum(map(mul, magnitudes, map(of_minus_u.__getitem__, places))) / denominator
                 result.append((least, minus_most.copy_negate()))
