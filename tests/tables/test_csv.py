@@ -199,7 +199,7 @@ def test_a_mark_that_may_separate_thousands_is_settled_by_decimal(save, mark, ot
         (CLEAN.replace(",", ":"), {"separator": ":"}),
         ("1,2,3,4\n\n" + CLEAN, {"header_row": 3}),
         (HEADERLESS, {"header_row": 0}),
-        (gzip.compress(CLEAN.encode()), {"format": "csv.gz"}),
+        (gzip.compress(CLEAN.encode(), mtime=0), {"format": "csv.gz"}),
     ],
     ids=lambda part: str(part)[:20],
 )
