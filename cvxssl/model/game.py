@@ -47,6 +47,20 @@ class WeightLayout:
     def bias(self, local: int) -> int:
         return self.n_coef + local - self.biased.start
 
+    @cached_property
+    def local_of_weight(self) -> np.ndarray:
+        """For each weight, the local coordinate that it enters."""
+        of_coef = np.repeat(np.arange(self.row_costs.n_scores), self.n_features)
+        of_biases = np.array(self.biased, dtype=int)
+        return np.concatenate([of_coef, of_biases])
+
+    @cached_property
+    def column_of_weight(self) -> np.ndarray:
+        """For each weight, the column of [X, 1] that it multiplies."""
+        of_coef = np.tile(np.arange(self.n_features), self.row_costs.n_scores)
+        of_biases = np.full(len(self.biased), self.n_features)
+        return np.concatenate([of_coef, of_biases])
+
     def score_places(self) -> np.ndarray:
         """A row for each score, with the positions of its coefficients and of its intercept, if it has one."""
         n_scores = self.row_costs.n_scores

@@ -157,17 +157,10 @@ class ExactGame:
         if r != s:
             hessian[np.ix_(positions_s, positions_r)] += gram[np.ix_(columns_s, columns_r)]
 
-    def _weights_of(self, r: int) -> tuple[list[int], list[int]]:
+    def _weights_of(self, r: int) -> tuple[np.ndarray, np.ndarray]:
         """The positions of a local coordinate's weights, and their columns in [X, 1]."""
-        layout = self.layout
-        columns = []
-        if r < self.row_costs.n_scores:
-            columns = list(range(layout.n_features))
-        positions = [layout.coef(r).start + j for j in columns]
-        if r in layout.biased:
-            positions.append(layout.bias(r))
-            columns.append(-1)
-        return positions, columns
+        positions = np.flatnonzero(self.layout.local_of_weight == r)
+        return positions, self.layout.column_of_weight[positions]
 
 
 def best_of(values: Exact, among: np.ndarray) -> np.ndarray:

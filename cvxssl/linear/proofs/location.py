@@ -147,16 +147,15 @@ def _least_hessian(game: LinearGame, box: Interval) -> Interval:
     by_coef = game.penalty.atom.least_curvature(box[: layout.n_coef])
     low = np.diag(np.pad(by_coef, (0, layout.size - layout.n_coef)))
     total = Interval(low, low.copy())
-    local_of_weight = np.array([*np.repeat(range(game.row_costs.n_scores), layout.n_features), *layout.biased])
-    feature_of_weight = np.append(np.arange(layout.n_coef) % layout.n_features, np.full(len(layout.biased), -1))
     for span in spans(game):
         z = arguments(game, IntervalMatrix(game.X[span]), box)
         design = np.column_stack([dense(game.X[span]), np.ones(len(z[0]))])
         for direction, curvature in game.row_costs.least_curvatures(z, game.labels[span]):
             least = np.maximum(curvature.weighted(game.weight[span]).low, 0)
             rows = np.flatnonzero(~(least < 1e-200))
-            weights = np.flatnonzero(direction[local_of_weight])
-            gradients = design[np.ix_(rows, feature_of_weight[weights])] * direction[local_of_weight[weights]]
+            factors = direction[layout.local_of_weight]
+            weights = np.flatnonzero(factors)
+            gradients = design[np.ix_(rows, layout.column_of_weight[weights])] * factors[weights]
             block = np.ix_(weights, weights)
             part = total[block] + IntervalMatrix(gradients.T) @ (Interval.of(gradients) * least[rows, None])
             total.low[block] = part.low
