@@ -104,11 +104,13 @@ def measure(name, seed):
     case, yardstick_name, _, repeats = CASES[name]
     work, yardstick = case(seed)
     cvxssl.Problem(*generated(10)[:3]).solve()  # so that no import is timed
+    yardstick_repeats = 5 if yardstick_name == "ridge" else 1
     seconds = theirs = math.inf
     for _ in range(repeats):  # They take turns, as the machine's speed drifts.
         ours, result = timed(work, 1, time.process_time)
         seconds = min(seconds, ours)
-        theirs = min(theirs, timed(yardstick, 5 if yardstick_name == "ridge" else 1, time.process_time)[0])
+        yardstick_seconds, _ = timed(yardstick, yardstick_repeats, time.process_time)
+        theirs = min(theirs, yardstick_seconds)
     peak = peak_bytes() / 1e9
     if isinstance(result, cvxssl.Membership):
         return seconds, seconds / theirs, peak, f"member: {result.is_member}"

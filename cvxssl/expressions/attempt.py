@@ -210,7 +210,7 @@ class Estimate:
         )
 
 
-class Unread:
+class Unconverted:
     """An :class:`Attempt` for a model that there was no time to convert to a graph. It proves nothing."""
 
     gain = 0.0
@@ -236,7 +236,7 @@ class Unread:
             responsibilities=self._q,
             proof=None,
             violation=math.inf,
-            reason=notes.NOT_READ,
+            reason=notes.NOT_CONVERTED,
             notes=[notes.BASELINE_NOT_REFINED],
             is_proved=False,
         )

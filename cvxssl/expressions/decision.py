@@ -6,7 +6,7 @@ from dataclasses import replace
 from cvxssl.arithmetic.rational import Exact
 from cvxssl.expressions.attempt import why_no_lower_bound
 from cvxssl.expressions.certificate import ExpressionProof
-from cvxssl.expressions.notes import NOT_READ
+from cvxssl.expressions.notes import NOT_CONVERTED
 from cvxssl.expressions.oracle import ExpressionOracle
 from cvxssl.expressions.pessimistic import PessimisticGame
 from cvxssl.expressions.supervised import SupervisedFit
@@ -59,4 +59,4 @@ def decision(game: PessimisticGame, supervised: SupervisedFit, route: Route, *, 
 def undecided(game: PessimisticGame, supervised: SupervisedFit) -> Decision:
     """For a model that there was no time to convert to a graph."""
     proof = ExpressionProof(game, supervised).of_membership
-    return Decision(None, NOT_READ, None, direction=None, gain_bound=math.inf, gain_baseline=None, proof=proof)
+    return Decision(None, NOT_CONVERTED, None, direction=None, gain_bound=math.inf, gain_baseline=None, proof=proof)

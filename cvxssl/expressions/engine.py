@@ -97,7 +97,7 @@ class ExpressionEngine(Engine):
     def attempt(self, route: Route) -> Attempt:
         if route.clock.ran_out:  # while the expressions were converted
             assert self.supplied is None  # The check of a supplied baseline has converted them.
-            return attempt.Unread(self.supervised_fit.program, self.labelings, route)
+            return attempt.Unconverted(self.supervised_fit.program, self.labelings, route)
         is_own = self.supplied is None
         engine = self._in_time(route) if is_own else self
         if route.prove:
@@ -105,7 +105,7 @@ class ExpressionEngine(Engine):
         return attempt.Estimate(engine.pessimistic, route)
 
     def decide(self, w: np.ndarray | None, route: Route) -> Decision:
-        if route.clock.ran_out:
+        if route.clock.ran_out:  # while the expressions were converted
             game = PessimisticGame(self.model, self.labelings, self.feasible, np.zeros(self.model.game.layout.size))
             return undecided(game, self.supervised_fit)
         is_own = w is None

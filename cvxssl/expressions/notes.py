@@ -13,7 +13,7 @@ BASELINE_NOT_REFINED = (
     "The time ran out before the supervised fit was refined, so the baseline is the solver's answer. It can differ "
     "from what supervised() returns, and whether the risk has a minimum at all is not checked."
 )
-NOT_READ = (
+NOT_CONVERTED = (
     "The time ran out while the expressions were read, so nothing was tried or proved. To try: a larger time_limit, or "
     "fewer expressions, with vectors and matrices in place of loops over the rows."
 )

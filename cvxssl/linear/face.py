@@ -53,7 +53,7 @@ def row_bounds(game: LinearGame, face: Face) -> Iterator[RowBound]:
     has_weight = game.weight > 0
     if row_costs.couples_terms:  # The cost is strictly convex along these directions.
         for direction in row_costs.effective_directions:
-            yield RowBound(np.flatnonzero(has_weight), _fractions(direction), None)
+            yield RowBound(np.flatnonzero(has_weight), _integers(direction), None)
         return
     if row_costs.has_rival_options:
         for options in row_costs.options_of:
@@ -61,16 +61,16 @@ def row_bounds(game: LinearGame, face: Face) -> Iterator[RowBound]:
                 yield from _rival_bounds(game, face, own, rival)
     has_mass = (row_costs.masses(face.support) > 0) & has_weight
     for t, atom in enumerate(row_costs.atoms):
-        direction = _fractions(row_costs.directions[t])
+        direction = _integers(row_costs.directions[t])
         yield RowBound(np.flatnonzero(has_mass[t] & (face.lines[t] == PINNED)), direction, None)
         for place, (_, low, high) in enumerate(atom.lines):
             rows = np.flatnonzero(has_mass[t] & (face.lines[t] == place))
             yield from _between(rows, direction, Fraction(row_costs.constants[t]), low, high)
 
 
-def _fractions(floats: np.ndarray) -> np.ndarray:
-    """A direction has whole numbers, which serve as they are."""
-    return floats.astype(int).astype(object)
+def _integers(direction: np.ndarray) -> np.ndarray:
+    """A direction has whole numbers. As Python's integers, they stay exact in products with Fractions."""
+    return direction.astype(int).astype(object)
 
 
 def _between(
@@ -92,8 +92,8 @@ def _rival_bounds(game: LinearGame, face: Face, own: int, rival: int) -> Iterato
     row_costs = game.row_costs
     atom = row_costs.atoms[0]
     term = row_costs.mix[own].argmax()
-    ours = _fractions(row_costs.directions[term])
-    theirs = _fractions(row_costs.directions[row_costs.mix[rival].argmax()])
+    ours = _integers(row_costs.directions[term])
+    theirs = _integers(row_costs.directions[row_costs.mix[rival].argmax()])
     is_responsible = face.support[own] & (game.weight > 0)
     for place in [*range(len(atom.lines)), PINNED]:
         rows = np.flatnonzero(is_responsible & (face.lines[term] == place))

@@ -167,7 +167,7 @@ class RowCosts:
     @cached_property
     def distinct_mix(self) -> Matrix:
         """``mix`` less the weight that most options give each term, as a sparse matrix."""
-        usual = np.sort(self.mix, axis=0)[(self.n_options - 1) // 2]
+        usual = np.quantile(self.mix, 0.5, axis=0, method="lower")
         return scipy.sparse.csr_array(self.mix - usual)
 
     @cached_property

@@ -119,7 +119,8 @@ def linear_costs(game: LinearGame, weights: WeightExpressions, plain: bool = Fal
         chosen = np.flatnonzero((game.labels == k) & (game.weight > 0))
         if len(chosen):
             labeled.append(_scored(game.rows(chosen), weights, f"labeled_{k}", plain))
-    if row_costs.n_classes > (_FEW_CLASSES if plain else 2) and not row_costs.has_rival_options:
+    most_unstacked = _FEW_CLASSES if plain else 2
+    if row_costs.n_classes > most_unstacked and not row_costs.has_rival_options:
         risk += stacked_costs(row_costs, labeled)
     else:
         risk += [cp.sum(summand) for rows in labeled for summand in _summands(rows, plain)]

@@ -138,8 +138,9 @@ def split_costs(rows: ScoredRows, options: np.ndarray) -> tuple[list[Expression]
     coefficients = np.hstack([mix, linear])
     summands = _values(row_costs, z, mix.any(0)) + z
 
-    # What is left of a convex term must not be negative. Of a linear one, most options are left with nothing.
-    shared = np.append(mix.min(0), np.sort(linear, axis=0)[(len(options) - 1) // 2])
+    shared_convex = mix.min(0)  # What is left of a convex term must not be negative.
+    shared_linear = np.quantile(linear, 0.5, axis=0, method="lower")  # Most options are then left with none.
+    shared = np.append(shared_convex, shared_linear)
     common = []
     if shared.any():
         common.append(_combined(shared, summands))

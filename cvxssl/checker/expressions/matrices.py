@@ -85,7 +85,7 @@ class Matrix:
         return result
 
     def decimal_row(self, i: int) -> DecimalRow:
-        """Exactly."""
+        """The numerators of row i as decimals, with no rounding."""
         if i not in self.decimal_rows:
             row = self.numerators[i]
             spend(len(row) * (100 + self.bits**2 / 2000))

@@ -19,8 +19,11 @@ from cvxssl.solving.findings import Document
 
 #: Σ coefficient·unknown, by the unknowns' numbers.
 Terms = dict[int, Rational]
-#: For each scalar, so many of a node's groups are unknowns at first.
-_FIRST_GROUPS = 2
+#: At first, so many of a node's groups are unknowns for each scalar, and so many besides.
+_GROUPS_PER_SCALAR = 2
+_SPARE_GROUPS = 10
+#: That smaller LP is tried only if some node has this many times as many groups that tie.
+_WORTH_A_TRY = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +43,8 @@ def stationarity(face: GraphFace) -> GraphSubgradients | np.ndarray:
 
     Of many groups that tie, a few can mostly make up for the guess's error. Only the LP over all gives a direction.
     """
-    n_first = _FIRST_GROUPS * (len(face.point.x) + 5)
-    if any(len(face.tied_groups(number)) > 1.5 * n_first for number in face.shares):
+    n_first = _GROUPS_PER_SCALAR * len(face.point.x) + _SPARE_GROUPS
+    if any(len(face.tied_groups(number)) > _WORTH_A_TRY * n_first for number in face.shares):
         result = _SubgradientLP(face, n_first).solve()
         if isinstance(result, GraphSubgradients):
             return result
@@ -114,7 +117,8 @@ class _SubgradientLP:
             groups = face.tied_groups(number)
             shares = self._shares[number]
             slack = (shares * (1 - shares)).sum(1)
-            free = set(sorted(groups, key=slack.__getitem__, reverse=True)[:n_free])
+            by_slack = sorted(groups, key=slack.__getitem__, reverse=True)
+            free = set(by_slack[:n_free])
             for group in groups:
                 if group in free or (number, group) in self._unknowns.equations:
                     self._add_group(number, group)

@@ -178,7 +178,14 @@ def _contrasts(groups: np.ndarray, weights: np.ndarray) -> Callable[[Matrix], Ma
     others = np.flatnonzero(~is_first)
     shares = weights / np.bincount(groups, weights)[groups]
     root = np.sqrt(shares[starts])[groups]
-    parts = ((shares + is_first * root) / (1 + root), np.arange(len(groups)), np.append(starts, len(groups)))
-    centres = scipy.sparse.csr_array(parts, shape=(len(starts), len(groups)))
+    shares_of_c = (shares + is_first * root) / (1 + root)
+    entries = np.arange(len(groups))
+    group_bounds = np.append(starts, len(groups))
+    averaging = scipy.sparse.csr_array((shares_of_c, entries, group_bounds), shape=(len(starts), len(groups)))
     scaling = scipy.sparse.diags_array(np.sqrt(weights[others]), format="csr")
-    return lambda g: scaling @ (g[others] - (centres @ g)[groups[others]])
+
+    def contrasts(g: Matrix) -> Matrix:
+        c = averaging @ g
+        return scaling @ (g[others] - c[groups[others]])
+
+    return contrasts
